@@ -1,0 +1,1 @@
+"""Sweep nonparametric Bayesian models of cognition and fit them to people."""

@@ -1,0 +1,1 @@
+"""Hydra groups: study, model, sampler, anneal, response, executor, experiment."""

@@ -1,0 +1,1 @@
+"""Feature learning: the Indian buffet models."""

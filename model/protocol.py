@@ -1,0 +1,105 @@
+"""The door by which every model enters, built in or a user's own: simulate, infer, predict."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal, NamedTuple
+
+import numpy as np
+
+from thali.model.settings import Inference
+
+Arrays = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Objects:
+    """Training objects in presentation order, or test items. Images are 0 or 1, of shape (objects, height, width)."""
+
+    values: np.ndarray
+    names: tuple[str, ...] = ()
+    kind: str = "images"
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+
+class Features(NamedTuple):
+    """What one draw has learned."""
+
+    owners: np.ndarray  # (features, objects), 0 or 1, objects in input order
+    images: np.ndarray  # (features, height, width)
+
+
+class Prediction(NamedTuple):
+    log_probability: np.ndarray  # (draws, items)
+    # (draws, items): the error of each log probability where it is not exact, as a bound or a standard error
+    error: np.ndarray | None = None
+
+
+@dataclass
+class Posterior:
+    """What one chain or filter found. All draws are equally weighted."""
+
+    # "chain": traces are in sweep order. "particles": they are exchangeable. "exact": there is no sampling error.
+    method: Literal["chain", "particles", "exact"]
+    traces: Mapping[str, np.ndarray]  # one value a kept draw, for n_features, log_joint and so on
+    draws: Sequence[Arrays]  # handed back to Model.predict
+    best_log_joint: float | None = None
+    best_features: Features | None = None
+    feature_draws: Sequence[Features] = ()
+    estimates: Mapping[str, float] = field(default_factory=dict)  # one value a task, such as log_evidence
+    moves: Mapping[str, tuple[int, int]] = field(default_factory=dict)  # proposed and accepted, after burn-in
+    # A filter's history, one entry an object seen: `object` (its index), `ess`, `resampled`, `log_evidence`.
+    steps: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+
+class Sampler(ABC):
+    """An initialiser and a step.
+
+    The state is plain arrays, the random generator's included, so it can be saved and taken up by another process.
+    Results don't depend on how the steps are chunked.
+    """
+
+    steps: int
+    sequential: ClassVar[bool] = False  # a step is one more object, and `collect` works after each
+
+    @abstractmethod
+    def init(self, rng: np.random.Generator) -> Arrays: ...
+
+    @abstractmethod
+    def advance(self, state: Arrays, n: int) -> Arrays:
+        """The state n steps later. The state given may be used up."""
+
+    @abstractmethod
+    def collect(self, state: Arrays) -> Posterior:
+        """What the state has found. Leaves the state as it is."""
+
+
+class Model(ABC):
+    """A model whose constructor arguments are its config keys. The constructor raises SettingError for bad ones."""
+
+    kinds: ClassVar[tuple[str, ...]] = ("images",)
+    revision: ClassVar[str] = "1"  # changes when a built-in model's results do; a user's model goes by its source
+
+    @property
+    def feature_shifts(self) -> str:
+        """The wrapped shifts under which two feature images are one feature: none, horizontal, vertical or both."""
+        return "none"
+
+    @abstractmethod
+    def simulate(self, shape: tuple[int, ...], rng: np.random.Generator) -> Objects:
+        """Objects drawn from the prior, with values of this shape."""
+
+    @abstractmethod
+    def infer(self, train: Objects, inference: Inference) -> Sampler:
+        """A sampler, not yet run. Must be cheap: the planner calls it, so that a SettingError comes before any work."""
+
+    @abstractmethod
+    def predict(
+        self, train: Objects, draws: Sequence[Arrays], test: Objects, new_features: bool, rng: np.random.Generator
+    ) -> Prediction:
+        """The log probability of each test item, as the next object, under each draw."""
+
+    def compile(self, inference: Inference) -> None:  # noqa: B027
+        """Compile or load the kernels that this inference needs, outside any timing. Cheap when called again."""

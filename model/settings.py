@@ -1,0 +1,88 @@
+"""What a user asks of inference: the fields of these classes are the keys of the `sampler` config group."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from thali.model.annealing import Anneal
+from thali.model.validate import SettingError, require_choice, require_count, require_within
+
+RESAMPLING = ("systematic", "stratified", "residual", "multinomial")
+
+
+@dataclass(frozen=True)
+class ChainSettings:
+    sweeps: int = 1000
+    burn_in: int | None = None  # a fifth of the sweeps
+    thin: int = 1
+    init: str | Mapping[str, np.ndarray] = "empty"  # a named start, or the arrays of an .npz file
+
+    def __post_init__(self) -> None:
+        require_count("sampler.sweeps", self.sweeps, 1)
+        require_count("sampler.thin", self.thin, 1)
+        if self.burn_in is not None:
+            require_count("sampler.burn_in", self.burn_in, 0)
+        if self.dropped >= self.sweeps:
+            raise SettingError(
+                f"sampler.burn_in ({self.burn_in}) must be less than sampler.sweeps ({self.sweeps}), "
+                "which counts burn-in too"
+            )
+
+    @property
+    def dropped(self) -> int:
+        return self.sweeps // 5 if self.burn_in is None else self.burn_in
+
+
+@dataclass(frozen=True)
+class Gibbs(ChainSettings):
+    """The published sweep."""
+
+    split_merge_every: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_count("sampler.split_merge_every", self.split_merge_every, 0)
+
+
+@dataclass(frozen=True)
+class MCMC(Gibbs):
+    """The best valid moves that the model has."""
+
+    init: str | Mapping[str, np.ndarray] = "search"
+    split_merge_every: int = 1
+
+
+@dataclass(frozen=True)
+class Particle:
+    """A particle filter over the training objects."""
+
+    particles: int = 100
+    resampling: str = "systematic"
+    resample_below: float = 0.5  # resample when the ESS is under this share of the particles
+    refresh: int = 1  # refresh sweeps after each object
+    revise: bool = False  # whether refresh sweeps may change what earlier objects own
+    shuffle: bool = False  # a new presentation order for each replicate
+
+    def __post_init__(self) -> None:
+        require_count("sampler.particles", self.particles, 1)
+        require_choice("sampler.resampling", self.resampling, RESAMPLING)
+        require_within("sampler.resample_below", self.resample_below, 0, 1)
+        require_count("sampler.refresh", self.refresh, 0)
+
+
+@dataclass(frozen=True)
+class Inference:
+    """A sampler's settings, and how much it is to keep."""
+
+    sampler: ChainSettings | Particle = field(default_factory=MCMC)
+    anneal: Anneal = field(default_factory=Anneal)
+    draws: int = 50  # the most draws kept for predictions; 0 where there is nothing to predict
+    feature_draws: int = 25  # the most draws whose features are stored, beside the best one
+
+    def canonical(self) -> "Inference":
+        """The same inference with defaults filled in and ignored settings reset, so that equal work compares equal."""
+        if isinstance(self.sampler, Particle):
+            return replace(self, anneal=Anneal())
+        anneal = self.anneal if self.anneal.heats and self.sampler.dropped else Anneal()
+        return replace(self, sampler=replace(self.sampler, burn_in=self.sampler.dropped), anneal=anneal)

@@ -1,0 +1,1 @@
+"""The command, study files, planning, executors and the store."""
