@@ -1,0 +1,49 @@
+"""A study, once it is read: plain data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from thali.model.protocol import Objects
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False)
+class Condition:
+    train: Objects
+    test: Objects | None = None
+
+
+@dataclass(frozen=True)
+class Side:
+    """One side of an effect: a stored quantity of a test item, or of the posterior where there is no item."""
+
+    condition: str
+    item: str | None = None
+    quantity: str = "log_predictive"
+    overrides: Mapping[str, object] = field(default_factory=dict)  # the `with:` key
+
+
+@dataclass(frozen=True)
+class Effect:
+    greater: Side
+    than: Side
+    description: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    name: str
+    conditions: dict[str, Condition]
+    kind: str = "images"
+    title: str = ""
+    description: str = ""
+    citation: str = ""
+    # Trials (participant, condition, item, response) or published means (condition, item, mean, se, n). Ids are text.
+    human: "pd.DataFrame | None" = None
+    effects: dict[str, Effect] = field(default_factory=dict)
+    # "cell": config key -> value. "fit": column of the fit table -> value. Either may be absent.
+    published: dict[str, dict[str, object]] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()  # what was decided or skipped in reading the files
