@@ -1,0 +1,105 @@
+"""What analysis is given: plain arrays and tables, so that it needs to know neither models nor the store."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pandas as pd
+    import pyarrow as pa
+
+
+@dataclass(frozen=True)
+class Response:
+    """The Luce rule, P(item)^gamma / Σ P(item)^gamma over a condition's test items: the `response` config group."""
+
+    gamma: float = 1.0
+    denominator: bool = True
+
+    def __post_init__(self) -> None:
+        if not (math.isfinite(self.gamma) and self.gamma > 0):
+            raise ValueError(f"response.gamma must be a number above 0, not {self.gamma}")
+
+
+@dataclass(frozen=True, eq=False)
+class Stimuli:
+    """One condition's objects. Images are of shape (objects, height, width), and every object has a name."""
+
+    train: "np.ndarray"
+    train_names: tuple[str, ...]
+    test: "np.ndarray | None" = None
+    test_names: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Term:
+    """One side of an effect: `log_predictive` or `predicted` of an item, or with no item a posterior quantity."""
+
+    condition: str
+    quantity: str
+    item: str | None = None
+    variant: str = ""  # the members that serve this side; the report shows it, so spell it as "model.alpha=1e-06"
+    response: Mapping[str, object] = field(default_factory=dict)  # fields of Response that this side overrides
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """An effect: the claim that one term exceeds another."""
+
+    greater: Term
+    than: Term
+    description: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class StudyView:
+    name: str
+    conditions: Mapping[str, Stimuli]
+    # Trials (participant, condition, item, response) or means (condition, item, mean, se, n; the last two may be NaN).
+    human: "pd.DataFrame | None" = None
+    effects: Mapping[str, Contrast] = field(default_factory=dict)
+    kind: str = "images"
+    title: str = ""
+    description: str = ""
+    citation: str = ""
+    notes: tuple[str, ...] = ()
+    published_fit: Mapping[str, float] = field(default_factory=dict)  # by column of `fit`, such as spearman_rho
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Whole cells, with what the store holds for their tasks.
+
+    The stored tables have one flush a key, in any row order, and may hold other columns and other keys. Where nothing
+    is stored they are empty but have their columns. `key` has one type throughout.
+    """
+
+    cells: "pa.Table"  # `cell`, then one column for each swept key, of the same type in every batch
+    responses: Sequence[Response]  # one for each row of `cells`
+    # cell, variant ("" for the cell's own tasks), condition, chain, key, task_seed, status, error (null if none):
+    # a row for every planned task, whether done, failed or missing. Cells may share a key.
+    members: "pa.Table"
+    tasks: (
+        "pa.Table"  # key, method, sampling_seconds, predicting_seconds, best_log_joint, feature_shifts, feature_draws
+    )
+    draws: "pa.Table"  # key, quantity, values, estimate
+    predictions: "pa.Table"  # key, item, seen, log_probabilities, error
+    features: "pa.Table"  # key, draw, feature, owners, image
+    moves: "pa.Table"  # key, move, proposed, accepted
+    steps: "pa.Table"  # key, step, object, ess, resampled, log_evidence
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """A run whose summary tables are written, read piece by piece."""
+
+    study: StudyView
+    axes: tuple[str, ...]  # the swept keys
+    table: "Callable[[str, Sequence[int] | None], pd.DataFrame]"  # a summary table, for these cells or for all
+    batch: Callable[[Sequence[int]], Batch]  # asked only for the few cells that are drawn
+    settings: Mapping[str, object] = field(default_factory=dict)  # what is not swept, by dotted key
+    published_cell: int | None = None  # the cell that has the study's published parameters
+    versions: Mapping[str, str] = field(default_factory=dict)  # of Thali and its libraries
+    command: str = ""
