@@ -15,7 +15,8 @@ from thali.pipeline.errors import InputError, listing, suggestion
 
 MAX_VALUES = 1_000_000  # aliases can make a few lines stand for billions
 _NULL = "tag:yaml.org,2002:null"
-_STANDARD_TAGS = {f"tag:yaml.org,2002:{name}" for name in "null bool int float str seq map timestamp value".split()}
+_DATA_TYPES = ("null", "bool", "int", "float", "str", "seq", "map", "timestamp", "value")
+_STANDARD_TAGS = {f"tag:yaml.org,2002:{name}" for name in _DATA_TYPES}
 _MERGE = "tag:yaml.org,2002:merge"
 
 

@@ -1,0 +1,133 @@
+"""Objects from one file of numbers: an array, or a table with one object a row."""
+
+import io
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from thali.pipeline.errors import InputError, listing, suggestion
+from thali.pipeline.study.cells import NumberError, as_text, clean, fold_name, is_missing, is_number, parse_numbers
+from thali.pipeline.study.files import read_bytes, reading, suffix
+from thali.pipeline.study.formats import matlab_variables, open_sheet, require_unpacked_size
+from thali.pipeline.study.sheet import Row
+from thali.pipeline.study.table import Table, below_title, skipped_rows
+
+_NAME_COLUMNS = ("name", "item", "id", "object", "stimulus")
+_NAMES_ARRAY = "names"
+
+
+def read_array(path: Path, name: str | None, notes: list[str]) -> tuple[np.ndarray, list[str] | None]:
+    """The numbers, NaN where a table's cell is missing, and the objects' names if the file has them."""
+    if suffix(path) not in (".npy", ".npz", ".mat"):
+        return _from_table(path, name, notes)
+    data = read_bytes(path)
+    if suffix(path) == ".mat":
+        with reading(path, "a MATLAB file"):
+            variables = matlab_variables(path, data, simplify=False)
+    else:
+        with reading(path, "a NumPy file"):
+            variables = _numpy_variables(path, data)
+    names = variables.pop(_NAMES_ARRAY, None)
+    values = _choose(path, variables, name)
+    return values, None if names is None else [_name(entry) for entry in np.ravel(names)]
+
+
+def _numpy_variables(path: Path, data: bytes) -> dict[str, Any]:
+    if not data.startswith((b"\x93NUMPY", b"PK")):
+        raise InputError(f"{path}: not a file written by numpy.save or numpy.savez")
+    require_unpacked_size(path, data)
+    try:
+        content = np.load(io.BytesIO(data), allow_pickle=False)
+        return {"": content} if isinstance(content, np.ndarray) else dict(content)
+    except ValueError as error:
+        if "allow_pickle" not in str(error):
+            raise
+        raise InputError(
+            f"{path}: holds Python objects, which are never loaded. Save numbers or text, with images of one size."
+        ) from None
+
+
+def _name(entry: object) -> str:
+    """MATLAB wraps each cell of a cell array in an array."""
+    return clean("".join(as_text(part) for part in np.ravel(np.asarray(entry))))
+
+
+def _choose(path: Path, variables: Mapping[str, Any], name: str | None) -> np.ndarray:
+    from scipy.sparse import issparse
+
+    dense = {key: value.toarray() if issparse(value) else np.asarray(value) for key, value in variables.items()}
+    numeric = {key: value for key, value in dense.items() if value.dtype.kind in "biuf"}
+    if not numeric:
+        raise InputError(f"{path}: the file holds no array of real numbers")
+    if name and "" not in numeric:
+        if name not in numeric:
+            raise InputError(f"{path}: no array of numbers called {name!r}. {suggestion(name, numeric)}")
+        return numeric[name]
+    candidates = [key for key, value in numeric.items() if value.ndim > 1 and value.size > 1] or list(numeric)
+    if len(candidates) > 1:
+        raise InputError(
+            f"{path}: holds several arrays: {listing(candidates)}. "
+            f"Choose one, as in {{path: {path.name}, array: {candidates[0]}}}."
+        )
+    return numeric[candidates[0]]
+
+
+def _from_table(path: Path, name: str | None, notes: list[str]) -> tuple[np.ndarray, list[str] | None]:
+    sheet = open_sheet(path, notes, name=name, option="array")
+    first = below_title(sheet)
+    top = sheet.top[first]
+    has_header = _is_header(top)
+    if has_header:
+        table = Table(sheet, [clean(cell) for cell in top.cells], first, header_rows=1)
+    else:
+        table = Table(sheet, [str(index + 1) for index in range(len(top.cells))], first, header_rows=0)
+    skipped: Counter[str] = Counter()
+    rows = list(table.body(skipped))
+    if not rows:
+        raise InputError(f"{sheet.place()}: there are no rows of numbers")
+    if not has_header:
+        # A first line that lost its separators, or its end, would otherwise pass for a title.
+        for title in sheet.top[:first]:
+            if all(is_number(cell) for cell in title.cells if cell.strip()):
+                raise InputError(f"{sheet.place(title.number)}: one number, where {len(top.cells)} are expected")
+    if skipped:
+        notes.append(f"{path.name}: {len(rows):,} objects.{skipped_rows(skipped)}")
+    width = min(len(table.names), *(len(row.cells) for row in rows))
+    # Spreadsheets leave empty columns at either side.
+    used = [i for i in range(width) if (has_header and table.names[i]) or any(row.cells[i].strip() for row in rows)]
+    used = used if has_header else list(range(used[0], used[-1] + 1))
+    label = _name_column(table, rows, used)
+    used = [index for index in used if index != label]
+    try:
+        numbers = parse_numbers(dict.fromkeys(row.cells[i] for row in rows for i in used), likely=sheet.likely_decimal)
+    except NumberError as error:
+        row, index = next((row, i) for row in rows for i in used if row.cells[i] == error.text)
+        raise InputError(f"{sheet.place(row.number)}, column {index + 1}: {error}") from None
+    values = np.array([[numbers[row.cells[index]] for index in used] for row in rows])
+    return values, None if label is None else [clean(row.cells[label]) for row in rows]
+
+
+def _is_header(row: Row) -> bool:
+    """A row of words, or the 0, 1, 2 and so on that pandas writes above unnamed columns."""
+    cells = [clean(cell) for cell in row.cells if cell.strip()]
+    numbered = cells[1:] if not is_number(cells[0]) else cells
+    counts = any(numbered == [str(start + index) for index in range(len(numbered))] for start in (0, 1))
+    if not row.number or any(fold_name(cell) in _NAME_COLUMNS for cell in cells) or (counts and len(numbered) > 2):
+        return True
+    return not any(map(is_number, cells)) and not all(map(is_missing, cells[1:] or cells))
+
+
+def _name_column(table: Table, rows: list[Row], used: list[int]) -> int | None:
+    titles = [fold_name(name) for name in table.names]
+    for title in _NAME_COLUMNS:
+        if title in titles:
+            return titles.index(title)
+    for index in (used[0], used[-1]):
+        cells = [row.cells[index] for row in rows]
+        words = [cell for cell in cells if not is_number(cell) and not is_missing(cell)]
+        if not titles[index] or len(words) > len(cells) / 2:
+            return index
+    return None
