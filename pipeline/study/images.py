@@ -157,7 +157,8 @@ def _join(stacks: list[_Stack], ink: Ink | None) -> Objects:
 
 def _doubts(sets: list[list[_Stack]], objects: list[Objects]) -> list[str]:
     """Images that may have come out otherwise than their maker meant."""
-    blank, reversed_ = {}, {}
+    blank: dict[str, None] = {}
+    reversed_: dict[str, None] = {}
     for stacks, joined in zip(sets, objects, strict=True):
         paths = [stack.path for stack in stacks for _ in stack.values]
         area, edge = joined.values.mean(axis=(1, 2)), edge_share(joined.values)
