@@ -1,0 +1,106 @@
+"""The columns of each summary table, which follow `cell` and the swept keys."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+TEXT, WHOLE, REAL, FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
+PIXELS = pa.list_(pa.float32())
+
+Columns = pd.DataFrame | Mapping[str, Any]  # a table's columns, and `row`: the position of the cell in its batch
+
+
+def _reals(names: str) -> dict[str, pa.DataType]:
+    return dict.fromkeys(names.split(), REAL)
+
+
+_PREDICTED = _reals("log_predictive mcse predicted predicted_mcse")
+_COLUMNS = {
+    "cells": {
+        "verdict": TEXT,
+        "complete": FLAG,
+        "stray_chain": FLAG,
+        **dict.fromkeys(["n_done", "n_failed", "n_missing"], WHOLE),
+        **_reals("max_r_hat min_ess_bulk sampling_seconds predicting_seconds"),
+    },
+    "chains": {
+        "condition": TEXT,
+        "chain": WHOLE,
+        "variant": TEXT,
+        "task_seed": pa.uint64(),
+        "status": TEXT,
+        **_reals("sampling_seconds predicting_seconds n_features_mean best_log_joint"),
+        "error": TEXT,
+    },
+    "posterior": {
+        "condition": TEXT,
+        "quantity": TEXT,
+        **_reals("mean sd low high mcse ess_bulk r_hat"),
+        "verdict": TEXT,
+        "n_chains": WHOLE,
+        "complete": FLAG,
+    },
+    "features": {"condition": TEXT, "chain": WHOLE, "feature": WHOLE, "owners": pa.list_(pa.int8()), "image": PIXELS},
+    "predictions": {
+        "condition": TEXT,
+        "item": TEXT,
+        **_PREDICTED,
+        "dominant_chain": WHOLE,
+        "n_chains": WHOLE,
+        "complete": FLAG,
+    },
+    "fit": {
+        **_reals("pearson_r pearson_r_low pearson_r_high pearson_r_mcse"),
+        **_reals("spearman_rho spearman_rho_low spearman_rho_high spearman_rho_mcse"),
+        **_reals("rmse rmse_low rmse_high intercept slope noise_ceiling log_likelihood"),
+        "n_items": WHOLE,
+        "n_trials": WHOLE,
+        "complete": FLAG,
+    },
+    "chain_fit": {"chain": WHOLE, **_reals("pearson_r spearman_rho rmse")},
+    "effects": {"effect": TEXT, **_reals("greater than value mcse low high"), "holds": FLAG, "complete": FLAG},
+    "moves": {"condition": TEXT, "move": TEXT, "proposed": WHOLE, "accepted": WHOLE, "acceptance_rate": REAL},
+    "steps": {
+        "condition": TEXT,
+        "chain": WHOLE,
+        "step": WHOLE,
+        "object": WHOLE,
+        "ess": REAL,
+        "resampled": FLAG,
+        "log_evidence": REAL,
+    },
+    "curves": {"condition": TEXT, "seen": WHOLE, "item": TEXT, **_PREDICTED},
+    "feature_counts": {"condition": TEXT, "n_features": WHOLE, "probability": REAL},
+    "matched_features": {
+        "condition": TEXT,
+        "feature": WHOLE,
+        "frequency": REAL,
+        "n_chains": WHOLE,
+        "owners": PIXELS,
+        "image": PIXELS,
+    },
+    "sharing": {"condition": TEXT, "objects": pa.list_(pa.int32()), "shared": PIXELS},
+}
+SCHEMAS = {name: pa.schema(columns) for name, columns in _COLUMNS.items()}
+
+
+def stack(parts: list[pd.DataFrame], columns: list[str], order: list[str]) -> pd.DataFrame:
+    """The parts as one sorted frame, which has these columns even if there are no parts."""
+    if not parts:
+        return pd.DataFrame(np.empty((0, len(columns)), int), columns=columns)
+    return pd.concat(parts, ignore_index=True).sort_values(order, kind="stable", ignore_index=True)
+
+
+def as_table(name: str, cells: pa.Table, columns: Columns) -> pa.Table:
+    """A summary table in its declared schema. NaN is stored as null."""
+    rows = np.asarray(columns.get("row", []), np.int64)
+    table = cells.take(rows).replace_schema_metadata()
+    for field in SCHEMAS[name]:
+        values = columns[field.name] if len(rows) else []
+        if not isinstance(values, pa.Array | pa.ChunkedArray):
+            values = pa.array(values, from_pandas=True)
+        table = table.append_column(field, values.cast(field.type))
+    return table
