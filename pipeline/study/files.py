@@ -9,9 +9,10 @@ import unicodedata
 import warnings
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from difflib import get_close_matches
 from pathlib import Path
 
-from thali.pipeline.errors import InputError, listing, suggestion
+from thali.pipeline.errors import InputError, listing
 
 MAX_BYTES = 500_000_000
 MAX_FILES = 100_000
@@ -58,12 +59,21 @@ def natural_order(path: Path) -> tuple[list[str | int], str]:
 def locate(name: str, folder: Path) -> Path:
     """A file or folder that exists, though its name was typed on Windows or its accents were stored by macOS."""
     with reading(folder / name, "a path"):
-        for spelling in (name, name.replace("\\", "/")):
-            for form in (spelling, unicodedata.normalize("NFC", spelling), unicodedata.normalize("NFD", spelling)):
-                if (path := folder / os.path.expanduser(form)).exists():  # noqa: PTH111 (Path's raises on ~nobody)
-                    return path
-        hint = suggestion(path.name, (p.name for p in path.parent.iterdir())) if path.parent.is_dir() else ""
-    raise InputError(f"{path}: no such file or folder. {hint if hint.endswith('?') else ''}".strip())
+        if (typed := folder / _at_home(name)).exists():
+            return typed
+        path = folder
+        for part in Path(_at_home(name.replace("\\", "/"))).parts:
+            forms = (path / unicodedata.normalize(form, part) for form in ("NFC", "NFD"))
+            path = next((form for form in forms if form.exists()), path / part)
+        if path.exists():
+            return path
+        siblings = [sibling.name for sibling in path.parent.iterdir()] if path.parent.is_dir() else []
+    hint = "".join(f". Did you mean {near!r}?" for near in get_close_matches(path.name, siblings, n=1))
+    raise InputError(f"{path}: no such file or folder{hint}")
+
+
+def _at_home(name: str) -> str:
+    return os.path.expanduser(name)  # noqa: PTH111 (Path.expanduser raises on a name such as ~draft.csv)
 
 
 def find_files(name: str, folder: Path, suffixes: Collection[str], notes: list[str]) -> tuple[list[Path], bool]:
@@ -73,8 +83,8 @@ def find_files(name: str, folder: Path, suffixes: Collection[str], notes: list[s
     except InputError:
         if not re.search(r"[*?]", name):
             raise
-        path = folder / os.path.expanduser(name)  # noqa: PTH111
-        found = [folder / match for match in glob.glob(os.path.expanduser(name), root_dir=folder)]  # noqa: PTH111, PTH207
+        path = folder / _at_home(name)
+        found = [folder / match for match in glob.glob(_at_home(name), root_dir=folder)]  # noqa: PTH207
     else:
         if not path.is_dir():
             return [path], False

@@ -22,6 +22,7 @@ from thali.pipeline.study.types import Condition
 if TYPE_CHECKING:
     import pandas as pd
 
+_MOST_FILE_NOTES = 3
 _SUMMARY_ROWS = frozenset(["total", "totals", "sum", "mean", "means", "average", "avg", "median", "stdev", "overall"])
 
 
@@ -64,6 +65,7 @@ def _file_labels(files: Sequence[Path]) -> dict[Path, str]:
 class _Reader:
     def __init__(self, source: HumanSource, names: Names, notes: list[str]) -> None:
         self.source, self.names, self.notes = source, names, notes
+        self.file_notes: list[str] = []
         self.missing = MISSING | {fold(text) for text in source.missing}
         self.columns: dict[str, list[str | float]] = defaultdict(list)
         self.skipped: Counter[str] = Counter()
@@ -91,7 +93,7 @@ class _Reader:
         source, expected = self.source, expected_columns(self.source)
         known = expected | {fold_name(item) for item in self.names.all_items if not is_number(item)}
         sheet = open_sheet(
-            path, self.notes, name=source.table, option="human.table", expected=known, encoding=source.encoding
+            path, self.file_notes, name=source.table, option="human.table", expected=known, encoding=source.encoding
         )
         if not source.header:
             return Table.with_header(sheet, expected)
@@ -120,9 +122,9 @@ class _Reader:
 
     def _observations(self, table: Table, layout: Layout, label: str | None) -> Iterator[_Observation]:
         recoded = functools.cache(lambda text: self._known(self.names.recoded("response", text)))
+        main = "mean" if layout.means else "response"
         for row in self._filtered(table):
             cells = [(slot, {role: pick(row.cells) for role, pick in slot.numbers.items()}) for slot in layout.slots]
-            main = "mean" if layout.means else "response"
             given = [(slot, numbers | {main: text}) for slot, numbers in cells if (text := recoded(numbers[main]))]
             if not given:
                 self.skipped[f"with no {main}"] += 1
@@ -144,7 +146,7 @@ class _Reader:
         return "" if fold(text) in self.missing else text
 
     def _participant(self, row: Row, layout: Layout, label: str | None) -> str:
-        name = clean(layout.participant(row.cells) if layout.participant else row.cells[0])
+        name = clean(layout.participant(row.cells) if layout.participant else next(filter(None, row.cells)))
         if layout.wide and fold(name).rstrip(":") in _SUMMARY_ROWS and name not in self.names.items:
             raise InputError(f"{name!r} looks like a summary, not a participant. Leave it out with human.drop.")
         if layout.participant:
@@ -195,7 +197,9 @@ class _Reader:
         what = "means" if self.means else f"responses by {frame.participant.nunique():,} participants"
         empty = f" Other cells with no response: {self.empty_cells:,}." if self.empty_cells else ""
         self.notes.append(f"Human data: {len(frame):,} {what}, from {origin}.{skipped_rows(self.skipped)}{empty}")
-        self.notes += [*self.remarks, *self._doubts()]
+        if (more := len(self.file_notes) - _MOST_FILE_NOTES) > 0:
+            self.file_notes[_MOST_FILE_NOTES:] = [f"Notes like these apply to {more} more files."]
+        self.notes += [*self.file_notes, *self.remarks, *self._doubts()]
         return frame
 
     def _doubts(self) -> Iterator[str]:

@@ -15,7 +15,7 @@ from thali.pipeline.study.files import find_files, stem, suffix
 from thali.pipeline.study.ink import POLARITIES, Ink, edge_share
 from thali.pipeline.study.pictures import PICTURE_SUFFIXES, read_picture, require_image_size
 
-MAX_STUDY_PIXELS = 200_000_000
+MAX_STUDY_PIXELS = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def read_images(
     objects = [_join(stacks, ink) for stacks in sets]
 
     height, width = everything[0].values.shape[1:]
-    rule = f"{ink}, from 0 (black) to 1 (white)" if ink else "arrays of 0 and 1 were used as they are"
+    rule = ink or "arrays of 0 and 1 were used as they are"
     notes.append(f"Images are {height} × {width} pixels (height × width); {rule}.")
     if ink:
         notes += _doubts(sets, objects)

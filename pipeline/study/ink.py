@@ -18,29 +18,28 @@ _LEAST_CONTRAST = 0.1  # less than this is noise on a blank image
 class Ink:
     threshold: float
     polarity: str
-    backdrop: float  # the lightness behind transparent pixels
 
     @classmethod
     def judge(cls, lightness: np.ndarray, opacity: np.ndarray, threshold: float | None, polarity: str | None) -> "Ink":
         """Fill in what is not given, from a stack of images."""
         visible = lightness[opacity > 0.5]
-        light_ink = polarity == "light_on_dark" if polarity else visible.size > 0 and visible.min() > 0.5
-        backdrop = 0.0 if light_ink else 1.0
-        grey = _flatten(lightness, opacity, backdrop)
+        light_ink = polarity == "light_on_dark" if polarity else bool(visible.size and visible.min() > 0.5)
+        grey = _flatten(lightness, opacity, light_ink)
         if threshold is None:
             darkest, lightest = float(grey.min()), float(grey.max())
             threshold = round((darkest + lightest) / 2, 3) if lightest - darkest >= _LEAST_CONTRAST else 0.5
         if polarity is None and (opacity < 0.5).mean() > 0.05:
-            polarity = POLARITIES[bool(light_ink)]
-        return cls(threshold, polarity or _polarity(grey < threshold), backdrop)
+            polarity = "light_on_dark" if light_ink else "dark_on_light"
+        return cls(threshold, polarity or _polarity(grey < threshold))
 
     def apply(self, lightness: np.ndarray, opacity: np.ndarray) -> np.ndarray:
-        dark = _flatten(lightness, opacity, self.backdrop) < self.threshold
-        return (dark if self.polarity == "dark_on_light" else ~dark).astype(np.uint8)
+        light_ink = self.polarity == "light_on_dark"
+        dark = _flatten(lightness, opacity, light_ink) < self.threshold
+        return (~dark if light_ink else dark).astype(np.uint8)
 
     def __str__(self) -> str:
         side = "darker than" if self.polarity == "dark_on_light" else "at least as light as"
-        return f"polarity {self.polarity}, threshold {self.threshold:g}: a pixel is on where it is {side} that"
+        return f"polarity {self.polarity}, threshold {self.threshold:g} (0 is black, 1 white; pixels {side} it are on)"
 
 
 def edge_share(images: np.ndarray) -> np.ndarray:
@@ -50,8 +49,9 @@ def edge_share(images: np.ndarray) -> np.ndarray:
     return images[:, edge].mean(axis=1)
 
 
-def _flatten(lightness: np.ndarray, opacity: np.ndarray, backdrop: float) -> np.ndarray:
-    return lightness * opacity + backdrop * (1 - opacity)
+def _flatten(lightness: np.ndarray, opacity: np.ndarray, light_ink: bool) -> np.ndarray:
+    """What is transparent becomes background."""
+    return lightness * opacity if light_ink else lightness * opacity + (1 - opacity)
 
 
 def _polarity(dark: np.ndarray) -> str:

@@ -1,6 +1,5 @@
 """Which columns of a table of human data hold what: long or wide, trials or means."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from thali.pipeline.errors import InputError, listing
@@ -53,10 +52,8 @@ def find_layout(table: Table, source: HumanSource, names: Names, named_by_file: 
 
     participant, condition, item = column("participant"), column("condition"), column("item")
     if item is None:
-        # Beside a column of responses, headers that happen to be item names don't make a table wide.
-        long = "response" in source.columns or "mean" in source.columns
-        if not long and (slots := _wide_slots(table, source, names, condition, taken)):
-            return Layout(slots, participant, wide=True)
+        if titles := _item_columns(table, source, names, has_participants=participant is not None):
+            return Layout([_wide_slot(table, title, names, condition) for title in titles], participant, wide=True)
         raise lacks(
             "item", ", give each test item a column, or name the columns of a file with no header in human.header"
         )
@@ -71,22 +68,27 @@ def find_layout(table: Table, source: HumanSource, names: Names, named_by_file: 
     return Layout([Slot(item, condition, numbers)], None, means=True)
 
 
-def _wide_slots(
-    table: Table, source: HumanSource, names: Names, condition: Column | None, taken: set[str]
-) -> list[Slot]:
+def _item_columns(table: Table, source: HumanSource, names: Names, has_participants: bool) -> list[str]:
+    """The headers that stand for test items, in the study's order. There are none unless the table is surely wide."""
+    if "response" in source.columns or "mean" in source.columns:
+        return []
     recoded = list(source.recode.get("item", ()))
     if not any(map(table.column, recoded)):
         recoded = []
-    taken = taken | {fold_name(title) for title in recoded}
-    titles = [title for title in table.names if title and fold_name(title) not in taken and names.is_item(title)]
-    slots = []
-    for title in (*recoded, *titles):
-        response = table.require(title, "(human.recode.item)")
-        # With no column of conditions, human.recode.condition can give each column its own.
-        own = _constant(title) if names.recoded("condition", title) != title else None
-        slots.append(Slot(_constant(title), condition or own, {"response": response}))
-    return slots
+    taken = {fold_name(title) for title in (*recoded, *source.columns.values())}
+    found = {title: item for title in table.names if fold_name(title) not in taken and (item := names.item(title))}
+    # The first row of a long table with no header also holds an item's name, or several where items are numbered.
+    complete = any(items and set(items) <= set(found.values()) for items in names.items.values())
+    if not (recoded or complete or has_participants):
+        return []
+    return [*recoded, *sorted(found, key=lambda title: names.all_items.index(found[title]))]
 
 
-def _constant(text: str) -> Callable[[Sequence[str]], str]:
+def _wide_slot(table: Table, title: str, names: Names, condition: Column | None) -> Slot:
+    # With no column of conditions, human.recode.condition can give each column its own.
+    own = _constant(title) if names.recoded("condition", title) != title else None
+    return Slot(_constant(title), condition or own, {"response": table.require(title, "(human.recode.item)")})
+
+
+def _constant(text: str) -> Column:
     return lambda _: text

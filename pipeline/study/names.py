@@ -21,8 +21,9 @@ class Names:
         codes = self._codes.get(role)
         return codes.get(fold(text), text) if codes else text
 
-    def is_item(self, text: str) -> bool:
-        return any(items.find(text) is not None for items in self._items.values())
+    def item(self, text: str) -> str | None:
+        """The test item, of any condition, that this text names."""
+        return next(filter(None, (items.find(text) for items in self._items.values())), None)
 
     def resolve(self, condition: str | None, item: str) -> tuple[str, str]:
         """The study's own names. With no condition given, the item must belong to just one."""
