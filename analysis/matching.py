@@ -1,93 +1,118 @@
 """Matches feature images across draws and chains, whose features come in no fixed order and perhaps shifted.
 
-Draws are taken in turn. Each draw's features are paired one to one with the mean images found so far, so as to make
-the total similarity greatest, and a feature that is like none of them starts a new one. Similarity is Dice's
-2 a·b / (a·a + b·b), at the best wrapped shift.
+Draws are taken in turn. Each draw's features are paired one to one with the mean images found so far, the most alike
+first, and a feature that is like none of them starts a new one. Similarity is Dice's 2 a·b / (a·a + b·b), at the best
+wrapped shift. Many groups of chains are matched side by side, along the first axis of every array.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
-from scipy.optimize import linear_sum_assignment
 
 SHIFT_AXES = {"none": (), "horizontal": (-1,), "vertical": (-2,), "both": (-2, -1)}
 LEAST_SIMILARITY = 0.6
-CANDIDATES = 6  # mean images against which a feature is tried at every shift
+CANDIDATES = 4  # mean images against which a feature is tried at every shift
 BLANK = 1e-6  # makes two blank images alike
 
 
 class Matching(NamedTuple):
-    labels: np.ndarray  # of each feature: its mean image, or −1 if that was too rare to keep
-    images: np.ndarray  # (means, pixels)
+    labels: np.ndarray  # (features,): the slot of each feature's mean image, or −1 if that was forgotten
+    means: np.ndarray  # (groups, slots, ...)
+    counts: np.ndarray  # (groups, slots)
+
+
+def most_slots(most_features: int) -> int:
+    """How many mean images are remembered, where a draw has at most this many features."""
+    return 3 * most_features + 50
 
 
 def cross_correlation(a: np.ndarray, b: np.ndarray, axes: tuple[int, ...]) -> np.ndarray:
     """(..., height, width): a · roll(b, shift) for every shift along `axes`. An axis that is not shifted has size 1."""
     spectrum = fft.rfftn(a, axes=axes) * fft.rfftn(b, axes=axes).conj()
     spectrum = spectrum.sum(tuple({-2, -1} - set(axes)), keepdims=True)
-    return fft.irfftn(spectrum, [a.shape[axis] for axis in axes], axes=axes)
+    # Rounding lets equal overlaps tie, and so resolve the same way on every machine.
+    return fft.irfftn(spectrum, [a.shape[axis] for axis in axes], axes=axes).round(6)
 
 
-def match_features(images: np.ndarray, starts: Sequence[int], shape: tuple[int, ...], shifts: str) -> Matching:
-    """`images` is (features, pixels), draw after draw, and `starts` says where each draw begins."""
-    axes, stops = SHIFT_AXES[shifts], [*starts[1:], len(images)]
-    room = 4 * max(stop - start for start, stop in zip(starts, stops, strict=True)) + 50
-    labels = np.empty(len(images), int)
-    means, counts = np.empty((0, images.shape[1]), np.float32), np.empty(0, np.float32)
-    for start, stop in zip(starts, stops, strict=True):
-        features, found = images[start:stop], labels[start:stop]
-        found[:] = -1
-        if len(means):
-            which, into, aligned = _pair_shifted(features, means, shape, axes) if axes else _pair(features, means)
-            counts[into] += 1
-            means[into] += (aligned - means[into]) / counts[into, None]
-            found[which] = into
-        new = (found < 0).nonzero()[0]
-        if len(new):
-            found[new] = np.arange(len(means), len(means) + len(new))
-            means, counts = np.concatenate([means, features[new]]), np.append(counts, np.ones(len(new), np.float32))
-        if len(means) > room:  # forget the rarest, and of those the oldest
-            kept = np.sort(np.argsort(counts, kind="stable")[-(room * 3 // 4) :])
-            renamed = np.full(len(means) + 1, -1)
-            renamed[kept] = np.arange(len(kept))
-            means, counts, labels[:stop] = means[kept], counts[kept], renamed[labels[:stop]]
-    return Matching(labels, means)
+def match_features(images: np.ndarray, places: np.ndarray, shifts: str) -> Matching:
+    """`places` is (groups, draws, most features): indices into `images`, or −1 where a draw has fewer."""
+    n_groups, _, most_features = places.shape
+    sums = np.zeros((n_groups, 0, *images.shape[1:]))
+    counts, founders = np.zeros((2, n_groups, 0), int)  # a mean image is known by the feature that began it
+    founder_of = np.full(len(images), -1)
+    for draw in places.swapaxes(0, 1):
+        features, unpaired, paired = images[draw].astype(float), draw >= 0, np.zeros(counts.shape, bool)
+        if counts.size:
+            group, feature, slot, aligned = _pair(features, unpaired, sums, counts, SHIFT_AXES[shifts])
+            sums[group, slot] += aligned
+            counts[group, slot] += 1
+            founder_of[draw[group, feature]] = founders[group, slot]
+            unpaired[group, feature], paired[group, slot] = False, True
+
+        needed = min(((counts > 0).sum(1) + unpaired.sum(1)).max(), most_slots(most_features))
+        if needed > counts.shape[1]:
+            sums, counts, founders, paired = (_widen(array, needed) for array in (sums, counts, founders, paired))
+        # New images take the empty slots, then those of the rarest and oldest.
+        vacancies = np.lexsort((founders, counts, paired))
+        group, feature = unpaired.nonzero()
+        slot, new = vacancies[group, unpaired.cumsum(1)[group, feature] - 1], draw[group, feature]
+        sums[group, slot], counts[group, slot] = features[group, feature], 1
+        founders[group, slot] = founder_of[new] = new
+
+    slot_of = np.full(len(images), -1)
+    slot_of[founders[counts > 0]] = counts.nonzero()[1]
+    return Matching(slot_of[founder_of], (sums.T / np.maximum(counts.T, 1)).T, counts)
 
 
-def _dice(overlap: np.ndarray, features: np.ndarray, means: np.ndarray) -> np.ndarray:
-    return (2 * overlap + BLANK) / (np.vecdot(features, features)[:, None] + np.vecdot(means, means) + BLANK)
+def _widen(array: np.ndarray, slots: int) -> np.ndarray:
+    return np.pad(array, [(0, slots - array.shape[1] if axis == 1 else 0) for axis in range(array.ndim)])
 
 
-def _assign(similarity: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    alike = similarity >= LEAST_SIMILARITY
-    which, into = linear_sum_assignment(similarity * alike, maximize=True)
-    paired = alike[which, into]
-    return which[paired], into[paired]
+def _flat(images: np.ndarray) -> np.ndarray:
+    return images.reshape(*images.shape[:2], -1)
 
 
-def _pair(features: np.ndarray, means: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    which, into = _assign(_dice(features @ means.T, features, means))
-    return which, into, features[which]
+def _dice(features: np.ndarray, sums: np.ndarray, counts: np.ndarray, overlap: np.ndarray | None = None) -> np.ndarray:
+    """(groups, features, slots), and −1 for an empty slot. Sums of binary images are exact, unlike their means."""
+    a, b, count = _flat(features), _flat(sums), np.maximum(counts, 1)[:, None]
+    overlap = a @ b.mT if overlap is None else overlap
+    sizes = np.vecdot(a, a)[..., None] + np.vecdot(b, b)[:, None] / count**2
+    return np.where(counts[:, None] > 0, (2 * overlap / count + BLANK) / (sizes + BLANK), -1)
 
 
-def _pair_shifted(
-    features: np.ndarray, means: np.ndarray, shape: tuple[int, ...], axes: tuple[int, ...]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    a, b = features.reshape(-1, *shape), means.reshape(-1, *shape)
-    candidates = np.broadcast_to(np.arange(len(b)), (len(a), len(b)))
-    if len(b) > CANDIDATES:
-        # A shift leaves the amplitude spectrum alone, so the spectra's similarity bounds that at any shift.
-        spectra = [np.abs(fft.fftn(x, axes=axes, norm="ortho")).reshape(len(x), -1) for x in (a, b)]
-        bound = _dice(spectra[0] @ spectra[1].T, features, means)
-        candidates = np.argpartition(-bound, CANDIDATES)[:, :CANDIDATES]
-    correlation = cross_correlation(b[candidates], a[:, None], axes)
-    by_shift, tried = correlation.reshape(*candidates.shape, -1), (np.arange(len(a))[:, None], candidates)
-    overlap, best = np.full((len(a), len(b)), -1.0), np.zeros((len(a), len(b)), int)
-    overlap[tried], best[tried] = by_shift.max(-1), by_shift.argmax(-1)
-    which, into = _assign(_dice(overlap, features, means))
-    down, right = np.divmod(best[which, into], correlation.shape[-1])
-    rows, columns = (np.arange(shape[0]) - down[:, None]) % shape[0], (np.arange(shape[1]) - right[:, None]) % shape[1]
-    aligned = a[which[:, None, None], rows[:, :, None], columns[:, None, :]]
-    return which, into, aligned.reshape(len(which), features.shape[1])
+def _most_alike_first(similarity: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Pairs that are each other's best are those that taking the best pair, again and again, would give."""
+    left, chosen = np.where(similarity >= LEAST_SIMILARITY, similarity, 0), np.zeros(similarity.shape, bool)
+    while left.any():
+        best = left.argmax(2)
+        mutual = np.take_along_axis(left.argmax(1), best, 1) == np.arange(left.shape[1])
+        group, feature = (mutual & left.any(2)).nonzero()
+        slot = best[group, feature]
+        chosen[group, feature, slot] = True
+        left[group, feature] = left[group, :, slot] = 0
+    return chosen.nonzero()
+
+
+def _pair(
+    features: np.ndarray, present: np.ndarray, sums: np.ndarray, counts: np.ndarray, axes: tuple[int, ...]
+) -> tuple[np.ndarray, ...]:
+    """The group, feature and slot of each pair, and the feature's image moved onto the slot's."""
+    if not axes:
+        group, feature, slot = _most_alike_first(_dice(features, sums, counts) * present[..., None])
+        return group, feature, slot, features[group, feature]
+
+    # A shift leaves the amplitude spectrum alone, so images that match at some shift have like spectra.
+    spectra = [np.abs(fft.rfftn(images.astype(np.float32), axes=axes)) for images in (features, sums)]
+    nearest = np.argsort(-_dice(spectra[0], spectra[1], counts).round(4), kind="stable")[..., :CANDIDATES]
+    group, feature = (index[:, None] for index in present.nonzero())
+    tried = group, feature, nearest[present]
+    correlation = cross_correlation(sums[group, nearest[present]], features[group, feature], axes)
+    overlap, shift = np.zeros((*present.shape, counts.shape[1])), np.zeros((*present.shape, counts.shape[1]), int)
+    overlap[tried], shift[tried] = _flat(correlation).max(-1), _flat(correlation).argmax(-1)
+
+    group, feature, slot = _most_alike_first(_dice(features, sums, counts, overlap) * present[..., None])
+    down, right = np.divmod(shift[group, feature, slot, None, None], correlation.shape[-1])
+    height, width = features.shape[2:]
+    rows, columns = (np.arange(height)[:, None] - down) % height, (np.arange(width) - right) % width
+    return group, feature, slot, features[group[:, None, None], feature[:, None, None], rows, columns]

@@ -1,7 +1,7 @@
 """The columns of each summary table, which follow `cell` and the swept keys."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,8 @@ import pyarrow as pa
 TEXT, WHOLE, REAL, FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
 PIXELS = pa.list_(pa.float32())
 
-Columns = pd.DataFrame | Mapping[str, Any]  # a table's columns, and `row`: the position of the cell in its batch
+# A table's columns, and `row`: the position of the cell in its batch.
+Columns: TypeAlias = pd.DataFrame | Mapping[str, Any]
 
 
 def _reals(names: str) -> dict[str, pa.DataType]:

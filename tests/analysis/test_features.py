@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.analysis.runs import Task, make_study, summary
-from thali.analysis.matching import SHIFT_AXES, match_features
+from thali.analysis.matching import SHIFT_AXES, match_features, most_slots
 
 SHAPE = (12, 15)
 OWNERS = np.array([[1, 1, 0, 0], [0, 1, 1, 0], [0, 0, 0, 1]])
@@ -60,10 +60,10 @@ def test_many_large_features_are_matched_among_passing_ones(shifts):
     rng = np.random.default_rng(2)
     lasting = rng.random((100, 28, 28)) < 0.1
     draws = [disguised(rng, np.concatenate([lasting, rng.random(lasting.shape) < 0.1]), shifts) for _ in range(12)]
-    images = np.array(draws, np.float32).reshape(-1, 784)
-    labels, means = match_features(images, range(0, len(images), 200), (28, 28), shifts)
+    images = np.array(draws, np.float32).reshape(-1, 28, 28)
+    labels, _, counts = match_features(images, np.arange(len(images)).reshape(1, 12, 200), shifts)
     assert (labels.reshape(12, 200)[:, :100] == np.arange(100)).all()
-    assert len(means) < 1000
+    assert np.bincount(counts[0]).tolist() == [0, most_slots(200) - 100, *[0] * 10, 100]
 
 
 def test_sharing_is_bounded_for_many_objects():
