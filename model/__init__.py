@@ -4,6 +4,7 @@ from thali.model.annealing import Anneal
 from thali.model.chain import Kernel, MarkovChain
 from thali.model.protocol import Arrays, Features, Model, Objects, Posterior, Prediction, Sampler
 from thali.model.settings import MCMC, Gibbs, Inference, Particle
+from thali.model.smc import ParticleFilter, ParticleKernel
 from thali.model.validate import SettingError
 
 __all__ = [
@@ -18,6 +19,8 @@ __all__ = [
     "Model",
     "Objects",
     "Particle",
+    "ParticleFilter",
+    "ParticleKernel",
     "Posterior",
     "Prediction",
     "Sampler",

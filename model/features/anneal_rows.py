@@ -1,0 +1,45 @@
+"""The sum over which features a new object owns, by annealed importance sampling (Neal 2001), for when it is too big.
+
+A run starts from a row drawn from the prior and heats the likelihood up from nothing, with a Gibbs pass at each step.
+Its weight is an unbiased estimate of the sum, so a few runs give an estimate and its standard error.
+"""
+
+import math
+
+import numpy as np
+
+from thali.model.compiled import allocating, inlined
+from thali.model.features.buffet import Buffet
+from thali.model.features.likelihood import count_covered, log_object
+from thali.model.features.rows import clear_row, log_prior_not_owned, redraw_row
+from thali.model.stream import log_sum
+
+RUNS = 3
+
+
+@inlined
+def annealing_steps(b: Buffet, n: int) -> int:
+    return 8 + 2 * count_covered(b, n, 0)
+
+
+@allocating
+def anneal_rows(b: Buffet, rng: np.ndarray, n: int, features: np.ndarray) -> tuple[float, float]:
+    """The log of the estimate, relative to the empty row, and the log of its variance."""
+    steps, log_weights = annealing_steps(b, n), np.empty(RUNS)
+    log_empty = log_object(b, n)
+    for i in range(len(features)):
+        log_empty += log_prior_not_owned(b, features[i])
+    for run in range(RUNS):
+        log_weights[run], b.s.beta = -log_empty, 0.0
+        for step in range(1, steps + 1):
+            redraw_row(b, rng, n, features)
+            beta = step / steps
+            beta *= beta * beta
+            log_weights[run] += (beta - b.s.beta) * log_object(b, n)
+            b.s.beta = beta
+        clear_row(b, n, features)
+    log_mean, squares = log_sum(log_weights) - math.log(RUNS), 0.0
+    for run in range(RUNS):
+        deviation = math.expm1(log_weights[run] - log_mean)
+        squares += deviation * deviation
+    return log_mean, 2 * log_mean + math.log(squares / (RUNS * (RUNS - 1)))

@@ -1,0 +1,58 @@
+"""The Indian buffet models as a kernel for the Markov chain runner."""
+
+from functools import cached_property
+
+import numpy as np
+
+from thali.model.chain import Kernel, Stretch
+from thali.model.features.plan import Plan, gibbs_plan, mcmc_plan, name_moves
+from thali.model.features.population import from_arrays
+from thali.model.features.spec import Spec
+from thali.model.features.starts import check_start, start
+from thali.model.features.sweep import measure, sweep
+from thali.model.features.workspace import Workspace
+from thali.model.protocol import Arrays, Features
+from thali.model.settings import MCMC, ChainSettings, Gibbs
+from thali.model.stream import new_stream
+from thali.model.validate import SettingError
+
+
+class BuffetChain(Kernel):
+    """A draw is a Population of one, with the compiled code's random stream and the number of sweeps so far."""
+
+    def __init__(self, spec: Spec, images: np.ndarray, settings: ChainSettings) -> None:
+        if not isinstance(settings, Gibbs):
+            raise SettingError("sampler must be mcmc, gibbs or particle for the Indian buffet models")
+        check_start(settings.init, images.shape)
+        self.spec, self.images, self.settings = spec, images, settings
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        return Workspace(self.images, self.spec.translations)
+
+    @cached_property
+    def plan(self) -> Plan:
+        every = self.settings.split_merge_every
+        if isinstance(self.settings, MCMC):
+            return mcmc_plan(self.spec.priors, every, len(self.images), self.workspace.shifts > 1)
+        return gibbs_plan(self.spec.priors, every)
+
+    def start(self, rng: np.random.Generator) -> Arrays:
+        draw = start(self.settings.init, self.spec, self.workspace, rng)
+        return {**draw._asdict(), "stream": new_stream(rng), "age": np.array(0)}
+
+    def run(self, draw: Arrays, temperatures: np.ndarray, rng: np.random.Generator) -> Stretch:
+        stream, age = draw["stream"].copy(), int(draw["age"])
+        record = sweep(self.workspace, stream, self.plan, from_arrays(draw), temperatures, age)
+        last = {**record.last._asdict(), "stream": stream, "age": np.array(age + len(temperatures))}
+        return Stretch(last, self.spec.name_traces(record.traces[0]), record.best._asdict(), name_moves(record.moves))
+
+    def sweep(self, draw: Arrays, temperature: float, rng: np.random.Generator) -> Arrays:
+        return self.run(draw, np.array([temperature], float), rng).last
+
+    def measure(self, draw: Arrays) -> dict[str, float]:
+        traces = self.spec.name_traces(measure(self.workspace, self.spec.priors, from_arrays(draw)))
+        return {name: float(values[0]) for name, values in traces.items()}
+
+    def features(self, draw: Arrays) -> Features:
+        return self.workspace.features(from_arrays(draw))

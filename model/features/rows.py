@@ -1,0 +1,92 @@
+"""Which of the other objects' features one object owns, and where."""
+
+import math
+
+import numpy as np
+
+from thali.model.compiled import inlined, kernel
+from thali.model.features.buffet import NOT_OWNED, Buffet, place
+from thali.model.features.likelihood import score_placements
+from thali.model.stream import chance, log_add, log_sum, pick
+
+
+@inlined
+def is_shared(b: Buffet, n: int, k: int) -> bool:
+    """Whether an object other than n owns feature k."""
+    return b.n_owners[k] > (b.placement[k, n] != NOT_OWNED)
+
+
+@inlined
+def log_prior_odds(b: Buffet, k: int) -> float:
+    """The prior odds of each one shift against not owning, for an object that doesn't own k: P(owning) is m / N."""
+    return math.log(b.n_owners[k] / ((b.s.n_objects - b.n_owners[k]) * len(b.scores)))
+
+
+@inlined
+def log_prior_not_owned(b: Buffet, k: int) -> float:
+    return math.log1p(-b.n_owners[k] / b.s.n_objects)
+
+
+@inlined
+def _draw_placement(b: Buffet, rng: np.ndarray, k: int, log_total: float) -> int:
+    if log_total > -np.inf and chance(rng, log_prior_odds(b, k) + log_total):
+        return pick(rng, b.scores, log_total)
+    return NOT_OWNED
+
+
+@kernel
+def redraw_row(b: Buffet, rng: np.ndarray, n: int, features: np.ndarray) -> None:
+    """Gibbs: for each of these features that others own, draw z_nk with its shift summed out, then the shift."""
+    for i in range(len(features)):
+        k = features[i]
+        if is_shared(b, n, k):
+            if b.placement[k, n] != NOT_OWNED:
+                place(b, n, k, NOT_OWNED)
+            score_placements(b, n, k, 0.0, True)
+            r = _draw_placement(b, rng, k, log_sum(b.scores))
+            if r != NOT_OWNED:
+                place(b, n, k, r)
+
+
+@kernel
+def redraw_shifts(b: Buffet, rng: np.ndarray, n: int, features: np.ndarray) -> None:
+    """Gibbs on where object n has each feature that it owns."""
+    for i in range(len(features)):
+        k = features[i]
+        if b.placement[k, n] != NOT_OWNED:
+            place(b, n, k, NOT_OWNED)
+            score_placements(b, n, k, -np.inf, True)
+            place(b, n, k, pick(rng, b.scores, log_sum(b.scores)))
+
+
+@kernel
+def clear_row(b: Buffet, n: int, features: np.ndarray) -> None:
+    for i in range(len(features)):
+        if b.placement[features[i], n] != NOT_OWNED:
+            place(b, n, features[i], NOT_OWNED)
+
+
+@kernel
+def build_row(b: Buffet, rng: np.ndarray, n: int, features: np.ndarray, row: np.ndarray, follow: bool) -> float:
+    """Give object n, which has none of these features, each in turn with its probability given those before it.
+
+    The placements are written to `row`, or read from it if `follow`. Returns the log importance weight: the row's prior
+    times its gain in likelihood, over the chance of building it. That is the product of the steps' normalisers.
+    """
+    log_weight = 0.0
+    for i in range(len(features)):
+        k = features[i]
+        score_placements(b, n, k, 0.0, True)
+        log_total = log_sum(b.scores)
+        log_weight += log_prior_not_owned(b, k) + log_add(0.0, log_prior_odds(b, k) + log_total)
+        if not follow:
+            row[i] = _draw_placement(b, rng, k, log_total)
+        if row[i] != NOT_OWNED:
+            place(b, n, k, row[i])
+    return log_weight
+
+
+@kernel
+def set_row(b: Buffet, n: int, features: np.ndarray, row: np.ndarray) -> None:
+    for i in range(len(features)):
+        place(b, n, features[i], row[i])

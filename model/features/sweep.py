@@ -1,0 +1,122 @@
+"""A sweep: the published Gibbs updates, and the Metropolis-Hastings moves that a plan asks for."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from thali.model.compiled import allocating, entry, inlined
+from thali.model.features.buffet import Buffet
+from thali.model.features.images import redraw_images
+from thali.model.features.moves.birth_death import birth_or_death
+from thali.model.features.moves.exchange import exchange
+from thali.model.features.moves.flip import flip
+from thali.model.features.moves.rebuild import rebuild
+from thali.model.features.moves.recentre import recentre
+from thali.model.features.moves.recombine import recombine
+from thali.model.features.moves.regroup import regroup
+from thali.model.features.moves.split_merge import split_or_merge
+from thali.model.features.parameters import log_parameter_priors, redraw_parameters
+from thali.model.features.plan import Move, Plan, tries
+from thali.model.features.population import Population, load, reserve, save, trimmed
+from thali.model.features.prior import log_joint
+from thali.model.features.rows import redraw_row, redraw_shifts
+from thali.model.features.shifts import Torus
+from thali.model.features.singles import redraw_singles
+from thali.model.features.workspace import Workspace
+from thali.model.reference import by_reference
+from thali.model.stream import sample, uniform
+
+TRACED = ("n_features", "log_joint", "alpha", "epsilon", "lam", "theta")
+
+
+class Record(NamedTuple):
+    """What `run_sweeps` fills in."""
+
+    last: Population
+    best: Population  # one draw: the first with the highest log joint
+    traces: np.ndarray  # (draws, sweeps, TRACED)
+    moves: np.ndarray  # (Move, 2 directions, [proposed, accepted])
+
+
+@allocating
+def _update_rows(b: Buffet, torus: Torus, rng: np.ndarray, plan: Plan) -> None:
+    for n in range(b.s.n_objects):
+        # An order tied to the features' age would bias the chain.
+        order = sample(rng, b.s.n_features, b.s.n_features)
+        if plan.owners:
+            redraw_row(b, rng, n, order)
+        if plan.shifts:
+            redraw_shifts(b, rng, n, order)
+        if plan.singles:
+            redraw_singles(b, torus, rng, n)
+
+
+@inlined
+def _trace(b: Buffet, priors: np.ndarray, row: np.ndarray) -> None:
+    row[0], row[1] = b.s.n_features, log_joint(b) + log_parameter_priors(b, priors)
+    row[2], row[3], row[4], row[5] = b.s.alpha, b.s.epsilon, b.s.lam, b.s.theta
+
+
+@entry
+def run_sweeps(
+    b: Buffet, torus: Torus, rng: np.ndarray, plan: Plan, draws: Population, heat: np.ndarray, age: int, out: Record
+) -> None:
+    """Give each draw one sweep at each temperature in `heat`. `age` is the number of sweeps that came before."""
+    b, torus, plan, highest = by_reference(b), by_reference(torus), by_reference(plan), -np.inf
+    for p in range(len(draws.parameters)):
+        load(b, torus, draws, p)
+        for step in range(len(heat)):
+            b.s.beta = 1 / heat[step]
+            if plan.owners or plan.shifts or plan.singles:
+                _update_rows(b, torus, rng, plan)
+            if plan.images:
+                redraw_images(b, torus, rng)
+            for move in range(len(plan.tries)):
+                due = move != Move.SPLIT_MERGE.value or (age + step + 1) % plan.split_merge_every == 0
+                for _ in range(int(plan.tries[move] + uniform(rng)) if due else 0):
+                    forward = uniform(rng) < 0.5
+                    if move == Move.BIRTH_DEATH.value:
+                        accepted = birth_or_death(b, torus, rng, forward)
+                    elif move == Move.SPLIT_MERGE.value:
+                        accepted = split_or_merge(b, torus, rng, forward)
+                    elif move == Move.REGROUP.value:
+                        accepted = regroup(b, torus, rng, forward)
+                    elif move == Move.RECOMBINE.value:
+                        accepted = recombine(b, torus, rng)
+                    elif move == Move.FLIP.value:
+                        accepted = flip(b, torus, rng)
+                    elif move == Move.REBUILD.value:
+                        accepted = rebuild(b, rng)
+                    elif move == Move.RECENTRE.value:
+                        accepted = recentre(b, torus, rng)
+                    else:
+                        accepted = exchange(b, torus, rng)
+                    out.moves[move, 0 if forward else 1, 0] += 1
+                    out.moves[move, 0 if forward else 1, 1] += accepted
+            if plan.parameters:
+                redraw_parameters(b, rng, plan.priors)
+            _trace(b, plan.priors, out.traces[p, step])
+            if out.traces[p, step, 1] > highest:
+                highest = out.traces[p, step, 1]
+                save(b, out.best, 0)
+        save(b, out.last, p)
+
+
+def sweep(
+    workspace: Workspace, stream: np.ndarray, plan: Plan, draws: Population, heat: np.ndarray, age: int = 0
+) -> Record:
+    """`run_sweeps` from Python."""
+    count = len(draws.parameters)
+
+    def work(b: Buffet, rng: np.ndarray) -> Record:
+        traces, moves = np.empty((count, len(heat), len(TRACED))), np.zeros((len(Move), 2, 2), np.int64)
+        out = Record(reserve(count, b), reserve(1, b), traces, moves)
+        run_sweeps(b, workspace.torus, rng, plan, draws, heat, age, out)
+        return Record(trimmed(out.last), trimmed(out.best), traces, moves)
+
+    return workspace.call(work, stream)
+
+
+def measure(workspace: Workspace, priors: np.ndarray, draws: Population) -> np.ndarray:
+    """(draws, TRACED), as they stand."""
+    return sweep(workspace, np.ones(4, np.uint64), Plan(priors, tries({})), draws, np.ones(1)).traces[:, 0]
