@@ -3,6 +3,7 @@
 import io
 from collections import Counter
 from collections.abc import Mapping
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from thali.pipeline.errors import InputError, listing, suggestion
 from thali.pipeline.study.cells import NumberError, as_text, clean, fold_name, is_missing, is_number, parse_numbers
 from thali.pipeline.study.files import read_bytes, reading, suffix
 from thali.pipeline.study.formats import matlab_variables, open_sheet, require_unpacked_size
-from thali.pipeline.study.sheet import Row
+from thali.pipeline.study.sheet import Row, Sheet, matches
 from thali.pipeline.study.table import Table, below_title, skipped_rows
 
 _NAME_COLUMNS = ("name", "item", "id", "object", "stimulus")
@@ -77,30 +78,15 @@ def _choose(path: Path, variables: Mapping[str, Any], name: str | None) -> np.nd
 
 def _from_table(path: Path, name: str | None, notes: list[str]) -> tuple[np.ndarray, list[str] | None]:
     sheet = open_sheet(path, notes, name=name, option="array")
-    first = below_title(sheet)
-    top = sheet.top[first]
-    has_header = _is_header(top)
-    if has_header:
-        table = Table(sheet, [clean(cell) for cell in top.cells], first, header_rows=1)
-    else:
-        table = Table(sheet, [str(index + 1) for index in range(len(top.cells))], first, header_rows=0)
+    table = _find_table(sheet)
     skipped: Counter[str] = Counter()
     rows = list(table.body(skipped))
     if not rows:
         raise InputError(f"{sheet.place()}: there are no rows of numbers")
-    if not has_header:
-        # A first line that lost its separators, or its end, would otherwise pass for a title.
-        for title in sheet.top[:first]:
-            if all(is_number(cell) for cell in title.cells if cell.strip()):
-                raise InputError(f"{sheet.place(title.number)}: one number, where {len(top.cells)} are expected")
-    if skipped:
-        notes.append(f"{path.name}: {len(rows):,} objects.{skipped_rows(skipped)}")
-    width = min(len(table.names), *(len(row.cells) for row in rows))
-    # Spreadsheets leave empty columns at either side.
-    used = [i for i in range(width) if (has_header and table.names[i]) or any(row.cells[i].strip() for row in rows)]
-    used = used if has_header else list(range(used[0], used[-1] + 1))
-    label = _name_column(table, rows, used)
-    used = [index for index in used if index != label]
+    label, used, unused = _columns(table, rows)
+    if skipped or unused:
+        columns = f" Columns with no numbers were left out: {listing(unused, 5)}." if unused else ""
+        notes.append(f"{path.name}: {len(rows):,} objects of {len(used):,} values.{skipped_rows(skipped)}{columns}")
     try:
         numbers = parse_numbers(dict.fromkeys(row.cells[i] for row in rows for i in used), likely=sheet.likely_decimal)
     except NumberError as error:
@@ -108,6 +94,38 @@ def _from_table(path: Path, name: str | None, notes: list[str]) -> tuple[np.ndar
         raise InputError(f"{sheet.place(row.number)}, column {index + 1}: {error}") from None
     values = np.array([[numbers[row.cells[index]] for index in used] for row in rows])
     return values, None if label is None else [clean(row.cells[label]) for row in rows]
+
+
+def _find_table(sheet: Sheet) -> Table:
+    first = below_title(sheet)
+    for title in sheet.top[:first]:
+        # A first row that lost its separators, or its end, would otherwise pass for a title.
+        if is_number("".join(title.cells)):
+            raise InputError(f"{sheet.place(title.number)}: one number, where {sheet.top[first].filled} are expected")
+    if not _is_header(sheet.top[first]):
+        return Table(sheet, [str(index + 1) for index in range(len(sheet.top[first].cells))], first, header_rows=0)
+    # Details of the export, or names for groups of columns, may stand above the column names.
+    words = list(takewhile(lambda row: not any(map(is_number, row.cells)), sheet.top[first:]))
+    first += next((index for index, row in enumerate(words) if matches(row, _NAME_COLUMNS)), 0)
+    return Table(sheet, [clean(cell) for cell in sheet.top[first].cells], first, header_rows=1)
+
+
+def _columns(table: Table, rows: list[Row]) -> tuple[int | None, list[int], list[str]]:
+    """The column of names, the columns of values, and the titles of those that are neither."""
+    width = min(len(table.names), *(len(row.cells) for row in rows))
+    distinct = [{row.cells[index].strip() for row in rows} for index in range(width)]
+    # Spreadsheets leave empty columns at either side.
+    filled = [index for index in range(width) if distinct[index] != {""} or (table.header_rows and table.names[index])]
+    inner = range(filled[0], filled[-1] + 1)
+    label = _name_column(table, rows, inner)
+    remarks = [index for index in inner if _are_words(distinct[index])] if table.header_rows else []
+    used = [index for index in inner if index != label and index not in remarks]
+    taken = {label, *used}
+    return label, used, [title for index, title in enumerate(table.names) if title and index not in taken]
+
+
+def _are_words(cells: set[str]) -> bool:
+    return not any(map(is_number, cells)) and not all(map(is_missing, cells))
 
 
 def _is_header(row: Row) -> bool:
@@ -120,12 +138,12 @@ def _is_header(row: Row) -> bool:
     return not any(map(is_number, cells)) and not all(map(is_missing, cells[1:] or cells))
 
 
-def _name_column(table: Table, rows: list[Row], used: list[int]) -> int | None:
+def _name_column(table: Table, rows: list[Row], inner: range) -> int | None:
     titles = [fold_name(name) for name in table.names]
     for title in _NAME_COLUMNS:
         if title in titles:
             return titles.index(title)
-    for index in (used[0], used[-1]):
+    for index in (inner[0], inner[-1]):
         cells = [row.cells[index] for row in rows]
         words = [cell for cell in cells if not is_number(cell) and not is_missing(cell)]
         if not titles[index] or len(words) > len(cells) / 2:

@@ -26,7 +26,7 @@ class NumberError(ValueError):
 
 def as_text(value: object) -> str:
     """A cell of a typed file, as a text file would hold it."""
-    if isinstance(value, str):
+    if type(value) is int or isinstance(value, str):
         return str(value)
     if value is None:
         return ""

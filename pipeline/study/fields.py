@@ -77,7 +77,7 @@ class Field:
         return self.text()
 
     def number(self) -> float:
-        value = self.typed()
+        value = Field(self.text()).typed()
         if isinstance(value, bool) or not isinstance(value, int | float):
             raise self.error(f"expected a number, not {self.text()!r}")
         return value
@@ -109,6 +109,8 @@ def parse_yaml(text: str, path: Path) -> Field:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         hint = " Indent with spaces, not tabs." if "\\t" in str(error.problem) else ""
+        if "\xa0" in text:
+            hint += " The file has no-break spaces, which YAML does not take for spaces."
         raise InputError(f"{path}{line}: not valid YAML: {error.problem}.{hint}") from None
     except yaml.YAMLError as error:
         raise InputError(f"{path}: not valid YAML: {str(error).splitlines()[0]}") from None

@@ -1,22 +1,27 @@
 """Finding files, and turning them into bytes and text."""
 
+import bz2
 import codecs
 import glob
 import gzip
+import lzma
 import os
 import re
 import unicodedata
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
 from thali.pipeline.errors import InputError, listing
 
 MAX_BYTES = 500_000_000
 MAX_FILES = 100_000
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx")
+# R packs its data files in any of these ways.
+_PACKED: dict[bytes, Callable[[Path], Any]] = {b"\x1f\x8b": gzip.open, rb"BZh\d1AY": bz2.open, b"\xfd7zXZ": lzma.open}
 # UTF-32's marks come first, since one of them begins with UTF-16's.
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -46,7 +51,9 @@ def suffix(path: Path) -> str:
 
 
 def stem(path: Path) -> str:
-    return unicodedata.normalize("NFC", Path(re.sub(r"(?i)\.gz$", "", path.name)).stem).strip()
+    # A file's name need not be valid text, and this one will be written to tables.
+    name = os.fsencode(path.name).decode(errors="backslashreplace")
+    return unicodedata.normalize("NFC", Path(re.sub(r"(?i)\.gz$", "", name)).stem).strip()
 
 
 def natural_order(path: Path) -> tuple[list[str | int], str]:
@@ -108,14 +115,14 @@ def require_size(path: Path, size: int) -> None:
 
 
 def read_bytes(path: Path) -> bytes:
-    """A file's content, unpacked if it is gzipped."""
+    """A file's content, unpacked if it is compressed."""
     with reading(path, "a file"):
         if not path.is_file():
             raise InputError(f"{path}: not a file")
         require_size(path, path.stat().st_size)
         data = path.read_bytes()
-        if data.startswith(b"\x1f\x8b"):
-            with gzip.open(path) as unpacked:
+        if unpack := next((opener for mark, opener in _PACKED.items() if re.match(mark, data)), None):
+            with unpack(path) as unpacked:
                 data = unpacked.read(MAX_BYTES + 1)
             require_size(path, len(data))
     if not data:

@@ -48,7 +48,7 @@ def load_study(name_or_path: str, human: HumanSource | None = None) -> Study:
         raise given["kind"].error(
             f"no model takes a study of kind {kind!r} yet; the kinds that work: {listing(READERS)}"
         )
-    prose = {key: given[key].text().strip() if key in given else "" for key in _PROSE}
+    prose = {key: clean(given[key].text()) if key in given else "" for key in _PROSE}
     conditions = _conditions(given, READERS[kind], given.get(kind, Field(None, kind, str(path))), path.parent, notes)
     effects = _named(given["effects"]) if "effects" in given else {}
     return Study(

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from thali.pipeline.errors import InputError
 from thali.pipeline.study.cells import as_text, fold_name
 
-MAX_ROWS = 5_000_000
+MAX_ROWS = 2_000_000
 TOP_ROWS = 100  # how far down a header may be
 
 

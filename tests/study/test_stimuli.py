@@ -189,6 +189,7 @@ BARE, NAMED = pd.DataFrame(ROWS), pd.DataFrame(ROWS, NAMES, list("abcd"))
         (NAMED.to_csv(header=False), NAMES),
         (NAMED.to_csv(index_label="animal"), NAMES),
         (NAMED.assign(Name=NAMES).to_csv(index=False), NAMES),
+        (",left,,right,\n" + NAMED.to_csv(index_label="name"), NAMES),
         ("My stimuli\n\n" + NAMED.to_csv(sep="\t"), NAMES),
     ],
 )
@@ -214,3 +215,10 @@ def test_a_table_has_one_object_a_row(tmp_path, text, names):
 def test_bad_tables_of_stimuli_are_refused(tmp_path, text, message):
     write(tmp_path / "a.csv", text)
     assert message in refusal(load_train, tmp_path, "a.csv")
+
+
+def test_columns_of_remarks_are_left_out_and_named(tmp_path):
+    write(tmp_path / "a.csv", NAMED.assign(remark="checked").to_csv())
+    train, notes = load_train(tmp_path, "a.csv")
+    np.testing.assert_array_equal(train.values[:, 0], ROWS)
+    assert "3 objects of 4 values. Columns with no numbers were left out: 'remark'" in notes
