@@ -1,0 +1,108 @@
+"""The commands as functions. They take the same keys, print the same lines, and raise InputError for bad input."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from thali.analysis.schemas import SCHEMAS
+from thali.pipeline import commands, overview, summary
+from thali.pipeline.config.request import Request
+from thali.pipeline.errors import InputError, suggestion
+from thali.pipeline.manifest import load_manifest
+from thali.pipeline.overview import Estimate
+from thali.pipeline.prepared import Prepared
+from thali.pipeline.store.contents import scan
+from thali.pipeline.store.folder import Store
+from thali.pipeline.stored_run import Counts, StoredRun
+
+if TYPE_CHECKING:
+    import xarray
+
+Folder = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Results:
+    out: Path
+    tasks: Counts
+
+    @property
+    def complete(self) -> bool:
+        """Whether every task is done. The command exits with 1 where this is false."""
+        return self.tasks.done == self.tasks.total
+
+    @property
+    def report(self) -> Path:
+        return summary.report_path(self.out)
+
+    def table(self, name: str) -> pd.DataFrame:
+        """A summary table, such as "fit", "predictions" or "posterior"."""
+        if name not in SCHEMAS:
+            raise InputError(f"there is no table {name!r}. {suggestion(name, SCHEMAS)}")
+        if not summary.table_path(self.out, name).exists():
+            raise InputError(f"{self.out} has no summary yet: thali.report(out) makes it")
+        return summary.read_table(self.out, name)
+
+    def to_arviz(self, cell: int, condition: str) -> "xarray.DataTree":
+        """One cell's draws in one condition, with dimensions `chain` and `draw`."""
+        from thali.analysis.export import to_arviz
+
+        stored = _stored(self.out)
+        if cell not in range(stored.manifest.cells.num_rows):
+            raise InputError(f"there is no cell {cell!r}: they are numbered 0 to {stored.manifest.cells.num_rows - 1}")
+        try:
+            return to_arviz(stored.batch([cell]), cell, condition)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+
+
+def run(settings: Mapping[str, Any] | None = None, /, *, config_dir: Folder | None = None, **keys: Any) -> Results:
+    """Run what is missing of a sweep, then write its tables and report.
+
+    Dotted keys go in `settings`, and others may be keywords. `grid` maps keys to their values, as in YAML. `model` may
+    be your own class. A task that fails does not raise: see `Results.complete`.
+    """
+    out, counts = commands.run(_request(settings, config_dir, keys))
+    return Results(out.absolute(), counts)
+
+
+def plan(settings: Mapping[str, Any] | None = None, /, *, config_dir: Folder | None = None, **keys: Any) -> Estimate:
+    """What `run` would do with these arguments, and its cost by a trial. Writes nothing."""
+    return overview.show_plan(Prepared.prepare(_request(settings, config_dir, keys)))
+
+
+def load(out: Folder) -> Results:
+    """An earlier run, with its tables as they were last written."""
+    return Results(_folder(out), _stored(_folder(out)).counts)
+
+
+def report(out: Folder) -> Results:
+    """Rebuild the tables and the report from whatever is stored."""
+    return Results(_folder(out), commands.report(_folder(out)))
+
+
+def status(out: Folder) -> Counts:
+    """How far a run has come, also while it runs."""
+    return overview.show_status(Store(_folder(out)))
+
+
+def compact(out: Folder) -> None:
+    """Merge a store's small files. Safe while it is in use."""
+    commands.compact(_folder(out))
+
+
+def _request(settings: Mapping[str, Any] | None, config_dir: Folder | None, keys: Mapping[str, Any]) -> Request:
+    return Request.from_python({**(settings or {}), **keys}, [config_dir] if config_dir else [])
+
+
+def _folder(out: Folder) -> Path:
+    return Path(out).expanduser().absolute()
+
+
+def _stored(out: Path) -> StoredRun:
+    store = Store(out).require()
+    return StoredRun(store, load_manifest(store), scan(store))

@@ -1,0 +1,3 @@
+_target_: thali.model.Anneal
+schedule: geometric
+start: 20

@@ -1,0 +1,3 @@
+_target_: thali.model.Anneal
+schedule: none
+start: 1

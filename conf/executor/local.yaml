@@ -1,0 +1,2 @@
+# This process, one task at a time: for debugging and notebooks.
+name: local

@@ -1,0 +1,2 @@
+# A Ray of its own on this machine, or with `address` a running cluster.
+name: ray

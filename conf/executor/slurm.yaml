@@ -1,0 +1,2 @@
+# One Ray cluster over all the nodes of the Slurm allocation in which the command runs.
+name: slurm

@@ -1,0 +1,2 @@
+# The noisy-OR Indian buffet process. Its keys are the arguments of this class.
+_target_: thali.model.features.IBP

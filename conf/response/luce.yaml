@@ -1,0 +1,2 @@
+# The exponentiated Luce rule.
+_target_: thali.analysis.inputs.Response

@@ -1,0 +1,2 @@
+# The published sweep.
+_target_: thali.model.Gibbs

@@ -1,0 +1,2 @@
+# The best valid moves that the model has.
+_target_: thali.model.MCMC

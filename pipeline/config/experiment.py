@@ -1,0 +1,195 @@
+"""A request, composed and checked: what holds for the whole run, the grid, and the setup of any cell."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from thali.conf import schema
+from thali.model import SettingError
+from thali.pipeline.config.choice import Cell, Choice, Setup
+from thali.pipeline.config.compose import Composer
+from thali.pipeline.config.grid import Grid
+from thali.pipeline.config.request import Request, flatten, unflatten
+from thali.pipeline.config.sweeps import Sweep, axis_of
+from thali.pipeline.errors import InputError, suggestion
+from thali.pipeline.model_source import find_model
+
+RUN_WIDE = ("experiment", "study", "human", "out", "shard", "executor", "limits", "slurm", "zip", "grid")
+_OTHER_NAMES = {"lambda": "lam", "λ": "lam", "α": "alpha", "ε": "epsilon", "θ": "theta", "γ": "gamma"}
+
+
+class Experiment:
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self._composer = Composer(request.config_dirs)
+        self._find_model = cache(lambda target: find_model(target, (Path.cwd(), *request.config_dirs)))
+        self._choices: dict[str, Choice] = {}
+        given = {key: value for key, value in request.overrides.items() if key != "zip"}
+        swept = {key: value for key, value in given.items() if isinstance(value, Sweep)}
+        self._fixed = flatten({key: value for key, value in given.items() if key not in swept})
+        _refuse_run_wide(swept, "be swept")
+
+        composed, _ = self._composer.compose(self._groups_in(self._fixed))
+        self._own_axes = {key: axis_of(key, values) for key, values in flatten(composed["grid"]).items()}
+        _refuse_run_wide(self._own_axes, "be swept")
+        sweeps = {key: sweep for key, sweep in (self._own_axes | swept).items() if key not in self._fixed}
+        if "zip" in request.overrides:
+            zipped = _zipped(request.overrides["zip"])
+        else:
+            zipped = [[key for key in keys if key not in self._fixed] for keys in _zipped(composed["zip"])]
+        self.grid = Grid(sweeps, zipped, self._is_structural, self.choice)
+        self._check_keys([*self._fixed, *swept])
+
+        first = self.grid.branches[0][1]
+        resolved = first.resolve({})
+        self._run_wide = first.settings | dict(resolved)
+        self.name: str | None = first.groups.get("experiment")
+        self.executor: schema.Executor = first.build("executor", resolved)
+        self.limits: schema.Limits = first.build("limits", resolved)
+        self.slurm: schema.Slurm = first.build("slurm", resolved)
+        self.shard = _shard(self._run_wide["shard"])
+
+    @property
+    def study(self) -> str:
+        name = self._run_wide["study"]
+        if not name:
+            raise InputError("say what to run: experiment=NAME (try experiment=bars), or study=NAME or a study.yaml")
+        own = (folder / "study" / file for folder in self.request.config_dirs for file in _study_files(name))
+        return next((str(path) for path in own if not name.endswith(".yaml") and path.is_file()), name)
+
+    @property
+    def human(self) -> Mapping[str, Any]:
+        return unflatten({key: value for key, value in self._run_wide.items() if key.startswith("human.")}).get(
+            "human", {}
+        )
+
+    def out(self, study_name: str) -> Path:
+        if self._run_wide["out"] == "":
+            raise InputError("out is empty: name a folder")
+        default = Path("runs", self.name or re.sub(r"[^\w-]+", "_", study_name))
+        return Path(self._run_wide["out"] or default).expanduser()
+
+    def choice(self, cell: Cell) -> Choice:
+        structure = {key: value for key, value in cell.items() if self._is_structural(key)}
+        name = repr(structure)
+        if name not in self._choices:
+            self._choices[name] = self._choose(self._fixed | structure)
+        return self._choices[name]
+
+    def setup(self, cell: Cell) -> Setup:
+        """For any values of the keys that may be swept, whether or not they are a cell of the grid."""
+        try:
+            return self.choice(cell).setup(cell)
+        except SettingError as error:
+            raise InputError(str(error)) from None
+
+    def changed(self, cell: Cell, overrides: Mapping[str, Any]) -> Cell:
+        """The cell with other values, and without the keys that its groups then lack."""
+        merged = {**cell, **overrides}
+        choice = self.choice(merged)
+        return {key: choice.coerce(key, value) for key, value in merged.items() if choice.has(key)}
+
+    def check_overrides(self, overrides: Mapping[str, Any]) -> None:
+        _refuse_run_wide(overrides, "differ between the sides of an effect")
+        choices = [self.choice({**head, **overrides}) for head, _ in self.grid.branches]
+        for key in _unknown(overrides, choices):
+            raise InputError(self._unknown_key(key, choices))
+
+    def shared_settings(self) -> dict[str, Any]:
+        """Every setting that is not swept and is the same under all choices of groups."""
+        first, *others = (self._unswept(choice) for _, choice in self.grid.branches)
+        return {key: value for key, value in first.items() if all(key in one and one[key] == value for one in others)}
+
+    def settings_by_choice(self) -> list[dict[str, Any]]:
+        """The rest, where groups are swept."""
+        shared = self.shared_settings()
+        return [
+            {**head, **{key: value for key, value in self._unswept(choice).items() if key not in shared}}
+            for head, choice in self.grid.branches
+            if head
+        ]
+
+    def _unswept(self, choice: Choice) -> dict[str, Any]:
+        run_wide = {key: value for key, value in self._run_wide.items() if key.partition(".")[0] in RUN_WIDE}
+        settings = {**choice.groups, **choice.settings, **run_wide}
+        return {key: settings[key] for key in sorted(settings) if key not in self.grid.keys}
+
+    def _is_structural(self, key: str) -> bool:
+        return key in self._composer.groups or key.endswith("._target_")
+
+    def _groups_in(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in values.items() if key in self._composer.groups}
+
+    def _choose(self, values: Mapping[str, Any]) -> Choice:
+        groups = self._groups_in(values)
+        composed, chosen = self._composer.compose(groups)
+        overrides = {key: value for key, value in values.items() if key not in groups}
+        return Choice(composed, chosen, overrides, lambda target: self._find_model(str(target)))
+
+    def _check_keys(self, typed: Iterable[str]) -> None:
+        choices = [choice for _, choice in self.grid.branches]
+        for key in _unknown(typed, choices):
+            raise InputError(self._unknown_key(key, choices))
+        written = dict.fromkeys([*self._own_axes, *(key for choice in choices for key in choice.written)])
+        if not (unknown := _unknown(written, choices)):
+            return
+        # An experiment's `sampler.sweeps` is no mistake just because the command line has chosen sampler=particle.
+        base = {key: value for key, value in self._groups_in(self._fixed).items() if key == "experiment"}
+        axes = [(key, sweep) for key, sweep in self._own_axes.items() if self._is_structural(key)]
+        own = [self._choose(base), *(self._choose(base | {key: value}) for key, sweep in axes for value in sweep)]
+        for key in _unknown(unknown, own):
+            groups = choices[0].groups
+            files = [f"{group}/{groups[group]}.yaml" for group in ("experiment", key.split(".")[0]) if group in groups]
+            raise InputError(f"{' or '.join(files)}: {self._unknown_key(key, choices)}")
+
+    def _unknown_key(self, key: str, choices: list[Choice]) -> str:
+        known = {name: None for choice in choices for name in (*self._composer.groups, *choice.settings)}
+        section, _, name = key.rpartition(".")
+        name = _OTHER_NAMES.get(name, name)
+        chosen = ",".join(dict.fromkeys(choice.groups[section] for choice in choices if section in choice.groups))
+        start = f"unknown key {key}" + (f" for {section}={chosen}" if chosen else "")
+        siblings = [other for other in known if other.startswith(f"{section}.") and not other.endswith("_target_")]
+        if same := [other for other in (*siblings, *known) if other.rpartition(".")[2] == name]:
+            return f"{start}. Did you mean {same[0]!r}?"
+        if siblings:
+            names = [other.removeprefix(f"{section}.") for other in siblings]
+            hint = suggestion(name, names).replace("mean '", f"mean '{section}.")
+            return f"{start}. {hint}"
+        return f"{start}. {suggestion(key, [*known, 'zip'])}"
+
+
+def _unknown(keys: Iterable[str], choices: list[Choice]) -> list[str]:
+    return [key for key in keys if not any(choice.has(key) for choice in choices)]
+
+
+def _refuse_run_wide(keys: Iterable[str], doing: str) -> None:
+    for key in keys:
+        if key.partition(".")[0] in RUN_WIDE:
+            raise InputError(f"{key} holds for a whole run, so it cannot {doing}")
+
+
+def _study_files(name: str) -> tuple[str, str]:
+    return f"{name}.yaml", f"{name}/study.yaml"
+
+
+def _zipped(given: Any) -> list[list[str]]:
+    """One list of keys, or a list of such lists."""
+    if isinstance(given, Sweep):
+        given = list(given)
+    groups = [given] if isinstance(given, list) and all(isinstance(key, str) for key in given) else given
+    lists = isinstance(groups, list) and all(isinstance(keys, list) for keys in groups)
+    if not (lists and all(isinstance(key, str) for keys in groups for key in keys)):
+        raise InputError(f"zip must list swept keys, such as zip=[model.epsilon,model.lam], not {given!r}")
+    return groups
+
+
+def _shard(text: str | None) -> tuple[int, int] | None:
+    """Shard n/n is shard 0/n, so that schedulers may count from 0 or from 1."""
+    if text is None:
+        return None
+    parts = re.fullmatch(r"(\d{1,9})/(\d{1,9})", text)
+    if not parts or not int(parts[1]) <= int(parts[2]) > 0:
+        raise InputError(f"shard must be i/n with i from 1 to n (or from 0 to n - 1), such as 2/8, not {text!r}")
+    return int(parts[1]) % int(parts[2]), int(parts[2])

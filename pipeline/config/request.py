@@ -1,0 +1,117 @@
+"""What a user asked for, on the command line or from Python, before any file is read."""
+
+import os
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from thali.pipeline.config.sweeps import Sweep, axis_of, parse_value
+from thali.pipeline.errors import InputError
+
+_LITERAL = (
+    "out",
+    "study",
+    "shard",
+    "executor.address",
+    "slurm.time",
+    "slurm.memory",
+    "slurm.partition",
+    "slurm.account",
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    overrides: Mapping[str, Any]  # dotted key -> a value or a Sweep
+    config_dirs: tuple[Path, ...] = ()
+    arguments: tuple[str, ...] = ()  # as typed; empty from Python
+
+    @property
+    def command(self) -> str:
+        return shlex.join(["thali", "run", *self.arguments]) if self.arguments else ""
+
+    @classmethod
+    def from_arguments(cls, arguments: Sequence[str], config_dirs: Sequence[str] = ()) -> "Request":
+        overrides = {}
+        for argument in arguments:
+            key, value = split_argument(argument)
+            overrides[key] = value if is_literal(key, value) else parse_value(key, value)
+        options = [f"--config-dir={folder}" for folder in config_dirs]
+        return cls(overrides, _folders(config_dirs), (*options, *arguments))
+
+    @classmethod
+    def from_python(cls, settings: Mapping[str, Any], config_dirs: Sequence[str | os.PathLike[str]] = ()) -> "Request":
+        given = _plain(settings)
+        grid = given.pop("grid", None) or {}
+        if isinstance(settings.get("model"), type):
+            given["model._target_"] = given.pop("model")
+        axes = {key: axis_of(key, values) for key, values in flatten(grid).items()}
+        return cls(flatten(given) | axes, _folders(config_dirs))
+
+
+def split_argument(argument: str) -> tuple[str, str]:
+    key, equals, value = argument.partition("=")
+    if not (equals and key.lstrip("+")) or key.startswith("~"):
+        raise InputError(f"{argument!r} is not of the form KEY=VALUE, such as experiment=bars or model.alpha=1,2")
+    return key.lstrip("+"), value
+
+
+def is_literal(key: str, value: object) -> bool:
+    """Paths and column names are taken as typed: Hydra's grammar rejects spaces and accents, and sweeps at commas."""
+    if key == "sampler.init":
+        return isinstance(value, str) and value.lower().endswith(".npz")
+    return key in _LITERAL or key.startswith("human.")
+
+
+def flatten(nested: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for name, value in nested.items():
+        if isinstance(value, Mapping):
+            flat |= flatten(value, f"{prefix}{name}.")
+        else:
+            flat[f"{prefix}{name}"] = value
+    return flat
+
+
+def unflatten(flat: Mapping[str, Any]) -> dict[str, Any]:
+    nested: dict[str, Any] = {}
+    for key, value in flat.items():
+        # The last part of a `human` key is a column or a value of the user's, which may have dots of its own.
+        depth = 3 if key.startswith("human.recode.") else 2 if key.startswith("human.") else -1
+        *parents, name = key.split(".", depth)
+        node = nested
+        for parent in parents:
+            if node.get(parent) is None:
+                node[parent] = {}
+            node = node[parent]
+            if not isinstance(node, dict):
+                raise InputError(f"{key}: {parent} is one value, and has no keys inside it")
+        node[name] = value
+    return nested
+
+
+def _plain(value: Any) -> Any:
+    """Python's and NumPy's many forms of a value, as YAML would give it."""
+    if isinstance(value, type):
+        return f"{value.__module__}.{value.__qualname__}"
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return {name: _plain(inner) for name, inner in value.items()}
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return [_plain(inner) for inner in value]
+    if value is None or isinstance(value, str | int | float | Sweep):
+        return value
+    raise InputError(f"a setting must be a number, text, a path, a list or a model's class, not {value!r}")
+
+
+def _folders(given: Sequence[str | os.PathLike[str]]) -> tuple[Path, ...]:
+    folders = tuple(Path(folder).expanduser().absolute() for folder in given)
+    for folder in folders:
+        if not folder.is_dir():
+            raise InputError(f"--config-dir: there is no folder {folder}")
+    return folders

@@ -1,0 +1,154 @@
+"""Batches as Ray tasks, on an embedded Ray, a running cluster or a Slurm allocation."""
+
+import faulthandler
+import hashlib
+import pickle
+import socket
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from importlib import metadata, resources
+from typing import Any
+
+from thali.conf import schema
+from thali.pipeline.errors import InputError
+from thali.pipeline.execution.executor import Lost, compile_kernels
+from thali.pipeline.execution.ray_start import ray_driver, usable_cores
+from thali.pipeline.execution.worker import Batch, Outcome, work
+from thali.pipeline.task import Job
+
+HUNG_SECONDS = 5  # how far compiled code may overrun a task's time limit before its worker is ended
+
+
+@contextmanager
+def open_ray(settings: schema.Executor, kernels: Sequence[Job], tasks: int) -> Iterator["RayExecutor"]:
+    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+        raise InputError("this process is already connected to Ray: call ray.shutdown() first, or use executor=local")
+    with ExitStack() as stack:
+        if settings.address:
+            _join(stack, settings.address)
+        elif settings.name == "slurm":
+            from thali.pipeline.execution.allocation import allocation_cluster
+
+            stack.enter_context(allocation_cluster(settings.workers or usable_cores()))
+        else:
+            stack.enter_context(ray_driver(cores=min(settings.workers or usable_cores(), tasks)))
+        embedded = settings.name == "ray" and not settings.address
+        executor = RayExecutor(None if embedded else installation())
+        if not embedded:
+            executor.prepare_nodes(kernels)
+        yield executor
+
+
+def _join(stack: ExitStack, address: str) -> None:
+    host, _, port = address.rpartition(":")
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
+    except OSError as error:
+        raise InputError(f"executor.address={address}: nothing answers there ({error.strerror or error})") from None
+    try:
+        stack.enter_context(ray_driver(address))
+    except (ConnectionError, RuntimeError, ValueError) as error:
+        raise InputError(
+            f"executor.address={address}: cannot join that Ray cluster ({str(error).splitlines()[0]}). "
+            "Run Thali on one of its nodes, with the same version of Ray and the cluster's RAY_AUTH_TOKEN."
+        ) from None
+
+
+class RayExecutor:
+    def __init__(self, required: str | None) -> None:
+        """A worker whose installation of Thali is not the one required is refused."""
+        import ray
+
+        self._ray = ray
+        self._call = ray.remote(max_retries=0)(_checked_call(required))  # the scheduler retries, with smaller batches
+        self._submitted: dict[Any, Batch] = {}
+        self._cores, self._counted = 1, -float("inf")
+
+    def prepare_nodes(self, kernels: Sequence[Job]) -> None:
+        """Check each node's Thali and compile there, before any task is run."""
+        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+        call = pickle.dumps((compile_kernels, kernels))
+        nodes = [node["NodeID"] for node in self._ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
+        on_nodes = (
+            self._call.options(num_cpus=0, scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=False))
+            for node in nodes
+        )
+        for reference in [on_node.remote(call) for on_node in on_nodes]:
+            self._result(reference)
+
+    def capacity(self) -> int:
+        """Two batches a core, so that a worker never waits for the driver. Nodes may come and go."""
+        if time.monotonic() - self._counted > 5:
+            self._cores, self._counted = int(self._ray.cluster_resources().get("CPU", 0)), time.monotonic()
+        return 2 * max(1, self._cores)
+
+    def submit(self, batch: Batch) -> None:
+        self._submitted[self._call.remote(pickle.dumps((work_or_die, batch)))] = batch
+
+    def wait(self, seconds: float) -> list[tuple[Batch, Outcome | Lost]]:
+        references = list(self._submitted)
+        self._ray.wait(references, timeout=seconds)
+        ready, _ = self._ray.wait(references, num_returns=len(references), timeout=0)
+        return [(self._submitted.pop(reference), self._result(reference)) for reference in ready]
+
+    def withdraw(self) -> list[Batch]:
+        return []  # Ray does not say which have begun
+
+    def _result(self, reference: Any) -> Any:
+        try:
+            refusal, result = self._ray.get(reference)
+        except self._ray.exceptions.RayError as error:
+            return Lost(str(error))
+        if refusal:
+            raise InputError(refusal)
+        return pickle.loads(result)
+
+
+def _checked_call(required: str | None) -> Callable[[bytes], tuple[str | None, bytes | None]]:
+    """Ray sends a nested function as code, so this one runs even on a worker whose Thali is another or is absent."""
+
+    def run_thali_batch(call: bytes) -> tuple[str | None, bytes | None]:
+        try:
+            from thali.pipeline.execution import ray_executor
+
+            found = required and ray_executor.installation()
+        except (ImportError, AttributeError) as error:
+            found = f"no Thali that can be used ({error})"
+        if found != required:
+            here = f"this machine has {required or 'one'}"
+            return f"the Ray worker on {socket.gethostname()} has {found}, and {here}. Install the same on all.", None
+        function, argument = pickle.loads(call)
+        return None, pickle.dumps(function(argument))
+
+    return run_thali_batch
+
+
+@cache
+def installation() -> str:
+    """The version, and a hash of the code that workers run: two installs from git may differ within one version."""
+    code = hashlib.sha256()
+    folders = [resources.files("thali.model"), resources.files("thali.pipeline.execution")]
+    for folder in folders:
+        for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
+            if entry.is_dir() and entry.name != "__pycache__":
+                folders.append(entry)
+            elif entry.name.endswith(".py"):
+                code.update(entry.read_bytes())
+    return f"Thali {metadata.version('thali')} (code {code.hexdigest()[:8]})"
+
+
+def work_or_die(batch: Batch) -> Outcome:
+    """No signal can interrupt compiled code, so a worker that is stuck in it past the time limit ends itself."""
+    if batch.task_seconds is None:
+        return work(batch)
+    compile_kernels(list({task.job: None for task, _ in batch.assignments}))
+    longest = min(batch.slice_seconds + batch.task_seconds + HUNG_SECONDS, 1e8)
+    faulthandler.dump_traceback_later(longest, exit=True, file=2)
+    try:
+        return work(batch)
+    finally:
+        faulthandler.cancel_dump_traceback_later()

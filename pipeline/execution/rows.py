@@ -1,0 +1,61 @@
+"""What a model returned, checked and laid out as rows of the store's tables."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from thali.model import Features, Posterior, Prediction
+from thali.model.validate import require_choice
+from thali.pipeline.store.schemas import Rows
+
+_ROW_BYTES = 64
+_STEP_COLUMNS = {"object": int, "ess": float, "resampled": bool, "log_evidence": float}
+
+
+def posterior_rows(key: str, posterior: Posterior, objects: int) -> Rows:
+    require_choice("Posterior.method", posterior.method, ("chain", "particles", "exact"))
+    traces = [(key, str(name), _vector(name, values), False) for name, values in posterior.traces.items()]
+    estimates = [(key, str(name), np.array([value], float), True) for name, value in posterior.estimates.items()]
+    features = [(0, posterior.best_features), *enumerate(posterior.feature_draws, 1)]
+    steps = [map(kind, posterior.steps[name]) for name, kind in _STEP_COLUMNS.items()] if posterior.steps else []
+    return {
+        "draws": traces + estimates,
+        "features": [(key, draw, *row) for draw, found in features if found for row in _features(found, objects)],
+        "moves": [(key, str(name), int(tried), int(taken)) for name, (tried, taken) in posterior.moves.items()],
+        "steps": [(key, step, *row) for step, row in enumerate(zip(*steps, strict=True))],
+    }
+
+
+def checked_prediction(prediction: Prediction, items: int) -> tuple[np.ndarray, np.ndarray]:
+    """The log probabilities by item and draw, and each item's largest error."""
+    values = np.asarray(prediction.log_probability, float)
+    if values.ndim != 2 or values.shape[1] != items or not len(values):
+        raise ValueError(f"predict must give log probabilities of shape (draws, {items} items), not {values.shape}")
+    if not (values < np.inf).all():
+        raise ValueError("predict gave a log probability that is NaN or infinitely large")
+    error = np.zeros(items) if prediction.error is None else np.broadcast_to(prediction.error, values.shape).max(axis=0)
+    return np.ascontiguousarray(values.T), error.astype(float)
+
+
+def prediction_rows(key: str, seen: int | None, values: np.ndarray, error: np.ndarray) -> list[tuple]:
+    return [(key, item, seen, draws, float(error[item])) for item, draws in enumerate(values)]
+
+
+def size_of(rows: Rows) -> int:
+    """About how many bytes the rows take in memory."""
+    every = [row for table in rows.values() for row in table]
+    return _ROW_BYTES * len(every) + sum(value.nbytes for row in every for value in row if type(value) is np.ndarray)
+
+
+def _vector(name: str, values: np.ndarray) -> np.ndarray:
+    vector = np.ascontiguousarray(values, float)
+    if vector.ndim != 1:
+        raise ValueError(f"the trace {name} must have one value a draw, not the shape {vector.shape}")
+    return vector
+
+
+def _features(found: Features, objects: int) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    owners, images = np.ascontiguousarray(found.owners, np.int8), np.ascontiguousarray(found.images, np.float32)
+    if len(owners) != len(images) or (len(owners) and owners.shape[1:] != (objects,)):
+        raise ValueError(f"{len(images)} features of {objects} objects cannot have owners of shape {owners.shape}")
+    return ((number, owners[number], images[number].ravel()) for number in range(len(owners)))

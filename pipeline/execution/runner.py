@@ -1,0 +1,99 @@
+"""Running one task until it is done or its time is up."""
+
+import time
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from thali.model import Arrays, Model, Posterior, Sampler
+from thali.model.chain import nest, unnest
+from thali.pipeline.execution.rows import checked_prediction, posterior_rows, prediction_rows, size_of
+from thali.pipeline.store.schemas import Rows
+from thali.pipeline.task import Task, task_seed
+
+CHUNK_SECONDS = 0.25  # how often the clock is looked at, where steps are short
+_COUNTERS = ("steps", "done", "sampling_seconds", "predicting_seconds", "wall_seconds")
+
+
+@dataclass
+class Paused:
+    """An unfinished task, in plain arrays."""
+
+    steps: int
+    done: int = 0
+    sampling_seconds: float = 0.0
+    predicting_seconds: float = 0.0
+    wall_seconds: float = 0.0
+    state: Arrays = field(default_factory=dict)
+    curve: Arrays = field(default_factory=dict)  # the predictions made after each object so far
+
+    def to_arrays(self) -> Arrays:
+        counters = {name: np.array(getattr(self, name)) for name in _COUNTERS}
+        return counters | nest("state", self.state) | nest("curve", self.curve)
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Paused":
+        counters = {name: arrays[name].item() for name in _COUNTERS}
+        return cls(**counters, state=unnest("state", arrays), curve=unnest("curve", arrays))
+
+
+def run_task(task: Task, model: Model, paused: Paused | None, deadline: float) -> Rows | Paused:
+    """Takes at least one step. The results don't depend on where, or how often, a task is paused."""
+    started, clock = time.monotonic(), time.process_time()
+    sampler = model.infer(task.job.train, task.job.inference)
+    now = paused or Paused(int(sampler.steps), state=sampler.init(np.random.default_rng(task_seed(task.key))))
+    now.sampling_seconds += time.process_time() - clock
+    chunk = 1
+    while now.done < now.steps:
+        chunk_started, clock = time.monotonic(), time.process_time()
+        chunk = min(chunk, now.steps - now.done)
+        now.state = sampler.advance(now.state, chunk)
+        now.done += chunk
+        now.sampling_seconds += time.process_time() - clock
+        if task.job.each_object:
+            values, error = _predict(task, model, _collect(sampler, now), now)
+            now.curve |= {f"values/{now.done}": values, f"error/{now.done}": error}
+        else:
+            chunk = max(1, int(chunk * min(16, CHUNK_SECONDS / (time.monotonic() - chunk_started + 1e-9))))
+        if time.monotonic() >= deadline and now.done < now.steps:
+            now.wall_seconds += time.monotonic() - started
+            now.state = _plain_arrays(now.state)
+            return now
+    return _finish(task, model, _collect(sampler, now), now)
+
+
+def _collect(sampler: Sampler, now: Paused) -> Posterior:
+    clock = time.process_time()
+    posterior = sampler.collect(now.state)
+    now.sampling_seconds += time.process_time() - clock
+    return posterior
+
+
+def _predict(task: Task, model: Model, posterior: Posterior, now: Paused) -> tuple[np.ndarray, np.ndarray]:
+    job, clock = task.job, time.process_time()
+    assert job.test is not None
+    rng = np.random.default_rng([task_seed(task.key), 1 + now.done])
+    prediction = model.predict(job.train, posterior.draws, job.test, job.new_features, rng)
+    now.predicting_seconds += time.process_time() - clock
+    return checked_prediction(prediction, len(job.test))
+
+
+def _finish(task: Task, model: Model, posterior: Posterior, now: Paused) -> Rows:
+    rows = posterior_rows(task.key, posterior, len(task.job.train))
+    if task.job.test is not None:
+        seen = range(1, now.done + 1) if task.job.each_object else ()
+        curve = {count: (now.curve[f"values/{count}"], now.curve[f"error/{count}"]) for count in seen}
+        made = [(None, curve.get(now.done) or _predict(task, model, posterior, now)), *curve.items()]
+        rows["predictions"] = [row for count, found in made for row in prediction_rows(task.key, count, *found)]
+    best = None if posterior.best_log_joint is None else float(posterior.best_log_joint)
+    seconds = (now.sampling_seconds, now.predicting_seconds)
+    features = (str(model.feature_shifts), len(posterior.feature_draws))
+    return rows | {"tasks": [(task.key, posterior.method, *seconds, best, *features, size_of(rows))]}
+
+
+def _plain_arrays(state: Arrays) -> Arrays:
+    arrays = {name: np.asarray(value) for name, value in state.items()}
+    for name, array in arrays.items():
+        if array.dtype.hasobject:
+            raise TypeError(f"a sampler's state must be plain arrays, so that it can be saved; {name!r} is not one")
+    return arrays

@@ -1,0 +1,154 @@
+"""Where a model's class comes from: Thali itself, or a user's files, which are hashed and travel with its tasks."""
+
+import ast
+import atexit
+import hashlib
+import importlib
+import importlib.util
+import shutil
+import sys
+import tempfile
+import traceback
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from thali.model import Model
+from thali.pipeline.errors import InputError, suggestion
+
+_imported: dict[str, str] = {}  # a user's module -> the digest of the source from which this process imported it
+
+
+@dataclass(frozen=True, eq=False)
+class ModelSource:
+    module: str
+    name: str
+    root: str = ""  # the folder from which a user's module is imported
+    files: tuple[tuple[str, bytes], ...] = ()  # that module and those of the user's that it imports, below `root`
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(repr([text for _, text in self.files]).encode()).hexdigest()[:16]
+
+    @cached_property
+    def revision(self) -> str:
+        """A user's model may extend a built-in one, so it has the revision that it inherits too."""
+        revision = str(self.load().revision)
+        return f"{revision}-{self.digest}" if self.files else revision
+
+    def load(self) -> type[Model]:
+        if self.files and _imported.get(self.module) != self.digest:
+            self._import_afresh()
+        return getattr(importlib.import_module(self.module), self.name)
+
+    def _import_afresh(self) -> None:
+        """Import exactly the source that was hashed, whatever a notebook or an earlier job has imported."""
+        root = self.root if self._is_on_disk() else self._unpack()
+        for path, _ in self.files:
+            sys.modules.pop(".".join(Path(path).with_suffix("").parts).removesuffix(".__init__"), None)
+            # Cached bytecode is trusted by size and by time to the second, which misses a quick edit.
+            bytecode = Path(importlib.util.cache_from_source(str(Path(root, path))))
+            if bytecode.exists() and abs(bytecode.stat().st_mtime - Path(root, path).stat().st_mtime) < 2:
+                bytecode.unlink(missing_ok=True)
+        importlib.invalidate_caches()
+        sys.path.insert(0, root)
+        try:
+            importlib.import_module(self.module)
+        finally:
+            sys.path.remove(root)
+        if root not in sys.path:
+            sys.path.append(root)  # for imports inside functions
+        _imported[self.module] = self.digest
+
+    def _is_on_disk(self) -> bool:
+        try:
+            return all(Path(self.root, path).read_bytes() == text for path, text in self.files)
+        except OSError:
+            return False
+
+    def _unpack(self) -> str:
+        root = tempfile.mkdtemp(prefix="thali-model-")
+        atexit.register(shutil.rmtree, root, ignore_errors=True)
+        for path, text in self.files:
+            Path(root, path).parent.mkdir(parents=True, exist_ok=True)
+            Path(root, path).write_bytes(text)
+        return root
+
+
+def find_model(target: object, folders: Sequence[Path]) -> ModelSource:
+    """The model that `model._target_` names. Its module is looked for in these folders, then where Python looks."""
+    module, _, name = str(target).rpartition(".")
+    where = f"model._target_={target}"
+    if not all(part.isidentifier() for part in (*module.split("."), name)) or module == "__main__":
+        raise InputError(f"{where}: a model is named as MODULE.CLASS, such as model.Mine for a class Mine in model.py")
+    try:
+        source = ModelSource(module, name) if module.split(".")[0] == "thali" else _read(module, name, folders)
+        if source.files and _imported.get(module) != source.digest:
+            source._import_afresh()
+        defined = vars(importlib.import_module(module))
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None
+    except Exception as error:
+        raise InputError(f"{where} cannot be imported: {describe_error(error)}") from None
+    models = [key for key, cls in defined.items() if isinstance(cls, type) and issubclass(cls, Model) and cls != Model]
+    if name not in models:
+        raise InputError(
+            f"{where}: {module} has no subclass of thali.model.Model by that name. {suggestion(name, models)}"
+        )
+    if missing := sorted(defined[name].__abstractmethods__):
+        raise InputError(f"{where}: the class must define {', '.join(missing)}")
+    return source
+
+
+def describe_error(error: BaseException) -> str:
+    """One line for an exception in a user's code, with the place at which it was raised."""
+    if isinstance(error, SyntaxError):
+        return f"{error.filename}, line {error.lineno}: {error.msg}"
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith("<")]
+    place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
+    return f"{type(error).__name__}: {error}{place}"
+
+
+def _read(module: str, name: str, folders: Sequence[Path]) -> ModelSource:
+    root = _root(module, folders)
+    # Beside an installed package lie all the other libraries, which are no part of the model.
+    only = module.split(".")[0] if root.name in ("site-packages", "dist-packages") else None
+    files: dict[str, bytes] = {}
+    waiting = [module]
+    while waiting:
+        parts = waiting.pop().split(".")
+        for depth in range(1, len(parts) + 1) if parts[0] != "thali" and only in (None, parts[0]) else ():
+            path = _file(root, parts[:depth])
+            if path and (relative := path.relative_to(root).as_posix()) not in files:
+                files[relative] = path.read_bytes()
+                package = ".".join(path.relative_to(root).parent.parts)
+                waiting += _imports(ast.parse(files[relative], str(path)), package)
+    return ModelSource(module, name, str(root), tuple(sorted(files.items())))
+
+
+def _root(module: str, folders: Sequence[Path]) -> Path:
+    parts = module.split(".")
+    for folder in (*folders, *(Path(entry).absolute() for entry in sys.path)):
+        if _file(folder, parts):
+            return folder
+    spec = importlib.util.find_spec(parts[0])  # editable installs have finders of their own
+    if spec and spec.origin:
+        root = Path(spec.origin).parents[1 if spec.submodule_search_locations else 0]
+        if _file(root, parts):
+            return root
+    raise InputError(f"there is no {'/'.join(parts)}.py in {', '.join(map(str, folders))}, nor is it installed")
+
+
+def _file(root: Path, parts: Sequence[str]) -> Path | None:
+    candidates = (root.joinpath(*parts, "__init__.py"), root.joinpath(*parts[:-1], f"{parts[-1]}.py"))
+    return next((path for path in candidates if path.is_file()), None)
+
+
+def _imports(tree: ast.AST, package: str) -> Iterator[str]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and (package or not node.level):
+            base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{base}.{alias.name}" for alias in node.names)

@@ -1,0 +1,130 @@
+"""A request made ready to run, and running it: config and study → plan → executor → store."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+import yaml
+
+from thali.conf import schema
+from thali.pipeline.config.experiment import RUN_WIDE, Experiment
+from thali.pipeline.config.request import Request
+from thali.pipeline.execution.executor import open_executor
+from thali.pipeline.execution.scheduler import Scheduler, Tally
+from thali.pipeline.files import write_text
+from thali.pipeline.manifest import Manifest, installed_versions, previous_inputs, save_manifest
+from thali.pipeline.plan import Plan, plan_cells
+from thali.pipeline.progress import Progress
+from thali.pipeline.store.contents import scan
+from thali.pipeline.store.flushes import set_aside
+from thali.pipeline.store.folder import Store
+from thali.pipeline.study import HumanSource, Study, load_study
+from thali.pipeline.task import Task
+from thali.pipeline.terminal import counted, duration, say, warn
+from thali.pipeline.views import cell_table, published_cell, study_view
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    experiment: Experiment
+    study: Study
+    store: Store
+    plan: Plan
+
+    @classmethod
+    def prepare(cls, request: Request) -> "Prepared":
+        """All input is checked here, and nothing is written."""
+        experiment = Experiment(request)
+        study = load_study(experiment.study, HumanSource.parse(experiment.human))
+        store = Store(experiment.out(study.name))
+        store.exists()
+        cells = experiment.grid.cells(len(study.conditions))
+        return cls(experiment, study, store, plan_cells(experiment, study, cells))
+
+    @property
+    def tasks(self) -> Sequence[Task]:
+        """Those of this shard. The split does not depend on what is done."""
+        first, step = self.experiment.shard or (0, 1)
+        return self.plan.tasks[first::step]
+
+    def announce(self) -> None:
+        sizes = [
+            (len(self.plan.cells), "cell"),
+            (len(self.study.conditions), "condition"),
+            (len(self.plan.tasks), "task"),
+        ]
+        say(f"{self.study.name}: {', '.join(counted(*size) for size in sizes)}, in {self.store.out}")
+        for text in self.study.notes:
+            say(f"Note: {text}")
+        for name, before in previous_inputs(self.store).items():
+            if self.plan.inputs.get(name, before) != before:
+                say(
+                    f"Changed since the last run: {name}. Tasks that depend on it are new; the old results stay stored."
+                )
+
+    def record(self) -> Manifest:
+        """Make this the grid that the folder's summary describes."""
+        experiment, plan = self.experiment, self.plan
+        settings = experiment.shared_settings()
+        operational = set(RUN_WIDE) - {"experiment", "study", "human"}
+        manifest = Manifest(
+            cells=cell_table(plan.cells, experiment.grid.keys),
+            responses=plan.responses,
+            members=plan.members,
+            study=study_view(self.study),
+            inputs=plan.inputs,
+            settings={key: value for key, value in settings.items() if key.partition(".")[0] not in operational},
+            published_cell=published_cell(experiment, self.study, plan.cells),
+            versions=installed_versions(),
+            command=experiment.request.command,
+        )
+        self.store.create()
+        save_manifest(self.store, manifest)
+        described = {
+            "command": manifest.command,
+            "settings": settings,
+            "by_choice": experiment.settings_by_choice(),
+            "grid": {key: list(sweep) for key, sweep in experiment.grid.sweeps.items()},
+            "zip": experiment.grid.zipped,
+            "inputs": dict(plan.inputs),
+            "versions": manifest.versions,
+        }
+        write_text(
+            self.store.out / "config.yaml", yaml.dump(described, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
+        )
+        return manifest
+
+
+class _Dumper(yaml.SafeDumper):
+    """A constructor's default may be any object."""
+
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+
+_Dumper.add_multi_representer(object, lambda dumper, value: dumper.represent_str(repr(value)))
+
+
+def execute(tasks: Sequence[Task], store: Store, executor: schema.Executor, limits: schema.Limits) -> Tally:
+    """Run those of the tasks that the store lacks, the failed among them."""
+    contents = scan(store)
+    for problem in contents.problems():
+        warn(problem)
+    for shard in contents.damaged:
+        set_aside(store, shard.path)
+    status = contents.find(pa.array([task.key for task in tasks], pa.string()))["status"].to_pylist()
+    pending = [task for task, found in zip(tasks, status, strict=True) if found != "done"]
+    failed = {task.key for task, found in zip(tasks, status, strict=True) if found == "failed"}
+    stored = f"{len(tasks) - len(pending):,} already done, " if len(pending) < len(tasks) else ""
+    say(f"{stored}{len(pending):,} to run" + (f" ({len(failed):,} of them failed before)." if failed else "."))
+    if not pending:
+        return Tally()
+    with open_executor(executor, pending) as running, Progress(len(pending)) as progress:
+        tally = Scheduler(pending, failed, store, limits, progress).run(running)
+    failures = f", and {tally.failed:,} failed" if tally.failed else ""
+    say(f"Finished {counted(tally.done, 'task')} in {duration(progress.elapsed())}{failures}.")
+    if tally.gave_up:
+        warn(
+            f"stopped, because the first {limits.failures} tasks, from all over the grid, all failed (limits.failures)"
+        )
+    return tally

@@ -1,0 +1,56 @@
+"""The store's tables. Any change here that an older Thali would misread needs a new FORMAT."""
+
+from collections.abc import Mapping, Sequence
+
+import pyarrow as pa
+
+FORMAT = 1
+
+Rows = dict[str, list[tuple]]  # by table; each row in the order of its schema
+
+_KEY = {"key": pa.string()}
+RESULTS = {
+    "tasks": pa.schema(
+        _KEY
+        | {
+            "method": pa.string(),
+            "sampling_seconds": pa.float64(),
+            "predicting_seconds": pa.float64(),
+            "best_log_joint": pa.float64(),
+            "feature_shifts": pa.string(),
+            "feature_draws": pa.int32(),
+            "bytes": pa.int64(),
+        }
+    ),
+    "draws": pa.schema(_KEY | {"quantity": pa.string(), "values": pa.list_(pa.float64()), "estimate": pa.bool_()}),
+    "predictions": pa.schema(
+        _KEY
+        | {"item": pa.int32(), "seen": pa.int32(), "log_probabilities": pa.list_(pa.float64()), "error": pa.float64()}
+    ),
+    "features": pa.schema(
+        _KEY
+        | {"draw": pa.int32(), "feature": pa.int32(), "owners": pa.list_(pa.int8()), "image": pa.list_(pa.float32())}
+    ),
+    "moves": pa.schema(_KEY | {"move": pa.string(), "proposed": pa.int64(), "accepted": pa.int64()}),
+    "steps": pa.schema(
+        _KEY
+        | {
+            "step": pa.int32(),
+            "object": pa.int32(),
+            "ess": pa.float64(),
+            "resampled": pa.bool_(),
+            "log_evidence": pa.float64(),
+        }
+    ),
+}
+FAILURES = pa.schema(_KEY | {"parameters": pa.string(), "error": pa.string(), "traceback": pa.string()})
+SCHEMAS = RESULTS | {"failures": FAILURES}
+
+
+def to_tables(rows: Mapping[str, Sequence[tuple]]) -> dict[str, pa.Table]:
+    """Those tables that have rows."""
+    return {
+        name: pa.table([list(column) for column in zip(*found, strict=True)], schema=SCHEMAS[name])
+        for name, found in rows.items()
+        if found
+    }

@@ -1,0 +1,48 @@
+"""What the user reads. Results go to standard output; progress, warnings and errors to standard error."""
+
+import re
+import sys
+from contextlib import suppress
+from typing import TextIO
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def say(text: str = "") -> None:
+    _write(sys.stdout, text)
+
+
+def note(text: str) -> None:
+    _write(sys.stderr, text)
+
+
+def warn(text: str) -> None:
+    note(f"Warning: {text}")
+
+
+def _write(stream: TextIO, text: str) -> None:
+    """Names from users' files stay text, and a closed pipe or a full log does not end a run."""
+    encoding = stream.encoding or "utf-8"
+    printable = _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
+    with suppress(OSError):
+        print(printable.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.2g} s"
+    if seconds < 6000:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:.1f} h" if seconds < 72 * 3600 else f"{seconds / 86400:,.1f} days"
+
+
+def size(count: float) -> str:
+    for unit in ("bytes", "kB", "MB", "GB"):
+        if count < 999.5:
+            return f"{count:.3g} {unit}"
+        count /= 1000
+    return f"{count:,.1f} TB"

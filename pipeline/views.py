@@ -1,0 +1,65 @@
+"""A plan and its study, as analysis wants to see them."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any
+
+import pyarrow as pa
+
+from thali.analysis.inputs import Contrast, Response, Stimuli, StudyView, Term
+from thali.pipeline.config.choice import Cell
+from thali.pipeline.config.experiment import Experiment
+from thali.pipeline.plan import variant_name
+from thali.pipeline.study import Condition, Side, Study
+
+
+def study_view(study: Study) -> StudyView:
+    effects = {
+        name: Contrast(_term(effect.greater), _term(effect.than), effect.description)
+        for name, effect in study.effects.items()
+    }
+    published_fit: Any = study.published.get("fit", {})
+    return StudyView(
+        conditions={name: _stimuli(condition) for name, condition in study.conditions.items()},
+        effects=effects,
+        published_fit=published_fit,
+        **{
+            name: getattr(study, name)
+            for name in ("name", "human", "kind", "title", "description", "citation", "notes")
+        },
+    )
+
+
+def cell_table(cells: Sequence[Cell], keys: Sequence[str]) -> pa.Table:
+    """`cell`, and a column for each swept key, which is null in cells that lack the key."""
+    columns = {key: _column([cell.get(key) for cell in cells]) for key in keys}
+    return pa.table({"cell": pa.array(range(len(cells)), pa.int64()), **columns})
+
+
+def published_cell(experiment: Experiment, study: Study, cells: Sequence[Cell]) -> int | None:
+    wanted = study.published.get("cell")
+    for number, cell in enumerate(cells if wanted else ()):
+        choice = experiment.choice(cell)
+        if wanted and all(choice.value(key, cell) == value for key, value in wanted.items()):
+            return number
+    return None
+
+
+def _column(values: list[Any]) -> pa.Array:
+    """Numbers, flags or text. Anything else, or a mixture, is shown as text."""
+    kinds = {type(value) for value in values if value is not None}
+    too_large = any(type(value) is int and abs(value) >= 2**53 for value in values)
+    if not too_large and (kinds == {bool} or (kinds and kinds <= {int, float})):
+        return pa.array(values)
+    return pa.array([None if value is None else str(value) for value in values], pa.string())
+
+
+def _stimuli(condition: Condition) -> Stimuli:
+    train, test = condition.train, condition.test
+    return Stimuli(train.values, train.names, *(() if test is None else (test.values, test.names)))
+
+
+def _term(side: Side) -> Term:
+    names = (field.name for field in fields(Response))
+    response = {name: side.overrides[f"response.{name}"] for name in names if f"response.{name}" in side.overrides}
+    return Term(side.condition, side.quantity, side.item, variant_name(side), response)
