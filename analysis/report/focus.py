@@ -1,0 +1,64 @@
+"""The few cells that the report draws in full."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from thali.analysis.inputs import Batch, Run
+from thali.analysis.report.text import settings_of
+from thali.analysis.schemas import SCHEMAS
+from thali.analysis.verdicts import SOUND
+
+MOST_CONDITIONS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Focus:
+    cell: int
+    title: str
+    settings: str
+    tables: dict[str, pd.DataFrame]  # this cell's rows of every summary table
+    batch: Batch
+
+    def first(self, name: str) -> dict[str, Any]:
+        return next(iter(self.tables[name].to_dict("records")), {})
+
+    def rows(self, name: str, condition: str) -> pd.DataFrame:
+        return self.tables[name][self.tables[name]["condition"] == condition]
+
+    @property
+    def shifts(self) -> str:
+        return next(filter(None, self.batch.tasks["feature_shifts"].to_pylist()), "none")
+
+
+def shown_conditions(run: Run) -> list[str]:
+    return list(run.study.conditions)[:MOST_CONDITIONS]
+
+
+def choose_focus(run: Run, cells: pd.DataFrame, ranked: pd.DataFrame, effects: pd.DataFrame) -> list[Focus]:
+    """The best cell and the published one. With no fit, a sound cell in which the most effects hold."""
+    started = cells[cells["n_done"] > 0]
+    published = run.published_cell if run.published_cell in set(started["cell"]) else None
+    titles: dict[int, str] = {}
+    if len(cells) == 1:
+        titles = dict.fromkeys(started["cell"], "The model")
+    elif len(ranked):
+        titles = {ranked["cell"].iloc[0]: "Best cell"}
+    elif len(started):
+        held = started["cell"].map(effects[effects["holds"].eq(True)].groupby("cell").size()).fillna(0)
+        merits = started.assign(held=held, sound=started["verdict"].isin(SOUND), published=started["cell"] == published)
+        order = ["complete", "held", "published", "sound"]
+        first = merits.sort_values(order, ascending=False, kind="stable").iloc[0]
+        titles = {first["cell"]: "Cell with most effects" if first["held"] else "Example cell"}
+    if published is not None:
+        titles[published] = "Best and published cell" if titles.get(published) == "Best cell" else "Published cell"
+    if not titles:
+        return []
+    tables = {name: run.table(name, [int(cell) for cell in titles]) for name in SCHEMAS}
+    chosen = []
+    for cell, title in titles.items():
+        own = {name: table[table["cell"] == cell] for name, table in tables.items()}
+        settings = settings_of(own["cells"].to_dict("records")[0], run.axes)
+        chosen.append(Focus(int(cell), title, settings, own, run.batch([int(cell)])))
+    return chosen

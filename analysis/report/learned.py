@@ -1,0 +1,100 @@
+"""Pictures of the stimuli, and of what was learned from them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from thali.analysis.inputs import Run
+from thali.analysis.report.focus import Focus, shown_conditions
+from thali.analysis.report.pictures import Picture, centred, picture
+from thali.analysis.report.text import percent, settings_of
+
+MOST_OBJECTS = 32
+MOST_FEATURES = 24
+MOST_CHAINS = 8
+MOST_COUNTS = 8
+MOST_GALLERY_CELLS = 36
+MOST_GALLERY_FEATURES = 8
+USUAL = 0.5  # share of the draws
+
+
+class Strip(NamedTuple):
+    """Captioned pictures, and how many more there were."""
+
+    pictures: list[tuple[Picture, str]]
+    more: int
+
+
+def _objects(images: np.ndarray, names: tuple[str, ...]) -> Strip:
+    shown = zip(images[:MOST_OBJECTS], names, strict=False)
+    return Strip([(picture(image), name) for image, name in shown], max(0, len(images) - MOST_OBJECTS))
+
+
+def stimuli(run: Run) -> dict[str, Strip]:
+    """By heading. Test items that all conditions share are shown once."""
+    conditions = {name: run.study.conditions[name] for name in shown_conditions(run)}
+    strips = {f"Training objects: {name}": _objects(own.train, own.train_names) for name, own in conditions.items()}
+    tests = {name: _objects(own.test, own.test_names) for name, own in conditions.items() if own.test is not None}
+    first = next(iter(tests.values()), None)
+    if first is not None and len(tests) == len(conditions) and all(strip == first for strip in tests.values()):
+        return strips | {"Test items": first}
+    return strips | {f"Test items: {name}": strip for name, strip in tests.items()}
+
+
+def _features(rows: pd.DataFrame, train: np.ndarray, shifts: str, most: int, side: int) -> Strip:
+    pictures = []
+    for row in rows.head(most).to_dict("records"):
+        image = centred(np.reshape(row["image"], train.shape[1:]), train, shifts)
+        caption = f"in {np.sum(row['owners']):,.0f} of {len(train):,} objects"
+        if "frequency" in row:
+            caption = f"{percent(row['frequency'])} of draws\n{caption}"
+        pictures.append((picture(image, side), caption))
+    return Strip(pictures, max(0, len(rows) - most))
+
+
+def learned(run: Run, cell: Focus) -> list[dict[str, Any]]:
+    """For each condition in which the model has features, or counts them."""
+    found = []
+    for condition in shown_conditions(run):
+        train, best = run.study.conditions[condition].train, cell.rows("features", condition)
+        counts, matched = cell.rows("feature_counts", condition), cell.rows("matched_features", condition)
+        if not len(counts) and not len(best):
+            continue
+        chains = cell.rows("chains", condition).query("status == 'done' and variant == ''")["chain"].head(MOST_CHAINS)
+        shared = next((matrix for matrix in cell.rows("sharing", condition)["shared"] if len(matrix) > 1), None)
+        found.append(
+            {
+                "condition": condition,
+                "matched": _features(matched, train, cell.shifts, MOST_FEATURES, 76),
+                "counts": counts.nlargest(MOST_COUNTS, "probability").sort_values("n_features").to_dict("records"),
+                "chains": {
+                    c: _features(best[best["chain"] == c], train, cell.shifts, MOST_FEATURES // 2, 52) for c in chains
+                },
+                "any_best": len(best) > 0,
+                "sharing": None if shared is None else _sharing(shared),
+            }
+        )
+    return found
+
+
+def _sharing(shared: np.ndarray) -> tuple[Picture, float]:
+    most = float(shared.max())
+    return picture(shared.reshape(round(np.sqrt(len(shared))), -1) / (most or 1), 100), most
+
+
+def gallery(run: Run, cells: pd.DataFrame, shifts: str) -> list[dict[str, Any]]:
+    """The usual features of cells spread evenly over the grid."""
+    chosen = cells.iloc[np.unique(np.linspace(0, len(cells) - 1, MOST_GALLERY_CELLS).round().astype(int))]
+    matched = run.table("matched_features", chosen["cell"].tolist())
+    usual = matched[matched["frequency"] >= USUAL]
+    if len(chosen) < 2 or not len(usual):
+        return []
+    rows = []
+    for cell in chosen.to_dict("records"):
+        own, strips = usual[usual["cell"] == cell["cell"]], []
+        for name in shown_conditions(run):
+            train = run.study.conditions[name].train
+            strips.append(_features(own[own["condition"] == name], train, shifts, MOST_GALLERY_FEATURES, 40))
+        rows.append(cell | {"settings": settings_of(cell, run.axes), "strips": strips})
+    return rows

@@ -1,0 +1,106 @@
+"""Gathers the report's parts and fills in its template."""
+
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from thali.analysis.findings import list_warnings, rank_cells
+from thali.analysis.human import summarise_people
+from thali.analysis.inputs import Run
+from thali.analysis.report import learned, responses, sampling, text
+from thali.analysis.report.canvas import chart_style
+from thali.analysis.report.cost import accuracy_and_cost
+from thali.analysis.report.focus import Focus, choose_focus, shown_conditions
+from thali.analysis.report.grid import heat_maps
+from thali.analysis.verdicts import SOUND, VERDICTS
+
+MOST_BEST = 5
+MOST_VALUES = 12
+MOST_ERRORS = 5
+MOST_FAILED_CELLS_READ = 100
+
+
+def render_report(run: Run) -> str:
+    cells, effects, ranked = run.table("cells", None), run.table("effects", None), rank_cells(run)
+    focus = choose_focus(run, cells, ranked, effects)
+    drawable = run.study.kind == "images"
+    with chart_style():
+        parts = {
+            "fit": _fit(run, ranked, focus),
+            "grid": heat_maps(run, cells, ranked, effects),
+            "cost": accuracy_and_cost(run, cells, focus[0].cell) if focus else {},
+            "probabilities": responses.log_probabilities(run, focus),
+            "curves": _of_each(focus, responses.learning_curves, run),
+            "traces": _of_each(focus, sampling.traces, run),
+            "steps": _of_each(focus, sampling.filter_steps, run),
+            "stimuli": learned.stimuli(run) if drawable else {},
+            "learned": _of_each(focus, learned.learned, run) if drawable else {},
+            "gallery": learned.gallery(run, cells, focus[0].shifts) if drawable and focus else [],
+        }
+    template = _environment().get_template("page.html")
+    return template.render(
+        parts,
+        run=run,
+        study=run.study,
+        cells=cells,
+        focus=focus,
+        conditions=shown_conditions(run),
+        warnings=list_warnings(run),
+        errors=_errors(run, cells),
+        held=effects[effects["holds"].eq(True)].groupby("effect").size().to_dict(),
+        axes=_axes(run, cells),
+        verdicts=VERDICTS,
+        sound=SOUND,
+    )
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    for format_ in (text.fixed, text.figure, text.percent, text.setting, text.with_code):
+        environment.filters[format_.__name__] = format_
+    environment.filters["records"] = lambda frame: frame.to_dict("records")
+    environment.tests["unknown"] = text.is_unknown
+    return environment
+
+
+def _of_each(focus: list[Focus], draw: Any, run: Run) -> dict[Focus, Any]:
+    return {cell: drawn for cell in focus if (drawn := draw(run, cell))}
+
+
+def _fit(run: Run, ranked: pd.DataFrame, focus: list[Focus]) -> dict[str, Any]:
+    fitted = [cell for cell in focus if cell.cell in set(ranked["cell"])]
+    if run.study.human is None or not fitted:
+        return {}
+    people = summarise_people(run.study.human)
+    listed = ranked[(ranked.index < MOST_BEST) | (ranked["cell"] == run.published_cell)]
+    return {
+        "best": ranked.iloc[0],
+        "rows": listed.assign(rank=listed.index + 1).to_dict("records"),
+        "cells": fitted,
+        "n_ranked": len(ranked),
+        "median": ranked[["spearman_rho", "pearson_r"]].median(),
+        "bars": responses.beside_people(run, fitted, people),
+        "scatter": responses.against_people(fitted, people),
+    }
+
+
+def _errors(run: Run, cells: pd.DataFrame) -> list[str]:
+    failed = cells["cell"][cells["n_failed"] > 0].head(MOST_FAILED_CELLS_READ).tolist()
+    return run.table("chains", failed)["error"].value_counts().index[:MOST_ERRORS].tolist() if failed else []
+
+
+def _axes(run: Run, cells: pd.DataFrame) -> dict[str, str]:
+    described = {}
+    for key, column in text.as_typed(cells, run.axes).items():
+        values = [value for value in column.unique() if value != text.UNKNOWN]
+        if len(values) > MOST_VALUES:
+            values = [*values[:3], "…", f"{values[-1]} ({len(values):,} values)"]
+        described[key] = ", ".join(values)
+    return described

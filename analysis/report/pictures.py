@@ -1,0 +1,60 @@
+"""Stimuli and features as small images inside the page."""
+
+import base64
+import io
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from thali.analysis.matching import SHIFT_AXES, cross_correlation
+
+PAPER, INK = np.array([255, 255, 255]), np.array([24, 34, 48])
+MOST_PIXELS_A_SIDE = 160
+MOST_OBJECTS_TRIED = 20
+
+
+class Picture(NamedTuple):
+    uri: str
+    width: int  # as shown
+    height: int
+
+
+def data_uri(content: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def picture(values: np.ndarray, side: int = 64) -> Picture:
+    """Values from 0 (paper) to 1 (ink), enlarged by a whole factor to about the area of a square with this side."""
+    shades = np.clip(np.nan_to_num(np.atleast_2d(values).astype(float)), 0, 1)
+    image = Image.fromarray((shades * 255).round().astype(np.uint8))
+    image.thumbnail((MOST_PIXELS_A_SIDE, MOST_PIXELS_A_SIDE), Image.Resampling.BOX)
+    image.putpalette(np.linspace(PAPER, INK, 256).round().astype(np.uint8).tobytes())
+    content = io.BytesIO()
+    image.save(content, "PNG")
+    zoom = max(1, min(round(side / np.sqrt(image.width * image.height)), 3 * side // max(image.size)))
+    return Picture(data_uri(content.getvalue(), "image/png"), image.width * zoom, image.height * zoom)
+
+
+def centred(image: np.ndarray, train: np.ndarray, shifts: str) -> np.ndarray:
+    """A feature that may sit anywhere, shifted so that it does not straddle the edges."""
+    axes = SHIFT_AXES[shifts]
+    if not axes:
+        return image
+    # Ink that spans an axis leaves no gap to cut at, so first lay the feature as it lies in an object.
+    overlaps = cross_correlation(train[:MOST_OBJECTS_TRIED].astype(float), image.astype(float), axes)
+    image = np.roll(image, np.unravel_index(overlaps.argmax(), overlaps.shape)[1:], (0, 1))
+    for axis in axes:
+        across = -3 - axis
+        image = np.roll(image, _centring_shift(image.max(across) > 0.5, image.sum(across)), axis)
+    return image
+
+
+def _centring_shift(inked: np.ndarray, ink: np.ndarray) -> int:
+    size, places = len(inked), np.flatnonzero(inked)
+    if 0 < len(places) < size:
+        gaps = np.diff(places, append=places[0] + size) - 1
+        first = places[(gaps.argmax() + 1) % len(places)]
+        return int(gaps.max() // 2 - first)
+    peaks = np.maximum(ink - np.median(ink), 0) ** 2
+    return round((size - 1) / 2 - np.average(np.arange(size), weights=peaks)) if peaks.any() else 0
