@@ -53,6 +53,18 @@ def choose_focus(run: Run, cells: pd.DataFrame, ranked: pd.DataFrame, effects: p
         titles = {first["cell"]: "Cell with most effects" if first["held"] else "Example cell"}
     if published is not None:
         titles[published] = "Best and published cell" if titles.get(published) == "Best cell" else "Published cell"
+    return _load(run, titles)
+
+
+def choose_filter(run: Run, cells: pd.DataFrame, focus: list[Focus]) -> list[Focus]:
+    """The costliest particle filter, if the run has some and none is in focus."""
+    filters = cells[cells["verdict"] == "replicates"].set_index("cell")["sampling_seconds"].dropna()
+    if not len(filters) or any(cell.cell in filters for cell in focus):
+        return []
+    return _load(run, {filters.idxmax(): "Costliest filter"})
+
+
+def _load(run: Run, titles: dict[int, str]) -> list[Focus]:
     if not titles:
         return []
     tables = {name: run.table(name, [int(cell) for cell in titles]) for name in SCHEMAS}

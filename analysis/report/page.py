@@ -1,5 +1,6 @@
 """Gathers the report's parts and fills in its template."""
 
+from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
@@ -11,7 +12,7 @@ from thali.analysis.inputs import Run
 from thali.analysis.report import learned, responses, sampling, text
 from thali.analysis.report.canvas import chart_style
 from thali.analysis.report.cost import accuracy_and_cost
-from thali.analysis.report.focus import Focus, choose_focus, shown_conditions
+from thali.analysis.report.focus import Focus, choose_filter, choose_focus, shown_conditions
 from thali.analysis.report.grid import heat_maps
 from thali.analysis.verdicts import SOUND, VERDICTS
 
@@ -24,6 +25,7 @@ MOST_FAILED_CELLS_READ = 100
 def render_report(run: Run) -> str:
     cells, effects, ranked = run.table("cells", None), run.table("effects", None), rank_cells(run)
     focus = choose_focus(run, cells, ranked, effects)
+    filters = choose_filter(run, cells, focus)
     drawable = run.study.kind == "images"
     with chart_style():
         parts = {
@@ -31,9 +33,9 @@ def render_report(run: Run) -> str:
             "grid": heat_maps(run, cells, ranked, effects),
             "cost": accuracy_and_cost(run, cells, focus[0].cell) if focus else {},
             "probabilities": responses.log_probabilities(run, focus),
-            "curves": _of_each(focus, responses.learning_curves, run),
+            "curves": _of_each(focus + filters, responses.learning_curves, run),
             "traces": _of_each(focus, sampling.traces, run),
-            "steps": _of_each(focus, sampling.filter_steps, run),
+            "steps": _of_each(focus + filters, sampling.filter_steps, run),
             "stimuli": learned.stimuli(run) if drawable else {},
             "learned": _of_each(focus, learned.learned, run) if drawable else {},
             "gallery": learned.gallery(run, cells, focus[0].shifts) if drawable and focus else [],
@@ -45,6 +47,7 @@ def render_report(run: Run) -> str:
         study=run.study,
         cells=cells,
         focus=focus,
+        filters=filters,
         conditions=shown_conditions(run),
         warnings=list_warnings(run),
         errors=_errors(run, cells),
@@ -70,7 +73,7 @@ def _environment() -> Environment:
     return environment
 
 
-def _of_each(focus: list[Focus], draw: Any, run: Run) -> dict[Focus, Any]:
+def _of_each(focus: list[Focus], draw: Callable[[Run, Focus], Any], run: Run) -> dict[Focus, Any]:
     return {cell: drawn for cell in focus if (drawn := draw(run, cell))}
 
 

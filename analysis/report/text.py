@@ -60,4 +60,4 @@ def label(text: str, longest: int = LONGEST_LABEL) -> str:
 
 
 def with_code(sentence: str) -> Markup:
-    return Markup(re.sub("`([^`]*)`", r"<code>\1</code>", escape(sentence)))
+    return Markup(re.sub("`([^`]*)`", r"<code>\1</code>", str(escape(sentence))))

@@ -79,6 +79,18 @@ def test_the_heat_map_puts_each_cell_at_its_values():
     assert words(table).split() == ["model.theta", "0.1", "0.2", "0.4", "model.", "alpha", "0.5", *r[:3], "1", *r[3:]]
 
 
+def test_warnings_are_in_plain_words():
+    assert "the verdict is “too short”: there are too few independent draws to judge" in words(report("large_grid"))
+    assert "Raise <code>sampler.sweeps</code>" in report("large_grid")
+    assert "of 8 tasks, 4 failed and 4 did not run" in words(report("all_failed"))
+    assert 'id="warnings"' not in report("sweep")
+
+
+def test_a_filter_is_drawn_even_if_a_chain_fits_best():
+    assert "Costliest filter cell 2" in words(report("samplers"))
+    assert {"effective particles", "objects seen", "response"} <= chart_labels(report("samplers"))
+
+
 def test_users_text_stays_text():
     page = report("markup")
     assert "<script" not in page
