@@ -33,13 +33,7 @@ def below(rng: np.ndarray, n: int) -> int:
 @inlined
 def chance(rng: np.ndarray, log_odds: float) -> bool:
     """True with probability 1 / (1 + exp(−log_odds))."""
-    u, x = uniform(rng), abs(log_odds)
-    # exp(x) is at least its first terms, which settles nearly every lopsided draw without computing it.
-    lower = 1 + x / 8 + x * x / 128
-    lower *= lower
-    lower *= lower
-    upset = u * (1 + lower * lower) < 1 and u * (1 + math.exp(x)) < 1
-    return (log_odds > 0) != upset
+    return log_odds > -HOPELESS and uniform(rng) * (1 + math.exp(-log_odds)) < 1
 
 
 @inlined

@@ -25,7 +25,12 @@ def unpack(words: np.ndarray, pixels: int) -> np.ndarray:
 
 @intrinsic
 def _popcount(typing: Any, word: Any) -> Any:
-    return types.int64(types.uint64), lambda context, builder, signature, args: builder.ctpop(args[0])
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        # The empty assembly keeps LLVM from vectorising the caller's loop, which for a few words is slower.
+        same = ir.FunctionType(args[0].type, [args[0].type])
+        return builder.asm(same, "", "=r,0", [builder.ctpop(args[0])], side_effect=False)
+
+    return types.int64(types.uint64), build
 
 
 @intrinsic
@@ -36,7 +41,11 @@ def _add_bits(typing: Any, counts: Any, start: Any, word: Any) -> Any:
         lanes = ir.VectorType(ir.IntType(8), 64)
         data = context.make_array(signature.args[0])(context, builder, args[0]).data
         target = builder.bitcast(builder.gep(data, [args[1]]), lanes.as_pointer())
-        bits = builder.zext(builder.bitcast(args[2], ir.VectorType(ir.IntType(1), 64)), lanes)
+        octets = builder.bitcast(args[2], ir.VectorType(ir.IntType(8), 8))
+        octet_of_lane = ir.Constant(ir.VectorType(ir.IntType(32), 64), [i // 8 for i in range(64)])
+        bit_of_lane = ir.Constant(lanes, [1 << i % 8 for i in range(64)])
+        masked = builder.and_(builder.shuffle_vector(octets, octets, octet_of_lane), bit_of_lane)
+        bits = builder.zext(builder.icmp_unsigned("==", masked, bit_of_lane), lanes)
         builder.store(builder.add(builder.load(target, align=1), bits), target, align=1)
 
     return types.void(counts, types.int64, types.uint64), build
@@ -52,6 +61,17 @@ def overlap(a: np.ndarray, b: np.ndarray) -> int:
     total = 0
     for w in range(len(a)):
         total += popcount(a[w] & b[w])
+    return total
+
+
+@inlined
+def count_outside(a: np.ndarray, b: np.ndarray, limit: int) -> int:
+    """How many pixels are on in a and off in b, counting only until that is over the limit."""
+    total = 0
+    for w in range(len(a)):
+        total += popcount(a[w] & ~b[w])
+        if total > limit:
+            break
     return total
 
 

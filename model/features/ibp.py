@@ -1,4 +1,4 @@
-"""The noisy-OR Indian buffet process and the transformed IBP, as Thali models. Kernels are imported when first needed."""
+"""The noisy-OR Indian buffet process and the transformed IBP, as models. Kernels are imported when needed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from thali.model.compiled import inlined, kernel
-from thali.model.features.bits import overlap
+from thali.model.features.bits import count_outside, overlap
 from thali.model.features.buffet import Buffet
 from thali.model.stream import HOPELESS
 
@@ -70,25 +70,39 @@ def log_likelihood(b: Buffet) -> float:
 
 
 @inlined
+def log_gain(b: Buffet, n: int, image: np.ndarray, on: int, off: int, held: int, low: float, high: float) -> float:
+    """The tempered gain in log likelihood from an image that covers so many on and off pixels of object n.
+
+    `held` is 1 if the image is in the object's cover already. A gain outside (low, high) is only known to be so.
+    """
+    beta, on_log = b.s.beta, b.on_log
+    gain, c, step = beta * off * b.s.off_gain, 0, beta * (on_log[1] - on_log[0])
+    while on and gain < high and gain + on * step > low:
+        c += 1
+        higher = overlap(image, b.planes[c + held, n])
+        gain += (on - higher) * step
+        on, step = higher, beta * (on_log[c + 1] - on_log[c])
+    return gain
+
+
+@kernel
 def score_placements(b: Buffet, n: int, k: int, rival: float, against_best: bool) -> None:
     """Fill b.scores[r] with the tempered gain in log likelihood from adding feature k to object n at shift r.
 
-    A shift that is hopeless beside `rival`, or beside an earlier shift if `against_best`, gets −inf. Most are, and one
-    or two popcounts show it, because a pixel gains less the more it is covered already.
+    A shift that is hopeless beside `rival`, or beside an earlier shift if `against_best`, gets −inf. Most are, and
+    their first few words show it, because a pixel gains less the more it is covered already.
     """
-    s, data = b.s, b.planes[0, n]
-    most = b.on_log[1] - b.on_log[0]
-    for r in range(len(b.scores)):
-        image = b.images[k, r]
-        left = overlap(image, data)
-        gain = (b.ink[k] - left) * s.off_gain
-        c, step = 0, most
-        while left and s.beta * (gain + left * step) > rival - HOPELESS:
-            higher = overlap(image, b.planes[c + 1, n])
-            gain += (left - higher) * step
-            left = higher
-            c += 1
-            step = b.on_log[c + 1] - b.on_log[c]
-        b.scores[r] = s.beta * gain if left == 0 and s.beta * gain > rival - HOPELESS else -np.inf
-        if against_best and b.scores[r] > rival:
-            rival = b.scores[r]
+    s, data, table, scores, ink = b.s, b.planes[0, n], b.images[k], b.scores, b.ink[k]
+    most, second = b.on_log[1] - b.on_log[0], b.on_log[2] - b.on_log[1]
+    bare = count_covered(b, n, 0) - count_covered(b, n, 1) if len(scores) > 1 else ink
+    ceiling = s.beta * (ink * second + (bare if bare < ink else ink) * (most - second))
+    most_spilled = (ceiling - rival + HOPELESS) / (-s.beta * s.off_gain)
+    for r in range(len(scores)):
+        spilled = count_outside(table[r], data, ink if most_spilled > ink else int(most_spilled))
+        scores[r] = -np.inf
+        if spilled <= most_spilled:
+            gain = log_gain(b, n, table[r], ink - spilled, spilled, 0, rival - HOPELESS, np.inf)
+            if gain > rival - HOPELESS:
+                scores[r] = gain
+            if against_best and gain > rival:
+                rival, most_spilled = gain, (ceiling - gain + HOPELESS) / (-s.beta * s.off_gain)

@@ -1,4 +1,4 @@
-"""The probability of a new image under a draw: exact, within a bound, where that is cheap; else estimated without bias."""
+"""The probability of a new image under a draw: exact, to a bound, where that is cheap; else an unbiased estimate."""
 
 import math
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ SURELY_ESTIMATED = 0.1  # a stratum whose bound is a smaller share of the sum is
 
 @allocating
 def _log_predictive(b: Buffet, rng: np.ndarray, n: int, new_features: bool) -> tuple[float, float]:
-    """log P(x_n | the draw) and its error: the bound on what was dropped plus the standard error of what was sampled."""
+    """log P(x_n | the draw) and its error: a bound on what was dropped plus the standard error of the rest."""
     total = dropped = variance = -np.inf
     j, enumerable = 0, True
     log_bound = enter_stratum(b, n, j)

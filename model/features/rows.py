@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from thali.model.compiled import inlined, kernel
-from thali.model.features.buffet import NOT_OWNED, Buffet, place
-from thali.model.features.likelihood import score_placements
-from thali.model.stream import chance, log_add, log_sum, pick
+from thali.model.features.bits import overlap
+from thali.model.features.buffet import NOT_OWNED, Buffet, has_shifts, place
+from thali.model.features.likelihood import log_gain, score_placements
+from thali.model.stream import chance, log_add, log_sum, pick, uniform
 
 
 @inlined
@@ -35,17 +36,41 @@ def _draw_placement(b: Buffet, rng: np.ndarray, k: int, log_total: float) -> int
 
 
 @kernel
+def _vacate(b: Buffet, n: int, k: int) -> float:
+    """Take feature k from object n, and return what it gained there: a rival beside which most shifts are hopeless."""
+    if b.placement[k, n] == NOT_OWNED:
+        return 0.0
+    image = b.images[k, b.placement[k, n]]
+    place(b, n, k, NOT_OWNED)
+    on = overlap(image, b.planes[0, n])
+    return log_gain(b, n, image, on, b.ink[k] - on, 0, -np.inf, np.inf)
+
+
+@inlined
+def _redraw_unshifted(b: Buffet, rng: np.ndarray, n: int, k: int) -> None:
+    """The uniform is drawn first, so that the gain need only be computed until it is known which side it falls."""
+    held, u = int(b.placement[k, n] != NOT_OWNED), uniform(rng)
+    others = b.n_owners[k] - held
+    needed = math.log(u * (b.s.n_objects - others) / ((1 - u) * others))
+    image = b.images[k, 0]
+    on = overlap(image, b.planes[0, n])
+    if (log_gain(b, n, image, on, b.ink[k] - on, held, needed, needed) >= needed) != held:
+        place(b, n, k, NOT_OWNED if held else 0)
+
+
+@kernel
 def redraw_row(b: Buffet, rng: np.ndarray, n: int, features: np.ndarray) -> None:
     """Gibbs: for each of these features that others own, draw z_nk with its shift summed out, then the shift."""
     for i in range(len(features)):
         k = features[i]
-        if is_shared(b, n, k):
-            if b.placement[k, n] != NOT_OWNED:
-                place(b, n, k, NOT_OWNED)
-            score_placements(b, n, k, 0.0, True)
-            r = _draw_placement(b, rng, k, log_sum(b.scores))
-            if r != NOT_OWNED:
-                place(b, n, k, r)
+        if not is_shared(b, n, k):
+            continue
+        if has_shifts(b):
+            rival = _vacate(b, n, k)
+            score_placements(b, n, k, rival if rival > 0 else 0.0, True)
+            place(b, n, k, _draw_placement(b, rng, k, log_sum(b.scores)))
+        else:
+            _redraw_unshifted(b, rng, n, k)
 
 
 @kernel
@@ -54,8 +79,7 @@ def redraw_shifts(b: Buffet, rng: np.ndarray, n: int, features: np.ndarray) -> N
     for i in range(len(features)):
         k = features[i]
         if b.placement[k, n] != NOT_OWNED:
-            place(b, n, k, NOT_OWNED)
-            score_placements(b, n, k, -np.inf, True)
+            score_placements(b, n, k, _vacate(b, n, k), True)
             place(b, n, k, pick(rng, b.scores, log_sum(b.scores)))
 
 

@@ -18,7 +18,7 @@ from thali.model.features.workspace import Workspace
 from thali.model.stream import new_stream
 
 FRESH_STARTS = 3
-PATIENCE = 8  # stop after this many rounds without a gain
+PATIENCE = 6  # stop after this many rounds without a gain
 MOST_ROUNDS = 30
 CLEAR_GAIN = 3.0  # nats; less is sampling noise
 GROWING_SWEEPS, SETTLING_SWEEPS = 3, 2

@@ -16,15 +16,16 @@ import numpy as np
 from thali.model.compiled import allocating, inlined, kernel
 from thali.model.features.bits import fill, is_on, nth_on, overlap
 from thali.model.features.buffet import Buffet, blank_slot, has_shifts, index_image
-from thali.model.features.collapsed import Block, block_of, count_owners
 from thali.model.features.likelihood import score_placements
-from thali.model.features.moves.replace import lift_all, try_replacing
+from thali.model.features.moves.replace import lay_all, lift_all, log_block, luck, try_replacing
 from thali.model.features.prior import harmonic, log_column
 from thali.model.features.shifts import Torus, move_pixel, pull_into
+from thali.model.features.tally import Block, block_of, count_owners
 from thali.model.stream import HOPELESS, below, log_add, log_sum, pick, sample, shuffle_into, uniform
 
 BLIND = 0.1  # the share of columns proposed from the prior, which lets a feature die that no template would suggest
 SLIPS = 0.1  # how many objects, on average, ignore the template
+UNLIKELY = 10.0  # nats: a shift at which the template loses more is taken only by a slip
 MOST_PARINGS = 5
 MOST_COMPANIONS = 3
 
@@ -84,9 +85,12 @@ def _follow_template(b: Buffet, torus: Torus, rng: np.ndarray, block: Block, tot
     shifts, slip = len(b.scores), SLIPS / (b.s.n_objects + 1)
     log_slip, log_follow = math.log(slip / 2), math.log1p(-slip)
     log_shifts, log_absent = math.log(shifts), 0.0
+    sharpness = 1.0 + 2 * below(rng, 2)
     fill(totals, 0.0)
     for n in range(b.s.n_objects):
-        score_placements(b, n, b.s.n_features, 0.0, True)
+        score_placements(b, n, b.s.n_features, HOPELESS - UNLIKELY, True)
+        for r in range(shifts):
+            b.scores[r] *= sharpness
         log_scale = log_follow - log_add(0.0, log_sum(b.scores) - log_shifts)
         log_none = log_add(log_scale, log_slip)
         if draw and uniform(rng) > math.exp(log_none):
@@ -132,12 +136,19 @@ def birth_or_death(b: Buffet, torus: Torus, rng: np.ndarray, birth: bool) -> boo
             including.owned[n] <<= 1
 
     lift_all(b, features)
+    margin = luck(rng) + (-math.log(others + 1) if birth else math.log(others + 1))
+    if not birth and margin + log_block(b, torus, without) < log_block(b, torus, including):
+        lay_all(b, features)  # q is at most 1, so most deaths fail whatever the template
+        return False
     _cut_template(b, torus, rng, np.empty(b.planes.shape[2], np.uint64))
-    blind = birth and uniform(rng) < BLIND
+    blind_share = BLIND if b.ink[b.s.n_features] else 1.0
+    blind = birth and uniform(rng) < blind_share
     if blind:
         _draw_blind(b, rng, including, np.empty(b.s.n_objects, np.int64))
-    log_template = _follow_template(b, torus, rng, including, np.empty(len(b.scores)), birth and not blind)
+    log_q = -np.inf
+    if blind_share < 1:
+        log_q = _follow_template(b, torus, rng, including, np.empty(len(b.scores)), birth and not blind)
     log_blind = log_column(b, count_owners(including, 0)) - math.log(b.s.alpha * harmonic(b.s.n_objects))
-    log_q = log_add(math.log1p(-BLIND) + log_template, math.log(BLIND) + log_blind) + math.log(others + 1)
+    log_q = log_add(math.log1p(-BLIND) + log_q, math.log(blind_share) + log_blind)
     old, new = (without, including) if birth else (including, without)
-    return try_replacing(b, torus, rng, features, old, new, -log_q if birth else log_q, False)
+    return try_replacing(b, torus, rng, features, old, new, margin + (-log_q if birth else log_q), False)

@@ -10,11 +10,11 @@ import math
 import numpy as np
 
 from thali.model.compiled import allocating, kernel
-from thali.model.features.bits import is_on, nth_on, toggle
+from thali.model.features.bits import is_on, nth_on, overlap, toggle
 from thali.model.features.buffet import NOT_OWNED, Buffet, index_image, lay, lift
 from thali.model.features.likelihood import log_likelihood
 from thali.model.features.moves.pairs import relative_shift
-from thali.model.features.shifts import Torus, compose, invert, move_pixel
+from thali.model.features.shifts import Torus, compose, invert, move_pixel, shift_into
 from thali.model.stream import below, sample, uniform
 
 
@@ -42,8 +42,12 @@ def _swap(b: Buffet, torus: Torus, j: int, k: int, pixel: int, offset: int, subg
         if is_on(b.images[j, 0], in_j) != is_on(b.images[k, 0], in_k):
             toggle(b.images[j, 0], in_j)
             toggle(b.images[k, 0], in_k)
-    for feature in (j, k):
-        index_image(b, torus, feature)
+    for feature in (j, k):  # only the shifts in use, since most swaps are undone
+        image = b.images[feature, 0]
+        b.ink[feature] = overlap(image, image)
+        for n in range(b.s.n_objects):
+            if b.placement[feature, n] > 0:
+                shift_into(torus, b.images[feature, b.placement[feature, n]], image, b.placement[feature, n])
         lay(b, feature)
 
 
@@ -70,6 +74,8 @@ def exchange(b: Buffet, torus: Torus, rng: np.ndarray) -> bool:
     before = log_likelihood(b)
     _swap(b, torus, j, k, pixel, offset, members[:size])
     if math.log(uniform(rng)) < b.s.beta * (log_likelihood(b) - before):
+        index_image(b, torus, j)
+        index_image(b, torus, k)
         return True
     _swap(b, torus, j, k, pixel, offset, members[:size])
     return False

@@ -10,9 +10,9 @@ import numpy as np
 
 from thali.model.compiled import allocating
 from thali.model.features.buffet import Buffet, has_shifts
-from thali.model.features.collapsed import block_of
-from thali.model.features.moves.replace import lift_all, try_replacing
+from thali.model.features.moves.replace import lift_all, luck, try_replacing
 from thali.model.features.shifts import Torus
+from thali.model.features.tally import block_of
 from thali.model.stream import below, sample
 
 MOST_FEATURES = 3
@@ -30,4 +30,4 @@ def flip(b: Buffet, torus: Torus, rng: np.ndarray) -> bool:
     new.shifts[n] = below(rng, len(b.scores))
     log_q = math.log(len(b.scores)) * (1 if new.owned[n] else -1)
     lift_all(b, features)
-    return try_replacing(b, torus, rng, features, old, new, log_q, False)
+    return try_replacing(b, torus, rng, features, old, new, luck(rng) + log_q, False)

@@ -4,9 +4,9 @@ import numpy as np
 
 from thali.model.compiled import inlined, kernel
 from thali.model.features.buffet import NOT_OWNED, Buffet
-from thali.model.features.collapsed import Block
 from thali.model.features.moves.replace import score_alignments
 from thali.model.features.shifts import Torus, compose, invert
+from thali.model.features.tally import Block
 from thali.model.stream import pick
 
 FIRST, SECOND, BOTH = 1, 2, 3

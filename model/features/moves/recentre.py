@@ -1,12 +1,12 @@
-"""Re-centre a feature in some of its owners, all by one offset, with its image summed out. The proposal is symmetric."""
+"""Re-centre a feature in some of its owners, all by one offset, with its image summed out: a symmetric proposal."""
 
 import numpy as np
 
 from thali.model.compiled import allocating
 from thali.model.features.buffet import Buffet
-from thali.model.features.collapsed import block_of
-from thali.model.features.moves.replace import lift_all, try_replacing
+from thali.model.features.moves.replace import lift_all, luck, try_replacing
 from thali.model.features.shifts import Torus, compose
+from thali.model.features.tally import block_of
 from thali.model.stream import below, sample, uniform
 
 
@@ -26,4 +26,4 @@ def recentre(b: Buffet, torus: Torus, rng: np.ndarray) -> bool:
     if not moved:
         return False
     lift_all(b, features)
-    return try_replacing(b, torus, rng, features, old, new, 0.0, False)
+    return try_replacing(b, torus, rng, features, old, new, luck(rng), False)

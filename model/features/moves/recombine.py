@@ -10,10 +10,10 @@ import numpy as np
 
 from thali.model.compiled import allocating
 from thali.model.features.buffet import Buffet
-from thali.model.features.collapsed import Block, block_of
 from thali.model.features.moves.pairs import FIRST, SECOND, align, is_loose
-from thali.model.features.moves.replace import lift_all, try_replacing
+from thali.model.features.moves.replace import lift_all, luck, try_replacing
 from thali.model.features.shifts import Torus
+from thali.model.features.tally import Block, block_of
 from thali.model.stream import sample
 
 
@@ -30,4 +30,4 @@ def recombine(b: Buffet, torus: Torus, rng: np.ndarray) -> bool:
     for n in range(b.s.n_objects):
         new.owned[n] = old.owned[n] ^ SECOND if old.owned[n] & FIRST else old.owned[n]
     lift_all(b, features)
-    return try_replacing(b, torus, rng, features, old, new, -log_alignment, is_loose(new))
+    return try_replacing(b, torus, rng, features, old, new, luck(rng) - log_alignment, is_loose(new))

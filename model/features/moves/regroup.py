@@ -15,9 +15,9 @@ import numpy as np
 from thali.model.compiled import allocating, kernel
 from thali.model.features.bits import fill, is_on
 from thali.model.features.buffet import LARGEST_BLOCK, NOT_OWNED, Buffet
-from thali.model.features.collapsed import Block, block_of, count_owners
-from thali.model.features.moves.replace import lift_all, try_replacing
+from thali.model.features.moves.replace import lift_all, luck, try_replacing
 from thali.model.features.shifts import Torus
+from thali.model.features.tally import Block, block_of, count_owners
 from thali.model.stream import below, log_add, uniform
 
 BLIND = 0.1
@@ -148,4 +148,4 @@ def regroup(b: Buffet, torus: Torus, rng: np.ndarray, to_wholes: bool) -> bool:
         return False
     log_q = _log_parts(parts, wholes, ranked)
     lift_all(b, features)
-    return try_replacing(b, torus, rng, features, old, new, log_q if to_wholes else -log_q, False)
+    return try_replacing(b, torus, rng, features, old, new, luck(rng) + (log_q if to_wholes else -log_q), False)

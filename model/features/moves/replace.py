@@ -8,12 +8,13 @@ import math
 
 import numpy as np
 
-from thali.model.compiled import allocating, kernel
+from thali.model.compiled import allocating, inlined, kernel
 from thali.model.features.bits import overlap
 from thali.model.features.buffet import Buffet, blank_slot, drop_unowned, index_image, lay, lift
-from thali.model.features.collapsed import Block, count_owners, draw_images, score_images, sum_images
+from thali.model.features.collapsed import Collapsed, collapse, draw_images
 from thali.model.features.prior import log_column
 from thali.model.features.shifts import Torus
+from thali.model.features.tally import Block, count_owners
 from thali.model.stream import log_sum, uniform
 
 
@@ -46,12 +47,12 @@ def _log_prior(b: Buffet, block: Block) -> float:
 
 
 @kernel
-def _stage(b: Buffet, torus: Torus, rng: np.ndarray, block: Block, cumulative: np.ndarray) -> None:
+def _stage(b: Buffet, torus: Torus, rng: np.ndarray, block: Block, collapsed: Collapsed) -> None:
     """Write the block, with images drawn for it, into the spare slots."""
     first = b.s.n_features
     for i in range(block.size):
         blank_slot(b, first + i)
-    draw_images(b, rng, cumulative, first, block.size)
+    draw_images(b, rng, collapsed, first, block.size)
     for i in range(block.size):
         index_image(b, torus, first + i)
         for n in range(b.s.n_objects):
@@ -70,22 +71,33 @@ def _commit(b: Buffet, features: np.ndarray, size: int) -> None:
     drop_unowned(b)
 
 
+@inlined
+def luck(rng: np.ndarray) -> float:
+    """−log u. A move is accepted if this and its log acceptance ratio add up to more than 0."""
+    return -math.log(uniform(rng))
+
+
+@allocating
+def log_block(b: Buffet, torus: Torus, block: Block) -> float:
+    """The block's share of the log density."""
+    return _log_prior(b, block) + collapse(b, torus, block).log_gain
+
+
 @allocating
 def try_replacing(
-    b: Buffet, torus: Torus, rng: np.ndarray, features: np.ndarray, old: Block, new: Block, log_q: float, loose: bool
+    b: Buffet, torus: Torus, rng: np.ndarray, features: np.ndarray, old: Block, new: Block, margin: float, loose: bool
 ) -> bool:
     """Accept or reject `new` in place of `old`, which describes `features`. They are lifted; on return none is.
 
-    log_q is log q(old | new) − log q(new | old). `loose` says that `new` is a pair with no common owner, so that the
-    reverse move has to choose their alignment, with a probability that depends on the images drawn here.
+    `margin` is luck + log q(old | new) − log q(new | old). `loose` says that `new` is a pair with no common owner, so
+    the reverse move has to choose their alignment, with a probability that depends on the images drawn here.
     """
-    margin = log_q + _log_prior(b, new) - _log_prior(b, old) - math.log(uniform(rng))
+    margin += _log_prior(b, new)
     if margin > -np.inf:
-        scores = score_images(b, torus, new)
-        margin += sum_images(scores) if new.size else 0.0
-        margin -= sum_images(score_images(b, torus, old)) if old.size else 0.0
+        collapsed = collapse(b, torus, new)
+        margin += collapsed.log_gain - log_block(b, torus, old)
         if margin > 0:
-            _stage(b, torus, rng, new, scores)
+            _stage(b, torus, rng, new, collapsed)
             if loose:
                 log_total = score_alignments(b, b.s.n_features, b.s.n_features + 1)
                 margin += b.scores[0] - log_total

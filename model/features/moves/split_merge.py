@@ -16,11 +16,11 @@ import numpy as np
 from thali.model.compiled import allocating, inlined, kernel
 from thali.model.features.bits import is_on, nth_on
 from thali.model.features.buffet import Buffet
-from thali.model.features.collapsed import Block, block_of
 from thali.model.features.likelihood import count_covered
 from thali.model.features.moves.pairs import BOTH, FIRST, SECOND, align, is_loose
-from thali.model.features.moves.replace import lift_all, try_replacing
+from thali.model.features.moves.replace import lift_all, luck, try_replacing
 from thali.model.features.shifts import Torus, invert, move_pixel
+from thali.model.features.tally import Block, block_of
 from thali.model.stream import below, log_add, sample, uniform
 
 ALL_BOTH, AT_RANDOM, BY_PIXELS = 0.2, 0.2, 0.6
@@ -94,4 +94,4 @@ def split_or_merge(b: Buffet, torus: Torus, rng: np.ndarray, split: bool) -> boo
     log_q = _log_split(b, torus, pair, pixels) + math.log(fewer + 1)
     lift_all(b, features)
     log_ratio = -log_q if split else log_q - log_alignment
-    return try_replacing(b, torus, rng, features, now, other, log_ratio, split and is_loose(pair))
+    return try_replacing(b, torus, rng, features, now, other, luck(rng) + log_ratio, split and is_loose(pair))
