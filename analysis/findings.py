@@ -10,7 +10,7 @@ MOST_NAMED = 6
 ADVICE = {
     "one chain": "Raise `chains` to 4 or more.",
     "too short": "Raise `sampler.sweeps`.",
-    "frozen": "Try another sampler or start.",
+    "frozen": "See whether another `sampler` or `sampler.init` leads to the same state.",
     "not converged": "Raise `sampler.sweeps` and `sampler.burn_in`.",
     "stuck apart": "Much longer chains, annealing or another sampler may help.",
     "duplicated": "The model may not be using the random generator that it is given.",

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import fft
 
 SHIFT_AXES = {"none": (), "horizontal": (-1,), "vertical": (-2,), "both": (-2, -1)}
-LEAST_SIMILARITY = 0.6
+LEAST_SIMILARITY = 0.5
 CANDIDATES = 4  # mean images against which a feature is tried at every shift
 BLANK = 1e-6  # makes two blank images alike
 

@@ -20,7 +20,7 @@ class Quantities(NamedTuple):
     n_features_mean: np.ndarray  # of each member
 
 
-def summarise_quantities(layout: Layout, draws: pa.Table) -> Quantities:
+def summarise_quantities(layout: Layout, draws: pa.Table, moves: pa.Table) -> Quantities:
     n_features_mean = np.full(len(layout.members), np.nan)
     summaries, counts = [], []
     names = draws["quantity"].cast(pa.string()).to_pandas()
@@ -37,9 +37,16 @@ def summarise_quantities(layout: Layout, draws: pa.Table) -> Quantities:
                     counts.append(_distribution(block))
             summaries.append(statistics.iloc[block.source].assign(group=block.group, quantity=quantity))
     posterior = stack(summaries, ["group", "quantity", *STATISTICS], ["group", "quantity"])
-    posterior["verdict"] = settle_constants(posterior["verdict"], posterior["group"])
+    posterior["verdict"] = settle_constants(posterior, _mobile(layout, moves))
     feature_counts = stack(counts, ["group", "n_features", "probability"], ["group", "n_features"])
     return Quantities(layout.describe(posterior), layout.describe(feature_counts), n_features_mean)
+
+
+def _mobile(layout: Layout, moves: pa.Table) -> np.ndarray:
+    """For each group, whether all its finished chains accepted a move."""
+    member, row = layout.join(moves, variants=True)
+    accepted = np.bincount(member, numbers(moves["accepted"])[row], len(layout.members))
+    return np.bincount(layout.members["group"], layout.members["done"] & (accepted == 0)) == 0
 
 
 def _statistics(draws: np.ndarray, method: str, *, evidence: bool) -> pd.DataFrame:
@@ -49,7 +56,7 @@ def _statistics(draws: np.ndarray, method: str, *, evidence: bool) -> pd.DataFra
         {
             # A filter's evidence is unbiased, and its logarithm is not.
             "mean": log_mean_exp(pooled) if evidence else pooled.mean(1),
-            "sd": pooled.std(1, ddof=1) if pooled.shape[1] > 1 else np.nan,
+            "sd": (pooled - pooled[:, :1]).std(1, ddof=1) if pooled.shape[1] > 1 else np.nan,
             "low": low,
             "high": high,
             "mcse": error_of_log_mean(draws, method) if evidence else error_of_mean(draws, method),
@@ -63,6 +70,7 @@ def _statistics(draws: np.ndarray, method: str, *, evidence: bool) -> pd.DataFra
     )
     if method == "chain":
         frame = frame.assign(**diagnose(draws)._asdict())
+        frame.loc[frame["verdict"] == "constant", ["sd", "mcse"]] = 0.0
         frame["mcse"] = frame["mcse"].mask(frame["verdict"].isin(["duplicated", "not finite"]))
     return frame
 

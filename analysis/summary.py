@@ -26,7 +26,7 @@ TIMES = ("sampling_seconds", "predicting_seconds")
 def summarise(batch: Batch, study: StudyView) -> dict[str, pa.Table]:
     """Every table of SCHEMAS. A cell's rows don't depend on which cells share its batch."""
     layout = Layout(batch)
-    quantities = summarise_quantities(layout, batch.draws)
+    quantities = summarise_quantities(layout, batch.draws, batch.moves)
     pools = pool_predictions(layout, batch.predictions)
     pooled, by_chain = (_name_items(frame, study) for frame in respond(layout, pools, Luce.of(batch.responses)))
     final = pooled[pooled["seen"] == FINAL]
@@ -79,7 +79,7 @@ def _cells(layout: Layout, posterior: pd.DataFrame, predictions: pd.DataFrame) -
     cells["verdict"] = worst(posterior["verdict"], posterior["row"]).combine_first(untraced)
     return cells.join(_own(members).groupby("row")[list(TIMES)].mean()).assign(
         row=cells.index,
-        verdict=cells["verdict"].astype(object).where(layout.complete, "incomplete"),
+        verdict=cells["verdict"].astype(object).replace("constant", "converged").where(layout.complete, "incomplete"),
         complete=layout.complete,
         stray_chain=cells.index.isin(predictions["row"][predictions["stray"].astype(bool)]),
         max_r_hat=posterior.groupby("row")["r_hat"].max(),

@@ -9,17 +9,18 @@ from thali.analysis.montecarlo import FEWEST_DRAWS, varies
 
 HIGHEST_R_HAT = 1.05
 LOWEST_ESS = 100
+SIGNIFICANT_DIGITS = 12  # one state, summed in another order, can differ in the last few
 FEWEST_CHANGES_IN_A_COPY = 16  # traces that seldom change can agree by chance
 
 # From best to worst. A cell has the worst verdict of its quantities.
 VERDICTS = {
-    "constant": "every chain holds this value throughout, while the other quantities converge",
+    "constant": "independent chains all hold this value throughout",
     "exact": "the result is computed, not sampled",
     "replicates": "independent particle filters, whose spread gives the error",
     "converged": "the chains agree, and hold enough independent draws",
     "one chain": "the chain looks steady, but one chain can't show whether there are other modes",
     "too short": "there are too few independent draws to judge",
-    "frozen": "nothing changed in any chain, so the sampler may be unable to move",
+    "frozen": "the draws never change, so either no other state is probable or the sampler can't move",
     "not converged": "the chains disagree or are still drifting",
     "stuck apart": "the chains stay in different places, so pooled figures depend on where each one landed",
     "duplicated": "some chains are copies of each other, so their agreement means nothing",
@@ -43,6 +44,8 @@ def diagnose(draws: np.ndarray) -> Diagnosis:
     finite = np.isfinite(draws).all((1, 2))
     if draws.shape[2] < FEWEST_DRAWS:
         return Diagnosis(ess, r_hat, np.where(finite, "too short", "not finite"))
+    scale = np.abs(draws).max((1, 2), keepdims=True)
+    draws = ((draws - draws[:, :1, :1]) / np.where(scale > 0, scale, 1)).round(SIGNIFICANT_DIGITS)
     moving = varies(draws)
     if moving.any():
         ess[moving], r_hat[moving] = _ess_and_r_hat(draws[moving])
@@ -87,8 +90,15 @@ def worst(verdicts: pd.Series, by: pd.Series) -> pd.Series:
     return pd.Series(_NAMES[ranks.to_numpy(int)], ranks.index)
 
 
-def settle_constants(verdicts: pd.Series, group: pd.Series) -> pd.Series:
-    """A quantity is rightly constant only if the same chains converge in the others. Else it shares their verdict."""
+def settle_constants(posterior: pd.DataFrame, mobile: np.ndarray) -> pd.Series:
+    """A quantity is rightly constant if the same chains converge in the others. Else it shares their verdict.
+
+    If all are constant, the posterior may have one state, or the sampler may be unable to move. The first is believed
+    only of several chains, in a group that is `mobile`: each chain accepts moves, which lead back to that state.
+    """
+    verdicts, group = posterior["verdict"], posterior["group"]
     traced = verdicts != "replicates"
     others = group.map(worst(verdicts[traced], group[traced]))
-    return verdicts.mask((verdicts == "constant") & (others != "converged"), others.replace("constant", "frozen"))
+    still = np.where(mobile[group] & (posterior["n_chains"] > 1), "converged", "frozen")
+    others = others.astype(object).mask(others == "constant", still)
+    return verdicts.mask((verdicts == "constant") & (others != "converged"), others)

@@ -16,7 +16,7 @@ MOST_CHAINS = 8
 MOST_COUNTS = 8
 MOST_GALLERY_CELLS = 36
 MOST_GALLERY_FEATURES = 8
-USUAL = 0.5  # share of the draws
+USUAL = 0.25  # share of the draws
 
 
 class Strip(NamedTuple):
@@ -78,9 +78,12 @@ def learned(run: Run, cell: Focus) -> list[dict[str, Any]]:
     return found
 
 
-def _sharing(shared: np.ndarray) -> tuple[Picture, float]:
+def _sharing(shared: np.ndarray) -> tuple[Picture | None, float]:
+    """The matrix and its highest value, with no picture if it would be all one shade."""
     most = float(shared.max())
-    return picture(shared.reshape(round(np.sqrt(len(shared))), -1) / (most or 1), 100), most
+    if np.ptp(shared) < 0.05:
+        return None, most
+    return picture(shared.reshape(round(np.sqrt(len(shared))), -1) / most, 100), most
 
 
 def gallery(run: Run, cells: pd.DataFrame, shifts: str) -> list[dict[str, Any]]:

@@ -12,6 +12,7 @@ from thali.analysis.matching import SHIFT_AXES, cross_correlation
 PAPER, INK = np.array([255, 255, 255]), np.array([24, 34, 48])
 MOST_PIXELS_A_SIDE = 160
 MOST_OBJECTS_TRIED = 20
+STEADY = 0.1  # objects whose ink along an axis varies by less than this share of its range don't move along it
 
 
 class Picture(NamedTuple):
@@ -37,16 +38,17 @@ def picture(values: np.ndarray, side: int = 64) -> Picture:
 
 
 def centred(image: np.ndarray, train: np.ndarray, shifts: str) -> np.ndarray:
-    """A feature that may sit anywhere, shifted so that it does not straddle the edges."""
+    """A feature that may sit anywhere, as it lies in an object, then centred along the axes on which objects move."""
     axes = SHIFT_AXES[shifts]
     if not axes:
         return image
-    # Ink that spans an axis leaves no gap to cut at, so first lay the feature as it lies in an object.
     overlaps = cross_correlation(train[:MOST_OBJECTS_TRIED].astype(float), image.astype(float), axes)
     image = np.roll(image, np.unravel_index(overlaps.argmax(), overlaps.shape)[1:], (0, 1))
     for axis in axes:
         across = -3 - axis
-        image = np.roll(image, _centring_shift(image.max(across) > 0.5, image.sum(across)), axis)
+        profiles = train[:MOST_OBJECTS_TRIED].sum(across)
+        if profiles.std(0).max() > STEADY * np.ptp(profiles):
+            image = np.roll(image, _centring_shift(image.max(across) > 0.5, image.sum(across)), axis)
     return image
 
 

@@ -116,10 +116,11 @@ def test_a_shifted_feature_is_drawn_centred(framed):
     feature = np.zeros((10, 15))
     feature[1:9, [6, 8]] = 1
     feature[[0, 9]] = framed
-    train = np.array([np.roll(feature, 4, 1)])
+    feature[0] *= 0.8
+    train = np.array([np.roll(feature > 0, shift, 1) for shift in (4, -3)])
     for shift in np.ndindex(feature.shape):
         assert np.array_equal(centred(np.roll(feature, shift, (0, 1)), train, "both"), feature)
-    assert np.array_equal(centred(train[0], train, "vertical"), train[0])
+    assert np.array_equal(centred(train[1], train, "vertical"), train[1])
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")

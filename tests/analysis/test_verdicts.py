@@ -56,6 +56,21 @@ def test_a_constant_is_right_only_if_its_chains_converge(log_joint, verdict, cel
     assert posterior.loc["n_features", ["ess_bulk", "r_hat"]].isna().all()
 
 
+@pytest.mark.parametrize(("accepted", "verdict"), [([5, 9, 7], "constant"), ([5, 0, 7], "frozen"), ([5], "frozen")])
+def test_chains_in_one_state_are_right_only_if_they_could_move(accepted, verdict):
+    tasks = [
+        Task(
+            chain=chain,
+            traces={"log_joint": np.full(100, -333.3 + 1e-13 * chain), "n_features": np.full(100, 2)},
+            moves={"birth": (100, 0), "redraw": (100, count)},
+        )
+        for chain, count in enumerate(accepted)
+    ]
+    tables = summary(tasks)
+    assert tables["posterior"][["verdict", "sd", "mcse"]].to_numpy().tolist() == [[verdict, 0, 0]] * 2
+    assert tables["cells"].verdict[0] == {"constant": "converged"}.get(verdict, verdict)
+
+
 def test_chains_that_agree_by_chance_are_not_copies():
     rare = np.zeros((4, 400))
     rare[:2, 77] = 1
@@ -72,7 +87,7 @@ def test_spread_between_filters_is_not_a_failure(method, verdict):
 def test_diagnostics_are_those_of_arviz():
     draws = autoregressive(np.random.default_rng(1), (4, 500), 0.6)
     row = judged(alpha=draws)[0].loc["alpha"]
-    assert row.r_hat == array_stats.rhat(draws)
-    assert row.ess_bulk == array_stats.ess(draws)
+    assert row.r_hat == pytest.approx(array_stats.rhat(draws), rel=1e-4)
+    assert row.ess_bulk == pytest.approx(array_stats.ess(draws))
     assert row.mcse >= array_stats.mcse(draws)
     np.testing.assert_allclose(row[["mean", "sd", "low", "high"]].astype(float), [0, 1, -1.96, 1.96], atol=0.2)
