@@ -32,6 +32,8 @@ class Stretch(NamedTuple):
 class Kernel(ABC):
     """A transition kernel. A draw is a dict of arrays, which `sweep` must not change in place."""
 
+    random_start = False  # whether `start` takes each chain its own random way
+
     @abstractmethod
     def start(self, rng: np.random.Generator) -> Arrays: ...
 
@@ -134,5 +136,6 @@ class MarkovChain(Sampler):
             best_log_joint=float(state["highest"]),
             best_features=self.kernel.features(best) if best else None,
             feature_draws=[found for found in features if found is not None],
+            random_start=self.kernel.random_start,
             moves={name: (int(counts[0]), int(counts[1])) for name, counts in unnest("moves", state).items()},
         )

@@ -50,6 +50,7 @@ class Posterior:
     feature_draws: Sequence[Features] = ()
     estimates: Mapping[str, float] = field(default_factory=dict)  # one value a task, such as log_evidence
     moves: Mapping[str, tuple[int, int]] = field(default_factory=dict)  # proposed and accepted, after burn-in
+    random_start: bool = False  # chains began apart, so their resting in one state is evidence and not a given
     # A filter's history, one entry an object seen: `object` (its index), `ess`, `resampled`, `log_evidence`.
     steps: Mapping[str, np.ndarray] = field(default_factory=dict)
 

@@ -25,6 +25,7 @@ class BuffetChain(Kernel):
             raise SettingError("sampler must be mcmc, gibbs or particle for the Indian buffet models")
         check_start(settings.init, images.shape)
         self.spec, self.images, self.settings = spec, images, settings
+        self.random_start = isinstance(settings.init, str) and settings.init in ("search", "prior")
 
     @cached_property
     def workspace(self) -> Workspace:

@@ -16,6 +16,7 @@ class Move(IntEnum):
     REBUILD = 5
     RECENTRE = 6
     EXCHANGE = 7
+    REGROW = 8
 
 
 _DIRECTIONS = {
@@ -53,9 +54,16 @@ def gibbs_plan(priors: np.ndarray, split_merge_every: int) -> Plan:
 
 
 def mcmc_plan(priors: np.ndarray, split_merge_every: int, n_objects: int, shifted: bool) -> Plan:
-    counts = {Move.BIRTH_DEATH: 2, Move.REGROUP: 0.2, Move.RECOMBINE: 0.5, Move.FLIP: 0.5, Move.REBUILD: n_objects / 16}
+    counts = {
+        Move.BIRTH_DEATH: 2,
+        Move.REGROW: 0.25,
+        Move.REGROUP: 0.2,
+        Move.RECOMBINE: 0.5,
+        Move.FLIP: 0.5,
+        Move.REBUILD: n_objects / 16,
+    }
     if shifted:
-        counts |= {Move.BIRTH_DEATH: 4, Move.RECENTRE: 0.25, Move.EXCHANGE: 1}
+        counts |= {Move.BIRTH_DEATH: 3, Move.REGROW: 2, Move.RECENTRE: 0.25, Move.EXCHANGE: 1}
     plan = gibbs_plan(priors, split_merge_every)
     return plan._replace(tries=plan.tries / 2 + tries(counts))
 

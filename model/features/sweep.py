@@ -14,6 +14,7 @@ from thali.model.features.moves.rebuild import rebuild
 from thali.model.features.moves.recentre import recentre
 from thali.model.features.moves.recombine import recombine
 from thali.model.features.moves.regroup import regroup
+from thali.model.features.moves.regrow import regrow
 from thali.model.features.moves.split_merge import split_or_merge
 from thali.model.features.parameters import log_parameter_priors, redraw_parameters
 from thali.model.features.plan import Move, Plan, tries
@@ -89,6 +90,8 @@ def run_sweeps(
                         accepted = rebuild(b, rng)
                     elif move == Move.RECENTRE.value:
                         accepted = recentre(b, torus, rng)
+                    elif move == Move.REGROW.value:
+                        accepted = regrow(b, torus, rng)
                     else:
                         accepted = exchange(b, torus, rng)
                     out.moves[move, 0 if forward else 1, 0] += 1

@@ -1,0 +1,147 @@
+"""A proposal for one feature's column (its owners and their shifts), suggested by the data.
+
+A template is cut from what the other features leave unexplained in one object, and pared down against a few more
+objects. Each object then takes the feature, and a shift, about as it would take the template. A feature may go on
+underneath the others, and under shifts that changes where it fits, so there is a second template one pixel wider.
+
+Templates depend only on the features that stay, so a move and its reverse cut them alike and the chance of the cut
+cancels. They are kept in the first two spare slots, and the column is the first of a block.
+"""
+
+import math
+
+import numpy as np
+
+from thali.model.compiled import allocating, inlined, kernel
+from thali.model.features.bits import fill, is_on, nth_on, overlap
+from thali.model.features.buffet import Buffet, blank_slot, index_image
+from thali.model.features.likelihood import score_placements
+from thali.model.features.prior import harmonic, log_column
+from thali.model.features.shifts import Torus, invert, move_pixel, pull_into
+from thali.model.features.tally import Block, count_owners
+from thali.model.stream import HOPELESS, below, log_add, log_sum, pick, sample, uniform
+
+BLIND = 0.1  # the share of columns drawn from the prior, which lets a feature go that no template would suggest
+SLIPS = 0.1  # how many objects, on average, ignore the template
+UNLIKELY = 10.0  # nats: a shift at which the template loses more is taken only by a slip
+MOST_PARINGS = 5
+
+
+@inlined
+def _unexplained_into(b: Buffet, out: np.ndarray, n: int) -> None:
+    for w in range(len(out)):
+        out[w] = b.planes[0, n, w] & ~b.planes[1, n, w]
+
+
+@kernel
+def _widen(b: Buffet, torus: Torus, k: int, n: int) -> None:
+    """Slot k + 1 gets template k and its neighbours along the axes of shifts, as far as object n has them."""
+    table, right, down = b.images[k], 1 % torus.across, torus.across % len(b.scores)
+    left, up = invert(torus, right), invert(torus, down)
+    for w in range(table.shape[1]):
+        near = table[0, w] | table[right, w] | table[left, w] | table[down, w] | table[up, w]
+        b.images[k + 1, 0, w] = near & b.planes[0, n, w]
+
+
+@allocating
+def cut_templates(b: Buffet, torus: Torus, rng: np.ndarray) -> float:
+    """Only objects that share one chosen pixel pare them. Returns how sharply they are to be followed."""
+    k, n, scratch = b.s.n_features, below(rng, b.s.n_objects), np.empty(b.planes.shape[2], np.uint64)
+    blank_slot(b, k)
+    narrow, wide = b.images[k, 0], b.images[k + 1, 0]
+    _unexplained_into(b, narrow, n)
+    b.ink[k] = b.ink[k + 1] = overlap(narrow, narrow)
+    if b.ink[k] == 0:
+        return 1.0
+    index_image(b, torus, k)
+    _widen(b, torus, k, n)
+    anchor, parings = nth_on(narrow, below(rng, b.ink[k])), below(rng, MOST_PARINGS + 1)
+    for _ in range(4 * parings):
+        n = below(rng, b.s.n_objects)
+        _unexplained_into(b, scratch, n)
+        for r in range(len(b.scores)):
+            b.scores[r] = 2.0 * overlap(b.images[k, r], scratch)
+        r = pick(rng, b.scores, log_sum(b.scores))
+        if is_on(b.planes[0, n], move_pixel(torus, anchor, r)):
+            pull_into(torus, scratch, b.planes[0, n], r)
+            for w in range(len(narrow)):
+                narrow[w] &= scratch[w]
+                wide[w] &= scratch[w]
+            if overlap(narrow, narrow) < b.ink[k]:
+                index_image(b, torus, k)
+            parings -= 1
+            if parings == 0:
+                break
+    index_image(b, torus, k + 1)
+    return 1.0 + 2 * below(rng, 2)
+
+
+@inlined
+def _count_templates(b: Buffet) -> int:
+    k = b.s.n_features
+    return 0 if b.ink[k] == 0 else 1 if b.ink[k + 1] == b.ink[k] else 2
+
+
+@kernel
+def _follow(b: Buffet, n: int, template: int, sharpness: float) -> float:
+    """log q that object n doesn't take the feature. b.scores[r] is left as log q that it takes it at shift r."""
+    scores, slip = b.scores, SLIPS / (b.s.n_objects + 1)
+    log_slip, log_shifts = math.log(slip / 2), math.log(len(scores))
+    score_placements(b, n, b.s.n_features + template, HOPELESS - UNLIKELY, True)
+    for r in range(len(scores)):
+        scores[r] *= sharpness
+    log_scale = math.log1p(-slip) - log_add(0.0, log_sum(scores) - log_shifts)
+    for r in range(len(scores)):
+        scores[r] = log_add(scores[r] + log_scale, log_slip) - log_shifts
+    return log_add(log_scale, log_slip)
+
+
+@allocating
+def draw_column(b: Buffet, rng: np.ndarray, block: Block, sharpness: float) -> None:
+    templates = _count_templates(b)
+    if templates and uniform(rng) > BLIND:
+        template = below(rng, templates)
+        for n in range(b.s.n_objects):
+            if math.log(uniform(rng)) > _follow(b, n, template, sharpness):
+                block.owned[n] |= 1
+                block.shifts[n] = pick(rng, b.scores, log_sum(b.scores))
+        return
+    m, left = 1, uniform(rng) * harmonic(b.s.n_objects) - 1  # the prior has m owners with probability ∝ 1 / m
+    while left > 0 and m < b.s.n_objects:
+        m += 1
+        left -= 1 / m
+    owners = sample(rng, b.s.n_objects, m)
+    for i in range(m):
+        block.owned[owners[i]] |= 1
+        block.shifts[owners[i]] = below(rng, len(b.scores))
+
+
+@kernel
+def _add_shifted(torus: Torus, totals: np.ndarray, values: np.ndarray, r: int) -> None:
+    """totals[δ] += values[r + δ]."""
+    row, first = r // torus.across, r % torus.across
+    for down in range(torus.down):
+        column = first
+        for across in range(torus.across):
+            totals[down * torus.across + across] += values[row * torus.across + column]
+            column = column + 1 if column + 1 < torus.across else 0
+        row = row + 1 if row + 1 < torus.down else 0
+
+
+@allocating
+def log_column_proposal(b: Buffet, torus: Torus, block: Block, sharpness: float) -> float:
+    """log q under `draw_column`, summed over the offsets between template and image, which all give one feature."""
+    log_q = log_column(b, count_owners(block, 0)) - math.log(b.s.alpha * harmonic(b.s.n_objects))
+    templates, by_offset = _count_templates(b), np.empty(len(b.scores))
+    log_q += math.log(BLIND) if templates else 0.0
+    for template in range(templates):
+        fill(by_offset, 0.0)
+        log_rest = math.log((1 - BLIND) / templates)
+        for n in range(b.s.n_objects):
+            log_absent = _follow(b, n, template, sharpness)
+            if block.owned[n] & 1:
+                _add_shifted(torus, by_offset, b.scores, block.shifts[n])
+            else:
+                log_rest += log_absent
+        log_q = log_add(log_q, log_rest + log_sum(by_offset))
+    return log_q
