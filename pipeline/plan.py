@@ -1,6 +1,8 @@
 """From cells to tasks. Any list of cells can be planned, a grid's or not; cells that need the same work share it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import gc
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +17,7 @@ from thali.pipeline.model_source import describe_error
 from thali.pipeline.study import Side, Study
 from thali.pipeline.task import Job, Task, digest, fingerprint
 
+FULLY_CHECKED_TASKS = 4000
 MEMBERS = pa.schema(
     {"cell": pa.int64(), "variant": pa.string(), "condition": pa.string(), "chain": pa.int64(), "key": pa.string()}
 )
@@ -34,12 +37,13 @@ def plan_cells(experiment: Experiment, study: Study, cells: Sequence[Cell]) -> P
     variants = _variants(experiment, study)
     planner = _Planner(study)
     responses = []
-    for number, cell in enumerate(cells):
-        setup = experiment.setup(cell)
-        responses.append(setup.response)
-        planner.add(number, "", setup, study.conditions)
-        for name, (overrides, conditions) in variants.items():
-            planner.add(number, name, experiment.setup(experiment.changed(cell, overrides)), conditions)
+    with _collector_paused():
+        for number, cell in enumerate(cells):
+            setup = experiment.setup(cell)
+            responses.append(setup.response)
+            planner.add(number, "", setup, study.conditions)
+            for name, (overrides, conditions) in variants.items():
+                planner.add(number, name, experiment.setup(experiment.changed(cell, overrides)), conditions)
     tasks = list(planner.tasks.values())
     if planner.curves_asked and not any(task.job.each_object for task in tasks):
         raise InputError(
@@ -70,6 +74,18 @@ def _variants(experiment: Experiment, study: Study) -> dict[str, tuple[dict[str,
     return variants
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A large plan is millions of objects and no garbage, which Python would search again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 class _Planner:
     def __init__(self, study: Study) -> None:
         self.study = study
@@ -78,6 +94,7 @@ class _Planner:
         self.curves_asked = False
         self._objects = {name: digest(fingerprint(condition)) for name, condition in study.conditions.items()}
         self.inputs = {f"the stimuli of condition {name}": content for name, content in self._objects.items()}
+        self._checked: dict[tuple[int, int, str], tuple[bool, set[tuple[str, object]]]] = {}
         self._inferences: dict[tuple[int, ...], tuple[Inference, str]] = {}
 
     def add(self, cell: int, variant: str, setup: Setup, conditions: Iterable[str]) -> None:
@@ -102,7 +119,7 @@ class _Planner:
         condition = self.study.conditions[name]
         predicts = condition.test is not None
         inference, settings = self._inference(setup, setup.predict.draws if predicts else 0)
-        sequential = self._check(setup, name, inference)
+        sequential = self._check_if_new(setup, name, inference)
         new_features = predicts and setup.predict.new_features
         each_object = predicts and sequential and setup.predict.each_object
         objects = (condition.train, condition.test)
@@ -115,6 +132,17 @@ class _Planner:
             inference = Inference(setup.sampler, setup.anneal, draws, setup.keep.feature_draws).canonical()
             self._inferences[parts] = inference, fingerprint(inference)
         return self._inferences[parts]
+
+    def _check_if_new(self, setup: Setup, condition: str, inference: Inference) -> bool:
+        """In a large grid, each value of each parameter is tried with the data, but not each combination."""
+        kind = (id(setup.source), id(inference), condition)
+        values = [(name, value if type(value) is float else repr(value)) for name, value in setup.parameters.items()]
+        sequential, tried = self._checked.get(kind) or (False, set())
+        if not (len(self.tasks) > FULLY_CHECKED_TASKS and tried and tried.issuperset(values)):
+            sequential = self._check(setup, condition, inference)
+            tried.update(values)
+            self._checked[kind] = sequential, tried
+        return sequential
 
     def _check(self, setup: Setup, condition: str, inference: Inference) -> bool:
         """Have the model refuse now what it would refuse in a task. Returns whether its sampler is sequential."""

@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from thali.model import Inference, Model, Objects
 from thali.pipeline.model_source import ModelSource
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)
 class Job:
     """What the replicates of one cell and condition have in common."""
 
@@ -59,10 +60,12 @@ def digest(text: str) -> str:
 
 def fingerprint(value: Any) -> str:
     """Text that is the same for the same content, on any machine. Objects go by their values, not by their names."""
-    if value is None or isinstance(value, str | int):
-        return repr(value)
+    if value is None:
+        return "None"
     if isinstance(value, float):
-        return repr(int(value) if value.is_integer() else float(value))
+        return _number(value)
+    if isinstance(value, str | int):
+        return repr(value)
     if isinstance(value, np.ndarray):
         content = hashlib.sha256(repr(value.tolist()).encode() if value.dtype.hasobject else value.tobytes())
         return f"array({value.dtype.str},{value.shape},{content.hexdigest()})"
@@ -77,3 +80,8 @@ def fingerprint(value: Any) -> str:
         return type(value).__name__ + fingerprint(fields)
     # Only a constructor's default can be of another type, and the hash of the model's source stands for that.
     return type(value).__name__
+
+
+@lru_cache(maxsize=2**16)
+def _number(value: float) -> str:
+    return repr(int(value) if value.is_integer() else float(value))

@@ -3,9 +3,8 @@
 import importlib
 import zipfile
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from omegaconf import OmegaConf
@@ -35,11 +34,11 @@ _SCHEMAS: dict[str, type] = {
     "limits": schema.Limits,
     "slurm": schema.Slurm,
 }
+_CELL_SECTIONS = ("sampler", "anneal", "response", "predict", "keep")
 _PLAIN_KEYS = ("study", "chains", "seed", "out", "shard")
 
 
-@dataclass(frozen=True, slots=True)
-class Setup:
+class Setup(NamedTuple):
     """All that one cell asks for. Cells that agree on a part share one object for it."""
 
     source: ModelSource
@@ -120,12 +119,14 @@ class Choice:
 
     def setup(self, cell: Cell) -> Setup:
         cell = self.resolve(cell)
+        others = repr([item for item in cell.items() if not item[0].startswith("model.")])
+        if others not in self._built:
+            counts = {"chains": self.value("chains", cell), "seed": self.value("seed", cell)}
+            require_count("chains", counts["chains"], 1)
+            require_count("seed", counts["seed"], 0)
+            self._built[others] = counts | {section: self.build(section, cell) for section in _CELL_SECTIONS}
         parameters = self._section_arguments("model", cell)
-        chains, seed = self.value("chains", cell), self.value("seed", cell)
-        require_count("chains", chains, 1)
-        require_count("seed", seed, 0)
-        parts = (self.build(section, cell) for section in ("sampler", "anneal", "response", "predict", "keep"))
-        return Setup(self.source, parameters, self._construct("model", parameters), *parts, chains, seed)  # type: ignore[call-arg]
+        return Setup(self.source, parameters, self._construct("model", parameters), **self._built[others])
 
     def build(self, section: str, cell: Cell) -> Any:
         name = section + repr([item for item in cell.items() if item[0].startswith(section)])
@@ -141,17 +142,13 @@ class Choice:
         if prefix not in self._built:
             self._built[prefix] = _below(prefix, self.settings)
         arguments = self._built[prefix] | _below(prefix, cell)
+        if "." in "".join(arguments):
+            absent = {name: value for name, value in arguments.items() if value is REQUIRED}
+            arguments = absent | unflatten(flatten({name: arguments[name] for name in arguments if name not in absent}))
         for name, value in arguments.items():
-            if (
-                isinstance(value, str)
-                and value == REQUIRED
-                and not any(key.startswith(f"{name}.") for key in arguments)
-            ):
+            if type(value) is str and value == REQUIRED:
                 raise InputError(f"{prefix}{name} has no default, so it must be given")
-        if not any("." in name for name in arguments):
-            return arguments
-        flat = flatten({name: value for name, value in arguments.items() if value is not REQUIRED})
-        return unflatten(flat)
+        return arguments
 
     def _construct(self, section: str, arguments: Mapping[str, Any]) -> Any:
         try:

@@ -1,5 +1,6 @@
 """Hydra's part: merge the chosen file of each group over the structured config."""
 
+import re
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -19,6 +20,7 @@ from thali.pipeline.config.request import flatten
 from thali.pipeline.errors import InputError, suggestion
 
 _DEFAULT_GROUPS = ("model", "sampler", "anneal", "response", "executor")
+_composed_from_built_ins: dict[str, tuple[dict[str, Any], dict[str, str]]] = {}  # users' files may change; these don't
 
 
 class Composer:
@@ -32,7 +34,7 @@ class Composer:
         self._loader = ConfigLoaderImpl(search_path)
         own = {path.parent.name for folder in config_dirs for path in folder.glob("*/*.yaml")}
         self.groups = {*_DEFAULT_GROUPS, "experiment"} | own - set(Config.__annotations__)
-        self._composed: dict[str, tuple[dict[str, Any], dict[str, str]]] = {}
+        self._composed = {} if config_dirs else _composed_from_built_ins
 
     def compose(self, choices: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
         """The merged config, with interpolations unresolved, and the file that was chosen in each group."""
@@ -67,10 +69,15 @@ def _explain(error: Exception, files: str) -> str:
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
         return f"{error.problem_mark.name}, line {error.problem_mark.line + 1}: not valid YAML: {error.problem}"
     first_line = str(error).partition("\n")[0]
-    place = first_line.split("'")[1] + ".yaml" if first_line.startswith("In '") else files
+    named = re.match(r"In '(.+/.+?)'", first_line)
+    place = f"{named[1]}.yaml" if named else files
     cause = error.__cause__ or error.__context__
     if not isinstance(cause, OmegaConfBaseException):
         return f"{place}: {first_line.partition(': ')[2] if first_line.startswith('In ') else first_line}"
+    if cause.full_key in _DEFAULT_GROUPS:
+        return (
+            f"{place}: a file chooses its {cause.full_key} under `defaults:`, as `- override /{cause.full_key}: NAME`"
+        )
     if not isinstance(cause, ConfigKeyError):
         return f"{place}: {cause.full_key}: {str(cause).splitlines()[0]}"
     if "." in str(cause.key):

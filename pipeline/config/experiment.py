@@ -96,6 +96,8 @@ class Experiment:
         choices = [self.choice({**head, **overrides}) for head, _ in self.grid.branches]
         for key in _unknown(overrides, choices):
             raise InputError(self._unknown_key(key, choices))
+        for choice in choices:
+            choice.build("response", {key: choice.coerce(key, value) for key, value in overrides.items()})
 
     def shared_settings(self) -> dict[str, Any]:
         """Every setting that is not swept and is the same under all choices of groups."""

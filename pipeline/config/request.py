@@ -30,13 +30,16 @@ class Request:
 
     @property
     def command(self) -> str:
-        return shlex.join(["thali", "run", *self.arguments]) if self.arguments else ""
+        """What would run the whole sweep, from any shell."""
+        words = [word for word in self.arguments if not word.startswith(("shard=", "slurm.", "executor=slurm"))]
+        return shlex.join(["thali", "run", *words]) if words else ""
 
     @classmethod
     def from_arguments(cls, arguments: Sequence[str], config_dirs: Sequence[str] = ()) -> "Request":
-        overrides = {}
+        overrides: dict[str, Any] = {}
         for argument in arguments:
             key, value = split_argument(argument)
+            overrides.pop(key, None)  # axes are in the order in which they were last given
             overrides[key] = value if is_literal(key, value) else parse_value(key, value)
         options = [f"--config-dir={folder}" for folder in config_dirs]
         return cls(overrides, _folders(config_dirs), (*options, *arguments))

@@ -88,7 +88,9 @@ def _finish(task: Task, model: Model, posterior: Posterior, now: Paused) -> Rows
     best = None if posterior.best_log_joint is None else float(posterior.best_log_joint)
     seconds = (now.sampling_seconds, now.predicting_seconds)
     features = (str(model.feature_shifts), len(posterior.feature_draws))
-    return rows | {"tasks": [(task.key, posterior.method, *seconds, best, *features, size_of(rows))]}
+    return rows | {
+        "tasks": [(task.key, posterior.method, bool(posterior.random_start), *seconds, best, *features, size_of(rows))]
+    }
 
 
 def _plain_arrays(state: Arrays) -> Arrays:

@@ -14,6 +14,7 @@ RESULTS = {
         _KEY
         | {
             "method": pa.string(),
+            "random_start": pa.bool_(),
             "sampling_seconds": pa.float64(),
             "predicting_seconds": pa.float64(),
             "best_log_joint": pa.float64(),

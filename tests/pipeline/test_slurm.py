@@ -1,0 +1,146 @@
+"""`thali submit`: its scripts, and a real Slurm with two nodes on this machine."""
+
+import os
+import shlex
+import subprocess
+import sys
+from contextlib import ExitStack, contextmanager
+
+import pytest
+
+from tests.pipeline.helpers import (
+    COINS,
+    busy_workers,
+    living_processes,
+    prepare,
+    run_tasks,
+    started,
+    stored,
+    stored_keys,
+    thali,
+    wait_until,
+    write_study,
+)
+from thali.pipeline.cli import main
+from thali.pipeline.submit import write_scripts
+
+AWKWARD = 'it\'s $(touch hacked) `é`; 100% "so"'
+real_slurm = pytest.mark.isolated("munged", "slurmctld", "slurmd", "sbatch")
+SLURM_CONF = """
+ClusterName=test
+SlurmctldHost=localhost(127.0.0.1)
+SlurmUser=root
+AuthInfo=socket={folder}/munge.socket
+StateSaveLocation={folder}/state
+SlurmdSpoolDir={folder}/spool-%n
+SlurmctldPidFile={folder}/slurmctld.pid
+SlurmdPidFile={folder}/slurmd-%n.pid
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+MpiDefault=none
+SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU
+SlurmdParameters=config_overrides
+SchedulerParameters=batch_sched_delay=0,sched_interval=1
+MailProg=/bin/true
+NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port=17001 CPUs=2
+NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port=17002 CPUs=2
+PartitionName=main Nodes=ALL Default=YES State=UP
+"""
+
+
+def test_a_script_hands_over_its_arguments_unchanged(toy, tmp_path, monkeypatch):
+    study = write_study(tmp_path / AWKWARD)
+    monkeypatch.chdir(tmp_path / AWKWARD)
+    run = prepare(study, COINS, "model.alpha=range(1,4)", f"out={AWKWARD}", "slurm.jobs=3", "slurm.setup=['echo $PWD']")
+    script = write_scripts(run)["run.sbatch"].replace(f"{shlex.quote(sys.executable)} -P -m thali", r"printf '%s\n'")
+    done = subprocess.run(["bash"], input=script, capture_output=True, text=True, env={"SLURM_ARRAY_TASK_ID": "2"})
+    folder = tmp_path / AWKWARD
+    expected = ["run", study, COINS, "model.alpha=range(1,4)", f"out={folder / AWKWARD}", "executor=ray", "shard=2/3"]
+    assert done.stdout.splitlines() == [str(folder), *expected] and not list(tmp_path.rglob("hacked"))
+
+
+def test_a_dry_run_prints_the_scripts_and_writes_nothing(toy, out, capsys):
+    options = ["slurm.jobs=50", "slurm.time=1-12:00:00", "slurm.partition=a,b", "slurm.options=['--comment=my sweep']"]
+    assert main(["submit", "--dry-run", *toy, *options]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    wanted = ["--array=1-2", "--time=1-12:00:00", "--partition=a,b", '--comment="my sweep"', "--signal=B:USR1@60"]
+    assert {f"#SBATCH {option}" for option in wanted} <= set(lines) and not out.exists()
+
+
+@pytest.mark.parametrize(
+    ("argument", "said"), [("slurm.account=lab\nrm x", "cannot be an sbatch option"), ("shard=1/2", "slurm.jobs")]
+)
+def test_what_cannot_go_into_a_script_is_refused(toy, capsys, argument, said):
+    assert main(["submit", "--dry-run", *toy, argument]) == 2
+    assert said in capsys.readouterr().err
+
+
+@contextmanager
+def slurm(folder):
+    folder.mkdir()
+    (folder / "slurm.conf").write_text(SLURM_CONF.format(folder=folder))
+    (folder / "munge.key").write_bytes(os.urandom(128))
+    (folder / "munge.key").chmod(0o600)
+    os.environ["SLURM_CONF"] = str(folder / "slurm.conf")
+    munge = [
+        f"--{name}={folder}/munge.{name.split('-')[0]}" for name in ("key-file", "socket", "pid-file", "seed-file")
+    ]
+    with ExitStack() as stack, (folder / "log").open("w") as log:
+        stack.enter_context(started(["munged", "--foreground", "--force", *munge], stdout=log))
+        wait_until((folder / "munge.socket").exists)
+        for daemon in (["slurmctld", "-D"], ["slurmd", "-D", "-N", "n1"], ["slurmd", "-D", "-N", "n2"]):
+            stack.enter_context(started(daemon, stdout=log))
+        wait_until(lambda: ask("sinfo", "--noheader", "--Node", "--format=%T") == ["idle", "idle"])
+        yield
+
+
+def ask(*command):
+    return subprocess.run(command, capture_output=True, text=True).stdout.split()
+
+
+def submit(*arguments, cwd):
+    done = thali("submit", *arguments, cwd=cwd)
+    assert done.returncode == 0, done.stderr
+
+
+def logs_when_all_have_ended(*folders):
+    wait_until(lambda: not ask("squeue", "--noheader"))
+    wait_until(lambda: not any("raylet" in command for _, command in living_processes().values()))
+    return "".join(path.read_text() for out in folders for path in sorted(out.glob("slurm/*.log")))
+
+
+@pytest.mark.slow
+@real_slurm
+def test_an_array_that_is_warned_and_submitted_again_finishes(toy, tmp_path):
+    out = tmp_path / AWKWARD
+    sweep = [*toy, "chains=4", "sampler.sweeps=100", "model.pause=0.1", f"out={out}"]
+    array = ["slurm.jobs=2", "slurm.cpus=1", "slurm.options=['--nodelist=n1']", "limits.checkpoint_seconds=1"]
+    with slurm(tmp_path / "slurm"):
+        submit(*sweep, *array, cwd=tmp_path)
+        wait_until(lambda: len(list(out.glob("store/checkpoints/*.npz"))) == 4)
+        assert ask("squeue", "--noheader", "--states=running", "--format=%N") == ["n1", "n1"]
+        subprocess.run(["scancel", "--batch", "--signal=USR1", "--state=running", "--name=thali-toy"], check=True)
+        logs = logs_when_all_have_ended(out)
+        assert logs.count("stopped by SIGUSR1") == 2 and "Report:" in logs and len(stored_keys(out)) < 4, logs
+        submit(*sweep, *array, cwd=tmp_path)
+        logs = logs_when_all_have_ended(out)
+    assert logs.count("Report:") == 2 and "Traceback" not in logs, logs
+    assert thali("run", *sweep, "shard=1/1", f"out={tmp_path / 'clean'}", cwd=tmp_path).returncode == 0
+    assert len(stored_keys(out)) == 4 and stored(out) == stored(tmp_path / "clean")
+
+
+@pytest.mark.slow
+@real_slurm
+def test_two_ray_clusters_on_the_same_two_nodes(toy, tmp_path):
+    sweep = [*toy, "chains=30", "model.pause=0.1"]
+    first, second = tmp_path / "first", tmp_path / "second"
+    with slurm(tmp_path / "slurm"):
+        for out in (first, second):
+            submit(*sweep, f"out={out}", "slurm.mode=ray", "slurm.nodes=2", "slurm.cpus=1", cwd=tmp_path)
+        wait_until(lambda: len(busy_workers(1)) == 4 or not ask("squeue", "--noheader"))
+        both_nodes_of_both_jobs_worked = bool(ask("squeue", "--noheader"))
+        logs = logs_when_all_have_ended(first, second)
+    assert both_nodes_of_both_jobs_worked and logs.count("Report:") == 2 and "lost" not in logs, logs
+    run_tasks(*sweep, f"out={tmp_path / 'clean'}")
+    assert stored(first) == stored(second) == stored(tmp_path / "clean")
