@@ -81,9 +81,8 @@ class Batch:
     # cell, variant ("" for the cell's own tasks), condition, chain, key, task_seed, status, error (null if none):
     # a row for every planned task, whether done, failed or missing. Cells may share a key.
     members: "pa.Table"
-    tasks: (
-        "pa.Table"  # key, method, sampling_seconds, predicting_seconds, best_log_joint, feature_shifts, feature_draws
-    )
+    # key, method, random_start, sampling_seconds, predicting_seconds, best_log_joint, feature_shifts, feature_draws
+    tasks: "pa.Table"
     draws: "pa.Table"  # key, quantity, values, estimate
     predictions: "pa.Table"  # key, item, seen, log_probabilities, error
     features: "pa.Table"  # key, draw, feature, owners, image

@@ -29,10 +29,14 @@ def most_slots(most_features: int) -> int:
 
 def cross_correlation(a: np.ndarray, b: np.ndarray, axes: tuple[int, ...]) -> np.ndarray:
     """(..., height, width): a · roll(b, shift) for every shift along `axes`. An axis that is not shifted has size 1."""
-    spectrum = fft.rfftn(a, axes=axes) * fft.rfftn(b, axes=axes).conj()
-    spectrum = spectrum.sum(tuple({-2, -1} - set(axes)), keepdims=True)
+    return _by_shift(fft.rfftn(a, axes=axes) * fft.rfftn(b, axes=axes).conj(), a.shape, axes)
+
+
+def _by_shift(cross_spectrum: np.ndarray, shape: tuple[int, ...], axes: tuple[int, ...]) -> np.ndarray:
+    for axis in {-2, -1} - set(axes):
+        cross_spectrum = cross_spectrum.sum(axis, keepdims=True)
     # Rounding lets equal overlaps tie, and so resolve the same way on every machine.
-    return fft.irfftn(spectrum, [a.shape[axis] for axis in axes], axes=axes).round(6)
+    return fft.irfftn(cross_spectrum, [shape[axis] for axis in axes], axes=axes).round(6)
 
 
 def match_features(images: np.ndarray, places: np.ndarray, shifts: str) -> Matching:
@@ -103,11 +107,11 @@ def _pair(
         return group, feature, slot, features[group, feature]
 
     # A shift leaves the amplitude spectrum alone, so images that match at some shift have like spectra.
-    spectra = [np.abs(fft.rfftn(images.astype(np.float32), axes=axes)) for images in (features, sums)]
-    nearest = np.argsort(-_dice(spectra[0], spectra[1], counts).round(4), kind="stable")[..., :CANDIDATES]
+    own, known = fft.rfftn(features, axes=axes), fft.rfftn(sums, axes=axes)
+    nearest = np.argsort(-_dice(np.abs(own), np.abs(known), counts).round(6), kind="stable")[..., :CANDIDATES]
     group, feature = (index[:, None] for index in present.nonzero())
     tried = group, feature, nearest[present]
-    correlation = cross_correlation(sums[group, nearest[present]], features[group, feature], axes)
+    correlation = _by_shift(known[group, nearest[present]] * own[group, feature].conj(), sums.shape, axes)
     overlap, shift = np.zeros((*present.shape, counts.shape[1])), np.zeros((*present.shape, counts.shape[1]), int)
     overlap[tried], shift[tried] = _flat(correlation).max(-1), _flat(correlation).argmax(-1)
 

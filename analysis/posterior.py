@@ -20,7 +20,7 @@ class Quantities(NamedTuple):
     n_features_mean: np.ndarray  # of each member
 
 
-def summarise_quantities(layout: Layout, draws: pa.Table, moves: pa.Table) -> Quantities:
+def summarise_quantities(layout: Layout, draws: pa.Table) -> Quantities:
     n_features_mean = np.full(len(layout.members), np.nan)
     summaries, counts = [], []
     names = draws["quantity"].cast(pa.string()).to_pandas()
@@ -37,16 +37,10 @@ def summarise_quantities(layout: Layout, draws: pa.Table, moves: pa.Table) -> Qu
                     counts.append(_distribution(block))
             summaries.append(statistics.iloc[block.source].assign(group=block.group, quantity=quantity))
     posterior = stack(summaries, ["group", "quantity", *STATISTICS], ["group", "quantity"])
-    posterior["verdict"] = settle_constants(posterior, _mobile(layout, moves))
+    common_starts = layout.members["done"] & ~numbers(layout.tasks["random_start"], False)
+    posterior["verdict"] = settle_constants(posterior, np.bincount(layout.members["group"], common_starts) == 0)
     feature_counts = stack(counts, ["group", "n_features", "probability"], ["group", "n_features"])
     return Quantities(layout.describe(posterior), layout.describe(feature_counts), n_features_mean)
-
-
-def _mobile(layout: Layout, moves: pa.Table) -> np.ndarray:
-    """For each group, whether all its finished chains accepted a move."""
-    member, row = layout.join(moves, variants=True)
-    accepted = np.bincount(member, numbers(moves["accepted"])[row], len(layout.members))
-    return np.bincount(layout.members["group"], layout.members["done"] & (accepted == 0)) == 0
 
 
 def _statistics(draws: np.ndarray, method: str, *, evidence: bool) -> pd.DataFrame:

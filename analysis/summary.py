@@ -26,7 +26,7 @@ TIMES = ("sampling_seconds", "predicting_seconds")
 def summarise(batch: Batch, study: StudyView) -> dict[str, pa.Table]:
     """Every table of SCHEMAS. A cell's rows don't depend on which cells share its batch."""
     layout = Layout(batch)
-    quantities = summarise_quantities(layout, batch.draws, batch.moves)
+    quantities = summarise_quantities(layout, batch.draws)
     pools = pool_predictions(layout, batch.predictions)
     pooled, by_chain = (_name_items(frame, study) for frame in respond(layout, pools, Luce.of(batch.responses)))
     final = pooled[pooled["seen"] == FINAL]

@@ -16,7 +16,7 @@ FEWEST_CHANGES_IN_A_COPY = 16  # traces that seldom change can agree by chance
 VERDICTS = {
     "constant": "independent chains all hold this value throughout",
     "exact": "the result is computed, not sampled",
-    "replicates": "independent particle filters, whose spread gives the error",
+    "replicates": "independent particle filters: their spread gives the error, but not how near the posterior they are",
     "converged": "the chains agree, and hold enough independent draws",
     "one chain": "the chain looks steady, but one chain can't show whether there are other modes",
     "too short": "there are too few independent draws to judge",
@@ -90,15 +90,15 @@ def worst(verdicts: pd.Series, by: pd.Series) -> pd.Series:
     return pd.Series(_NAMES[ranks.to_numpy(int)], ranks.index)
 
 
-def settle_constants(posterior: pd.DataFrame, mobile: np.ndarray) -> pd.Series:
+def settle_constants(posterior: pd.DataFrame, began_apart: np.ndarray) -> pd.Series:
     """A quantity is rightly constant if the same chains converge in the others. Else it shares their verdict.
 
     If all are constant, the posterior may have one state, or the sampler may be unable to move. The first is believed
-    only of several chains, in a group that is `mobile`: each chain accepts moves, which lead back to that state.
+    only of several chains, in a group that `began_apart` and so reached that state separately.
     """
     verdicts, group = posterior["verdict"], posterior["group"]
     traced = verdicts != "replicates"
     others = group.map(worst(verdicts[traced], group[traced]))
-    still = np.where(mobile[group] & (posterior["n_chains"] > 1), "converged", "frozen")
+    still = np.where(began_apart[group] & (posterior["n_chains"] > 1), "converged", "frozen")
     others = others.astype(object).mask(others == "constant", still)
     return verdicts.mask((verdicts == "constant") & (others != "converged"), others)

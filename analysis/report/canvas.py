@@ -30,6 +30,8 @@ STYLE = {
     "axes.edgecolor": "#8a939e",
     "axes.formatter.useoffset": False,
     "axes.prop_cycle": f"cycler(color={list(COLOURS)})",
+    "figure.constrained_layout.hspace": 0.07,
+    "figure.constrained_layout.wspace": 0.04,
     "legend.frameon": False,
     **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.color", "ytick.color"], DARK),
     "svg.fonttype": "none",  # the browser has fonts for more scripts than Matplotlib does

@@ -12,6 +12,7 @@ from thali.analysis.report.pictures import Picture
 from thali.analysis.report.text import as_typed, is_unknown, label, setting, settings_of
 
 MOST_CELLS = 48
+NARROWEST_COST_RATIO = 6
 TRUST = {"exact": 3, "converged": 2, "replicates": 1}
 MEASURES = {
     "log_evidence": "Log evidence",
@@ -87,8 +88,13 @@ def _chart(cells: pd.DataFrame, keys: list[str], measures: dict[str, str]) -> Pi
                     panel.annotate(setting(value), (x, y), (4, 4), textcoords="offset points", size=7.5, color=colour)
         panel.set(title=title, xscale="log", xlabel="CPU seconds a task")
         panel.margins(0.1)
-        low, high = panel.get_xlim()
-        steps = (1,) if high / low > 100 else (1, 2, 5) if high / low > 4 else (1, 1.5, 2, 3, 4, 5, 6, 8)
+        # Neither axis is narrow enough to make noise look like a difference.
+        (low, high), (bottom, top) = panel.get_xlim(), panel.get_ylim()
+        stretch = max(1, NARROWEST_COST_RATIO * low / high) ** 0.5
+        room = max(0, (0.05 if name == "pearson_r" else 1) - (top - bottom)) / 2
+        panel.set_xlim(low / stretch, high * stretch, auto=True)
+        panel.set_ylim(bottom - room, top + room)
+        steps = (1,) if high / low > 100 else (1, 2, 5)
         panel.xaxis.set(major_locator=LogLocator(subs=steps), minor_formatter=NullFormatter())
         panel.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         panel.tick_params(labelbottom=True)

@@ -78,7 +78,8 @@ def heat_maps(run: Run, cells: pd.DataFrame, ranked: pd.DataFrame, effects: pd.D
 
 def _table(cells: pd.DataFrame, typed: pd.DataFrame, down: list[str], across: list[str], measure: Measure) -> dict:
     values = pd.Series(finite(measure.values.reindex(cells.index)), cells.index)
-    shades = ((values - values.min()) / (values.max() - values.min())).fillna(0.5)
+    printed = values.round(measure.decimals)
+    shades = ((printed - printed.min()) / (printed.max() - printed.min())).fillna(0.5)
     rows: dict[tuple, dict[tuple, dict]] = {}
     columns: dict[tuple, None] = {}
     for cell, own in typed.to_dict("index").items():

@@ -14,7 +14,7 @@ from thali.analysis.report.canvas import chart_style
 from thali.analysis.report.cost import accuracy_and_cost
 from thali.analysis.report.focus import Focus, choose_filter, choose_focus, shown_conditions
 from thali.analysis.report.grid import heat_maps
-from thali.analysis.verdicts import SOUND, VERDICTS
+from thali.analysis.verdicts import HIGHEST_R_HAT, LOWEST_ESS, SOUND, VERDICTS
 
 MOST_BEST = 5
 MOST_VALUES = 12
@@ -55,6 +55,8 @@ def render_report(run: Run) -> str:
         axes=_axes(run, cells),
         verdicts=VERDICTS,
         sound=SOUND,
+        highest_r_hat=HIGHEST_R_HAT,
+        lowest_ess=LOWEST_ESS,
     )
 
 

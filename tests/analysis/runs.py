@@ -23,6 +23,7 @@ STORED = {
     },
     "tasks": {
         "method": TEXT,
+        "random_start": pa.bool_(),
         "sampling_seconds": REAL,
         "predicting_seconds": REAL,
         "best_log_joint": REAL,
@@ -46,6 +47,7 @@ class Task:
     key: str | None = None
     status: str = "done"
     method: str = "chain"
+    random_start: bool = False
     seconds: float = 0.1
     traces: dict = field(default_factory=dict)
     estimates: dict = field(default_factory=dict)
@@ -58,7 +60,8 @@ class Task:
     ess: tuple = ()
 
     def stored(self):
-        yield "tasks", (self.method, self.seconds, 0.01, -1.0, self.shifts, max(len(self.features) - 1, 0))
+        feature_draws = max(len(self.features) - 1, 0)
+        yield "tasks", (self.method, self.random_start, self.seconds, 0.01, -1.0, self.shifts, feature_draws)
         for name, values in self.traces.items():
             yield "draws", (name, np.asarray(values, float), False)
         for name, value in self.estimates.items():

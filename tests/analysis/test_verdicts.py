@@ -56,15 +56,17 @@ def test_a_constant_is_right_only_if_its_chains_converge(log_joint, verdict, cel
     assert posterior.loc["n_features", ["ess_bulk", "r_hat"]].isna().all()
 
 
-@pytest.mark.parametrize(("accepted", "verdict"), [([5, 9, 7], "constant"), ([5, 0, 7], "frozen"), ([5], "frozen")])
-def test_chains_in_one_state_are_right_only_if_they_could_move(accepted, verdict):
+@pytest.mark.parametrize(
+    ("chains", "random_start", "verdict"), [(3, True, "constant"), (3, False, "frozen"), (1, True, "frozen")]
+)
+def test_chains_in_one_state_are_right_only_if_they_began_apart(chains, random_start, verdict):
     tasks = [
         Task(
             chain=chain,
             traces={"log_joint": np.full(100, -333.3 + 1e-13 * chain), "n_features": np.full(100, 2)},
-            moves={"birth": (100, 0), "redraw": (100, count)},
+            random_start=random_start,
         )
-        for chain, count in enumerate(accepted)
+        for chain in range(chains)
     ]
     tables = summary(tasks)
     assert tables["posterior"][["verdict", "sd", "mcse"]].to_numpy().tolist() == [[verdict, 0, 0]] * 2
