@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 from thali.pipeline.errors import InputError
 from thali.pipeline.execution.ray_start import ray_driver, ray_node, usable_cores
@@ -23,13 +23,11 @@ def allocation_cluster(cores: int) -> Iterator[None]:
     if not {"SLURM_JOB_NUM_NODES", "SLURMD_NODENAME"} <= set(os.environ):
         raise InputError("executor=slurm runs inside a Slurm job. To submit one: thali submit slurm.mode=ray ...")
     others = int(os.environ["SLURM_JOB_NUM_NODES"]) - 1
-    with ray_driver(cores=cores, ip=_own_address() if others else None) as address:
-        if not others:
-            yield
-            return
-        with _other_nodes(others, address) as step:
-            _await_nodes(others + 1, step)
-            yield
+    # The head ends first, or it would report the others' end as a fault.
+    with ExitStack() as nodes, ray_driver(cores=cores, ip=_own_address() if others else None) as address:
+        if others:
+            _await_nodes(others + 1, nodes.enter_context(_other_nodes(others, address)))
+        yield
 
 
 @contextmanager

@@ -18,6 +18,8 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+from thali.pipeline.execution.signals import Stopped
+
 OBJECT_STORE_BYTES = 2**28
 LONGEST_TEMP_FOLDER = 43  # Ray's sockets lie below it, and a socket's path has at most 107 bytes
 
@@ -26,6 +28,7 @@ _SETTINGS = {
     "RAY_USAGE_STATS_REPORT_URL": "disabled",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # else `uv run` copies the project and builds a second environment
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # an address that is not given is loopback, and is not looked up
+    "RAY_worker_niceness": "0",  # else any other program on the machine starves the workers
 }
 
 
@@ -40,8 +43,6 @@ def usable_cores() -> int:
 def ray_driver(address: str | None = None, cores: int = 1, ip: str | None = None) -> Iterator[str]:
     """Join the cluster at `address`, or start one that listens on `ip` or else on loopback. Yields its address."""
     with _guarded(new_cluster=address is None) as ray, ExitStack() as stack:
-        if ray.is_initialized():
-            raise RuntimeError("this process is already connected to Ray")
         own = {} if address else {"_temp_dir": stack.enter_context(_temp_folder()), "_node_ip_address": ip}
         own |= {} if address else _node_size(cores)
         stack.callback(ray.shutdown)
@@ -79,6 +80,7 @@ def _guarded(new_cluster: bool) -> Iterator[Any]:
             patch.object(ray._private.ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
             # The API server is what makes the probes, even with the dashboard and usage statistics off.
             patch.object(ray._private.node.Node, "start_api_server", lambda *_, **__: None),
+            patch.object(ray._private.node.Node, "start_monitor", lambda *_: None),  # the autoscaler has no work here
         ):
             yield ray
 
@@ -94,10 +96,12 @@ def _temp_folder() -> tempfile.TemporaryDirectory[str]:
 
 @contextmanager
 def _sigterm_kept() -> Iterator[None]:
-    """Ray installs a handler of its own."""
+    """Ray installs a handler of its own, which exits."""
     handler = signal.getsignal(signal.SIGTERM)
     try:
         yield
+    except SystemExit:
+        raise Stopped(signal.SIGTERM) from None
     finally:
         if handler is not None and threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, handler)

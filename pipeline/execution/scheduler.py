@@ -1,6 +1,7 @@
 """The driver's loop: hand out batches, store what comes back, retry what is lost, and stop cleanly."""
 
 import json
+import math
 import signal
 import time
 from collections import Counter
@@ -55,7 +56,7 @@ class Scheduler:
         self._deaths: Counter[str] = Counter()
         self._errors_shown: set[str] = set()
         self._signal: int | None = None
-        self._flushed = 0.0
+        self._flushed = self._loss_shown = -math.inf
 
     def run(self, executor: Executor) -> Tally:
         """Raises Stopped after a signal, once all that was finished or paused is on disk."""
@@ -148,7 +149,9 @@ class Scheduler:
                 error = f"its worker died {ATTEMPTS} times in a row: the task crashes, runs out of memory{limit}"
                 self._accept(batch, Outcome(1, to_tables(failure(task, error, lost.cause)), None, batch.slice_seconds))
                 return
-        note(f"A worker was lost; its work ({len(batch.assignments):,} of the tasks) will be run again.")
+        if time.monotonic() - self._loss_shown > FLUSH_SECONDS:  # a lost node loses many batches at once
+            self._loss_shown = time.monotonic()
+            note("A worker was lost. Its work will be run again.")
         self._backlog.give_back_alone(batch.assignments)
 
     def _show_failure(self, error: str, parameters: dict[str, object]) -> None:

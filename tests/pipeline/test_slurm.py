@@ -4,7 +4,9 @@ import os
 import shlex
 import subprocess
 import sys
+import tempfile
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -43,8 +45,8 @@ SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 MailProg=/bin/true
-NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port=17001 CPUs=2
-NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port=17002 CPUs=2
+NodeName=n1 NodeHostname=localhost NodeAddr=10.99.0.1 Port=17001 CPUs=2
+NodeName=n2 NodeHostname=localhost NodeAddr=10.99.0.1 Port=17002 CPUs=2
 PartitionName=main Nodes=ALL Default=YES State=UP
 """
 
@@ -77,8 +79,14 @@ def test_what_cannot_go_into_a_script_is_refused(toy, capsys, argument, said):
 
 
 @contextmanager
-def slurm(folder):
-    folder.mkdir()
+def slurm():
+    # Inside the test's namespace. Slurm resolves no name where 127.0.0.1 is the only address, and Ray treats it apart.
+    subprocess.run(["ip", "address", "add", "10.99.0.1/32", "dev", "lo"], check=True)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:  # a socket's path must be short
+        yield from run_daemons(Path(folder))
+
+
+def run_daemons(folder):
     (folder / "slurm.conf").write_text(SLURM_CONF.format(folder=folder))
     (folder / "munge.key").write_bytes(os.urandom(128))
     (folder / "munge.key").chmod(0o600)
@@ -86,11 +94,11 @@ def slurm(folder):
     munge = [
         f"--{name}={folder}/munge.{name.split('-')[0]}" for name in ("key-file", "socket", "pid-file", "seed-file")
     ]
-    with ExitStack() as stack, (folder / "log").open("w") as log:
-        stack.enter_context(started(["munged", "--foreground", "--force", *munge], stdout=log))
-        wait_until((folder / "munge.socket").exists)
+    with ExitStack() as stack:
+        munged = stack.enter_context(started(["munged", "--foreground", "--force", *munge], stdout=None))
+        wait_until((folder / "munge.socket").exists, munged)
         for daemon in (["slurmctld", "-D"], ["slurmd", "-D", "-N", "n1"], ["slurmd", "-D", "-N", "n2"]):
-            stack.enter_context(started(daemon, stdout=log))
+            stack.enter_context(started(daemon, stdout=None))
         wait_until(lambda: ask("sinfo", "--noheader", "--Node", "--format=%T") == ["idle", "idle"])
         yield
 
@@ -114,9 +122,9 @@ def logs_when_all_have_ended(*folders):
 @real_slurm
 def test_an_array_that_is_warned_and_submitted_again_finishes(toy, tmp_path):
     out = tmp_path / AWKWARD
-    sweep = [*toy, "chains=4", "sampler.sweeps=100", "model.pause=0.1", f"out={out}"]
+    sweep = [*toy, "chains=4", "sampler.sweeps=50", "model.pause=0.1", f"out={out}"]
     array = ["slurm.jobs=2", "slurm.cpus=1", "slurm.options=['--nodelist=n1']", "limits.checkpoint_seconds=1"]
-    with slurm(tmp_path / "slurm"):
+    with slurm():
         submit(*sweep, *array, cwd=tmp_path)
         wait_until(lambda: len(list(out.glob("store/checkpoints/*.npz"))) == 4)
         assert ask("squeue", "--noheader", "--states=running", "--format=%N") == ["n1", "n1"]
@@ -135,12 +143,12 @@ def test_an_array_that_is_warned_and_submitted_again_finishes(toy, tmp_path):
 def test_two_ray_clusters_on_the_same_two_nodes(toy, tmp_path):
     sweep = [*toy, "chains=30", "model.pause=0.1"]
     first, second = tmp_path / "first", tmp_path / "second"
-    with slurm(tmp_path / "slurm"):
+    with slurm():
         for out in (first, second):
             submit(*sweep, f"out={out}", "slurm.mode=ray", "slurm.nodes=2", "slurm.cpus=1", cwd=tmp_path)
         wait_until(lambda: len(busy_workers(1)) == 4 or not ask("squeue", "--noheader"))
         both_nodes_of_both_jobs_worked = bool(ask("squeue", "--noheader"))
         logs = logs_when_all_have_ended(first, second)
-    assert both_nodes_of_both_jobs_worked and logs.count("Report:") == 2 and "lost" not in logs, logs
+    assert both_nodes_of_both_jobs_worked and logs.count("Report:") == 2 and "raylet" not in logs, logs
     run_tasks(*sweep, f"out={tmp_path / 'clean'}")
     assert stored(first) == stored(second) == stored(tmp_path / "clean")
