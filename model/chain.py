@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thali.model.generator import load_generator, save_generator
+from thali.model.generator import load_generator, own_generator, save_generator
 from thali.model.protocol import Arrays, Features, Posterior, Sampler
 from thali.model.settings import ChainSettings, Inference
 from thali.model.validate import SettingError
@@ -90,7 +90,7 @@ class MarkovChain(Sampler):
 
     def init(self, rng: np.random.Generator) -> Arrays:
         draw = self.kernel.start(rng)
-        return {"done": np.array(0), "highest": np.array(-np.inf), "rng": save_generator(rng), **nest("now", draw)}
+        return {"done": np.array(0), "highest": np.array(-np.inf), "rng": own_generator(rng), **nest("now", draw)}
 
     def advance(self, state: Arrays, n: int) -> Arrays:
         done, burn_in = int(state["done"]), self.settings.dropped

@@ -65,7 +65,8 @@ class _LinkOnly(compiler.Compiler):
 
 
 def _internal(function: F, **options: Any) -> F:
-    dispatcher: Any = numba.njit(no_cpython_wrapper=True, pipeline_class=_LinkOnly, **_COMMON, **options)(function)
+    options |= {"no_cpython_wrapper": True, "pipeline_class": _LinkOnly, **_COMMON}
+    dispatcher: Any = numba.njit(**options)(function)
     # Left alone, Numba compiles a function again for each constant that it is called with.
     resolve = dispatcher.get_call_template
     dispatcher.get_call_template = lambda args, kws: resolve(tuple(map(_plain, args)), kws)

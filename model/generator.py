@@ -5,10 +5,13 @@ import numpy as np
 _LOW = 2**64 - 1
 
 
+def own_generator(rng: np.random.Generator) -> np.ndarray:
+    """The state of a new generator seeded from this one, which moves on, so that the two share no numbers."""
+    return save_generator(np.random.Generator(np.random.PCG64(rng.integers(2**63, size=4))))
+
+
 def save_generator(rng: np.random.Generator) -> np.ndarray:
     state = rng.bit_generator.state
-    if state["bit_generator"] != "PCG64":
-        return save_generator(np.random.default_rng(rng.integers(2**63, size=4)))
     position, increment = state["state"]["state"], state["state"]["inc"]
     words = [position >> 64, position & _LOW, increment >> 64, increment & _LOW, state["has_uint32"], state["uinteger"]]
     return np.array(words, np.uint64)

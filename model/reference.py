@@ -29,7 +29,7 @@ class _Pointer(models.PrimitiveModel):
 class _FieldTypes(AttributeTemplate):
     key = Reference
 
-    def generic_resolve(self, reference: Reference, name: str) -> Any:
+    def generic_resolve(self, reference: Reference, name: str) -> Any:  # type: ignore[override]
         return dict(zip(reference.target.fields, reference.target.types, strict=True)).get(name)
 
 

@@ -11,7 +11,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from thali.model.chain import nest, unnest
-from thali.model.generator import load_generator, save_generator
+from thali.model.generator import load_generator, own_generator, save_generator
 from thali.model.protocol import Arrays, Features, Posterior, Sampler
 from thali.model.resampling import resample
 from thali.model.settings import Inference, Particle
@@ -72,7 +72,7 @@ class ParticleFilter(Sampler):
             "steps/log_evidence": np.zeros(self.steps),
             "log_weights": np.full(count, -np.log(count)),
             **nest("particles", self.kernel.start(count, rng)),
-            "rng": save_generator(rng),
+            "rng": own_generator(rng),
         }
 
     def advance(self, state: Arrays, n: int) -> Arrays:

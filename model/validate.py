@@ -10,7 +10,9 @@ class SettingError(ValueError):
 
 
 def _is_number(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+    if isinstance(value, float):  # planning checks very many, and the test against Real is slow
+        return math.isfinite(value)
+    return isinstance(value, Real) and not isinstance(value, bool)
 
 
 def require_between(key: str, value: float, low: float, high: float = math.inf) -> None:

@@ -17,6 +17,11 @@ from thali.model.validate import SettingError, require_between, require_choice, 
 MOST_SHIFTS_TIMES_PIXELS = 128**4
 
 
+def _require_binary(images: np.ndarray) -> None:
+    if images.ndim != 3 or not images.size or (images != (images > 0)).any():
+        raise SettingError("model: the Indian buffet models need one or more images whose pixels are 0 or 1")
+
+
 @dataclass(frozen=True)
 class IBP(Model):
     """Z ~ IBP(alpha); pixels of feature images ~ Bernoulli(theta); P(x = 1) = 1 − (1 − epsilon)(1 − lam)^cover.
@@ -57,8 +62,7 @@ class IBP(Model):
         from thali.model.features.filter import BuffetFilter
 
         spec, images = self._spec(), train.values
-        if images.ndim != 3 or not images.size or images.max() > 1 or (images != images.astype(np.uint8)).any():
-            raise SettingError("model: the Indian buffet models need one or more images whose pixels are 0 or 1")
+        _require_binary(images)
         if np.prod(spec.shifts(images.shape[1:])) * images[0].size > MOST_SHIFTS_TIMES_PIXELS:
             raise SettingError(
                 f"model.translations={spec.translations} needs too much memory for images of "
@@ -73,6 +77,9 @@ class IBP(Model):
     ) -> Prediction:
         from thali.model.features.predict import predict
 
+        _require_binary(test.values)
+        if test.values.shape[1:] != train.values.shape[1:]:
+            raise SettingError("model: the test items must be images of the same size as the training objects")
         return predict(self._spec(), draws, test.values, new_features, rng)
 
     def compile(self, inference: Inference) -> None:

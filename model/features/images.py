@@ -82,13 +82,13 @@ def _draw_changes(b: Buffet, rng: np.ndarray, tally: Tally, image: np.ndarray, c
         visits[np.uint64(count)] = d
         count += marks[d] != 0
     for i in range(count):
-        d = np.uint64(visits[i])
+        at = np.uint64(visits[i])  # unsigned, so that indexing needs no test for a negative
         inked, log_odds = is_on(image, visits[i]), base
         weight = weights[np.uint64(inked)]
         for row in range(len(weight)):
-            log_odds += weight[row] * tally.counts[row, d]
+            log_odds += weight[row] * tally.counts[row, at]
         against = log_odds if inked else -log_odds
-        if against < LOPSIDED or marks[d] == _PICKED:
+        if against < LOPSIDED or marks[at] == _PICKED:
             scale = 1.0 if against < LOPSIDED else _RARE
             if uniform(rng) * scale * (1 + math.exp(against)) < 1:
                 toggle(changes, visits[i])

@@ -26,6 +26,17 @@ _DIRECTIONS = {
 }
 
 
+_MOVES = {
+    Move.BIRTH_DEATH: 2,
+    Move.REGROW: 0.25,
+    Move.REGROUP: 0.2,
+    Move.RECOMBINE: 0.5,
+    Move.FLIP: 0.5,
+    Move.REBUILD: 1,
+}
+_SHIFTED_MOVES = {Move.BIRTH_DEATH: 3, Move.REGROW: 2, Move.REBUILD: 0.5, Move.RECENTRE: 0.25, Move.EXCHANGE: 1}
+
+
 class Plan(NamedTuple):
     priors: np.ndarray  # (4, 2): for α, ε, λ and θ; zeros where the parameter is fixed
     tries: np.ndarray  # (Move,): how many of each a sweep makes on average
@@ -54,18 +65,11 @@ def gibbs_plan(priors: np.ndarray, split_merge_every: int) -> Plan:
 
 
 def mcmc_plan(priors: np.ndarray, split_merge_every: int, n_objects: int, shifted: bool) -> Plan:
-    counts = {
-        Move.BIRTH_DEATH: 2,
-        Move.REGROW: 0.25,
-        Move.REGROUP: 0.2,
-        Move.RECOMBINE: 0.5,
-        Move.FLIP: 0.5,
-        Move.REBUILD: n_objects / 16,
-    }
-    if shifted:
-        counts |= {Move.BIRTH_DEATH: 3, Move.REGROW: 2, Move.RECENTRE: 0.25, Move.EXCHANGE: 1}
+    counts = _MOVES | _SHIFTED_MOVES if shifted else _MOVES
     plan = gibbs_plan(priors, split_merge_every)
-    return plan._replace(tries=plan.tries / 2 + tries(counts))
+    # More objects support more features, each of which needs its share of tries.
+    scale = max(1, n_objects / 200)
+    return plan._replace(tries=(plan.tries / 2 + tries(counts)) * scale)
 
 
 def refresh_plan(priors: np.ndarray, shifted: bool) -> Plan:
@@ -75,7 +79,7 @@ def refresh_plan(priors: np.ndarray, shifted: bool) -> Plan:
 
 def name_moves(counts: np.ndarray) -> dict[str, np.ndarray]:
     """[proposed, accepted] by name, for the moves that were tried."""
-    named = {}
+    named: dict[str, np.ndarray] = {}
     for move in Move:
         if move in _DIRECTIONS:
             named.update(zip(_DIRECTIONS[move], counts[move], strict=True))

@@ -23,7 +23,7 @@ class Population(NamedTuple):
 
 def from_arrays(arrays: Arrays) -> Population:
     # Arrays that came through Ray or a checkpoint may be read-only, which Numba would compile for separately.
-    return Population(*(np.require(arrays[name], requirements="CW") for name in Population._fields))
+    return Population(*(np.require(arrays[name], requirements=("C", "W")) for name in Population._fields))
 
 
 def featureless(parameters: np.ndarray, n_objects: int, words: int) -> Population:

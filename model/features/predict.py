@@ -20,6 +20,7 @@ from thali.model.protocol import Arrays, Prediction
 from thali.model.reference import by_reference
 from thali.model.stream import log_add, new_stream, uniform
 
+FEWEST_NODES, MOST_NODES = 2000, 20_000
 SURELY_ESTIMATED = 0.1  # a stratum whose bound is a smaller share of the sum is estimated only now and then
 
 
@@ -33,7 +34,8 @@ def _log_predictive(b: Buffet, rng: np.ndarray, n: int, new_features: bool) -> t
         features, factors, log_none = rank_features(b, n)
         log_empty = log_none + (log_bound + log_on_pixels(b, n) if new_features else log_object(b, n))
         if enumerable:
-            budget = RUNS * annealing_steps(b, n) * len(features)
+            budget = RUNS * annealing_steps(b, n) * len(features)  # about what the estimator would cost
+            budget = FEWEST_NODES if budget < FEWEST_NODES else budget if budget < MOST_NODES else MOST_NODES
             log_sum, log_dropped = enumerate_rows(b, n, features, factors, total - log_empty, budget)
             enumerable = not math.isnan(log_sum)
             if enumerable:

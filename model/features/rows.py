@@ -49,11 +49,13 @@ def _vacate(b: Buffet, n: int, k: int) -> float:
 @inlined
 def _redraw_unshifted(b: Buffet, rng: np.ndarray, n: int, k: int) -> None:
     """The uniform is drawn first, so that the gain need only be computed until it is known which side it falls."""
-    held, u = int(b.placement[k, n] != NOT_OWNED), uniform(rng)
-    others = b.n_owners[k] - held
-    needed = math.log(u * (b.s.n_objects - others) / ((1 - u) * others))
-    image = b.images[k, 0]
-    on = overlap(image, b.planes[0, n])
+    held, image = int(b.placement[k, n] != NOT_OWNED), b.images[k, 0]
+    u, on, others = uniform(rng), overlap(image, b.planes[0, n]), b.n_owners[k] - held
+    odds_needed = u * (b.s.n_objects - others) / ((1 - u) * others)
+    ceiling = b.s.beta * ((b.ink[k] - on) * b.s.off_gain + on * (b.on_log[1] - b.on_log[0]))
+    if not held and ceiling < 0 and odds_needed * (1 - ceiling) > 1:  # exp(x) ≤ 1 / (1 − x) spares most logarithms
+        return
+    needed = math.log(odds_needed)
     if (log_gain(b, n, image, on, b.ink[k] - on, held, needed, needed) >= needed) != held:
         place(b, n, k, NOT_OWNED if held else 0)
 

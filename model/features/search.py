@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from thali.model.features.buffet import NOT_OWNED
 from thali.model.features.images import image_surprise
 from thali.model.features.plan import Move, Plan, mcmc_plan, tries
 from thali.model.features.population import Population, single
@@ -19,9 +20,10 @@ from thali.model.stream import new_stream
 
 FRESH_STARTS = 3
 PATIENCE = 6  # stop after this many rounds without a gain
-MOST_ROUNDS = 30
 CLEAR_GAIN = 3.0  # nats; less is sampling noise
-GROWING_SWEEPS, SETTLING_SWEEPS = 3, 2
+EFFORT = 250  # no new round starts once the features of all rounds add up to this
+LEAST_GROWING_SWEEPS, MOST_GROWING_SWEEPS = 3, 60
+_FIXED = np.zeros((4, 2))
 
 
 class Candidate(NamedTuple):
@@ -30,31 +32,37 @@ class Candidate(NamedTuple):
 
 
 def _grow(workspace: Workspace, stream: np.ndarray, draw: Population) -> Candidate:
-    fixed = np.zeros((4, 2))
-    repair = Plan(fixed, tries({Move.BIRTH_DEATH: 4}), images=True)
-    grow = Plan(fixed, tries({Move.BIRTH_DEATH: 8, Move.SPLIT_MERGE: 2, Move.RECOMBINE: 2}), owners=True, images=True)
-    settle = mcmc_plan(fixed, 1, len(workspace.objects), workspace.shifts > 1)
-    for plan, sweeps in ((repair, 1), (grow, GROWING_SWEEPS), (settle, SETTLING_SWEEPS)):
-        record = sweep(workspace, stream, plan, draw, np.ones(sweeps))
-        draw = record.last
-    surprise = workspace.call(lambda b, _: image_surprise(b, workspace.torus, draw), stream)
-    return Candidate(record.traces[0, -1, 1] + surprise, draw)
+    # Births come first, while what was torn out is still unexplained.
+    draw = sweep(workspace, stream, Plan(_FIXED, tries({Move.BIRTH_DEATH: 4}), images=True), draw, np.ones(1)).last
+    for done in range(1, MOST_GROWING_SWEEPS + 1):
+        count = len(draw.images)
+        moves = tries({Move.BIRTH_DEATH: max(8, count), Move.SPLIT_MERGE: 2, Move.RECOMBINE: 2})
+        draw = sweep(workspace, stream, Plan(_FIXED, moves, owners=True, images=True), draw, np.ones(1)).last
+        if done >= LEAST_GROWING_SWEEPS and len(draw.images) <= count:
+            break
+    settle = mcmc_plan(_FIXED, 1, len(workspace.objects), workspace.shifts > 1)
+    record = sweep(workspace, stream, settle, draw, np.ones(2))
+    surprise = workspace.call(lambda b, _: image_surprise(b, workspace.torus, record.last), stream)
+    return Candidate(record.traces[0, -1, 1] + surprise, record.last)
 
 
-def _tear(draw: Population, rng: np.random.Generator) -> Population:
+def _tear(draw: Population, idle: int, rng: np.random.Generator) -> Population:
+    """Every other round takes more of the least owned features, where mistakes gather; the rest take any few."""
     count = len(draw.images)
-    kept = rng.permutation(count)[rng.geometric(0.5) :]
+    if idle % 2:
+        kept = rng.permutation(count)[1 + rng.geometric(0.5) :]
+    else:
+        kept = np.argsort((draw.placement != NOT_OWNED).sum(1), kind="stable")[1 + idle // 2 :]
     return single(draw.placement[kept], draw.images[kept], draw.parameters)
 
 
 def search(workspace: Workspace, empty: Population, rng: np.random.Generator) -> Population:
     stream = new_stream(rng)
-    best = max((_grow(workspace, stream, empty) for _ in range(FRESH_STARTS)), key=lambda found: found.score)
-    idle = 0
-    for _ in range(MOST_ROUNDS):
-        found = _grow(workspace, stream, _tear(best.draw, rng))
-        idle = 0 if found.score > best.score + CLEAR_GAIN else idle + 1
+    best, rounds, idle, effort = Candidate(-np.inf, empty), 0, 0, 0
+    while idle < PATIENCE and effort < EFFORT:
+        fresh = rounds < FRESH_STARTS
+        found = _grow(workspace, stream, empty if fresh else _tear(best.draw, idle, rng))
+        idle = 0 if fresh or found.score > best.score + CLEAR_GAIN else idle + 1
         best = found if found.score > best.score else best
-        if idle == PATIENCE:
-            break
+        rounds, effort = rounds + 1, effort + 1 + len(found.draw.images)
     return best.draw

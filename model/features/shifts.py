@@ -91,8 +91,16 @@ def pull_into(torus: Torus, out: np.ndarray, image: np.ndarray, r: int) -> None:
 @kernel
 def tabulate_shifts(torus: Torus, table: np.ndarray) -> None:
     """Fill table[r] with table[0] shifted by r."""
-    if len(table) > 1:
-        _double(torus, table[0])
-        for down in range(torus.down):
-            for across in range(torus.across):
-                _shift_doubled(torus, table[down * torus.across + across], down, across)
+    if len(table) == 1:
+        return
+    _double(torus, table[0])
+    for across in range(1, torus.across):
+        _shift_doubled(torus, table[across], 0, across)
+    pixels, doubled, last = torus.height * torus.width, torus.doubled, table.shape[1] - 1
+    for across in range(torus.across):
+        _double(torus, table[across])
+        for down in range(1, torus.down):
+            out = table[down * torus.across + across]
+            for w in range(len(out)):
+                out[w] = _window(doubled, pixels - down * torus.width + 64 * w)
+            out[last] &= torus.unwrapped[0, last]

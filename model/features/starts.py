@@ -37,7 +37,7 @@ def start(init: Start, spec: Spec, workspace: Workspace, rng: np.random.Generato
     parameters = spec.values[None].copy()
     if not isinstance(init, str):
         owned = init["Z"].any(0)
-        images = init["Y"].reshape(len(owned), workspace.pixels)
+        images = init["Y"].reshape(owned.size, workspace.pixels)
         return single(init["Z"].T[owned].astype(int) - 1, pack(images[owned]), parameters)
     if init == "prior":
         world = simulate(spec._replace(priors=0 * spec.priors), (n_objects, *workspace.shape), rng)

@@ -40,9 +40,9 @@ def birth_or_death(b: Buffet, torus: Torus, rng: np.ndarray, birth: bool) -> boo
     if not birth and margin + log_block(b, torus, without) < log_block(b, torus, including):
         lay_all(b, features)  # q is at most 1, so most deaths fail whatever the template
         return False
-    sharpness = cut_templates(b, torus, rng)
+    manner = cut_templates(b, torus, rng)
     if birth:
-        draw_column(b, rng, including, sharpness)
-    log_q = log_column_proposal(b, torus, including, sharpness)
+        draw_column(b, rng, including, manner)
+    log_q = log_column_proposal(b, torus, including, manner)
     old, new = (without, including) if birth else (including, without)
     return try_replacing(b, torus, rng, features, old, new, margin + (-log_q if birth else log_q), False)

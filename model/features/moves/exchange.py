@@ -32,6 +32,15 @@ def _extend_subgroup(torus: Torus, members: np.ndarray, is_member: np.ndarray, s
 
 
 @kernel
+def _differ(b: Buffet, torus: Torus, j: int, k: int, pixel: int, offset: int, subgroup: np.ndarray) -> bool:
+    for i in range(len(subgroup)):
+        in_k = move_pixel(torus, pixel, subgroup[i])
+        if is_on(b.images[j, 0], move_pixel(torus, in_k, offset)) != is_on(b.images[k, 0], in_k):
+            return True
+    return False
+
+
+@kernel
 def _swap(b: Buffet, torus: Torus, j: int, k: int, pixel: int, offset: int, subgroup: np.ndarray) -> None:
     """`pixel` is in k's frame, and lies at pixel + offset in j's."""
     lift(b, j)
@@ -71,6 +80,8 @@ def exchange(b: Buffet, torus: Torus, rng: np.ndarray) -> bool:
         pixel = nth_on(b.images[k, 0], lit)
     else:
         pixel = move_pixel(torus, nth_on(b.images[j, 0], lit - b.ink[k]), invert(torus, offset))
+    if not _differ(b, torus, j, k, pixel, offset, members[:size]):
+        return False
     before = log_likelihood(b)
     _swap(b, torus, j, k, pixel, offset, members[:size])
     if math.log(uniform(rng)) < b.s.beta * (log_likelihood(b) - before):

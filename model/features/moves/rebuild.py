@@ -26,6 +26,9 @@ def rebuild(b: Buffet, rng: np.ndarray) -> bool:
     log_old = build_row(b, rng, n, features, old, True)
     clear_row(b, n, features)
     if math.log(uniform(rng)) < build_row(b, rng, n, features, new, False) - log_old:
-        return True
+        moved = False
+        for i in range(shared):
+            moved |= new[i] != old[i]
+        return moved
     set_row(b, n, features, old)
     return False

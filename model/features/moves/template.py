@@ -1,19 +1,21 @@
 """A proposal for one feature's column (its owners and their shifts), suggested by the data.
 
 A template is cut from what the other features leave unexplained in one object, and pared down against a few more
-objects. Each object then takes the feature, and a shift, about as it would take the template. A feature may go on
-underneath the others, and under shifts that changes where it fits, so there is a second template one pixel wider.
+objects or to a patch of the image. Each object then takes the feature, and a shift, about as it would take the
+template. A feature may go on underneath the others, and under shifts that changes where it fits, so there is a second
+template one pixel wider.
 
 Templates depend only on the features that stay, so a move and its reverse cut them alike and the chance of the cut
 cancels. They are kept in the first two spare slots, and the column is the first of a block.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from thali.model.compiled import allocating, inlined, kernel
-from thali.model.features.bits import fill, is_on, nth_on, overlap
+from thali.model.features.bits import fill, is_on, nth_on, overlap, toggle
 from thali.model.features.buffet import Buffet, blank_slot, index_image
 from thali.model.features.likelihood import score_placements
 from thali.model.features.prior import harmonic, log_column
@@ -25,6 +27,15 @@ BLIND = 0.1  # the share of columns drawn from the prior, which lets a feature g
 SLIPS = 0.1  # how many objects, on average, ignore the template
 UNLIKELY = 10.0  # nats: a shift at which the template loses more is taken only by a slip
 MOST_PARINGS = 5
+CROWD = 500  # with this many objects, half the templates are patches: small features need many owners to pay
+WIDEST_PATCH = 3
+
+
+class Manner(NamedTuple):
+    """How objects follow a template. It is drawn with the template, and cancels with it."""
+
+    sharpness: float  # multiplies the template's gain
+    log_odds: float  # of taking the feature, before the gain
 
 
 @inlined
@@ -43,19 +54,42 @@ def _widen(b: Buffet, torus: Torus, k: int, n: int) -> None:
         b.images[k + 1, 0, w] = near & b.planes[0, n, w]
 
 
+@kernel
+def _patch_into(torus: Torus, out: np.ndarray, centre: int, radius: int) -> None:
+    fill(out, 0)
+    for row in range(centre // torus.width - radius, centre // torus.width + radius + 1):
+        for column in range(centre % torus.width - radius, centre % torus.width + radius + 1):
+            if 0 <= row < torus.height and 0 <= column < torus.width:
+                toggle(out, row * torus.width + column)
+
+
+@kernel
+def _pare(b: Buffet, torus: Torus, kept: np.ndarray) -> None:
+    k = b.s.n_features
+    for w in range(len(kept)):
+        b.images[k, 0, w] &= kept[w]
+        b.images[k + 1, 0, w] &= kept[w]
+    if overlap(b.images[k, 0], b.images[k, 0]) < b.ink[k]:
+        index_image(b, torus, k)
+
+
 @allocating
-def cut_templates(b: Buffet, torus: Torus, rng: np.ndarray) -> float:
-    """Only objects that share one chosen pixel pare them. Returns how sharply they are to be followed."""
+def cut_templates(b: Buffet, torus: Torus, rng: np.ndarray) -> Manner:
+    """Only objects that share one chosen pixel pare them."""
     k, n, scratch = b.s.n_features, below(rng, b.s.n_objects), np.empty(b.planes.shape[2], np.uint64)
     blank_slot(b, k)
-    narrow, wide = b.images[k, 0], b.images[k + 1, 0]
+    narrow = b.images[k, 0]
     _unexplained_into(b, narrow, n)
     b.ink[k] = b.ink[k + 1] = overlap(narrow, narrow)
     if b.ink[k] == 0:
-        return 1.0
+        return Manner(1.0, 0.0)
     index_image(b, torus, k)
     _widen(b, torus, k, n)
     anchor, parings = nth_on(narrow, below(rng, b.ink[k])), below(rng, MOST_PARINGS + 1)
+    if uniform(rng) < b.s.n_objects / (b.s.n_objects + CROWD):
+        _patch_into(torus, scratch, anchor, 1 + below(rng, WIDEST_PATCH))
+        _pare(b, torus, scratch)
+        parings //= 3
     for _ in range(4 * parings):
         n = below(rng, b.s.n_objects)
         _unexplained_into(b, scratch, n)
@@ -64,16 +98,13 @@ def cut_templates(b: Buffet, torus: Torus, rng: np.ndarray) -> float:
         r = pick(rng, b.scores, log_sum(b.scores))
         if is_on(b.planes[0, n], move_pixel(torus, anchor, r)):
             pull_into(torus, scratch, b.planes[0, n], r)
-            for w in range(len(narrow)):
-                narrow[w] &= scratch[w]
-                wide[w] &= scratch[w]
-            if overlap(narrow, narrow) < b.ink[k]:
-                index_image(b, torus, k)
+            _pare(b, torus, scratch)
             parings -= 1
             if parings == 0:
                 break
     index_image(b, torus, k + 1)
-    return 1.0 + 2 * below(rng, 2)
+    rare = math.log(b.s.n_objects) * uniform(rng) * below(rng, 2)
+    return Manner(1.0 + 2 * below(rng, 2) if rare == 0 else 1.0, -rare)
 
 
 @inlined
@@ -83,13 +114,13 @@ def _count_templates(b: Buffet) -> int:
 
 
 @kernel
-def _follow(b: Buffet, n: int, template: int, sharpness: float) -> float:
+def _follow(b: Buffet, n: int, template: int, manner: Manner) -> float:
     """log q that object n doesn't take the feature. b.scores[r] is left as log q that it takes it at shift r."""
     scores, slip = b.scores, SLIPS / (b.s.n_objects + 1)
     log_slip, log_shifts = math.log(slip / 2), math.log(len(scores))
     score_placements(b, n, b.s.n_features + template, HOPELESS - UNLIKELY, True)
     for r in range(len(scores)):
-        scores[r] *= sharpness
+        scores[r] = scores[r] * manner.sharpness + manner.log_odds
     log_scale = math.log1p(-slip) - log_add(0.0, log_sum(scores) - log_shifts)
     for r in range(len(scores)):
         scores[r] = log_add(scores[r] + log_scale, log_slip) - log_shifts
@@ -97,12 +128,12 @@ def _follow(b: Buffet, n: int, template: int, sharpness: float) -> float:
 
 
 @allocating
-def draw_column(b: Buffet, rng: np.ndarray, block: Block, sharpness: float) -> None:
+def draw_column(b: Buffet, rng: np.ndarray, block: Block, manner: Manner) -> None:
     templates = _count_templates(b)
     if templates and uniform(rng) > BLIND:
         template = below(rng, templates)
         for n in range(b.s.n_objects):
-            if math.log(uniform(rng)) > _follow(b, n, template, sharpness):
+            if math.log(uniform(rng)) > _follow(b, n, template, manner):
                 block.owned[n] |= 1
                 block.shifts[n] = pick(rng, b.scores, log_sum(b.scores))
         return
@@ -129,7 +160,7 @@ def _add_shifted(torus: Torus, totals: np.ndarray, values: np.ndarray, r: int) -
 
 
 @allocating
-def log_column_proposal(b: Buffet, torus: Torus, block: Block, sharpness: float) -> float:
+def log_column_proposal(b: Buffet, torus: Torus, block: Block, manner: Manner) -> float:
     """log q under `draw_column`, summed over the offsets between template and image, which all give one feature."""
     log_q = log_column(b, count_owners(block, 0)) - math.log(b.s.alpha * harmonic(b.s.n_objects))
     templates, by_offset = _count_templates(b), np.empty(len(b.scores))
@@ -138,7 +169,7 @@ def log_column_proposal(b: Buffet, torus: Torus, block: Block, sharpness: float)
         fill(by_offset, 0.0)
         log_rest = math.log((1 - BLIND) / templates)
         for n in range(b.s.n_objects):
-            log_absent = _follow(b, n, template, sharpness)
+            log_absent = _follow(b, n, template, manner)
             if block.owned[n] & 1:
                 _add_shifted(torus, by_offset, b.scores, block.shifts[n])
             else:
