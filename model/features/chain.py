@@ -35,7 +35,7 @@ class BuffetChain(Kernel):
     def plan(self) -> Plan:
         every = self.settings.split_merge_every
         if isinstance(self.settings, MCMC):
-            return mcmc_plan(self.spec.priors, every, len(self.images), self.workspace.shifts > 1)
+            return mcmc_plan(self.spec.priors, every, self.workspace.shifts > 1)
         return gibbs_plan(self.spec.priors, every)
 
     def start(self, rng: np.random.Generator) -> Arrays:

@@ -105,7 +105,7 @@ class BuffetFilter(ParticleKernel):
     def refresh(self, particles: Arrays, seen: np.ndarray, rng: np.random.Generator) -> Arrays:
         workspace, stream, heat = self._workspace(seen), new_stream(rng), np.ones(self.settings.refresh)
         priors, shifted = self.spec.priors, workspace.shifts > 1
-        plan = mcmc_plan(priors, 1, len(seen), shifted) if self.settings.revise else refresh_plan(priors, shifted)
+        plan = mcmc_plan(priors, 1, shifted) if self.settings.revise else refresh_plan(priors, shifted)
         parts = [sweep(workspace, stream, plan, batch, heat).last for batch in batches(from_arrays(particles))]
         return join(parts)._asdict()
 

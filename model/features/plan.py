@@ -64,12 +64,10 @@ def gibbs_plan(priors: np.ndarray, split_merge_every: int) -> Plan:
     )
 
 
-def mcmc_plan(priors: np.ndarray, split_merge_every: int, n_objects: int, shifted: bool) -> Plan:
+def mcmc_plan(priors: np.ndarray, split_merge_every: int, shifted: bool) -> Plan:
     counts = _MOVES | _SHIFTED_MOVES if shifted else _MOVES
     plan = gibbs_plan(priors, split_merge_every)
-    # More objects support more features, each of which needs its share of tries.
-    scale = max(1, n_objects / 200)
-    return plan._replace(tries=(plan.tries / 2 + tries(counts)) * scale)
+    return plan._replace(tries=plan.tries / 2 + tries(counts))
 
 
 def refresh_plan(priors: np.ndarray, shifted: bool) -> Plan:

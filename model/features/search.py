@@ -40,7 +40,7 @@ def _grow(workspace: Workspace, stream: np.ndarray, draw: Population) -> Candida
         draw = sweep(workspace, stream, Plan(_FIXED, moves, owners=True, images=True), draw, np.ones(1)).last
         if done >= LEAST_GROWING_SWEEPS and len(draw.images) <= count:
             break
-    settle = mcmc_plan(_FIXED, 1, len(workspace.objects), workspace.shifts > 1)
+    settle = mcmc_plan(_FIXED, 1, workspace.shifts > 1)
     record = sweep(workspace, stream, settle, draw, np.ones(2))
     surprise = workspace.call(lambda b, _: image_surprise(b, workspace.torus, record.last), stream)
     return Candidate(record.traces[0, -1, 1] + surprise, record.last)

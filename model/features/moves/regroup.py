@@ -1,9 +1,9 @@
 """Jump between parts and wholes in one step, with all their images summed out.
 
-Objects that own the same parts form a group. To wholes: give each group one feature of its own. To parts: take each
-whole's owners as a group, and propose features owned by sets of groups. The likely sets are read from the data: for
-each pixel, the set of groups in which it is mostly on. The proposal is the j commonest such sets, with j uniform, or,
-so that any parts can be left, a uniform number of uniform sets. Parts that tell fewer groups apart are refused.
+Objects that own the same features form a group. To wholes: give each group one feature of its own. To parts, from
+wholes or from other parts: propose features owned by sets of groups. The likely sets are read from the data: for each
+pixel, the set of groups in which it is mostly on. The proposal is the j commonest such sets, with j uniform, or, so
+that any parts can be left, a uniform number of uniform sets. Parts that tell fewer groups apart are refused.
 
 The move takes every feature that stays in one place, less (half the time) those that all objects own.
 """
@@ -135,7 +135,8 @@ def regroup(b: Buffet, torus: Torus, rng: np.ndarray, to_wholes: bool) -> bool:
     old = block_of(b, features)
     fill(old.shifts, 0)
     wholes = _wholes_of(old)
-    if wholes.size == 0 or to_wholes == _are_wholes_of(old, wholes):
+    from_wholes = _are_wholes_of(old, wholes)
+    if wholes.size == 0 or (to_wholes and from_wholes):
         return False
     ranked = _commonest_sets(b, wholes)
     parts = old if to_wholes else _draw_parts(rng, wholes, ranked)
@@ -146,6 +147,7 @@ def regroup(b: Buffet, torus: Torus, rng: np.ndarray, to_wholes: bool) -> bool:
         same_groups &= regrouped.owned[n] == wholes.owned[n]
     if not (same_groups and _fits(new, most_owners)) or _are_wholes_of(parts, wholes):
         return False
-    log_q = _log_parts(parts, wholes, ranked)
+    log_back = 0.0 if from_wholes else _log_parts(old, wholes, ranked)
+    log_forth = 0.0 if to_wholes else _log_parts(new, wholes, ranked)
     lift_all(b, features)
-    return try_replacing(b, torus, rng, features, old, new, luck(rng) + (log_q if to_wholes else -log_q), False)
+    return try_replacing(b, torus, rng, features, old, new, luck(rng) + log_back - log_forth, False)
