@@ -1,0 +1,39 @@
+"""Measure speed, memory and accuracy, on an otherwise idle machine. All of it takes about twenty minutes."""
+
+import argparse
+from pathlib import Path
+
+from benchmarks import answers, demo, digits, scale, speed
+
+
+def main() -> None:
+    def run_digits(seed: int) -> None:
+        if options.digits is None:
+            print("\nDigits skipped: docs/benchmarks.md says which file to give as --digits.")
+        else:
+            digits.digits(seed, options.digits, Path("runs/digits.png"))
+
+    parts = {
+        "digits": run_digits,  # first, so that the peak memory is its own
+        "sweeps": speed.sweeps,
+        "growth": speed.growth,
+        "recovery": answers.recovery,
+        "modes": answers.modes,
+        "demo": demo.demo,
+        "scale": lambda seed: scale.main(),
+    }
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}; all by default")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--digits", type=Path, help="a CSV file of binarised digits")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(parts):
+        parser.error(f"no part is called {', '.join(sorted(unknown))}")
+    if options.digits is not None and not options.digits.is_file():
+        parser.error(f"{options.digits}: no such file")
+    for name, measure in parts.items():
+        if name in options.parts or not options.parts:
+            measure(options.seed)
+
+
+main()

@@ -1,0 +1,52 @@
+"""Seconds a sweep: beside the dense yardstick, and at ten times the size."""
+
+import numpy as np
+
+from benchmarks import dense
+from benchmarks.timing import fastest, heading, row, run
+from benchmarks.workloads import MODEL, SIZES, planted
+from thali.model import MCMC, Gibbs, Particle
+from thali.model.features import TransformedIBP
+from thali.pipeline.study import load_study
+
+SWEEPS = {"S": 2000, "M": 200, "L": 12}
+TARGETS = {"S": 8, "M": 8, "L": 15}
+
+
+def sweeps(seed: int) -> None:
+    heading("One sweep, in ms", "problem", "dense", "gibbs", "dense / gibbs", "target", "mcmc")
+    yardstick = {}
+    for name, count in SWEEPS.items():
+        problem = planted(*SIZES[name], np.random.default_rng(seed))
+        yardstick[name] = dense.seconds_per_sweep(problem, count // 4) * 1e3
+        gibbs, mcmc = (
+            fastest(MODEL, problem.objects, kind(count, 0, init=problem.as_start())) / count * 1e3
+            for kind in (Gibbs, MCMC)
+        )
+        row(
+            name,
+            f"{yardstick[name]:.3g}",
+            f"{gibbs:.3g}",
+            f"{yardstick[name] / gibbs:.1f}",
+            TARGETS[name],
+            f"{mcmc:.3g}",
+        )
+    model, conditions = TransformedIBP(0.8, 0.05, 0.99, 0.2), load_study("bars").conditions.values()
+    gibbs, mcmc = (
+        np.median([run(model, c.train.values, kind(1000), seed + i).seconds for c in conditions for i in range(3)])
+        for kind in (Gibbs, MCMC)
+    )
+    row("tIBP on bars", "as S", f"{gibbs:.3g}", f"{yardstick['S'] / gibbs:.1f}", 2, f"{mcmc:.3g}")
+
+
+def growth(seed: int) -> None:
+    heading("Time at ten times the size", "size", "sampler", "from", "to", "times as long")
+    rng, small = np.random.default_rng(seed), (200, 1024, 8)
+    for name, large, sizes in [("objects", (2000, 1024, 8), (200, 2000)), ("pixels", (200, 10240, 8), (1024, 10240))]:
+        problems = [planted(*size, rng) for size in (small, large)]
+        for kind in (Gibbs, MCMC):
+            short, long = (fastest(MODEL, p.objects, kind(40, 0, init=p.as_start())) for p in problems)
+            row(name, kind.__name__.lower(), *sizes, f"{long / short:.1f}")
+    objects = planted(8, 64, 3, rng).objects
+    short, long = (run(MODEL, objects, Particle(count), seed).seconds for count in (10_000, 100_000))
+    row("particles", "particle", 10_000, 100_000, f"{long / short:.1f}")
