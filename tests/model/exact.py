@@ -6,8 +6,10 @@ over the pixels that are on gives P(X), and counting the process's points gives 
 
 import itertools
 import math
+from dataclasses import replace
 
 import numpy as np
+from scipy.stats import beta, gamma
 
 from tests.model.reference import list_shifts
 
@@ -50,3 +52,13 @@ def law_of_k(model, objects, most=30):
 
 def predictive(model, objects, item):
     return evidence(model, np.concatenate([objects, item[None]])) / evidence(model, objects)
+
+
+def integrate_out(model, objects, name):
+    """The evidence, and the posterior mean of the one parameter that has a prior, by quadrature."""
+    (a, b), (nodes, weights) = getattr(model, f"{name}_prior"), np.polynomial.legendre.leggauss(24)
+    prior = gamma(a, scale=1 / b) if name == "alpha" else beta(a, b)
+    top = prior.isf(1e-8)
+    values = (nodes + 1) / 2 * top
+    joint = weights * top / 2 * prior.pdf(values) * [evidence(replace(model, **{name: v}), objects) for v in values]
+    return joint.sum(), joint @ values / joint.sum()

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.stats import beta, gamma, poisson
+from scipy.stats import poisson
 
 from tests.model import exact, reference
 from tests.model.helpers import assert_same_posterior, dense, finish_in_chunks, infer, make_model, pictures
@@ -44,16 +44,13 @@ def test_the_evidence_is_unbiased(translations, settings, replicates):
 @both_models
 @pytest.mark.parametrize("name", SETTINGS)
 def test_the_evidence_and_posterior_mean_of_an_inferred_parameter(translations, name):
-    objects, (nodes, weights) = OBJECTS[:3], np.polynomial.legendre.leggauss(24)
-    top, prior = (8, gamma(3, scale=1 / 3)) if name == "alpha" else (1, beta(3, 3))
-    values = (nodes + 1) / 2 * top
-    joint = weights * top / 2 * prior.pdf(values)
-    joint *= [exact.evidence(make_model(translations, **SETTINGS | {name: v}), objects) for v in values]
     model = make_model(translations, **SETTINGS, **{f"{name}_prior": [3, 3]})
+    objects = OBJECTS[:3]
+    evidence, mean = exact.integrate_out(model, objects, name)
     runs = [infer(model, objects, Particle(300), seed, draws=0, feature_draws=0) for seed in range(25)]
-    ratios = np.exp([run.estimates["log_evidence"] for run in runs]) / joint.sum()
+    ratios = np.exp([run.estimates["log_evidence"] for run in runs]) / evidence
     assert_mean(ratios, 1, "the evidence", within=0.3)
-    assert_mean(ratios * [run.traces[name].mean() - joint @ values / joint.sum() for run in runs], 0, name, within=0.15)
+    assert_mean(ratios * [run.traces[name].mean() - mean for run in runs], 0, name, within=0.15)
 
 
 @both_models

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from scipy.stats import beta, gamma
 
 from tests.model import exact, reference
 from tests.model.helpers import (
@@ -45,15 +44,11 @@ def test_chains_give_the_exact_posterior_and_predictive(translations, settings, 
 @both_models
 @pytest.mark.parametrize("name", SETTINGS)
 def test_an_inferred_parameter_has_its_exact_posterior_mean(translations, name):
-    nodes, weights = np.polynomial.legendre.leggauss(24)
-    top, prior = (8, gamma(3, scale=1 / 3)) if name == "alpha" else (1, beta(3, 3))
-    values = (nodes + 1) / 2 * top
-    weights *= prior.pdf(values)
-    weights *= [exact.evidence(make_model(translations, **SETTINGS | {name: v}), OBJECTS) for v in values]
     model = make_model(translations, **SETTINGS, **{f"{name}_prior": [3, 3]})
     runs = [infer(model, OBJECTS, MCMC(600), seed, draws=0, feature_draws=0) for seed in range(30)]
+    _, mean = exact.integrate_out(model, OBJECTS, name)
     assert set(runs[0].traces) == {"n_features", "log_joint", name}
-    assert_mean([run.traces[name].mean() for run in runs], weights @ values / weights.sum(), name, within=0.12)
+    assert_mean([run.traces[name].mean() for run in runs], mean, name, within=0.12)
 
 
 @both_models

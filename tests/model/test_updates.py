@@ -29,7 +29,7 @@ ALONE = {
     "singles": only(singles=True),
     "images": only(images=True),
     "parameters": only(priors=PRIORS, parameters=True),
-    **{move.name.lower(): only({move: 12 if move == Move.REGROUP else 2}) for move in Move},
+    **{move.name.lower(): only({move: {Move.REGROUP: 12, Move.FLIP: 8}.get(move, 2)}) for move in Move},
 }
 MIXES = {
     "gibbs": lambda world: gibbs_plan(FIXED, 0),
@@ -91,7 +91,7 @@ def test_sharper_posteriors_of_more_objects_are_invariant(model, name):
 @pytest.mark.parametrize("name", ["split_merge", "recombine", "regroup"])
 def test_moves_between_few_inky_features_are_invariant(name):
     """Here pairs often have no common owner, and their images overlap enough for the alignment to matter."""
-    check_invariance(World((2, 4, 1), "vertical", (0.9, 0.2, 0.5, 0.5)), name, 100_000, sweeps=4)
+    check_invariance(World((2, 5, 1), "vertical", (0.8, 0.02, 0.95, 0.5)), name, 60_000, sweeps=8)
 
 
 @slow

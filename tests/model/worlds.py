@@ -74,6 +74,16 @@ def draw_data(world, states, rng, beta=1.0):
     return (rng.random(on.shape) < on**beta / normaliser).astype(np.uint8), weights / weights.mean()
 
 
+def _agreement(world, states, data):
+    """For each feature that the first two objects share: lit pixels that they share in its frame, less the mean."""
+    grid = np.arange(world.pixels).reshape(world.shape[1:])
+    pulls = np.array([np.roll(grid, np.negative(shift), (0, 1)).ravel() for shift in world.shifts])
+    state = np.repeat(np.arange(len(data)), np.diff(states.starts))[:, None]
+    first, second = (data[state, n, pulls[states.placement[:, n]]].astype(int) for n in (0, 1))
+    excess = world.pixels * (first * second).sum(1) - first.sum(1) * second.sum(1)
+    return excess * (states.placement[:, :2] != NOT_OWNED).all(1)
+
+
 def statistics(world, states, data):
     """None depends on the features' order, or on where an image sits in its frame."""
     placed, owned, sizes = _placed(world, states), states.placement != NOT_OWNED, np.diff(states.starts)
@@ -88,6 +98,7 @@ def statistics(world, states, data):
         "features with one owner": n_owners == 1,
         "features that all own": n_owners == world.shape[0],
         "ink": ink,
+        "agreement of owners": _agreement(world, states, data),
         "squared ink": ink**2,
         "features that stay in one place": still & (n_owners > 1),
         "features one step right in the second object": owned[:, 0] & owned[:, 1] & (across == 1),
