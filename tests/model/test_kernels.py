@@ -144,7 +144,7 @@ def test_the_surprise_of_the_images(case):
 @example(MANY_SHIFTED_OWNERS, 5.0)
 def test_the_planes_stay_in_step_through_every_move(case, temperature):
     state, objects = case
-    plan = mcmc_plan(FIXED, 1, len(objects), True)._replace(tries=np.full(len(Move), 3.0), shifts=True)
+    plan = mcmc_plan(FIXED, 1, True)._replace(tries=np.full(len(Move), 3.0), shifts=True)
     record = run_plan(plan, objects, state.translations, packed(state), np.random.default_rng(0), 3, temperature)
     last, best = (dense(draw, objects.shape[1:], state.translations) for draw in (record.last, record.best))
     assert record.traces[0, -1, 1] == pytest.approx(reference.log_joint(last, objects), rel=1e-9)
@@ -158,7 +158,7 @@ def test_the_room_that_a_workspace_has_changes_nothing(translations):
     state, objects = problem(3, 4, 2, (3, 3), translations, (15.0, 0.1, 0.3, 0.2))
     cramped, roomy = Workspace(objects, translations), Workspace(objects, translations)
     measure(roomy, FIXED, packed(random_state(np.random.default_rng(0), 4, 300, (3, 3), translations)))
-    plan, streams = mcmc_plan(FIXED, 1, 4, True), [new_stream(np.random.default_rng(1)) for _ in range(2)]
+    plan, streams = mcmc_plan(FIXED, 1, True), [new_stream(np.random.default_rng(1)) for _ in range(2)]
     first_room = cramped.call(lambda b, _: len(b.ink), np.ones(4))
     records = [sweep(w, s, plan, packed(state, 3), np.ones(30)) for w, s in zip((cramped, roomy), streams, strict=True)]
     assert records[0].traces[..., 0].max() > first_room

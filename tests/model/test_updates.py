@@ -34,8 +34,8 @@ ALONE = {
 MIXES = {
     "gibbs": lambda world: gibbs_plan(FIXED, 0),
     "gibbs_split_merge": lambda world: gibbs_plan(FIXED, 2),
-    "mcmc": lambda world: mcmc_plan(FIXED, 1, world.shape[0], len(world.shifts) > 1),
-    "mcmc_priors": lambda world: mcmc_plan(PRIORS, 1, world.shape[0], len(world.shifts) > 1),
+    "mcmc": lambda world: mcmc_plan(FIXED, 1, len(world.shifts) > 1),
+    "mcmc_priors": lambda world: mcmc_plan(PRIORS, 1, len(world.shifts) > 1),
     "refresh": lambda world: refresh_plan(PRIORS, len(world.shifts) > 1),
 }
 NEED_SHIFTS = ("shifts", "recentre")
