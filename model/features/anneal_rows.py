@@ -14,7 +14,7 @@ from thali.model.features.likelihood import count_covered, log_object
 from thali.model.features.rows import clear_row, log_prior_not_owned, redraw_row
 from thali.model.stream import log_sum
 
-RUNS = 3
+RUNS = 4
 
 
 @inlined
@@ -38,8 +38,11 @@ def anneal_rows(b: Buffet, rng: np.ndarray, n: int, features: np.ndarray) -> tup
             log_weights[run] += (beta - b.s.beta) * log_object(b, n)
             b.s.beta = beta
         clear_row(b, n, features)
-    log_mean, squares = log_sum(log_weights) - math.log(RUNS), 0.0
+    log_mean, squares, squares_of_logs = log_sum(log_weights) - math.log(RUNS), 0.0, 0.0
     for run in range(RUNS):
-        deviation = math.expm1(log_weights[run] - log_mean)
-        squares += deviation * deviation
+        gap = log_weights[run] - log_mean
+        squares += math.expm1(gap) * math.expm1(gap)
+        squares_of_logs += gap * gap
+    # The weights' relative spread can't pass 1 however poor the runs are, but that of their logs can.
+    squares = squares if squares > squares_of_logs else squares_of_logs
     return log_mean, 2 * log_mean + math.log(squares / (RUNS * (RUNS - 1)))
