@@ -12,6 +12,7 @@ from thali.analysis.schemas import SCHEMAS
 from thali.pipeline import commands, overview, summary
 from thali.pipeline.config.request import Request
 from thali.pipeline.errors import InputError, suggestion
+from thali.pipeline.files import typed_path
 from thali.pipeline.manifest import load_manifest
 from thali.pipeline.overview import Estimate
 from thali.pipeline.prepared import Prepared
@@ -100,7 +101,7 @@ def _request(settings: Mapping[str, Any] | None, config_dir: Folder | None, keys
 
 
 def _folder(out: Folder) -> Path:
-    return Path(out).expanduser().absolute()
+    return typed_path(out).absolute()
 
 
 def _stored(out: Path) -> StoredRun:

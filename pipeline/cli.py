@@ -4,10 +4,10 @@ import argparse
 import shlex
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 from thali.pipeline.errors import InputError
 from thali.pipeline.execution.signals import Stopped, on_stop_signal, raise_stopped
+from thali.pipeline.files import typed_path
 from thali.pipeline.terminal import counted, note
 
 SWEEP_COMMANDS = {
@@ -60,7 +60,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except Stopped as stop:
         again = shlex.join(["thali", *(sys.argv[1:] if arguments is None else arguments)])
-        note(f"thali: {stop}." + (f" Finished work is stored. To go on, repeat: {again}" * (options.command == "run")))
+        advice = f" Finished work is stored. To go on, repeat: {again}" if options.command == "run" else ""
+        note(f"thali: {stop}.{advice}")
         return 128 + stop.number
 
 
@@ -88,7 +89,7 @@ def _folder_command(options: argparse.Namespace, settings: list[str]) -> int:
     from thali.pipeline import commands, overview
     from thali.pipeline.store.folder import Store
 
-    out = Path(settings[0].removeprefix("out=")).expanduser()
+    out = typed_path(settings[0].removeprefix("out="))
     if options.command == "status":
         overview.show_status(Store(out))
     elif options.command == "report":

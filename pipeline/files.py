@@ -1,4 +1,4 @@
-"""Writing a file so that a reader finds all of it or none, whenever the writer is killed."""
+"""Paths as users type them, and writing a file so that a reader finds all of it or none."""
 
 import os
 import secrets
@@ -31,3 +31,8 @@ def writing(path: Path) -> Iterator[BinaryIO]:
 def write_text(path: Path, text: str) -> None:
     with writing(path) as file:
         file.write(text.encode(errors="backslashreplace"))
+
+
+def typed_path(text: str | os.PathLike[str]) -> Path:
+    """A shell leaves the ~ of `out=~/runs` alone. One that names no user is just a letter."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111

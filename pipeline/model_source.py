@@ -80,7 +80,9 @@ def find_model(target: object, folders: Sequence[Path]) -> ModelSource:
     """The model that `model._target_` names. Its module is looked for in these folders, then where Python looks."""
     module, _, name = str(target).rpartition(".")
     where = f"model._target_={target}"
-    if not all(part.isidentifier() for part in (*module.split("."), name)) or module == "__main__":
+    if module == "__main__":
+        raise InputError(f"{where}: put the class in a file of its own and import it, so that its source can be hashed")
+    if not all(part.isidentifier() for part in (*module.split("."), name)):
         raise InputError(f"{where}: a model is named as MODULE.CLASS, such as model.Mine for a class Mine in model.py")
     try:
         source = ModelSource(module, name) if module.split(".")[0] == "thali" else _read(module, name, folders)

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from thali.pipeline.execution.executor import compile_for
 from thali.pipeline.execution.ray_start import usable_cores
 from thali.pipeline.execution.worker import Assignment, Batch, work
 from thali.pipeline.manifest import load_manifest
@@ -75,9 +76,8 @@ def show_plan(run: Prepared) -> Estimate:
     if pending:
         settings = run.experiment.executor
         cores = min(len(pending), 1 if settings.name == "local" else settings.workers or usable_cores())
-        say(
-            f"Time: about {duration(seconds)} on one core" + (f", {duration(seconds / cores)} on {cores}" * (cores > 1))
-        )
+        shared = f", {duration(seconds / cores)} on {cores}" if cores > 1 else ""
+        say(f"Time: about {duration(seconds)} on one core{shared}")
         say(f"Disk: about {size(disk)}")
     return Estimate(len(run.plan.cells), len(run.tasks), done, seconds, disk)
 
@@ -100,6 +100,7 @@ def _show_cells(run: Prepared) -> None:
 def _trial(tasks: Sequence[Task], limit: float | None) -> tuple[float, float] | None:
     """Seconds and bytes a task, from one slice of work on a random few: keys are hashes, so their order is random."""
     sample = heapq.nsmallest(TRIAL_TASKS, tasks, key=lambda task: task.key)
+    compile_for(sample)
     outcome = work(Batch([Assignment(task) for task in sample], task_seconds=limit))
     if "failures" in outcome.tables:
         warn(f"a trial task failed: {outcome.tables['failures']['error'][0].as_py()}")

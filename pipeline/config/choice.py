@@ -18,6 +18,7 @@ from thali.model.validate import require_count
 from thali.pipeline.config.arguments import REQUIRED, Argument, arguments_of
 from thali.pipeline.config.request import flatten, is_literal, unflatten
 from thali.pipeline.errors import InputError
+from thali.pipeline.files import typed_path
 from thali.pipeline.model_source import ModelSource, describe_error
 
 Cell = Mapping[str, Any]  # the values that set one cell apart, by dotted key
@@ -133,7 +134,7 @@ class Choice:
         if name not in self._built:
             arguments = self._section_arguments(section, cell)
             if section == "sampler" and is_literal("sampler.init", arguments.get("init")):
-                arguments["init"] = _read_start(Path(arguments["init"]).expanduser())
+                arguments["init"] = _read_start(typed_path(arguments["init"]))
             self._built[name] = self._construct(section, arguments)
         return self._built[name]
 

@@ -69,7 +69,7 @@ def _explain(error: Exception, files: str) -> str:
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
         return f"{error.problem_mark.name}, line {error.problem_mark.line + 1}: not valid YAML: {error.problem}"
     first_line = str(error).partition("\n")[0]
-    named = re.match(r"In '(.+/.+?)'", first_line)
+    named = re.match(r"In '([^']+/[^']+)'", first_line)
     place = f"{named[1]}.yaml" if named else files
     cause = error.__cause__ or error.__context__
     if not isinstance(cause, OmegaConfBaseException):

@@ -14,6 +14,7 @@ from thali.pipeline.config.grid import Grid
 from thali.pipeline.config.request import Request, flatten, unflatten
 from thali.pipeline.config.sweeps import Sweep, axis_of
 from thali.pipeline.errors import InputError, suggestion
+from thali.pipeline.files import typed_path
 from thali.pipeline.model_source import find_model
 
 RUN_WIDE = ("experiment", "study", "human", "out", "shard", "executor", "limits", "slurm", "zip", "grid")
@@ -69,7 +70,7 @@ class Experiment:
         if self._run_wide["out"] == "":
             raise InputError("out is empty: name a folder")
         default = Path("runs", self.name or re.sub(r"[^\w-]+", "_", study_name))
-        return Path(self._run_wide["out"] or default).expanduser()
+        return typed_path(self._run_wide["out"] or default)
 
     def choice(self, cell: Cell) -> Choice:
         structure = {key: value for key, value in cell.items() if self._is_structural(key)}

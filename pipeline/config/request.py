@@ -9,6 +9,7 @@ from typing import Any
 
 from thali.pipeline.config.sweeps import Sweep, axis_of, parse_value
 from thali.pipeline.errors import InputError
+from thali.pipeline.files import typed_path
 
 _LITERAL = (
     "out",
@@ -113,7 +114,7 @@ def _plain(value: Any) -> Any:
 
 
 def _folders(given: Sequence[str | os.PathLike[str]]) -> tuple[Path, ...]:
-    folders = tuple(Path(folder).expanduser().absolute() for folder in given)
+    folders = tuple(typed_path(folder).absolute() for folder in given)
     for folder in folders:
         if not folder.is_dir():
             raise InputError(f"--config-dir: there is no folder {folder}")

@@ -1,5 +1,6 @@
 """What the scheduler needs of an executor, and the one that is this process."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple, Protocol
@@ -7,6 +8,9 @@ from typing import NamedTuple, Protocol
 from thali.conf import schema
 from thali.pipeline.execution.worker import Batch, Outcome, work
 from thali.pipeline.task import Job, Task
+from thali.pipeline.terminal import note
+
+PATIENCE_SECONDS = 5
 
 
 class Lost(NamedTuple):
@@ -48,8 +52,7 @@ class LocalExecutor:
 
 @contextmanager
 def open_executor(settings: schema.Executor, tasks: Sequence[Task]) -> Iterator[Executor]:
-    kinds = distinct_kernels(tasks)
-    compile_kernels(kinds)
+    kinds = compile_for(tasks)
     if settings.name == "local":
         yield LocalExecutor()
         return
@@ -59,7 +62,19 @@ def open_executor(settings: schema.Executor, tasks: Sequence[Task]) -> Iterator[
         yield executor
 
 
-def distinct_kernels(tasks: Sequence[Task]) -> list[Job]:
+def compile_for(tasks: Sequence[Task]) -> list[Job]:
+    """Returns the jobs that were compiled for. Says what the wait is about, if there is one."""
+    kinds = _distinct_kernels(tasks)
+    explanation = threading.Timer(PATIENCE_SECONDS, note, ["Compiling the model. Later runs will find it in a cache."])
+    explanation.start()
+    try:
+        compile_kernels(kinds)
+    finally:
+        explanation.cancel()
+    return kinds
+
+
+def _distinct_kernels(tasks: Sequence[Task]) -> list[Job]:
     """One job of each kind that may need code of its own. Jobs that differ only in numbers don't."""
 
     def kind(job: Job) -> tuple[object, ...]:

@@ -19,6 +19,7 @@ from thali.pipeline.execution.ray_start import ray_driver, usable_cores
 from thali.pipeline.execution.worker import Batch, Outcome, work
 from thali.pipeline.task import Job
 
+START_ATTEMPTS = 3
 HUNG_SECONDS = 5  # how far compiled code may overrun a task's time limit before its worker is ended
 
 
@@ -34,12 +35,23 @@ def open_ray(settings: schema.Executor, kernels: Sequence[Job], tasks: int) -> I
 
             stack.enter_context(allocation_cluster(settings.workers or usable_cores()))
         else:
-            stack.enter_context(ray_driver(cores=min(settings.workers or usable_cores(), tasks)))
+            _start(stack, min(settings.workers or usable_cores(), tasks))
         embedded = settings.name == "ray" and not settings.address
         executor = RayExecutor(None if embedded else installation())
         if not embedded:
             executor.prepare_nodes(kernels)
         yield executor
+
+
+def _start(stack: ExitStack, cores: int) -> None:
+    """On an overloaded machine Ray's start times out, with a plain Exception, and often works when tried again."""
+    for _ in range(START_ATTEMPTS):
+        try:
+            stack.enter_context(ray_driver(cores=cores))
+            return
+        except Exception as error:
+            cause = str(error).partition("\n")[0]
+    raise InputError(f"Ray did not start ({cause}). To do without it: executor=local")
 
 
 def _join(stack: ExitStack, address: str) -> None:

@@ -12,6 +12,7 @@ from thali.pipeline.store.schemas import Rows
 from thali.pipeline.task import Task, task_seed
 
 CHUNK_SECONDS = 0.25  # how often the clock is looked at, where steps are short
+CHUNK_GROWTH = 16
 _COUNTERS = ("steps", "done", "sampling_seconds", "predicting_seconds", "wall_seconds")
 
 
@@ -37,13 +38,13 @@ class Paused:
         return cls(**counters, state=unnest("state", arrays), curve=unnest("curve", arrays))
 
 
-def run_task(task: Task, model: Model, paused: Paused | None, deadline: float) -> Rows | Paused:
+def run_task(task: Task, model: Model, paused: Paused | None, deadline: float, first_chunk: int = 1) -> Rows | Paused:
     """Takes at least one step. The results don't depend on where, or how often, a task is paused."""
     started, clock = time.monotonic(), time.process_time()
     sampler = model.infer(task.job.train, task.job.inference)
     now = paused or Paused(int(sampler.steps), state=sampler.init(np.random.default_rng(task_seed(task.key))))
     now.sampling_seconds += time.process_time() - clock
-    chunk = 1
+    chunk = 1 if task.job.each_object else first_chunk
     while now.done < now.steps:
         chunk_started, clock = time.monotonic(), time.process_time()
         chunk = min(chunk, now.steps - now.done)
@@ -54,7 +55,7 @@ def run_task(task: Task, model: Model, paused: Paused | None, deadline: float) -
             values, error = _predict(task, model, _collect(sampler, now), now)
             now.curve |= {f"values/{now.done}": values, f"error/{now.done}": error}
         else:
-            chunk = max(1, int(chunk * min(16, CHUNK_SECONDS / (time.monotonic() - chunk_started + 1e-9))))
+            chunk = max(1, int(chunk * min(CHUNK_GROWTH, CHUNK_SECONDS / (time.monotonic() - chunk_started + 1e-9))))
         if time.monotonic() >= deadline and now.done < now.steps:
             now.wall_seconds += time.monotonic() - started
             now.state = _plain_arrays(now.state)

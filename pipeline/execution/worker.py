@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from thali.pipeline.execution.runner import Paused, run_task
+from thali.pipeline.execution.runner import CHUNK_GROWTH, CHUNK_SECONDS, Paused, run_task
 from thali.pipeline.store.schemas import Rows, to_tables
 from thali.pipeline.task import Task
 
@@ -55,8 +55,10 @@ def work(batch: Batch) -> Outcome:
                 model = task.job.model()
                 model.compile(task.job.inference)
                 job, started = task.job, time.monotonic()
+            # After tiny tasks, one step to learn the pace would cost as much as the rest.
+            first_chunk = CHUNK_GROWTH if seconds < ended * CHUNK_SECONDS / CHUNK_GROWTH else 1
             with _time_limit(batch.task_seconds, earlier.wall_seconds if earlier else 0):
-                result = run_task(task, model, earlier, started + batch.slice_seconds - seconds)
+                result = run_task(task, model, earlier, started + batch.slice_seconds - seconds, first_chunk)
         except (Exception, SystemExit, TaskTimeout) as error:
             result = failure(task, f"{type(error).__name__}: {error}", traceback.format_exc())
         seconds += time.monotonic() - started

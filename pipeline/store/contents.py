@@ -12,6 +12,8 @@ from thali.pipeline.store.flushes import FLUSH_ID, DamagedShard, read_commit, re
 from thali.pipeline.store.folder import Store
 from thali.pipeline.store.schemas import FAILURES, RESULTS, SCHEMAS
 
+_ENTRIES = {*SCHEMAS, "format.json", "checkpoints", "running", "damaged"}
+
 
 @dataclass(frozen=True)
 class Flush:
@@ -55,7 +57,7 @@ def scan(store: Store) -> Contents:
 
 def _list(store: Store) -> tuple[dict[str, list[str]], list[Path]]:
     flushes: dict[str, list[str]] = {name: [] for name in SCHEMAS}
-    strays = []
+    strays = [path for path in sorted(store.path.glob("[!.]*")) if path.name not in _ENTRIES]
     for name in SCHEMAS:
         for path in sorted((store.path / name).glob("[!.]*")):
             if path.suffix == ".parquet" and FLUSH_ID.fullmatch(path.stem):

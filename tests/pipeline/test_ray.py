@@ -24,6 +24,8 @@ from tests.pipeline.helpers import (
     thali,
     wait_until,
 )
+from thali.pipeline.cli import main
+from thali.pipeline.execution import ray_executor
 from thali.pipeline.execution.ray_start import usable_cores
 from thali.pipeline.store.contents import scan
 from thali.pipeline.store.folder import Store
@@ -152,3 +154,15 @@ def test_twenty_four_kills_lose_and_double_nothing(toy, out, tmp_path):
     assert sorted(stored_keys(out)) == sorted(set(stored_keys(out))) and not scan(Store(out)).failures.num_rows
     assert thali("run", *sweep, f"out={tmp_path / 'clean'}", cwd=tmp_path).returncode == 0
     assert len(stored_keys(out)) == 200 and stored(out) == stored(tmp_path / "clean")
+
+
+def test_a_ray_that_will_not_start_is_tried_again_and_then_named(toy, monkeypatch, capsys):
+    attempts = []
+
+    def time_out(cores):
+        attempts.append(cores)
+        raise Exception("The current node timed out during startup.")
+
+    monkeypatch.setattr(ray_executor, "ray_driver", time_out)
+    assert main(["run", *toy, "executor.workers=5"]) == 2
+    assert attempts == [2, 2, 2] and "Ray did not start (The current node timed out" in capsys.readouterr().err

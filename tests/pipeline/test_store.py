@@ -66,7 +66,7 @@ def test_a_changed_byte_is_found_when_it_is_read(three_flushes, out, capsys):
 
 
 def test_stray_files_are_named_and_cost_nothing(three_flushes, out, capsys):
-    strays = [out / "store" / "tasks" / "notes.txt", out / "store" / "draws" / "copy.parquet"]
+    strays = [out / "store" / "tasks" / "notes.txt", out / "store" / "draws" / "copy.parquet", out / "store" / "core"]
     for path in [*strays, out / "store" / "tasks" / ".DS_Store"]:
         path.write_text("?")
     assert run_tasks(*three_flushes).done == 0
