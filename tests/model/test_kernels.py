@@ -155,7 +155,7 @@ def test_the_planes_stay_in_step_through_every_move(case, temperature):
 
 @pytest.mark.parametrize("translations", ["none", "both"])
 def test_the_room_that_a_workspace_has_changes_nothing(translations):
-    state, objects = problem(3, 4, 2, (3, 3), translations, (15.0, 0.1, 0.3, 0.2))
+    state, objects = problem(3, 4, 2, (3, 3), translations, (40.0, 0.1, 0.3, 0.2))
     cramped, roomy = Workspace(objects, translations), Workspace(objects, translations)
     measure(roomy, FIXED, packed(random_state(np.random.default_rng(0), 4, 300, (3, 3), translations)))
     plan, streams = mcmc_plan(FIXED, 1, True), [new_stream(np.random.default_rng(1)) for _ in range(2)]
