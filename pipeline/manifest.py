@@ -100,6 +100,14 @@ def previous_inputs(store: Store) -> dict[str, str]:
         return {}
 
 
+def previous_keys(store: Store) -> pa.Array | None:
+    try:
+        with zipfile.ZipFile(manifest_path(store)) as archive:
+            return _table(archive, "members")["key"].unique()
+    except (OSError, zipfile.BadZipFile, KeyError, ValueError):
+        return None
+
+
 def _table(archive: zipfile.ZipFile, name: str) -> pa.Table:
     return pq.ParquetFile(pa.BufferReader(archive.read(f"{name}.parquet"))).read()
 

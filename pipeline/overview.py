@@ -78,7 +78,7 @@ def show_plan(run: Prepared) -> Estimate:
         cores = min(len(pending), 1 if settings.name == "local" else settings.workers or usable_cores())
         shared = f", {duration(seconds / cores)} on {cores}" if cores > 1 else ""
         say(f"Time: about {duration(seconds)} on one core{shared}")
-        say(f"Disk: about {size(disk)}")
+        say(f"Disk: about {size(disk)} of results, beside the summary and report")
     return Estimate(len(run.plan.cells), len(run.tasks), done, seconds, disk)
 
 

@@ -17,7 +17,7 @@ from thali.pipeline.store.contents import scan
 from thali.pipeline.store.flushes import DamagedShard, set_aside
 from thali.pipeline.store.folder import Store
 from thali.pipeline.stored_run import Counts, StoredRun
-from thali.pipeline.terminal import counted, say, warn
+from thali.pipeline.terminal import say, warn
 
 
 def table_path(out: Path, name: str) -> Path:
@@ -92,7 +92,8 @@ def _print_findings(run: Run) -> None:
 
     best = best_cells(run)
     if len(best):
-        say(f"\nBest {counted(len(best), 'cell')}, chosen on the same data that score them:")
+        chosen = f"Best {len(best)} cells, chosen on the same data that score them:"
+        say(f"\n{chosen if len(best) > 1 else 'Fit to people:'}")
         say(_formatted(best, run.axes))
     if run.published_cell is not None and len(fit := run.table("fit", [run.published_cell])):
         row = fit.iloc[0]

@@ -26,6 +26,8 @@ class Measure(NamedTuple):
     title: str
     values: pd.Series  # by cell
     decimals: int = 2
+    least_span: float = 0.1  # of the colour scale, so that a trifling difference doesn't fill it
+    most: float | None = None  # if given, the scale runs from 0 to this
 
 
 def _measures(run: Run, cells: pd.DataFrame, ranked: pd.DataFrame, effects: pd.DataFrame) -> list[Measure]:
@@ -35,11 +37,11 @@ def _measures(run: Run, cells: pd.DataFrame, ranked: pd.DataFrame, effects: pd.D
         found += [Measure("Spearman ρ", fit["spearman_rho"]), Measure("Pearson r", fit["pearson_r"])]
     if effects["holds"].notna().any():
         held = effects["holds"].astype(float).groupby(effects["cell"]).sum(min_count=1)
-        found.append(Measure(f"Effects that hold, of {len(run.study.effects)}", held, 0))
+        found.append(Measure(f"Effects that hold, of {len(run.study.effects)}", held, 0, most=len(run.study.effects)))
     if not len(ranked) and len(cells) <= MOST_CELLS_COUNTED:
         counts = run.table("posterior", None).query("quantity == 'n_features'").set_index("cell")
         for name in shown_conditions(run):
-            found.append(Measure(f"Mean number of features: {name}", counts["mean"][counts["condition"] == name], 1))
+            found.append(Measure(f"Mean number of features: {name}", counts["mean"][counts["condition"] == name], 1, 1))
     return [measure for measure in found if measure.values.notna().any()][:MOST_MEASURES]
 
 
@@ -79,7 +81,9 @@ def heat_maps(run: Run, cells: pd.DataFrame, ranked: pd.DataFrame, effects: pd.D
 def _table(cells: pd.DataFrame, typed: pd.DataFrame, down: list[str], across: list[str], measure: Measure) -> dict:
     values = pd.Series(finite(measure.values.reindex(cells.index)), cells.index)
     printed = values.round(measure.decimals)
-    shades = ((printed - printed.min()) / (printed.max() - printed.min())).fillna(0.5)
+    span = measure.most or max(printed.max() - printed.min(), measure.least_span)
+    middle = span / 2 if measure.most else (printed.max() + printed.min()) / 2
+    shades = (0.5 + (printed - middle) / span).fillna(0.5)
     rows: dict[tuple, dict[tuple, dict]] = {}
     columns: dict[tuple, None] = {}
     for cell, own in typed.to_dict("index").items():

@@ -112,3 +112,13 @@ def test_a_terminal_gets_a_bar(monkeypatch):
         progress._shown -= 1
         progress.update(5, 0, 0)
     assert "━" in screen.getvalue() and "5/10 tasks (50%), about" in screen.getvalue()
+
+
+def test_a_sweep_says_what_it_leaves_out_and_what_it_ignores(tmp_path, capsys):
+    write_study(tmp_path / "study")
+    keys = {"study": tmp_path / "study" / "study.yaml", "model": Coins, "executor": "local", "out": tmp_path / "out"}
+    thali.run({"sampler.sweeps": 20}, grid={"anneal": ["none", "linear"]}, **keys)
+    assert "no task is annealed" not in "".join(capsys.readouterr())
+    thali.plan({"sampler.sweeps": 20}, grid={"anneal.start": [5, 20]}, **keys)
+    printed = "".join(capsys.readouterr())
+    assert "no task is annealed" in printed and "leaves out 4 tasks" in printed
