@@ -62,8 +62,8 @@ class Prepared:
                 say(
                     f"Changed since the last run: {name}. Tasks that depend on it are new; the old results stay stored."
                 )
-        if (before := previous_keys(self.store)) is not None:
-            left_out = pc.sum(pc.invert(pc.is_in(before, self.plan.members["key"].combine_chunks()))).as_py()
+        if (keys := previous_keys(self.store)) is not None:
+            left_out = pc.sum(pc.invert(pc.is_in(keys, self.plan.members["key"].combine_chunks()))).as_py()
             if left_out:
                 say(
                     f"This sweep leaves out {counted(left_out, 'task')} of the last one here. Their results stay "

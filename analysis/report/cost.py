@@ -12,6 +12,7 @@ from thali.analysis.report.pictures import Picture
 from thali.analysis.report.text import as_typed, is_unknown, label, setting, settings_of
 
 MOST_CELLS = 48
+MOST_LABELLED = 12  # more labels run into each other
 NARROWEST_COST_RATIO = 6
 TRUST = {"exact": 3, "converged": 2, "replicates": 1}
 MEASURES = {
@@ -73,6 +74,7 @@ def _chart(cells: pd.DataFrame, keys: list[str], measures: dict[str, str]) -> Pi
     """A line follows the numeric key that has the most values."""
     numeric = cells[keys].select_dtypes("number").nunique()
     along = numeric.idxmax() if len(numeric) else None
+    labelled = along is not None and len(cells) <= MOST_LABELLED
     others = [key for key in keys if key != along]
     lines = cells.groupby(np.array([settings_of(row, others) for row in cells.to_dict("records")]), sort=False)
     figure, axes = panels(len(measures), 3 if len(measures) == 3 else 2, 2.9, sharex=True)
@@ -83,7 +85,7 @@ def _chart(cells: pd.DataFrame, keys: list[str], measures: dict[str, str]) -> Pi
             colour, marker = COLOURS[place % len(COLOURS)], MARKERS[(place + place // len(COLOURS)) % len(MARKERS)]
             style: dict[str, Any] = {"color": colour, "marker": marker, "ms": 4.5, "lw": 1, "label": label(line, 70)}
             panel.errorbar(seconds, values, finite(own[f"{name}_mcse"]), **style)
-            for x, y, value in zip(seconds, values, own[along] if along else [], strict=False):
+            for x, y, value in zip(seconds, values, own[along] if labelled else [], strict=False):
                 if not is_unknown(value) and np.isfinite(y):
                     panel.annotate(setting(value), (x, y), (4, 4), textcoords="offset points", size=7.5, color=colour)
         panel.set(title=title, xscale="log", xlabel="CPU seconds a task")
@@ -98,7 +100,7 @@ def _chart(cells: pd.DataFrame, keys: list[str], measures: dict[str, str]) -> Pi
         panel.xaxis.set(major_locator=LogLocator(subs=steps), minor_formatter=NullFormatter())
         panel.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         panel.tick_params(labelbottom=True)
-    if along:
+    if labelled:
         figure.suptitle(f"Points are labelled with {along}", size=9)
     add_legend(figure, 3 if len(others) < 2 else 2)
     return embed(figure)
