@@ -47,12 +47,13 @@ def recovery(seed: int) -> None:
             right = sum(problem.is_found(chain.posterior.best_features.owners) for chain in chains)
             soon = np.median([seconds_to_answer(model, problem, settings, seed + i) for i in range(5)])
             seconds = [chain.seconds for chain in chains]
-            ess = array_stats.ess(np.array([chain.posterior.traces["log_joint"] for chain in chains]), method="bulk")
+            traces = np.round([chain.posterior.traces["log_joint"] for chain in chains], 6)
+            rate = f"{array_stats.ess(traces, method='bulk') / sum(seconds):.0f}" if np.ptp(traces) else "one state"
             row(
                 *(name, type(settings).__name__.lower(), f"{right} / {CHAINS}"),
                 f"{soon * 1e3:.0f}" if np.isfinite(soon) else "never",
                 f"{np.median(seconds) / yardstick:.2f}" if yardstick else "",
-                f"{ess / sum(seconds):.0f}",
+                rate,
             )
 
 
