@@ -63,6 +63,12 @@ def list_warnings(run: Run) -> list[str]:
         warnings.append(
             f"{where(chosen)}, an effect can't be judged: its Monte Carlo error is unknown. Raise `chains`."
         )
+    unmeasured = effects[effects["value"].isna() & effects["cell"].isin(cells["cell"][cells["complete"]])]
+    for name, rows in unmeasured.groupby("effect"):
+        warnings.append(
+            f"{where(rows['cell'])}, the effect “{name}” has no value. Check that its `quantity` is one that the "
+            "`posterior` table has there."
+        )
     if len(fit) and fit["n_items"].iloc[0] < FEWEST_ITEMS:
         warnings.append(f"People judged fewer than {FEWEST_ITEMS} items, which is too few to measure a fit.")
     elif len(chosen := fit["cell"][fit["spearman_rho"].isna() & fit["complete"]]):

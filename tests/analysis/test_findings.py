@@ -49,3 +49,10 @@ def test_tied_responses_and_unknown_errors_are_explained():
     first, second = list_warnings(run)
     assert "effect can't be judged" in first
     assert "no correlation to report" in second
+
+
+def test_an_effect_on_a_quantity_that_is_not_traced_is_named():
+    effect = next(iter(EFFECTS.values()))
+    mistyped = replace(effect, than=replace(effect.than, item=None, quantity="n_featurs"))
+    (warning,) = list_warnings(make_run(chains(), replace(STUDY, effects={"typo": mistyped})))
+    assert "“typo” has no value" in warning
