@@ -92,20 +92,13 @@ def load_manifest(store: Store) -> Manifest:
         raise InputError(f"{path} is {state}. Repeat the run's command: it redoes no finished task.") from None
 
 
-def previous_inputs(store: Store) -> dict[str, str]:
+def previous_plan(store: Store) -> tuple[dict[str, str], pa.Array]:
+    """The inputs and task keys of the last sweep here. Both are empty if there was none, or it can't be read."""
     try:
         with zipfile.ZipFile(manifest_path(store)) as archive:
-            return dict(json.loads(archive.read("plan.json"))["inputs"])
+            return dict(json.loads(archive.read("plan.json"))["inputs"]), _table(archive, "members")["key"].unique()
     except (OSError, zipfile.BadZipFile, KeyError, ValueError):
-        return {}
-
-
-def previous_keys(store: Store) -> pa.Array | None:
-    try:
-        with zipfile.ZipFile(manifest_path(store)) as archive:
-            return _table(archive, "members")["key"].unique()
-    except (OSError, zipfile.BadZipFile, KeyError, ValueError):
-        return None
+        return {}, pa.array([], pa.string())
 
 
 def _table(archive: zipfile.ZipFile, name: str) -> pa.Table:

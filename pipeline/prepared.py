@@ -13,7 +13,7 @@ from thali.pipeline.config.request import Request
 from thali.pipeline.execution.executor import open_executor
 from thali.pipeline.execution.scheduler import Scheduler, Tally
 from thali.pipeline.files import write_text
-from thali.pipeline.manifest import Manifest, installed_versions, previous_inputs, previous_keys, save_manifest
+from thali.pipeline.manifest import Manifest, installed_versions, previous_plan, save_manifest
 from thali.pipeline.plan import Plan, plan_cells
 from thali.pipeline.progress import Progress
 from thali.pipeline.store.contents import scan
@@ -57,18 +57,17 @@ class Prepared:
         say(f"{self.study.name}: {', '.join(counted(*size) for size in sizes)}, in {self.store.out}")
         for text in self.study.notes:
             say(f"Note: {text}")
-        for name, before in previous_inputs(self.store).items():
+        inputs, keys = previous_plan(self.store)
+        for name, before in inputs.items():
             if self.plan.inputs.get(name, before) != before:
                 say(
                     f"Changed since the last run: {name}. Tasks that depend on it are new; the old results stay stored."
                 )
-        if (keys := previous_keys(self.store)) is not None:
-            left_out = pc.sum(pc.invert(pc.is_in(keys, self.plan.members["key"].combine_chunks()))).as_py()
-            if left_out:
-                say(
-                    f"This sweep leaves out {counted(left_out, 'task')} of the last one here. Their results stay "
-                    "stored, but the summary and report will describe this sweep alone."
-                )
+        if left_out := pc.sum(pc.invert(pc.is_in(keys, self.plan.members["key"].combine_chunks()))).as_py():
+            say(
+                f"This sweep leaves out {counted(left_out, 'task')} of the last one here. Their results stay "
+                "stored, but the summary and report will describe this sweep alone."
+            )
         anneal_asked = any(key.partition(".")[0] == "anneal" for key in self.experiment.grid.keys)
         anneal_asked |= self.experiment.shared_settings().get("anneal", "none") != "none"
         if anneal_asked and not any(task.job.inference.anneal.heats for task in self.plan.tasks):
