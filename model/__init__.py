@@ -2,7 +2,9 @@
 
 from thali.model.annealing import Anneal
 from thali.model.chain import Kernel, MarkovChain
-from thali.model.protocol import Arrays, Features, Model, Objects, Posterior, Prediction, Sampler
+from thali.model.closed_form import ClosedForm
+from thali.model.objects import Column, Domain, Objects, Relation
+from thali.model.protocol import Arrays, Features, Model, Partitions, Posterior, Prediction, Sampler
 from thali.model.settings import MCMC, Gibbs, Inference, Particle
 from thali.model.smc import ParticleFilter, ParticleKernel
 from thali.model.validate import SettingError
@@ -11,6 +13,9 @@ __all__ = [
     "MCMC",
     "Anneal",
     "Arrays",
+    "ClosedForm",
+    "Column",
+    "Domain",
     "Features",
     "Gibbs",
     "Inference",
@@ -21,8 +26,10 @@ __all__ = [
     "Particle",
     "ParticleFilter",
     "ParticleKernel",
+    "Partitions",
     "Posterior",
     "Prediction",
+    "Relation",
     "Sampler",
     "SettingError",
 ]

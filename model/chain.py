@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from thali.model.generator import load_generator, own_generator, save_generator
-from thali.model.protocol import Arrays, Features, Posterior, Sampler
+from thali.model.protocol import Arrays, Features, Partitions, Posterior, Sampler
 from thali.model.settings import ChainSettings, Inference
 from thali.model.validate import SettingError
 
@@ -46,6 +46,9 @@ class Kernel(ABC):
 
     def features(self, draw: Arrays) -> Features | None:
         return None
+
+    def partitions(self, draw: Arrays) -> Partitions:
+        return {}
 
     def run(self, draw: Arrays, temperatures: np.ndarray, rng: np.random.Generator) -> Stretch:
         """One sweep at each temperature. Override this to loop in compiled code."""
@@ -128,14 +131,16 @@ class MarkovChain(Sampler):
             sweep, name = key.split("/", 1)
             saved.setdefault(int(sweep), {})[name] = array
         best = unnest("best", state)
-        features = [self.kernel.features(saved[sweep]) for sweep in self._saved_after(self.inference.feature_draws)]
+        shown = [saved[sweep] for sweep in self._saved_after(self.inference.feature_draws)]
         return Posterior(
             method="chain",
             traces=unnest("trace", state),
             draws=[saved[sweep] for sweep in self._saved_after(self.inference.draws)],
             best_log_joint=float(state["highest"]),
             best_features=self.kernel.features(best) if best else None,
-            feature_draws=[found for found in features if found is not None],
+            feature_draws=[found for found in map(self.kernel.features, shown) if found is not None],
+            best_partitions=self.kernel.partitions(best) if best else {},
+            partition_draws=[found for found in map(self.kernel.partitions, shown) if found],
             random_start=self.kernel.random_start,
             moves={name: (int(counts[0]), int(counts[1])) for name, counts in unnest("moves", state).items()},
         )

@@ -1,11 +1,12 @@
 """Numba decorators, and a compile cache that can be trusted.
 
-Numba's own cache misses an edit to a callee in another file, so the folder is keyed on a hash of all the model
-sources. It is on the node's own disk, since concurrent writes over NFS corrupt it.
+Numba's own cache misses an edit to a callee in another file, so the folder is keyed on a hash of the sources
+that a kernel's module imports. It is on the node's own disk, since concurrent writes over NFS corrupt it.
 """
 
 import hashlib
 import os
+import re
 import tempfile
 from collections.abc import Callable
 from functools import cache
@@ -18,13 +19,32 @@ from numba.core import compiler, types
 F = TypeVar("F", bound=Callable[..., Any])
 
 _COMMON: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_ROOT = Path(__file__).parent
+_IMPORT = re.compile(r"^from thali\.model([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 @cache
-def cache_folder() -> Path | None:
+def _imported_by(path: Path) -> list[Path]:
+    found = []
+    for module, names in _IMPORT.findall(path.read_text(encoding="utf-8")):
+        place = _ROOT.joinpath(*module.split("."))
+        found += [place.with_suffix(".py"), *(place / f"{name}.py" for name in re.findall(r"\w+", names))]
+    return [source for source in found if source.is_file()]
+
+
+def sources_of(path: Path) -> list[Path]:
+    """A module, and the model's modules that it imports, directly or not."""
+    found = [path]
+    for source in found:
+        found += [other for other in dict.fromkeys(_imported_by(source)) if other not in found]
+    return found
+
+
+@cache
+def cache_folder(module: Path) -> Path | None:
     """None if there is no folder that only this user can write: the cache holds code that will be run."""
     sources = hashlib.sha256()
-    for path in sorted(Path(__file__).parent.rglob("*.py")):
+    for path in sources_of(module):
         sources.update(path.read_bytes())
     user = os.getuid() if hasattr(os, "getuid") else None
     root = Path(os.environ.get("THALI_CACHE_DIR") or tempfile.gettempdir()) / f"thali-kernels-{user}"
@@ -76,7 +96,7 @@ def _internal(function: F, **options: Any) -> F:
 
 def entry(function: F) -> F:
     """Called from Python, and cached on disk. Functions under the other decorators are for compiled callers only."""
-    folder, usual = cache_folder(), numba.config.CACHE_DIR  # type: ignore[attr-defined]
+    folder, usual = cache_folder(Path(function.__code__.co_filename)), numba.config.CACHE_DIR  # type: ignore[attr-defined]
     numba.config.CACHE_DIR = str(folder)  # type: ignore[attr-defined]
     try:
         return numba.njit(cache=folder is not None, nogil=True, **_COMMON)(function)  # type: ignore[return-value]

@@ -7,21 +7,13 @@ from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
+from thali.model.objects import Objects
 from thali.model.settings import Inference
 
 Arrays = dict[str, np.ndarray]
-
-
-@dataclass(frozen=True, eq=False)
-class Objects:
-    """Training objects in presentation order, or test items. Images are 0 or 1, of shape (objects, height, width)."""
-
-    values: np.ndarray
-    names: tuple[str, ...] = ()
-    kind: str = "images"
-
-    def __len__(self) -> int:
-        return len(self.values)
+# Groupings by name: "objects", or a domain's name; "columns" and "view 1", "view 2"...; "level 1", "level 2"...
+# Each holds a cluster's number for each member, in input order. View n is the columns' cluster n - 1.
+Partitions = Mapping[str, np.ndarray]
 
 
 class Features(NamedTuple):
@@ -35,6 +27,9 @@ class Prediction(NamedTuple):
     log_probability: np.ndarray  # (draws, items)
     # (draws, items): the error of each log probability where it is not exact, as a bound or a standard error
     error: np.ndarray | None = None
+    # (draws, items): the predictive mean and standard deviation, where the one target is continuous
+    mean: np.ndarray | None = None
+    sd: np.ndarray | None = None
 
 
 @dataclass
@@ -53,6 +48,11 @@ class Posterior:
     random_start: bool = False  # chains began apart, so their resting in one state is evidence and not a given
     # A filter's history, one entry an object seen: `object` (its index), `ess`, `resampled`, `log_evidence`.
     steps: Mapping[str, np.ndarray] = field(default_factory=dict)
+    best_partitions: Partitions = field(default_factory=dict)
+    partition_draws: Sequence[Partitions] = ()
+    # (objects in input order, levels): the log probability of each level of the first target, or of each category,
+    # given the rest of the object and those presented before it. The object's own feedback plays no part.
+    forecasts: np.ndarray | None = None
 
 
 class Sampler(ABC):
@@ -64,6 +64,7 @@ class Sampler(ABC):
 
     steps: int
     sequential: ClassVar[bool] = False  # a step is one more object, and `collect` works after each
+    deterministic = False  # replicates would be identical, so one is run
 
     @abstractmethod
     def init(self, rng: np.random.Generator) -> Arrays: ...
@@ -100,7 +101,11 @@ class Model(ABC):
     def predict(
         self, train: Objects, draws: Sequence[Arrays], test: Objects, new_features: bool, rng: np.random.Generator
     ) -> Prediction:
-        """The log probability of each test item, as the next object, under each draw."""
+        """The log probability of each test item under each draw.
+
+        An item is the next object, or more cells of the one that it `extends`. Missing cells are summed out. Where it
+        has a label, or a value in a target column, the probability is of that alone, given the rest of the item.
+        """
 
     def compile(self, inference: Inference) -> None:  # noqa: B027
         """Compile or load the kernels that this inference needs, outside any timing. Cheap when called again."""

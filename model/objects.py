@@ -1,0 +1,55 @@
+"""What a model learns from, and what it is asked about."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+
+class Column(NamedTuple):
+    """A column of a table. Discrete cells hold the position of their level: 0 or 1 where the column is binary."""
+
+    name: str
+    type: Literal["binary", "categorical", "continuous"] = "binary"
+    levels: tuple[str, ...] = ()
+
+
+class Domain(NamedTuple):
+    """A kind of entity, with every entity of it that the training data or the test items name."""
+
+    name: str
+    entities: tuple[str, ...]
+
+
+class Relation(NamedTuple):
+    name: str
+    domains: tuple[int, ...]  # the domain of each argument, by position in Objects.domains
+
+
+@dataclass(frozen=True, eq=False)
+class Objects:
+    """Training objects in presentation order, or test items. What `values` holds depends on `kind`:
+
+    - images: (objects, height, width), of 0 and 1, or of floats for grey levels.
+    - table: (objects, columns) floats, with NaN for a missing cell.
+    - function: a table whose last column is the output, and its one target.
+    - relation: (observations, 2 + most arguments) integers: the relation's position, each argument's position in its
+      domain (-1 where the relation has fewer), and the link, 0 or 1. A missing cell has no row.
+
+    A condition's training objects and test items have the same columns, targets, categories, domains and relations.
+    """
+
+    values: np.ndarray
+    names: tuple[str, ...] = ()
+    kind: str = "images"
+    columns: tuple[Column, ...] = ()
+    targets: tuple[int, ...] = ()  # the columns that are predicted from the others, such as a category or an outcome
+    labels: np.ndarray | None = None  # each image's position in `categories`, or -1 for none
+    categories: tuple[str, ...] = ()
+    domains: tuple[Domain, ...] = ()
+    relations: tuple[Relation, ...] = ()
+    # For a table's test items: the training object of which each holds more cells, or -1 for a new object.
+    extends: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.values)
