@@ -23,14 +23,42 @@ class Response:
             raise ValueError(f"response.gamma must be a number above 0, not {self.gamma}")
 
 
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str  # binary, categorical or continuous
+    levels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Domain:
+    name: str
+    entities: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Relation:
+    name: str
+    domains: tuple[int, ...]
+
+
 @dataclass(frozen=True, eq=False)
 class Stimuli:
-    """One condition's objects. Images are of shape (objects, height, width), and every object has a name."""
+    """One condition's objects, laid out as thali.model.Objects describes for the study's kind."""
 
     train: "np.ndarray"
     train_names: tuple[str, ...]
     test: "np.ndarray | None" = None
     test_names: tuple[str, ...] = ()
+    columns: tuple[Column, ...] = ()
+    targets: tuple[int, ...] = ()
+    labels: "np.ndarray | None" = None
+    test_labels: "np.ndarray | None" = None
+    categories: tuple[str, ...] = ()
+    domains: tuple[Domain, ...] = ()
+    relations: tuple[Relation, ...] = ()
+    extends: "np.ndarray | None" = None
+    truth: "Mapping[str, np.ndarray]" = field(default_factory=dict)  # true groupings, by the partition's name
 
 
 @dataclass(frozen=True)
@@ -66,6 +94,7 @@ class StudyView:
     citation: str = ""
     notes: tuple[str, ...] = ()
     published_fit: Mapping[str, float] = field(default_factory=dict)  # by column of `fit`, such as spearman_rho
+    patterns: "Mapping[str, np.ndarray]" = field(default_factory=dict)  # named images that features may match
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +117,9 @@ class Batch:
     features: "pa.Table"  # key, draw, feature, owners, image
     moves: "pa.Table"  # key, move, proposed, accepted
     steps: "pa.Table"  # key, step, object, ess, resampled, log_evidence
+    partitions: "pa.Table"  # key, draw, name, clusters
+    forecasts: "pa.Table"  # key, level, log_probabilities
+    expectations: "pa.Table"  # key, mean, sd
 
 
 @dataclass(frozen=True, eq=False)

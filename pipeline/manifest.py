@@ -9,16 +9,18 @@ import json
 import platform
 import zipfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, is_dataclass, replace
+from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from types import UnionType
+from typing import Any, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from thali.analysis.inputs import Contrast, Response, Stimuli, StudyView, Term
+from thali.analysis.inputs import Response, StudyView
 from thali.pipeline.errors import InputError
 from thali.pipeline.files import writing
 from thali.pipeline.store.folder import Store
@@ -58,7 +60,7 @@ def save_manifest(store: Store, manifest: Manifest) -> None:
 
         def plain(value: Any) -> Any:
             if not isinstance(value, np.ndarray):
-                return vars(value) if isinstance(value, Stimuli | Contrast | Term) else repr(value)
+                return vars(value) if is_dataclass(value) else repr(value)
             name, content = f"arrays/{len(archive.namelist())}.npy", io.BytesIO()
             np.save(content, value, allow_pickle=False)
             archive.writestr(name, content.getvalue(), zipfile.ZIP_DEFLATED)
@@ -106,21 +108,36 @@ def _table(archive: zipfile.ZipFile, name: str) -> pa.Table:
 
 
 def _study(archive: zipfile.ZipFile, described: dict[str, Any]) -> StudyView:
-    def stimuli(given: dict[str, Any]) -> Stimuli:
-        def restore(value: Any) -> Any:
-            if isinstance(value, str):
-                return np.load(io.BytesIO(archive.read(value)), allow_pickle=False)
-            return tuple(value) if isinstance(value, list) else value
+    human = _table(archive, "human").to_pandas() if "human.parquet" in archive.namelist() else None
+    return replace(_restore(archive, StudyView, described), human=human)
 
-        return Stimuli(**{name: restore(value) for name, value in given.items()})
 
-    def contrast(given: dict[str, Any]) -> Contrast:
-        return Contrast(Term(**given["greater"]), Term(**given["than"]), given["description"])
+@cache
+def _field_types(kind: type) -> dict[str, Any]:
+    import pandas as pd
 
-    restored: dict[str, Any] = {
-        "conditions": {name: stimuli(given) for name, given in described["conditions"].items()},
-        "effects": {name: contrast(given) for name, given in described["effects"].items()},
-        "notes": tuple(described["notes"]),
-        "human": _table(archive, "human").to_pandas() if "human.parquet" in archive.namelist() else None,
-    }
-    return StudyView(**(described | restored))
+    return get_type_hints(kind, localns={"np": np, "pd": pd})
+
+
+def _restore(archive: zipfile.ZipFile, kind: Any, value: Any) -> Any:
+    """A value of the annotated type, from its JSON. A field that an older plan lacks takes its default."""
+    origin, inner = get_origin(kind), get_args(kind)
+    if value is None:
+        return None
+    if origin in (Union, UnionType):
+        return _restore(archive, next((option for option in inner if _may_be(option, value)), object), value)
+    if kind is np.ndarray:
+        return np.load(io.BytesIO(archive.read(value)), allow_pickle=False)
+    if isinstance(kind, type) and is_dataclass(kind):
+        return kind(**{name: _restore(archive, _field_types(kind)[name], part) for name, part in value.items()})
+    if origin in (Mapping, dict):
+        return {name: _restore(archive, inner[1], part) for name, part in value.items()}
+    if origin in (Sequence, tuple):
+        return tuple(_restore(archive, inner[0], part) for part in value)
+    return value
+
+
+def _may_be(kind: Any, value: Any) -> bool:
+    if isinstance(value, dict):
+        return is_dataclass(kind) or get_origin(kind) in (Mapping, dict)
+    return get_origin(kind) in (Sequence, tuple) if isinstance(value, list) else kind is np.ndarray

@@ -2,20 +2,20 @@
 
 import gc
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from thali.analysis.inputs import Response
-from thali.model import Inference, SettingError
+from thali.model import ClosedForm, Inference, Model, Objects, SettingError
 from thali.pipeline.config.choice import Cell, Setup
 from thali.pipeline.config.experiment import Experiment
 from thali.pipeline.errors import InputError
 from thali.pipeline.model_source import describe_error
 from thali.pipeline.study import Side, Study
-from thali.pipeline.task import Job, Task, digest, fingerprint
+from thali.pipeline.task import Job, Task, digest, fingerprint, fingerprint_stimuli
 
 FULLY_CHECKED_TASKS = 4000
 MEMBERS = pa.schema(
@@ -86,15 +86,35 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
+class _Traits(NamedTuple):
+    """What the planner needs to know of a sampler."""
+
+    sequential: bool
+    deterministic: bool
+    ignores_settings: bool  # a closed form, whichever sampler is asked for
+
+
+def _traits(model: Model, train: Objects, inference: Inference) -> _Traits:
+    sampler = model.infer(train, inference)
+    always_closed = False
+    if isinstance(sampler, ClosedForm):
+        with suppress(SettingError):
+            always_closed = isinstance(model.infer(train, Inference()), ClosedForm)
+    return _Traits(sampler.sequential, sampler.deterministic, always_closed)
+
+
 class _Planner:
     def __init__(self, study: Study) -> None:
         self.study = study
         self.tasks: dict[str, Task] = {}
         self.members: dict[str, list[Any]] = {name: [] for name in MEMBERS.names}
         self.curves_asked = False
-        self._objects = {name: digest(fingerprint(condition)) for name, condition in study.conditions.items()}
+        self._objects = {
+            name: digest(fingerprint_stimuli(condition.train, condition.test))
+            for name, condition in study.conditions.items()
+        }
         self.inputs = {f"the stimuli of condition {name}": content for name, content in self._objects.items()}
-        self._checked: dict[tuple[int, int, str], tuple[bool, set[tuple[str, object]]]] = {}
+        self._checked: dict[tuple[int, int, str], tuple[set[_Traits], set[tuple[str, object]]]] = {}
         self._inferences: dict[tuple[int, ...], tuple[Inference, str]] = {}
 
     def add(self, cell: int, variant: str, setup: Setup, conditions: Iterable[str]) -> None:
@@ -103,28 +123,31 @@ class _Planner:
         self.curves_asked |= setup.predict.each_object
         model = f"{source.name} {source.revision} {fingerprint(setup.parameters)}"
         for condition in conditions:
-            job, settings = self._job(setup, condition)
+            job, settings, chains = self._job(setup, condition)
             content = digest(f"{model} {settings} {self._objects[condition]}")
-            keys = [digest(f"{content} {chain}") for chain in range(setup.chains)]
+            keys = [digest(f"{content} {chain}") for chain in range(chains)]
             for chain, key in enumerate(keys):
                 if key not in self.tasks:
                     self.tasks[key] = Task(key, job, chain)
             for name, value in (("cell", cell), ("variant", variant), ("condition", condition)):
-                self.members[name] += [value] * setup.chains
-            self.members["chain"] += range(setup.chains)
+                self.members[name] += [value] * chains
+            self.members["chain"] += range(chains)
             self.members["key"] += keys
 
-    def _job(self, setup: Setup, name: str) -> tuple[Job, str]:
-        """The job, with whatever it ignores reset, and the fingerprint of its settings."""
+    def _job(self, setup: Setup, name: str) -> tuple[Job, str, int]:
+        """The job, with whatever it ignores reset; the fingerprint of its settings; and its replicates."""
         condition = self.study.conditions[name]
         predicts = condition.test is not None
         inference, settings = self._inference(setup, setup.predict.draws if predicts else 0)
-        sequential = self._check_if_new(setup, name, inference)
+        traits = self._check_if_new(setup, name, inference)
+        if traits.ignores_settings:
+            inference, settings = Inference(), "closed form"
+        chains, seed = (1, 0) if traits.deterministic else (setup.chains, setup.seed)
         new_features = predicts and setup.predict.new_features
-        each_object = predicts and sequential and setup.predict.each_object
+        each_object = predicts and traits.sequential and setup.predict.each_object
         objects = (condition.train, condition.test)
-        job = Job(setup.source, setup.parameters, inference, *objects, new_features, each_object, setup.seed, name)
-        return job, f"{settings} {new_features} {each_object} {setup.seed}"
+        job = Job(setup.source, setup.parameters, inference, *objects, new_features, each_object, seed, name)
+        return job, f"{settings} {new_features} {each_object} {seed}", chains
 
     def _inference(self, setup: Setup, draws: int) -> tuple[Inference, str]:
         parts = (id(setup.sampler), id(setup.anneal), draws, setup.keep.feature_draws)
@@ -133,26 +156,27 @@ class _Planner:
             self._inferences[parts] = inference, fingerprint(inference)
         return self._inferences[parts]
 
-    def _check_if_new(self, setup: Setup, condition: str, inference: Inference) -> bool:
+    def _check_if_new(self, setup: Setup, condition: str, inference: Inference) -> _Traits:
         """In a large grid, each value of each parameter is tried with the data, but not each combination."""
         kind = (id(setup.source), id(inference), condition)
         values = [(name, value if type(value) is float else repr(value)) for name, value in setup.parameters.items()]
-        sequential, tried = self._checked.get(kind) or (False, set())
-        if not (len(self.tasks) > FULLY_CHECKED_TASKS and tried and tried.issuperset(values)):
-            sequential = self._check(setup, condition, inference)
-            tried.update(values)
-            self._checked[kind] = sequential, tried
-        return sequential
+        seen, tried = self._checked.setdefault(kind, (set(), set()))
+        if len(self.tasks) > FULLY_CHECKED_TASKS and len(seen) == 1 and tried.issuperset(values):
+            return next(iter(seen))
+        traits = self._check(setup, condition, inference)
+        seen.add(traits)
+        tried.update(values)
+        return traits
 
-    def _check(self, setup: Setup, condition: str, inference: Inference) -> bool:
-        """Have the model refuse now what it would refuse in a task. Returns whether its sampler is sequential."""
+    def _check(self, setup: Setup, condition: str, inference: Inference) -> _Traits:
+        """Have the model refuse now what it would refuse in a task."""
         if self.study.kind not in setup.model.kinds:
             kinds = " or ".join(setup.model.kinds)
             raise InputError(
                 f"the model {setup.source.name} takes {kinds}, and {self.study.name} is of kind {self.study.kind}"
             )
         try:
-            return setup.model.infer(self.study.conditions[condition].train, inference).sequential
+            return _traits(setup.model, self.study.conditions[condition].train, inference)
         except SettingError as error:
             raise InputError(f"{error} (model {setup.source.name}, condition {condition})") from None
         except Exception as error:

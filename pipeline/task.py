@@ -76,10 +76,19 @@ def fingerprint(value: Any) -> str:
     if dataclasses.is_dataclass(value):
         fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
         if isinstance(value, Objects):
-            del fields["names"]
+            # Without the fields that are unset, a key does not change when Objects gains one.
+            fields = {name: part for name, part in fields.items() if name != "names" and _is_set(part)}
         return type(value).__name__ + fingerprint(fields)
     # Only a constructor's default can be of another type, and the hash of the model's source stands for that.
     return type(value).__name__
+
+
+def _is_set(part: Any) -> bool:
+    return part is not None and not (isinstance(part, tuple) and not part)
+
+
+def fingerprint_stimuli(train: Objects, test: Objects | None) -> str:
+    return "Condition" + fingerprint({"train": train, "test": test})
 
 
 @lru_cache(maxsize=2**16)

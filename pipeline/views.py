@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from thali.analysis.inputs import Contrast, Response, Stimuli, StudyView, Term
+from thali.analysis.inputs import Column, Contrast, Domain, Relation, Response, Stimuli, StudyView, Term
 from thali.pipeline.config.choice import Cell
 from thali.pipeline.config.experiment import Experiment
 from thali.pipeline.plan import variant_name
@@ -25,7 +25,7 @@ def study_view(study: Study) -> StudyView:
         published_fit=published_fit,
         **{
             name: getattr(study, name)
-            for name in ("name", "human", "kind", "title", "description", "citation", "notes")
+            for name in ("name", "human", "kind", "title", "description", "citation", "notes", "patterns")
         },
     )
 
@@ -56,7 +56,20 @@ def _column(values: list[Any]) -> pa.Array:
 
 def _stimuli(condition: Condition) -> Stimuli:
     train, test = condition.train, condition.test
-    return Stimuli(train.values, train.names, *(() if test is None else (test.values, test.names)))
+    return Stimuli(
+        train.values,
+        train.names,
+        *((None, ()) if test is None else (test.values, test.names)),
+        columns=tuple(Column(*column) for column in train.columns),
+        targets=train.targets,
+        labels=train.labels,
+        test_labels=None if test is None else test.labels,
+        categories=train.categories,
+        domains=tuple(Domain(*domain) for domain in train.domains),
+        relations=tuple(Relation(*relation) for relation in train.relations),
+        extends=None if test is None else test.extends,
+        truth=condition.truth,
+    )
 
 
 def _term(side: Side) -> Term:

@@ -1,10 +1,10 @@
 """What a model returned, checked and laid out as rows of the store's tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from thali.model import Features, Posterior, Prediction
+from thali.model import Arrays, Features, Partitions, Posterior, Prediction
 from thali.model.validate import require_choice
 from thali.pipeline.store.schemas import Rows
 
@@ -18,11 +18,14 @@ def posterior_rows(key: str, posterior: Posterior, objects: int) -> Rows:
     estimates = [(key, str(name), np.array([value], float), True) for name, value in posterior.estimates.items()]
     features = [(0, posterior.best_features), *enumerate(posterior.feature_draws, 1)]
     steps = [map(kind, posterior.steps[name]) for name, kind in _STEP_COLUMNS.items()] if posterior.steps else []
+    partitions = [(0, posterior.best_partitions), *enumerate(posterior.partition_draws, 1)]
     return {
         "draws": traces + estimates,
         "features": [(key, draw, *row) for draw, found in features if found for row in _features(found, objects)],
         "moves": [(key, str(name), int(tried), int(taken)) for name, (tried, taken) in posterior.moves.items()],
         "steps": [(key, step, *row) for step, row in enumerate(zip(*steps, strict=True))],
+        "partitions": [(key, draw, *row) for draw, found in partitions for row in _partitions(found)],
+        "forecasts": [(key, *row) for row in _forecasts(posterior.forecasts, objects)],
     }
 
 
@@ -35,6 +38,19 @@ def checked_prediction(prediction: Prediction, items: int) -> tuple[np.ndarray, 
         raise ValueError("predict gave a log probability that is NaN or infinitely large")
     error = np.zeros(items) if prediction.error is None else np.broadcast_to(prediction.error, values.shape).max(axis=0)
     return np.ascontiguousarray(values.T), error.astype(float)
+
+
+def checked_expectation(prediction: Prediction, items: int) -> Arrays:
+    """Each item's mean and standard deviation over all draws: the variance is E[sd²] + Var[mean]."""
+    if prediction.mean is None:
+        return {}
+    mean = np.asarray(prediction.mean, float)
+    sd = np.asarray(0.0 if prediction.sd is None else prediction.sd, float)
+    if mean.ndim != 2 or mean.shape[1] != items or not len(mean):
+        raise ValueError(f"predict must give means of shape (draws, {items} items), not {mean.shape}")
+    if not (np.isfinite(mean).all() and (sd >= 0).all()):
+        raise ValueError("predict gave a mean that is not finite, or an sd that is negative or NaN")
+    return {"mean": mean.mean(0), "sd": np.sqrt(np.broadcast_to(sd**2, mean.shape).mean(0) + mean.var(0))}
 
 
 def prediction_rows(key: str, seen: int | None, values: np.ndarray, error: np.ndarray) -> list[tuple]:
@@ -52,6 +68,24 @@ def _vector(name: str, values: np.ndarray) -> np.ndarray:
     if vector.ndim != 1:
         raise ValueError(f"the trace {name} must have one value a draw, not the shape {vector.shape}")
     return vector
+
+
+def _partitions(found: Partitions) -> Iterator[tuple[str, np.ndarray]]:
+    for name, clusters in found.items():
+        if np.ndim(clusters) != 1:
+            raise ValueError(f"the partition {name} must have one cluster a member, not the shape {np.shape(clusters)}")
+        yield str(name), np.ascontiguousarray(clusters, np.int32)
+
+
+def _forecasts(forecasts: np.ndarray | None, objects: int) -> Iterable[tuple[int, np.ndarray]]:
+    if forecasts is None:
+        return ()
+    values = np.asarray(forecasts, float)
+    if values.ndim != 2 or len(values) != objects:
+        raise ValueError(f"forecasts must be of shape ({objects} objects, levels), not {values.shape}")
+    if not (values < np.inf).all():
+        raise ValueError("a forecast is NaN or infinitely large")
+    return enumerate(np.ascontiguousarray(values.T))
 
 
 def _features(found: Features, objects: int) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:

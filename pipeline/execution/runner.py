@@ -7,7 +7,13 @@ import numpy as np
 
 from thali.model import Arrays, Model, Posterior, Sampler
 from thali.model.chain import nest, unnest
-from thali.pipeline.execution.rows import checked_prediction, posterior_rows, prediction_rows, size_of
+from thali.pipeline.execution.rows import (
+    checked_expectation,
+    checked_prediction,
+    posterior_rows,
+    prediction_rows,
+    size_of,
+)
 from thali.pipeline.store.schemas import Rows
 from thali.pipeline.task import Task, task_seed
 
@@ -52,8 +58,8 @@ def run_task(task: Task, model: Model, paused: Paused | None, deadline: float, f
         now.done += chunk
         now.sampling_seconds += time.process_time() - clock
         if task.job.each_object:
-            values, error = _predict(task, model, _collect(sampler, now), now)
-            now.curve |= {f"values/{now.done}": values, f"error/{now.done}": error}
+            values, error, expected = _predict(task, model, _collect(sampler, now), now)
+            now.curve |= {f"values/{now.done}": values, f"error/{now.done}": error} | nest("expected", expected)
         else:
             chunk = max(1, int(chunk * min(CHUNK_GROWTH, CHUNK_SECONDS / (time.monotonic() - chunk_started + 1e-9))))
         if time.monotonic() >= deadline and now.done < now.steps:
@@ -70,13 +76,13 @@ def _collect(sampler: Sampler, now: Paused) -> Posterior:
     return posterior
 
 
-def _predict(task: Task, model: Model, posterior: Posterior, now: Paused) -> tuple[np.ndarray, np.ndarray]:
+def _predict(task: Task, model: Model, posterior: Posterior, now: Paused) -> tuple[np.ndarray, np.ndarray, Arrays]:
     job, clock = task.job, time.process_time()
     assert job.test is not None
     rng = np.random.default_rng([task_seed(task.key), 1 + now.done])
     prediction = model.predict(job.train, posterior.draws, job.test, job.new_features, rng)
     now.predicting_seconds += time.process_time() - clock
-    return checked_prediction(prediction, len(job.test))
+    return *checked_prediction(prediction, len(job.test)), checked_expectation(prediction, len(job.test))
 
 
 def _finish(task: Task, model: Model, posterior: Posterior, now: Paused) -> Rows:
@@ -84,7 +90,11 @@ def _finish(task: Task, model: Model, posterior: Posterior, now: Paused) -> Rows
     if task.job.test is not None:
         seen = range(1, now.done + 1) if task.job.each_object else ()
         curve = {count: (now.curve[f"values/{count}"], now.curve[f"error/{count}"]) for count in seen}
-        made = [(None, curve.get(now.done) or _predict(task, model, posterior, now)), *curve.items()]
+        values, error, expected = (
+            (*curve[now.done], unnest("expected", now.curve)) if curve else _predict(task, model, posterior, now)
+        )
+        made = [(None, (values, error)), *curve.items()]
+        rows["expectations"] = [(task.key, expected["mean"], expected["sd"])] if expected else []
         rows["predictions"] = [row for count, found in made for row in prediction_rows(task.key, count, *found)]
     best = None if posterior.best_log_joint is None else float(posterior.best_log_joint)
     seconds = (now.sampling_seconds, now.predicting_seconds)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from thali.model.protocol import Objects
 
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
 
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 class Condition:
     train: Objects
     test: Objects | None = None
+    truth: "Mapping[str, np.ndarray]" = field(default_factory=dict)  # true groupings, by the partition's name
 
 
 @dataclass(frozen=True)
@@ -47,3 +49,4 @@ class Study:
     # "cell": config key -> value. "fit": column of the fit table -> value. Either may be absent.
     published: dict[str, dict[str, object]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()  # what was decided or skipped in reading the files
+    patterns: "Mapping[str, np.ndarray]" = field(default_factory=dict)  # named images that features may match

@@ -35,6 +35,9 @@ STORED = {
     "features": {"draw": WHOLE, "feature": WHOLE, "owners": pa.list_(pa.int8()), "image": pa.list_(pa.float32())},
     "moves": {"move": TEXT, "proposed": pa.int64(), "accepted": pa.int64()},
     "steps": {"step": WHOLE, "object": WHOLE, "ess": REAL, "resampled": pa.bool_(), "log_evidence": REAL},
+    "partitions": {"draw": WHOLE, "name": TEXT, "clusters": pa.list_(WHOLE)},
+    "forecasts": {"level": WHOLE, "log_probabilities": REALS},
+    "expectations": {"mean": REALS, "sd": REALS},
 }
 
 
