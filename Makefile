@@ -18,7 +18,7 @@ demo: $(INSTALLED) ## sweep the transformed IBP over the bars study, and write a
 	$(BIN)/thali run experiment=bars
 
 test: $(INSTALLED) ## the fast tests
-	$(BIN)/pytest -m "not slow"
+	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadfile
 
 test-slow: $(INSTALLED) ## the long statistical, packaging and cluster tests
 	$(BIN)/pytest -m slow
