@@ -1,0 +1,2 @@
+# Least-squares polynomial regression, a baseline. Its keys are the arguments of this class.
+_target_: thali.model.functions.PolynomialRegression
