@@ -1,0 +1,1 @@
+"""Fitting models to people from stored simulations: estimates, comparisons and recovery."""
