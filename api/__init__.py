@@ -7,9 +7,39 @@ results.table("fit")
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from thali._interface import Counts, Estimate, InputError, Results, compact, load, plan, report, run, status
+    from thali._interface import (
+        Counts,
+        Estimate,
+        InputError,
+        Results,
+        compact,
+        export,
+        fit,
+        load,
+        plan,
+        recover,
+        report,
+        run,
+        sensitivity,
+        status,
+    )
 
-__all__ = ["Counts", "Estimate", "InputError", "Results", "compact", "load", "plan", "report", "run", "status"]
+__all__ = [
+    "Counts",
+    "Estimate",
+    "InputError",
+    "Results",
+    "compact",
+    "export",
+    "fit",
+    "load",
+    "plan",
+    "recover",
+    "report",
+    "run",
+    "sensitivity",
+    "status",
+]
 
 if not TYPE_CHECKING:
 

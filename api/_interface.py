@@ -8,14 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from thali.analysis.schemas import SCHEMAS
 from thali.pipeline import commands, overview, summary
 from thali.pipeline.config.request import Request
 from thali.pipeline.errors import InputError, suggestion
 from thali.pipeline.files import typed_path
 from thali.pipeline.manifest import load_manifest
 from thali.pipeline.overview import Estimate
-from thali.pipeline.prepared import Prepared
 from thali.pipeline.store.contents import scan
 from thali.pipeline.store.folder import Store
 from thali.pipeline.stored_run import Counts, StoredRun
@@ -42,10 +40,10 @@ class Results:
 
     def table(self, name: str) -> pd.DataFrame:
         """A summary table, such as "fit", "predictions" or "posterior"."""
-        if name not in SCHEMAS:
-            raise InputError(f"there is no table {name!r}. {suggestion(name, SCHEMAS)}")
-        if not summary.table_path(self.out, name).exists():
+        if not (known := summary.table_names(self.out)):
             raise InputError(f"{self.out} has no summary yet: thali.report(out) makes it")
+        if name not in known:
+            raise InputError(f"there is no table {name!r}. {suggestion(name, known)}")
         return summary.read_table(self.out, name)
 
     def to_arviz(self, cell: int, condition: str) -> "xarray.DataTree":
@@ -67,13 +65,29 @@ def run(settings: Mapping[str, Any] | None = None, /, *, config_dir: Folder | No
     Dotted keys go in `settings`, and others may be keywords. `grid` maps keys to their values, as in YAML. `model` may
     be your own class. A task that fails does not raise: see `Results.complete`.
     """
-    out, counts = commands.run(_request(settings, config_dir, keys))
-    return Results(out.absolute(), counts)
+    return _perform(_request(settings, config_dir, keys))
+
+
+def fit(settings: Mapping[str, Any] | None = None, /, *, config_dir: Folder | None = None, **keys: Any) -> Results:
+    """Estimate parameters from people's responses, and compare models. Takes the arguments of `run`."""
+    return _perform(_request(settings, config_dir, keys, "fit"))
+
+
+def recover(settings: Mapping[str, Any] | None = None, /, *, config_dir: Folder | None = None, **keys: Any) -> Results:
+    """Fit simulated participants, whose parameters are known. Takes the arguments of `run`."""
+    return _perform(_request(settings, config_dir, keys, "recover"))
+
+
+def sensitivity(
+    settings: Mapping[str, Any] | None = None, /, *, config_dir: Folder | None = None, **keys: Any
+) -> Results:
+    """Show which parameters matter, and where each effect holds. Takes the arguments of `run`."""
+    return _perform(_request(settings, config_dir, keys, "sensitivity"))
 
 
 def plan(settings: Mapping[str, Any] | None = None, /, *, config_dir: Folder | None = None, **keys: Any) -> Estimate:
     """What `run` would do with these arguments, and its cost by a trial. Writes nothing."""
-    return overview.show_plan(Prepared.prepare(_request(settings, config_dir, keys)))
+    return commands.plan(_request(settings, config_dir, keys))
 
 
 def load(out: Folder) -> Results:
@@ -96,8 +110,20 @@ def compact(out: Folder) -> None:
     commands.compact(_folder(out))
 
 
-def _request(settings: Mapping[str, Any] | None, config_dir: Folder | None, keys: Mapping[str, Any]) -> Request:
-    return Request.from_python({**(settings or {}), **keys}, [config_dir] if config_dir else [])
+def export(out: Folder) -> Path:
+    """Write every summary table as CSV, and return their folder."""
+    return commands.export(_folder(out))
+
+
+def _request(
+    settings: Mapping[str, Any] | None, config_dir: Folder | None, keys: Mapping[str, Any], verb: str = "run"
+) -> Request:
+    return Request.from_python({**(settings or {}), **keys}, [config_dir] if config_dir else [], verb)
+
+
+def _perform(request: Request) -> Results:
+    out, counts = commands.perform(request)
+    return Results(out.absolute(), counts)
 
 
 def _folder(out: Folder) -> Path:

@@ -100,6 +100,13 @@ class Config:
     chains: int = 4
     seed: int = 0
 
+    # The command that an experiment is for, if not the one whose section it has. Each command checks its own section.
+    command: str | None = None
+    fit: dict[str, Any] = field(default_factory=dict)
+    recover: dict[str, Any] = field(default_factory=dict)
+    sensitivity: dict[str, Any] = field(default_factory=dict)
+    experiments: list[str] = field(default_factory=list)  # a file with this key alone is a named set of experiments
+
     grid: dict[str, Any] = field(default_factory=dict)
     zip: list[Any] = field(default_factory=list)
 

@@ -4,29 +4,40 @@ import argparse
 import shlex
 import sys
 from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
 
 from thali.pipeline.errors import InputError
 from thali.pipeline.execution.signals import Stopped, on_stop_signal, raise_stopped
 from thali.pipeline.files import typed_path
+from thali.pipeline.jobs import JOBS
 from thali.pipeline.terminal import counted, note
 
+if TYPE_CHECKING:
+    from thali.pipeline.config.request import Request
+    from thali.pipeline.several import Outcome
+
 SWEEP_COMMANDS = {
-    "run": "run what is missing of a sweep, then write its tables and report",
+    **{name: job.purpose for name, job in JOBS.items()},
     "plan": "show a sweep's cells and tasks, what is done, and the time and disk that it needs",
     "submit": "run a sweep as Slurm jobs",
 }
 FOLDER_COMMANDS = {
     "status": "show how far a run has come, also while it runs",
     "report": "rebuild the tables and the report from whatever is stored",
+    "export": "write the summary tables as CSV",
     "compact": "merge a store's small files",
 }
 EXAMPLES = """examples:
   thali run experiment=bars
   thali run study=mine/study.yaml model=ibp model.alpha=0.5,1,2 chains=8 out=runs/mine
-  thali status out=runs/mine"""
+  thali status out=runs/mine
+  thali sensitivity experiment=bars_sensitivity
+  thali data get six_types"""
+DATA = ("thali data list", "thali data get NAME [out=FOLDER] [mirror=ADDRESS]")
 KEYS = """keys:
-  experiment=NAME          a ready-made sweep, such as bars
-  study=NAME|FILE.yaml     a built-in study, or your own
+  experiment=NAME          a ready-made sweep, such as bars; or several, as a,b,c or a set such as paper
+  study=NAME|FILE.yaml     a built-in study, or your own: its file, or the folder of its study.yaml
   model=NAME               such as ibp or tibp; model._target_=MODULE.CLASS for your own
   sampler=NAME             mcmc (the default), gibbs or particle
   anneal=NAME              none (the default), linear, geometric or logarithmic
@@ -53,6 +64,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 raise InputError(
                     f"unknown option {option}. Settings are written KEY=VALUE: see thali {options.command} --help"
                 )
+            if options.command == "data":
+                return _data_command([*options.settings, *rest])
             dispatch = _sweep_command if options.command in SWEEP_COMMANDS else _folder_command
             return dispatch(options, [*options.settings, *rest])
     except InputError as error:
@@ -60,27 +73,50 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except Stopped as stop:
         again = shlex.join(["thali", *(sys.argv[1:] if arguments is None else arguments)])
-        advice = f" Finished work is stored. To go on, repeat: {again}" if options.command == "run" else ""
+        advice = f" Finished work is stored. To go on, repeat: {again}" if options.command in JOBS else ""
         note(f"thali: {stop}.{advice}")
         return 128 + stop.number
 
 
 def _sweep_command(options: argparse.Namespace, settings: list[str]) -> int:
-    from thali.pipeline import commands, overview, prepared, submit
+    from thali.pipeline import several
     from thali.pipeline.config.request import Request
 
-    request = Request.from_arguments(settings, options.config_dir)
+    request = Request.from_arguments(
+        settings, options.config_dir, options.command if options.command in JOBS else "run"
+    )
+    if names := several.experiments_in(request):
+        return several.for_each(request, names, partial(_attempt, options))
+    return _attempt(options, request)[0]
+
+
+def _attempt(options: argparse.Namespace, request: "Request") -> "Outcome":
+    from thali.pipeline import commands, submit
+
     if options.command == "plan":
-        return int(overview.show_plan(prepared.Prepared.prepare(request)).core_seconds is None)
+        return int(commands.plan(request).core_seconds is None), None
     if options.command == "submit":
-        submit.submit(prepared.Prepared.prepare(request), options.dry_run)
-        return 0
-    out, counts = commands.run(request)
-    if counts.done == counts.total:
-        return 0
-    failures = f" Tracebacks are in {out / 'store' / 'failures'}." if counts.failed else ""
-    note(f"thali: of {counted(counts.total, 'task')}, {counts}.{failures} The same command runs the rest again.")
-    return 1
+        submit.submit(commands.prepare(request), options.dry_run)
+        return 0, None
+    out, counts = commands.perform(request)
+    if counts.done < counts.total:
+        failures = f" Tracebacks are in {out / 'store' / 'failures'}." if counts.failed else ""
+        note(f"thali: of {counted(counts.total, 'task')}, {counts}.{failures} The same command runs the rest again.")
+    return int(counts.done < counts.total), None if request.overrides.get("shard") else out
+
+
+def _data_command(words: list[str]) -> int:
+    from thali.pipeline import data
+
+    keys = dict(word.split("=", 1) for word in words if "=" in word)
+    match [word for word in words if "=" not in word]:
+        case [] | ["list"] if not keys:
+            data.show_catalogue()
+        case ["get", name] if set(keys) <= {"out", "mirror"} and all(keys.values()):
+            data.get(name, typed_path(keys["out"]) if "out" in keys else None, keys.get("mirror"))
+        case _:
+            raise InputError(f"write: {' or '.join(DATA)}")
+    return 0
 
 
 def _folder_command(options: argparse.Namespace, settings: list[str]) -> int:
@@ -92,10 +128,8 @@ def _folder_command(options: argparse.Namespace, settings: list[str]) -> int:
     out = typed_path(settings[0].removeprefix("out="))
     if options.command == "status":
         overview.show_status(Store(out))
-    elif options.command == "report":
-        commands.report(out)
     else:
-        commands.compact(out)
+        {"report": commands.report, "export": commands.export, "compact": commands.compact}[options.command](out)
     return 0
 
 
@@ -129,4 +163,7 @@ def _parser() -> argparse.ArgumentParser:
         commands.add_parser(name, help=purpose, description=purpose).add_argument(
             "settings", nargs="*", metavar="out=FOLDER"
         )
+    purpose = "list the public data sets that experiments use, or download one"
+    command = commands.add_parser("data", help=purpose, description=purpose, usage="\n       ".join(DATA))
+    command.add_argument("settings", nargs="*", help=argparse.SUPPRESS)
     return parser

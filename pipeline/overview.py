@@ -90,7 +90,7 @@ def _scan(store: Store) -> Contents:
 
 
 def _show_cells(run: Prepared) -> None:
-    cells = run.plan.cells if run.experiment.grid.keys else ()
+    cells = run.plan.cells if run.keys else ()
     for number, cell in enumerate(cells[:CELLS_SHOWN]):
         say(f"  cell {number}: {' '.join(f'{key}={value}' for key, value in cell.items())}")
     if len(cells) > CELLS_SHOWN:

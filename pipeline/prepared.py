@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import yaml
 
 from thali.conf import schema
-from thali.pipeline.config.experiment import RUN_WIDE, Experiment
+from thali.pipeline.config.choice import Cell
+from thali.pipeline.config.experiment import OPERATIONAL, Experiment
 from thali.pipeline.config.request import Request
 from thali.pipeline.execution.executor import open_executor
 from thali.pipeline.execution.scheduler import Scheduler, Tally
@@ -35,11 +38,15 @@ class Prepared:
     @classmethod
     def prepare(cls, request: Request) -> "Prepared":
         """All input is checked here, and nothing is written."""
-        experiment = Experiment(request)
+        return cls.of(Experiment(request))
+
+    @classmethod
+    def of(cls, experiment: Experiment, cells: Sequence[Cell] | None = None) -> "Prepared":
+        """With these cells in place of the grid's, if any are given."""
         study = load_study(experiment.study, HumanSource.parse(experiment.human))
         store = Store(experiment.out(study.name))
         store.exists()
-        cells = experiment.grid.cells(len(study.conditions))
+        cells = experiment.grid.cells(len(study.conditions)) if cells is None else cells
         return cls(experiment, study, store, plan_cells(experiment, study, cells))
 
     @property
@@ -47,6 +54,18 @@ class Prepared:
         """Those of this shard. The split does not depend on what is done."""
         first, step = self.experiment.shard or (0, 1)
         return self.plan.tasks[first::step]
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """Those that set the cells apart: the grid's, and any that a design adds."""
+        return list(dict.fromkeys(chain(self.experiment.grid.keys, *self.plan.cells)))
+
+    def run(self) -> Manifest:
+        """Say what is planned, record it, and run what the store lacks of it."""
+        self.announce()
+        manifest = self.record()
+        execute(self.tasks, self.store, self.experiment.executor, self.experiment.limits)
+        return manifest
 
     def announce(self) -> None:
         sizes = [
@@ -76,15 +95,15 @@ class Prepared:
     def record(self) -> Manifest:
         """Make this the grid that the folder's summary describes."""
         experiment, plan = self.experiment, self.plan
-        settings = experiment.shared_settings()
-        operational = set(RUN_WIDE) - {"experiment", "study", "human"}
+        settings = experiment.shared_settings() | {"command": experiment.request.verb}
+        settings = {key: value for key, value in settings.items() if key not in self.keys}
         manifest = Manifest(
-            cells=cell_table(plan.cells, experiment.grid.keys),
+            cells=cell_table(plan.cells, self.keys),
             responses=plan.responses,
             members=plan.members,
             study=study_view(self.study),
             inputs=plan.inputs,
-            settings={key: value for key, value in settings.items() if key.partition(".")[0] not in operational},
+            settings={key: value for key, value in settings.items() if key.partition(".")[0] not in OPERATIONAL},
             published_cell=published_cell(experiment, self.study, plan.cells),
             versions=installed_versions(),
             command=experiment.request.command,

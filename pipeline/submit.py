@@ -11,6 +11,7 @@ from pathlib import Path
 from thali.conf.schema import Slurm
 from thali.pipeline.errors import InputError
 from thali.pipeline.files import write_text
+from thali.pipeline.jobs import JOBS
 from thali.pipeline.prepared import Prepared
 from thali.pipeline.terminal import say
 
@@ -44,21 +45,25 @@ def write_scripts(run: Prepared) -> dict[str, str]:
     if experiment.shard or experiment.executor.address:
         raise InputError("thali submit takes neither shard nor executor.address; use slurm.jobs and slurm.mode")
     name = "thali-" + re.sub(r"[^A-Za-z0-9_-]+", "_", experiment.name or run.study.name)[:40]
+    verb = experiment.request.verb
     out = shlex.quote(f"out={run.store.out.absolute()}")
     asked = [shlex.quote(word) for word in experiment.request.arguments if not _is_set_here(word)]
     # B: sends the warning to the script's own process, which `exec` has made Thali.
     shared = {"cpus-per-task": slurm.cpus, "signal": f"B:USR1@{WARNING_SECONDS}"}
     if slurm.mode == "ray":
         size = {"nodes": slurm.nodes, "ntasks-per-node": 1, "no-kill": None, "output": "%x-%j.log"}
-        return {"run.sbatch": _script(slurm, name, shared | size, ["run", *asked, out, "executor=slurm"])}
+        return {"run.sbatch": _script(slurm, name, shared | size, [verb, *asked, out, "executor=slurm"])}
     jobs = min(slurm.jobs, len(run.plan.tasks))
     array = {"array": f"1-{jobs}", "nodes": 1, "ntasks": 1, "output": "%x-%A_%a.log"}
     executor = "executor=local" if experiment.executor.name == "local" else "executor=ray"
     shard = f'"shard=${{SLURM_ARRAY_TASK_ID}}/{jobs}"'
-    return {
-        "run.sbatch": _script(slurm, name, shared | array, ["run", *asked, out, executor, shard]),
-        "report.sbatch": _script(slurm, f"{name}-report", {"ntasks": 1, "output": "%x-%j.log"}, ["report", out]),
-    }
+    first = {"run.sbatch": _script(slurm, name, shared | array, [verb, *asked, out, executor, shard])}
+    alone: dict[str, object] = {"ntasks": 1, "output": "%x-%j.log"}
+    if JOBS[verb].searches:  # the array runs the first round, and one job the search that follows it
+        return first | {
+            f"{verb}.sbatch": _script(slurm, f"{name}-{verb}", shared | alone, [verb, *asked, out, executor])
+        }
+    return first | {"report.sbatch": _script(slurm, f"{name}-report", alone, ["report", out])}
 
 
 def _is_set_here(word: str) -> bool:

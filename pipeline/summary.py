@@ -24,6 +24,10 @@ def table_path(out: Path, name: str) -> Path:
     return out / "summary" / f"{name}.parquet"
 
 
+def table_names(out: Path) -> list[str]:
+    return sorted(path.stem for path in (out / "summary").glob("[!.]*.parquet"))
+
+
 def report_path(out: Path) -> Path:
     return out / "report.html"
 

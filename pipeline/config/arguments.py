@@ -3,6 +3,7 @@
 import inspect
 import types
 import typing
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -27,6 +28,10 @@ class Argument:
             return float(value)
         if kind is float and int in self.kinds and value.is_integer():
             return int(value)
+        others = [known for known in self.kinds if known not in (str, type(None))]
+        if kind in (int, float) and others and all(map(_is_list, others)):
+            advice = f"Write it in brackets, as '{key}=[A,B]': without them, commas make a sweep"
+            raise InputError(f"{key} takes a list, not {value!r}. {advice}")
         if not self.kinds or not all(known in _NAMES for known in self.kinds):
             return value
         hint = f". To sweep it, write {key}=A,B or put it under `grid:`" if kind is list else ""
@@ -44,6 +49,10 @@ def arguments_of(cls: type) -> dict[str, Argument]:
         for name, parameter in parameters.items()
         if parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
     }
+
+
+def _is_list(kind: Any) -> bool:
+    return (typing.get_origin(kind) or kind) in (list, tuple, Sequence)
 
 
 def _default(cls: type, parameter: inspect.Parameter) -> Any:

@@ -16,7 +16,7 @@ from thali.model import Anneal, Model, Particle
 from thali.model.settings import ChainSettings
 from thali.model.validate import require_count
 from thali.pipeline.config.arguments import REQUIRED, Argument, arguments_of
-from thali.pipeline.config.request import flatten, is_literal, unflatten
+from thali.pipeline.config.request import flatten, in_section, is_literal, unflatten
 from thali.pipeline.errors import InputError
 from thali.pipeline.files import typed_path
 from thali.pipeline.model_source import ModelSource, describe_error
@@ -36,7 +36,7 @@ _SCHEMAS: dict[str, type] = {
     "slurm": schema.Slurm,
 }
 _CELL_SECTIONS = ("sampler", "anneal", "response", "predict", "keep")
-_PLAIN_KEYS = ("study", "chains", "seed", "out", "shard")
+_PLAIN_KEYS = ("study", "chains", "seed", "out", "shard", "command")
 
 
 class Setup(NamedTuple):
@@ -63,7 +63,7 @@ class Choice:
         find_model: Callable[[Any], ModelSource],
     ) -> None:
         self.groups = groups
-        self.written = flatten({key: value for key, value in composed.items() if key not in ("grid", "zip")})
+        self.written = flatten({key: composed[key] for key in composed if key not in ("grid", "zip", "experiments")})
         given = self.written | dict(overrides)
         self.source = find_model(given.get("model._target_"))
         if given["model._target_"] != self.written.get("model._target_"):
@@ -82,15 +82,16 @@ class Choice:
             for key, value in self.settings.items()
             if _refers(value) and not (key in overrides and is_literal(key, value)) and key != "slurm.setup"
         ]
+        for key in filter(in_section, self._interpolated):
+            raise InputError(f"{key} holds for a whole run, so it cannot refer to another key")
         self._built: dict[str, Any] = {}
 
     def has(self, key: str) -> bool:
-        """A model's argument may be a mapping, and `human` checks its own keys."""
+        """A model's argument may be a mapping, and `human` and the commands' sections check their own keys."""
         parts = key.split(".")
         inside_mapping = len(parts) > 2 and parts[0] == "model" and f"model.{parts[1]}" in self._arguments
-        return (
-            key in self._arguments or key in self.groups or inside_mapping or (parts[0] == "human" and len(parts) > 1)
-        )
+        checked_later = key.startswith("human.") or in_section(key)
+        return key in self._arguments or key in self.groups or inside_mapping or checked_later
 
     def coerce(self, key: str, value: Any) -> Any:
         if key not in self._arguments or _refers(value) or value == REQUIRED:
@@ -106,7 +107,8 @@ class Choice:
         keys += [key for key, value in cell.items() if _refers(value)]
         if not keys:
             return cell
-        settings = {key: value for key, value in {**self.settings, **cell}.items() if key not in self.groups}
+        settings = {**self.settings, **cell}
+        settings = {key: value for key, value in settings.items() if key not in self.groups and not in_section(key)}
         config = OmegaConf.create(unflatten(settings), flags={"allow_objects": True})
         resolved = dict(cell)
         for key in keys:

@@ -43,6 +43,17 @@ class Composer:
             self._composed[repr(overrides)] = self._load(overrides, choices)
         return self._composed[repr(overrides)]
 
+    def members(self, experiment: str) -> list[str]:
+        """The experiments in a named set. An ordinary experiment has none."""
+        self._override("experiment", experiment)
+        try:
+            composed = self.compose({"experiment": experiment})[0]
+        except InputError:
+            return []  # it is reported when its turn comes
+        if composed["experiments"] and composed | {"experiments": []} != self.compose({})[0]:
+            raise InputError(f"experiment/{experiment}.yaml: a set lists its `experiments`, and has no other keys")
+        return list(composed["experiments"])
+
     def _override(self, group: str, name: Any) -> str:
         options = self._loader.get_group_options(group)
         if str(name) not in options:

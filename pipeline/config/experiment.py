@@ -1,5 +1,6 @@
 """A request, composed and checked: what holds for the whole run, the grid, and the setup of any cell."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -11,13 +12,15 @@ from thali.model import SettingError
 from thali.pipeline.config.choice import Cell, Choice, Setup
 from thali.pipeline.config.compose import Composer
 from thali.pipeline.config.grid import Grid
-from thali.pipeline.config.request import Request, flatten, unflatten
+from thali.pipeline.config.request import SECTIONS, Request, flatten, in_section, unflatten
 from thali.pipeline.config.sweeps import Sweep, axis_of
-from thali.pipeline.errors import InputError, suggestion
+from thali.pipeline.errors import InputError, listing, suggestion
 from thali.pipeline.files import typed_path
 from thali.pipeline.model_source import find_model
+from thali.pipeline.study.loader import builtin_studies
 
-RUN_WIDE = ("experiment", "study", "human", "out", "shard", "executor", "limits", "slurm", "zip", "grid")
+OPERATIONAL = ("out", "shard", "executor", "limits", "slurm", "zip", "grid")  # these say nothing of the results
+RUN_WIDE = ("experiment", "study", "human", "command", *SECTIONS, *OPERATIONAL)
 _OTHER_NAMES = {"lambda": "lam", "λ": "lam", "α": "alpha", "ε": "epsilon", "θ": "theta", "γ": "gamma"}
 
 
@@ -28,11 +31,14 @@ class Experiment:
         self._find_model = cache(lambda target: find_model(target, (Path.cwd(), *request.config_dirs)))
         self._choices: dict[str, Choice] = {}
         given = {key: value for key, value in request.overrides.items() if key != "zip"}
+        given |= {key: list(value) for key, value in given.items() if in_section(key) and isinstance(value, Sweep)}
         swept = {key: value for key, value in given.items() if isinstance(value, Sweep)}
         self._fixed = flatten({key: value for key, value in given.items() if key not in swept})
         _refuse_run_wide(swept, "be swept")
 
         composed, _ = self._composer.compose(self._groups_in(self._fixed))
+        if members := composed["experiments"]:
+            raise InputError(f"this is a set of experiments, which only a command line runs. It has {listing(members)}")
         self._own_axes = {key: axis_of(key, values) for key, values in flatten(composed["grid"]).items()}
         _refuse_run_wide(self._own_axes, "be swept")
         sweeps = {key: sweep for key, sweep in (self._own_axes | swept).items() if key not in self._fixed}
@@ -51,6 +57,14 @@ class Experiment:
         self.limits: schema.Limits = first.build("limits", resolved)
         self.slurm: schema.Slurm = first.build("slurm", resolved)
         self.shard = _shard(self._run_wide["shard"])
+        self.command: str = self._run_wide["command"] or next(filter(self.section, reversed(SECTIONS)), "run")
+        if self.command not in ("run", *SECTIONS):
+            raise InputError(f"command={self.command}: no such command. {suggestion(self.command, ['run', *SECTIONS])}")
+
+    def section(self, name: str) -> dict[str, Any]:
+        """The settings below `name.`, by the rest of their dotted keys."""
+        start = f"{name}."
+        return {key.removeprefix(start): value for key, value in self._run_wide.items() if key.startswith(start)}
 
     @property
     def study(self) -> str:
@@ -58,7 +72,9 @@ class Experiment:
         if not name:
             raise InputError("say what to run: experiment=NAME (try experiment=bars), or study=NAME or a study.yaml")
         own = (folder / "study" / file for folder in self.request.config_dirs for file in _study_files(name))
-        return next((str(path) for path in own if not name.endswith(".yaml") and path.is_file()), name)
+        found = next((str(path) for path in own if not name.endswith(".yaml") and path.is_file()), name)
+        inside = typed_path(found) / "study.yaml"
+        return str(inside) if found not in builtin_studies() and os.path.isfile(inside) else found  # noqa: PTH113
 
     @property
     def human(self) -> Mapping[str, Any]:

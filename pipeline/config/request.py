@@ -11,6 +11,7 @@ from thali.pipeline.config.sweeps import Sweep, axis_of, parse_value
 from thali.pipeline.errors import InputError
 from thali.pipeline.files import typed_path
 
+SECTIONS = ("fit", "recover", "sensitivity")  # each holds the settings of the command of that name
 _LITERAL = (
     "out",
     "study",
@@ -28,31 +29,34 @@ class Request:
     overrides: Mapping[str, Any]  # dotted key -> a value or a Sweep
     config_dirs: tuple[Path, ...] = ()
     arguments: tuple[str, ...] = ()  # as typed; empty from Python
+    verb: str = "run"  # the command that is to carry it out
 
     @property
     def command(self) -> str:
         """What would run the whole sweep, from any shell."""
         words = [word for word in self.arguments if not word.startswith(("shard=", "slurm.", "executor=slurm"))]
-        return shlex.join(["thali", "run", *words]) if words else ""
+        return shlex.join(["thali", self.verb, *words]) if words else ""
 
     @classmethod
-    def from_arguments(cls, arguments: Sequence[str], config_dirs: Sequence[str] = ()) -> "Request":
+    def from_arguments(cls, arguments: Sequence[str], config_dirs: Sequence[str] = (), verb: str = "run") -> "Request":
         overrides: dict[str, Any] = {}
         for argument in arguments:
             key, value = split_argument(argument)
             overrides.pop(key, None)  # axes are in the order in which they were last given
             overrides[key] = value if is_literal(key, value) else parse_value(key, value)
         options = [f"--config-dir={folder}" for folder in config_dirs]
-        return cls(overrides, _folders(config_dirs), (*options, *arguments))
+        return cls(overrides, _folders(config_dirs), (*options, *arguments), verb)
 
     @classmethod
-    def from_python(cls, settings: Mapping[str, Any], config_dirs: Sequence[str | os.PathLike[str]] = ()) -> "Request":
+    def from_python(
+        cls, settings: Mapping[str, Any], config_dirs: Sequence[str | os.PathLike[str]] = (), verb: str = "run"
+    ) -> "Request":
         given = _plain(settings)
         grid = given.pop("grid", None) or {}
         if isinstance(settings.get("model"), type):
             given["model._target_"] = given.pop("model")
         axes = {key: axis_of(key, values) for key, values in flatten(grid).items()}
-        return cls(flatten(given) | axes, _folders(config_dirs))
+        return cls(flatten(given) | axes, _folders(config_dirs), verb=verb)
 
 
 def split_argument(argument: str) -> tuple[str, str]:
@@ -66,7 +70,12 @@ def is_literal(key: str, value: object) -> bool:
     """Paths and column names are taken as typed: Hydra's grammar rejects spaces and accents, and sweeps at commas."""
     if key == "sampler.init":
         return isinstance(value, str) and value.lower().endswith(".npz")
-    return key in _LITERAL or key.startswith("human.")
+    bounds = in_section(key) and (".parameters." in key or str(value).lstrip().startswith(("linear(", "log(")))
+    return key in _LITERAL or key.startswith("human.") or bounds
+
+
+def in_section(key: str) -> bool:
+    return "." in key and key.partition(".")[0] in SECTIONS
 
 
 def flatten(nested: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:

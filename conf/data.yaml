@@ -1,0 +1,100 @@
+# Other people's data, which `thali data` downloads from the commits that Thali was tested with. None is part of Thali.
+# A set with `made_from` has no file to download: its tables must be made from those originals.
+
+six_types:
+  content: 120 people learning Shepard's six category types
+  credit: Nosofsky, Gluck, Palmeri, McKinley & Glauthier (1994), through the R package sixproblems
+  licence: GPL, version 2 or later
+  repository: ajwills72/sixproblems
+  commit: 3b850a8d7989ef6805dcfaf62e15449a1dd4a3ea
+  files:
+  - path: data/nosof94tld.rda
+    size: 38392
+    sha256: a323b65b041746a684271b5de8398012d89b056c8142a71c2a6d846818cc6639
+
+alien_figures:
+  content: 12,036 yes/no judgements of figures built from parts
+  credit: Zhou, Feinman & Lake
+  licence: MIT
+  repository: yanlizhou/CompositionalDiversity
+  commit: 1b53945d3654659290c63532db9507943f26efa8
+  files:
+  - path: data/human_data/human_data_categorization_exp.csv
+    size: 858096
+    sha256: 7e03b41975fe108b360a4f0985ba90f780c3e22313bb7202d7123d40fa43ec41
+  - path: LICENSE
+    size: 1067
+    sha256: 156ac3447aa5a380ca43be684b4456606ccd708e8d718dee6e63c709ea9845d9
+
+scenes_people:
+  content: 15 people's choices between pairs of shapes, in Fiser & Aslin's design
+  credit: M. Benjamin
+  licence: none stated
+  repository: markusbenjamin/vsl_with_tracking
+  commit: d3afb33d815ebd89da4fe93587f98784c721c28c
+  made_from: the choices in outputs/1/*/12/*.csv, the scene orders in outputs/1/*/11/scene_order.csv, and the key and
+    decode files in inputs/
+
+extinction:
+  content: 56 people's expectancy ratings in conditioning and extinction
+  credit: Norbury et al., the pilot of their latent-cause study of PTSD
+  licence: none stated
+  repository: agnesnorbury/latent-cause-PTSD
+  commit: 1d4604c46bf7ed69d8452403c7b65e20681ba57b
+  files:
+  - path: data/pilot_raw_data_long.csv
+    size: 74042
+    sha256: b98744621d2bdc514725d01a045fb27e007dd0270c31f5ea40f45267962f77b6
+
+functions:
+  content: 169 people's curves through scatterplots
+  credit: Little, Shiffrin & Laham (2024)
+  licence: none stated
+  repository: knowlabUnimelb/FUNCTION_ESTIMATION
+  commit: f1f95622d9b446c8aff6d0e5f8df84b1780e9acd
+  files:
+  - path: function_estimation_stimuli.dat
+    size: 1801333
+    sha256: bba97809992f3be010163dced612644d2ddad588aa2a3743fbd16d6519ed1ea2
+  - path: function_estimation_responses.dat
+    size: 3333894
+    sha256: 5dc83cd8e667812bacdd6b49001ecc68136abe9e54f469799cae62403bf6042a
+
+animals:
+  content: 50 animals by 85 binary features
+  credit: Osherson et al., through Kemp et al. (2006)
+  licence: Apache-2.0
+  repository: probcomp/hierarchical-irm
+  commit: b84686071dc6c4e19a261c23422dbc16c279a718
+  files:
+  - path: examples/datasets/50animalbindat.mat
+    size: 2076
+    sha256: c24f28c1b72a05b7a84fe3a4ec17902392ee9a997d5d8858b204349156fa7a1d
+  - path: LICENSE.txt
+    size: 11358
+    sha256: cfc7749b96f63bd31c3c42b5c471bf756814053e847c10f3eb003417bc523d30
+
+kinship:
+  content: Alyawarra kinship terms among 104 people, with their sections
+  credit: Denham, through Kemp et al. (2006)
+  licence: Apache-2.0
+  repository: probcomp/hierarchical-irm
+  commit: b84686071dc6c4e19a261c23422dbc16c279a718
+  made_from: the 104 × 104 × 26 array and the sections in examples/datasets/alyawarradata.mat
+
+digits:
+  content: 200 and 2,000 binarised MNIST digits
+  credit: LeCun et al., binarised in the Austerweil lab's MPBNP
+  licence: MIT
+  repository: AusterweilLab/MPBNP
+  commit: 2e91de35a8364a28e405ef07e9f709de83344aed
+  files:
+  - path: data/MNIST/train-images-binary-n200.csv.gz
+    size: 9183
+    sha256: 0c49fedce82222907244da78456ea98b739716c2f1eeb470018f066e2c82f548
+  - path: data/MNIST/train-images-binary-n2000.csv.gz
+    size: 91195
+    sha256: 3d4ba28455fa9f2d7709a52bcaf41a5f486794c1843d6ac292eba087def6dc77
+  - path: LICENSE
+    size: 1077
+    sha256: 6363c33d252f38af0197ee9ff9ea12959e1a5fbe6d18524c9c93d3cc8c61e0b9
