@@ -6,20 +6,15 @@ from typing import ClassVar
 
 import numpy as np
 
-from thali.model.chain import MarkovChain
+from thali.model.features.pixels import Pixels, as_pixels, log_cells, read_pixels
 from thali.model.features.spec import PARAMETERS, Spec
+from thali.model.flat import LABEL_BITS, predict_answers, require_alike
 from thali.model.protocol import Arrays, Model, Objects, Prediction, Sampler
-from thali.model.settings import Inference, Particle
-from thali.model.smc import ParticleFilter
-from thali.model.validate import SettingError, require_between, require_choice, require_prior
+from thali.model.settings import Inference
+from thali.model.validate import SettingError, require_between, require_choice, require_count, require_prior
 
 # Every feature's image is tabulated under every shift.
 MOST_SHIFTS_TIMES_PIXELS = 128**4
-
-
-def _require_binary(images: np.ndarray) -> None:
-    if images.ndim != 3 or not images.size or (images != (images > 0)).any():
-        raise SettingError("model: the Indian buffet models need one or more images whose pixels are 0 or 1")
 
 
 @dataclass(frozen=True)
@@ -37,11 +32,15 @@ class IBP(Model):
     epsilon_prior: Sequence[float] | None = None
     lam_prior: Sequence[float] | None = None
     theta_prior: Sequence[float] | None = None
+    label_bits: int = LABEL_BITS
 
+    kinds: ClassVar[tuple[str, ...]] = ("images", "table")
     revision: ClassVar[str] = "1"
+    _name: ClassVar[str] = "ibp"
 
     def __post_init__(self) -> None:
         require_between("model.alpha", self.alpha, 0, 1e4)
+        require_count("model.label_bits", self.label_bits, 1)
         require_prior("model.alpha_prior", self.alpha_prior, "[shape, rate] of a Gamma distribution")
         for name in PARAMETERS[1:]:
             require_between(f"model.{name}", getattr(self, name), 0, 1)
@@ -58,29 +57,49 @@ class IBP(Model):
         return Objects(simulate(self._spec(), shape, rng).objects, tuple(map(str, range(shape[0]))))
 
     def infer(self, train: Objects, inference: Inference) -> Sampler:
-        from thali.model.features.chain import BuffetChain
-        from thali.model.features.filter import BuffetFilter
-
-        spec, images = self._spec(), train.values
-        _require_binary(images)
-        if np.prod(spec.shifts(images.shape[1:])) * images[0].size > MOST_SHIFTS_TIMES_PIXELS:
-            raise SettingError(
-                f"model.translations={spec.translations} needs too much memory for images of "
-                f"{images.shape[1]} × {images.shape[2]}; the limit for both axes is 128 × 128"
-            )
-        if isinstance(inference.sampler, Particle):
-            return ParticleFilter(BuffetFilter(spec, images, inference.sampler), len(images), inference)
-        return MarkovChain(BuffetChain(spec, images, inference.sampler), inference)
+        return self._sampler(read_pixels(self._name, train, self.label_bits), inference)
 
     def predict(
         self, train: Objects, draws: Sequence[Arrays], test: Objects, new_features: bool, rng: np.random.Generator
     ) -> Prediction:
-        from thali.model.features.predict import predict
+        require_alike(train, test)
+        seen = read_pixels(self._name, train, self.label_bits)
 
-        _require_binary(test.values)
-        if test.values.shape[1:] != train.values.shape[1:]:
-            raise SettingError("model: the test items must be images of the same size as the training objects")
-        return predict(self._spec(), draws, test.values, new_features, rng)
+        def joint(rows: np.ndarray, extends: np.ndarray) -> Prediction:
+            items, new = as_pixels(rows, seen.shape), extends < 0
+            found = np.zeros((2, len(draws), len(rows)))
+            if new.any():
+                whole = self._predict(seen, draws, items._replace(values=items.values[new]), new_features, rng)
+                found[0][:, new], found[1][:, new] = whole.log_probability, 0 if whole.error is None else whole.error
+            if not new.all():
+                held_out, owners = items.values[~new], extends[~new]
+                found[0][:, ~new] = [log_cells(held_out, self._chances_on(seen, draw)[owners]) for draw in draws]
+            return Prediction(*found)
+
+        return predict_answers(test, self.label_bits, joint)
+
+    def _sampler(self, pixels: Pixels, inference: Inference) -> Sampler:
+        from thali.model.features.packed import packed_sampler
+
+        spec, (height, width) = self._spec(), pixels.shape
+        if not pixels.complete or (pixels.labelled and spec.translations != "none"):
+            raise SettingError(f"model={self._name} cannot take missing cells, nor labels with translations")
+        if np.prod(spec.shifts(pixels.shape)) * height * width > MOST_SHIFTS_TIMES_PIXELS:
+            raise SettingError(
+                f"model.translations={spec.translations} needs too much memory for images of "
+                f"{height} × {width}; the limit for both axes is 128 × 128"
+            )
+        return packed_sampler(spec, pixels, inference)
+
+    def _predict(
+        self, train: Pixels, draws: Sequence[Arrays], items: Pixels, new_features: bool, rng: np.random.Generator
+    ) -> Prediction:
+        from thali.model.features.packed import packed_predict
+
+        return packed_predict(self._spec(), draws, items, new_features, rng)
+
+    def _chances_on(self, train: Pixels, draw: Arrays) -> np.ndarray:
+        raise SettingError(f"model={self._name} cannot predict held-out cells")
 
     def compile(self, inference: Inference) -> None:
         from thali.model.features.warm_up import warm_up
@@ -93,6 +112,9 @@ class TransformedIBP(IBP):
     """Each object places each of its features at a uniformly chosen shift, which wraps round the edges."""
 
     translations: str = "both"
+
+    kinds: ClassVar[tuple[str, ...]] = ("images",)
+    _name: ClassVar[str] = "tibp"
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,0 +1,2 @@
+# Probabilistic principal components. Its keys are the arguments of this class.
+_target_: thali.model.baselines.PCA

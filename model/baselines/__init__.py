@@ -1,0 +1,6 @@
+"""Simple models to compare the others with. All are closed forms."""
+
+from thali.model.baselines.components import ICA, PCA
+from thali.model.baselines.exemplar import Exemplar
+
+__all__ = ["ICA", "PCA", "Exemplar"]

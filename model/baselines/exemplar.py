@@ -1,0 +1,174 @@
+"""An exemplar model: the generalized context model (Nosofsky 1986), written as a probability distribution.
+
+A new object is a noisy copy of a stored one, or comes from a flat background. A copy keeps its exemplar's label, so
+P(label | the rest) is the summed similarity to that category's exemplars over the summed similarity to all.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from thali.model.baselines.similarity import Similarity, fit_similarity
+from thali.model.closed_form import ClosedForm
+from thali.model.flat import flatten, require_alike
+from thali.model.objects import Column, Objects
+from thali.model.protocol import Arrays, Model, Posterior, Prediction, Sampler
+from thali.model.settings import Inference
+from thali.model.validate import SettingError, require_between, require_within
+
+EXACT_COPY = 700.0  # a specificity at which a mismatch has probability 1e-304
+
+
+class _Memory(NamedTuple):
+    rows: np.ndarray  # (exemplars, columns); an image's label is one more column
+    targets: list[int]
+    similarity: Similarity
+
+    def log_sources(self, rows: np.ndarray, log_weights: np.ndarray) -> np.ndarray:
+        """(rows, the exemplars and then the background): log of the source's weight × P(row | source)."""
+        background = self.similarity.log_background(rows).sum(1)
+        return log_weights + np.column_stack([self.similarity.log_copies(rows, self.rows), background])
+
+    def log_total(self, rows: np.ndarray, log_weights: np.ndarray) -> np.ndarray:
+        return np.logaddexp.reduce(self.log_sources(rows, log_weights), axis=1)
+
+    def only(self, rows: np.ndarray, targets: bool) -> np.ndarray:
+        """The rows with just their targets, or with just the rest."""
+        return np.where(np.isin(np.arange(rows.shape[1]), self.targets) == targets, rows, np.nan)
+
+
+def _rows(objects: Objects) -> np.ndarray:
+    if not objects.categories:
+        return flatten(objects)
+    labels = np.full(len(objects), -1) if objects.labels is None else objects.labels
+    return np.column_stack([flatten(objects), np.where(labels < 0, np.nan, labels)])
+
+
+def _count_levels(column: Column, cells: np.ndarray) -> int:
+    if column.type == "categorical":
+        return len(column.levels) or int(np.nanmax(cells, initial=0)) + 1
+    return 2 if column.type == "binary" else 0
+
+
+def _is_binary(cells: np.ndarray) -> bool:
+    return bool((np.isin(cells, (0, 1)) | np.isnan(cells)).all())
+
+
+@dataclass(frozen=True)
+class Exemplar(Model):
+    """Similarity is exp(−specificity × Σ attention × distance), over the columns that are not targets.
+
+    The background weighs as much as `background` exemplars. An exemplar's weight is exp(−decay × trials since it).
+    """
+
+    specificity: float = 2.0
+    background: float = 1.0
+    decay: float = 0.0
+    attention: Sequence[float] | None = None
+
+    kinds: ClassVar[tuple[str, ...]] = ("images", "table", "function")
+
+    def __post_init__(self) -> None:
+        require_between("model.specificity", self.specificity, 0, EXACT_COPY)
+        require_between("model.background", self.background, 0)
+        require_within("model.decay", self.decay, 0)
+        if self.attention is not None and (isinstance(self.attention, str) or not isinstance(self.attention, Sequence)):
+            raise SettingError(f"model.attention must be null or a list of numbers, not {self.attention!r}")
+        for weight in self.attention or ():
+            require_between("model.attention", weight, 0)
+
+    def _remember(self, train: Objects) -> _Memory:
+        rows, cells = _rows(train), flatten(train)
+        if not cells.size:
+            raise SettingError("model=exemplar needs one or more objects")
+        levels = [_count_levels(column, cells[:, i]) for i, column in enumerate(train.columns)]
+        levels = levels or [2 if _is_binary(cells) else 0] * cells.shape[1]
+        targets = list(train.targets)
+        if train.categories:
+            levels, targets = [*levels, len(train.categories)], [len(levels)]
+        specificity, compared = (
+            np.full(len(levels), float(self.specificity)),
+            np.delete(np.arange(len(levels)), targets),
+        )
+        if self.attention is not None:
+            if len(self.attention) != len(compared):
+                raise SettingError(
+                    f"model.attention has {len(self.attention)} weights, but needs one for each of the "
+                    f"{len(compared)} columns or pixels that are not targets"
+                )
+            specificity[compared] *= self.attention
+        specificity[[target for target in targets if levels[target]]] = EXACT_COPY
+        return _Memory(rows, targets, fit_similarity(rows, np.array(levels), specificity, train.kind == "images"))
+
+    def _log_weights(self, trials: np.ndarray, stored: int) -> np.ndarray:
+        """(trials, the exemplars and then the background). An exemplar has no weight until after its own trial."""
+        ages = trials[:, None] - 1 - np.arange(stored)
+        weights = np.where(ages < 0, -np.inf, -self.decay * ages)
+        return np.column_stack([weights, np.full(len(trials), np.log(self.background))])
+
+    def _forecasts(self, memory: _Memory) -> np.ndarray | None:
+        levels = memory.similarity.levels[memory.targets[0]] if memory.targets else 0
+        if not levels:
+            return None
+        rows, count = memory.only(memory.rows, targets=False), len(memory.rows)
+        weights, joint = self._log_weights(np.arange(count), count), np.empty((count, levels))
+        for level in range(levels):
+            rows[:, memory.targets[0]] = level
+            joint[:, level] = memory.log_total(rows, weights)
+        return joint - np.logaddexp.reduce(joint, axis=1, keepdims=True)
+
+    def simulate(self, shape: tuple[int, ...], rng: np.random.Generator) -> Objects:
+        """Binary images, or a binary table."""
+        values = rng.integers(2, size=shape)
+        specificity = self.specificity * np.reshape(self.attention, shape[1:]) if self.attention else self.specificity
+        for n, log_weights in enumerate(self._log_weights(np.arange(shape[0]), shape[0])):
+            source = (log_weights + rng.gumbel(size=len(log_weights))).argmax()
+            if source < n:
+                values[n] = values[source] ^ (rng.logistic(size=shape[1:]) > specificity)
+        names = tuple(map(str, range(shape[0])))
+        if len(shape) == 2:
+            return Objects(values.astype(float), names, "table", tuple(Column(str(i)) for i in range(shape[1])))
+        return Objects(values.astype(np.uint8), names)
+
+    def infer(self, train: Objects, inference: Inference) -> Sampler:
+        memory = self._remember(train)
+        traces = {"n_exemplars": np.array([len(train)], float)}
+        return ClosedForm(lambda: Posterior("exact", traces, [{}], forecasts=self._forecasts(memory)))
+
+    def predict(
+        self, train: Objects, draws: Sequence[Arrays], test: Objects, new_features: bool, rng: np.random.Generator
+    ) -> Prediction:
+        require_alike(train, test)
+        memory, items = self._remember(train), _rows(test)
+        if train.kind == "images" and _is_binary(flatten(train)) and not _is_binary(flatten(test)):
+            raise SettingError("model=exemplar cannot score grey-level test items after binary training images")
+        weights = self._log_weights(np.full(len(items), len(train)), len(train))
+        continuous = len(memory.targets) == 1 and not memory.similarity.levels[memory.targets[0]]
+        answered = continuous | ~np.isnan(items[:, memory.targets]).all(1)
+        asked = np.where(answered[:, None], memory.only(items, targets=True), items)
+        if test.extends is not None:
+            # A row is completed from the other rows.
+            extending = np.flatnonzero(test.extends >= 0)
+            weights[extending, test.extends[extending]] = -np.inf
+            items[extending] = np.where(
+                np.isnan(items[extending]), memory.rows[test.extends[extending]], items[extending]
+            )
+        sources = memory.log_sources(np.where(np.isnan(asked), items, np.nan), weights)
+        sources -= np.logaddexp.reduce(sources, axis=1, keepdims=True)
+        log_probability = memory.log_total(asked, sources)[None]
+        if not continuous:
+            return Prediction(log_probability)
+        mean, sd = _moments(memory, np.exp(sources))
+        return Prediction(log_probability, mean=mean[None], sd=sd[None])
+
+
+def _moments(memory: _Memory, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and standard deviation of the continuous target, a mixture of Laplace distributions."""
+    target, similarity = memory.targets[0], memory.similarity
+    stored = np.append(memory.rows[:, target], np.nan)
+    centres = np.where(np.isnan(stored), similarity.centres[target], stored)
+    scales = np.where(np.isnan(stored), similarity.spreads[target], 1 / similarity.rates[target])
+    mean = shares @ centres
+    return mean, np.sqrt((shares * (2 * scales**2 + (centres - mean[:, None]) ** 2)).sum(1))
