@@ -3,6 +3,7 @@
 import pandas as pd
 
 from thali.analysis.agreement import FEWEST_ITEMS
+from thali.analysis.human import item_responses
 from thali.analysis.inputs import Run
 from thali.analysis.verdicts import SOUND, VERDICTS
 
@@ -66,8 +67,14 @@ def list_warnings(run: Run) -> list[str]:
     unmeasured = effects[effects["value"].isna() & effects["cell"].isin(cells["cell"][cells["complete"]])]
     for name, rows in unmeasured.groupby("effect"):
         warnings.append(
-            f"{where(rows['cell'])}, the effect “{name}” has no value. Check that its `quantity` is one that the "
-            "`posterior` table has there."
+            f"{where(rows['cell'])}, the effect “{name}” has no value. Check that the model gives what it measures: "
+            "a `quantity` of the `posterior` table, features, forecasts, means, or a `partition` of that name."
+        )
+    human, scored = run.study.human, item_responses(run.study.human)
+    if human is not None and (left := human["item"].isna().sum()):
+        warnings.append(
+            f"{left:,} of the {len(human):,} responses are not to single test items, so "
+            f"{'there is no fit here' if scored is None else 'the fit here leaves them out'}. `thali fit` scores them."
         )
     if len(fit) and fit["n_items"].iloc[0] < FEWEST_ITEMS:
         warnings.append(f"People judged fewer than {FEWEST_ITEMS} items, which is too few to measure a fit.")

@@ -1,4 +1,4 @@
-"""Each cell's fit to people, pooled and chain by chain: the `fit` and `chain_fit` tables."""
+"""Each cell's fit to people, pooled, by chain and by condition: `fit`, `chain_fit` and `condition_fit`."""
 
 from typing import Any
 
@@ -7,13 +7,14 @@ import pandas as pd
 
 from thali.analysis import agreement
 from thali.analysis.human import ITEM, People
+from thali.analysis.schemas import stack
 
 CORRELATIONS = {"pearson_r": agreement.pearson, "spearman_rho": agreement.spearman}
 
 
 def fit_cells(
     people: People, pooled: pd.DataFrame, by_chain: pd.DataFrame, complete: pd.Series
-) -> tuple[pd.DataFrame, pd.DataFrame]:
+) -> dict[str, pd.DataFrame]:
     """A cell that lacks a prediction for any item that people judged gets no statistics: they would not compare."""
     means, n_cells = people.means["mean"].to_numpy(), len(complete)
     judged = pd.MultiIndex.from_frame(people.means[ITEM].astype(str))
@@ -39,10 +40,17 @@ def fit_cells(
     fit |= {"noise_ceiling": people.noise_ceiling, "n_items": len(means)}
 
     rows, places = np.nonzero(~np.isnan(alone).any(-1))
-    own = alone[rows, places]
-    chain_fit = {name: correlate(own, means) for name, correlate in CORRELATIONS.items()}
-    chain_fit |= {"row": rows, "chain": chains[places], "rmse": _line(own, means)["rmse"]}
-    return pd.DataFrame(fit), pd.DataFrame(chain_fit)
+    chain_fit = _scores(alone[rows, places], means).assign(row=rows, chain=chains[places])
+    by_condition = [
+        _scores(predicted[:, items], means[items]).assign(row=np.arange(n_cells), condition=name, n_items=len(items))
+        for name, items in people.means.groupby("condition", observed=True).indices.items()
+    ]
+    return {"fit": pd.DataFrame(fit), "chain_fit": chain_fit, "condition_fit": stack(by_condition, ["row"], ["row"])}
+
+
+def _scores(predicted: np.ndarray, means: np.ndarray) -> pd.DataFrame:
+    scores = {name: correlate(predicted, means) for name, correlate in CORRELATIONS.items()}
+    return pd.DataFrame(scores | {"rmse": _line(predicted, means)["rmse"]})
 
 
 def _line(predicted: np.ndarray, means: np.ndarray) -> dict[str, np.ndarray]:

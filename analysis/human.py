@@ -15,6 +15,14 @@ class People(NamedTuple):
     binary: bool = False
 
 
+def item_responses(human: pd.DataFrame | None) -> pd.DataFrame | None:
+    """The scored responses to single test items, if any. Those to trials, options or other inputs need `thali fit`."""
+    if human is None or "item" not in human:
+        return None
+    kept = human[human["item"].notna() & human.get("counted", True)]
+    return kept if len(kept) else None
+
+
 def summarise_people(human: pd.DataFrame) -> People:
     if "response" in human:
         return _from_trials(human)

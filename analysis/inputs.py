@@ -3,12 +3,14 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
     import pyarrow as pa
+
+MATCH = 0.9  # the Dice overlap from which a feature counts as a pattern, unless an effect says otherwise
 
 
 @dataclass(frozen=True)
@@ -58,18 +60,42 @@ class Stimuli:
     domains: tuple[Domain, ...] = ()
     relations: tuple[Relation, ...] = ()
     extends: "np.ndarray | None" = None
-    truth: "Mapping[str, np.ndarray]" = field(default_factory=dict)  # true groupings, by the partition's name
+    truth: "Mapping[str, np.ndarray]" = field(default_factory=dict)  # true groupings, by name
+    truth_of: Mapping[str, str] = field(default_factory=dict)  # what each groups: objects, columns or a domain
+
+
+def target_levels(objects: Any) -> tuple[str, ...]:
+    """What the forecasts of these Stimuli or Objects choose among: the categories, or the first target's levels."""
+    if not objects.targets:
+        return objects.categories
+    target = objects.columns[objects.targets[0]]
+    return target.levels or (("0", "1") if target.type == "binary" else ())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subject:
+    """What a side of an effect measures, if not a test item or a quantity of the posterior."""
+
+    constant: float | None = None
+    trial: int | None = None
+    level: int | None = None
+    pattern: str | None = None
+    match: float = MATCH
+    ignore: str | None = None
+    truth: str | None = None
+    partition: str | None = None
 
 
 @dataclass(frozen=True)
-class Term:
-    """One side of an effect: `log_predictive` or `predicted` of an item, or with no item a posterior quantity."""
+class Term(Subject):
+    """One side of an effect: a measure, a constant, or the `difference` or `average` of its parts."""
 
     condition: str
     quantity: str
     item: str | None = None
     variant: str = ""  # the members that serve this side; the report shows it, so spell it as "model.alpha=1e-06"
     response: Mapping[str, object] = field(default_factory=dict)  # fields of Response that this side overrides
+    parts: "tuple[Term, ...]" = ()
 
 
 @dataclass(frozen=True)
@@ -79,6 +105,7 @@ class Contrast:
     greater: Term
     than: Term
     description: str = ""
+    also: "tuple[Contrast, ...]" = ()  # further claims, all of which must hold
 
 
 @dataclass(frozen=True, eq=False)

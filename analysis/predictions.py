@@ -1,15 +1,18 @@
 """Pools each test item's probability over draws and chains, and applies the response rule."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from thali.analysis.answers import ItemRule, asks_for_answer
+from thali.analysis.inputs import Stimuli
 from thali.analysis.layout import Block, Layout, numbers
 from thali.analysis.montecarlo import error_of_log_mean, jackknife_error, log_mean_exp, log_means_without_each
 from thali.analysis.response import TIED_DECIMALS, Luce
-from thali.analysis.schemas import stack
+from thali.analysis.schemas import long_frame, stack
 
 FINAL = -1  # in place of the number of objects seen, for the prediction made after them all
 DOMINANCE = 1.0  # nats by which a prediction falls without the chain that dominates it
@@ -47,31 +50,31 @@ def pool_predictions(layout: Layout, predictions: pa.Table) -> list[Pooled]:
     return pooled
 
 
-def respond(layout: Layout, pools: list[Pooled], rules: Luce) -> Predictions:
+def respond(layout: Layout, pools: list[Pooled], rules: Luce, conditions: Mapping[str, Stimuli]) -> Predictions:
     """Apply each cell's rule."""
     pooled, by_chain = [], []
+    asks = {name: asks_for_answer(conditions[name]) for name in layout.groups["condition"].unique()}
     for pool in pools:
         block = pool.block
         chains = layout.members["chain"].to_numpy()[block.members]
+        groups = layout.groups.iloc[block.group]
+        rule = ItemRule(rules.take(groups["row"].to_numpy()), np.array([asks[name] for name in groups["condition"]]))
         with np.errstate(invalid="ignore"):
-            columns, alone, without = _respond(pool, rules.take(layout.groups["row"].to_numpy()[block.group]), chains)
+            columns, alone, without = _respond(pool, rule, chains)
         keys = {"group": block.group[:, None], "seen": block.label[:, None], "position": np.arange(alone.shape[1])}
-        pooled.append(_long(keys | columns))
+        pooled.append(long_frame(keys | columns))
         final = block.label == FINAL
         keys = {"group": block.group[final, None, None], "position": np.arange(alone.shape[1])[:, None]}
-        by_chain.append(_long(keys | {"chain": chains[final, None], "alone": alone[final], "without": without[final]}))
+        by_chain.append(
+            long_frame(keys | {"chain": chains[final, None], "alone": alone[final], "without": without[final]})
+        )
     return Predictions(
         layout.describe(stack(pooled, ["group", "seen", "position", *POOLED], ["group", "seen"])),
         layout.describe(stack(by_chain, ["group", "position", "chain", "alone", "without"], ["group"])),
     )
 
 
-def _long(columns: dict[str, np.ndarray]) -> pd.DataFrame:
-    arrays = np.broadcast_arrays(*columns.values())
-    return pd.DataFrame({name: array.ravel() for name, array in zip(columns, arrays, strict=True)})
-
-
-def _respond(pool: Pooled, rule: Luce, chains: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]:
+def _respond(pool: Pooled, rule: ItemRule, chains: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]:
     method, n_chains = pool.block.method, chains.shape[1]
     log_predictive, logs_without = log_mean_exp(pool.by_chain), log_means_without_each(pool.by_chain)
     alone = rule.respond(pool.by_chain)
@@ -81,7 +84,9 @@ def _respond(pool: Pooled, rule: Luce, chains: np.ndarray) -> tuple[dict[str, np
         without = (alone.sum(-1, keepdims=True) - alone) / (n_chains - 1 or np.nan)
     else:
         predicted, without = rule.respond(log_predictive), rule.respond(logs_without)
-    from_sampling = jackknife_error(without) if n_chains > 1 else rule.propagate(predicted, pool.sampling_error)
+    from_sampling = (
+        jackknife_error(without) if n_chains > 1 else rule.propagate(log_predictive, predicted, pool.sampling_error)
+    )
 
     dominated = (log_predictive - logs_without.min(-1) > DOMINANCE) & (method == "chain")
     highest = pool.by_chain.argmax(-1)
@@ -90,7 +95,7 @@ def _respond(pool: Pooled, rule: Luce, chains: np.ndarray) -> tuple[dict[str, np
         "log_predictive": log_predictive,
         "mcse": np.hypot(pool.sampling_error, pool.predictive_error),
         "predicted": predicted,
-        "predicted_mcse": np.hypot(from_sampling, rule.propagate(predicted, pool.predictive_error)),
+        "predicted_mcse": np.hypot(from_sampling, rule.propagate(log_predictive, predicted, pool.predictive_error)),
         "dominant_chain": np.where(dominated, np.take_along_axis(chains, highest, 1), np.nan),
         "stray": dominated & (shift.round(TIED_DECIMALS) > STRAY_SHIFT * np.ptp(predicted, axis=1, keepdims=True)),
         "n_chains": np.array(n_chains),

@@ -19,6 +19,8 @@ def _reals(names: str) -> dict[str, pa.DataType]:
 
 
 _PREDICTED = _reals("log_predictive mcse predicted predicted_mcse")
+_JUDGED = {"effect": TEXT, "contrast": WHOLE, **_reals("greater than value mcse low high"), "holds": FLAG}
+_POOLED = {"n_chains": WHOLE, "complete": FLAG}
 _COLUMNS = {
     "cells": {
         "verdict": TEXT,
@@ -62,7 +64,9 @@ _COLUMNS = {
         "complete": FLAG,
     },
     "chain_fit": {"chain": WHOLE, **_reals("pearson_r spearman_rho rmse")},
-    "effects": {"effect": TEXT, **_reals("greater than value mcse low high"), "holds": FLAG, "complete": FLAG},
+    "condition_fit": {"condition": TEXT, **_reals("pearson_r spearman_rho rmse"), "n_items": WHOLE},
+    "effects": {**_JUDGED, "complete": FLAG},
+    "contrasts": {**_JUDGED, "complete": FLAG},
     "moves": {"condition": TEXT, "move": TEXT, "proposed": WHOLE, "accepted": WHOLE, "acceptance_rate": REAL},
     "steps": {
         "condition": TEXT,
@@ -84,6 +88,16 @@ _COLUMNS = {
         "image": PIXELS,
     },
     "sharing": {"condition": TEXT, "objects": pa.list_(pa.int32()), "shared": PIXELS},
+    "patterns": {"condition": TEXT, "pattern": TEXT, **_reals("found found_mcse overlap overlap_mcse"), **_POOLED},
+    "partitions": {"condition": TEXT, "chain": WHOLE, "partition": TEXT, "clusters": pa.list_(pa.int32())},
+    "agreement": {
+        "condition": TEXT,
+        "truth": TEXT,
+        **_reals("adjusted_rand adjusted_rand_mcse recovered recovered_mcse"),
+        **_POOLED,
+    },
+    "forecasts": {"condition": TEXT, "trial": WHOLE, "level": WHOLE, **_reals("probability mcse"), **_POOLED},
+    "expectations": {"condition": TEXT, "item": TEXT, **_reals("mean mean_mcse sd sd_mcse"), **_POOLED},
 }
 SCHEMAS = {name: pa.schema(columns) for name, columns in _COLUMNS.items()}
 
@@ -93,6 +107,12 @@ def stack(parts: list[pd.DataFrame], columns: list[str], order: list[str]) -> pd
     if not parts:
         return pd.DataFrame(np.empty((0, len(columns)), int), columns=columns)
     return pd.concat(parts, ignore_index=True).sort_values(order, kind="stable", ignore_index=True)
+
+
+def long_frame(columns: Mapping[str, Any]) -> pd.DataFrame:
+    """A row for each entry of the arrays, broadcast together."""
+    arrays = np.broadcast_arrays(*columns.values())
+    return pd.DataFrame({name: array.ravel() for name, array in zip(columns, arrays, strict=True)})
 
 
 def as_table(name: str, cells: pa.Table, columns: Columns) -> pa.Table:

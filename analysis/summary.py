@@ -11,9 +11,13 @@ import pyarrow as pa
 from thali.analysis.effects import judge_effects
 from thali.analysis.features import best_features, pool_features
 from thali.analysis.fit import fit_cells
-from thali.analysis.human import summarise_people
+from thali.analysis.forecasts import pool_expectations, pool_forecasts
+from thali.analysis.human import item_responses, summarise_people
 from thali.analysis.inputs import Batch, StudyView
 from thali.analysis.layout import Layout, numbers
+from thali.analysis.measures import Measures
+from thali.analysis.partitions import Agreement, best_partitions
+from thali.analysis.patterns import Patterns
 from thali.analysis.posterior import summarise_quantities
 from thali.analysis.predictions import FINAL, pool_predictions, respond
 from thali.analysis.response import Luce
@@ -28,31 +32,44 @@ def summarise(batch: Batch, study: StudyView) -> dict[str, pa.Table]:
     layout = Layout(batch)
     quantities = summarise_quantities(layout, batch.draws)
     pools = pool_predictions(layout, batch.predictions)
-    pooled, by_chain = (_name_items(frame, study) for frame in respond(layout, pools, Luce.of(batch.responses)))
-    final = pooled[pooled["seen"] == FINAL]
+    expectations = _name_items(pool_expectations(layout, batch.expectations), study)
 
-    def final_under(overrides: Mapping[str, Any]) -> pd.DataFrame:
-        if not overrides:
-            return final
-        other = respond(layout, pools, Luce.of([replace(rule, **overrides) for rule in batch.responses])).pooled
-        return _name_items(other[other["seen"] == FINAL], study)
+    def responses_under(overrides: Mapping[str, Any]) -> tuple[pd.DataFrame, ...]:
+        rules = Luce.of([replace(rule, **overrides) for rule in batch.responses] if overrides else batch.responses)
+        pooled, by_chain = (_name_items(frame, study) for frame in respond(layout, pools, rules, study.conditions))
+        final, by_chain = _with_expectations(pooled[pooled["seen"] == FINAL], by_chain, expectations)
+        return final, by_chain, pooled[pooled["seen"] != FINAL]
 
+    final, by_chain, curves = responses_under({})
+    measures = Measures(
+        n_cells=len(batch.cells),
+        posterior=quantities.posterior,
+        predictions=lambda overrides: responses_under(overrides)[0] if overrides else final,
+        expectations=expectations,
+        forecasts=pool_forecasts(layout, batch.forecasts),
+        patterns=Patterns(layout, batch.features, study.patterns),
+        agreement=Agreement(layout, batch.partitions, study),
+    )
     tables: dict[str, Columns] = {
         "cells": _cells(layout, _own(quantities.posterior), _own(final)),
         "chains": _chains(layout, batch.members, quantities.n_features_mean),
         "posterior": _own(quantities.posterior),
         "features": best_features(layout, batch.features),
         "predictions": _own(final),
-        "effects": judge_effects(study.effects, quantities.posterior, final_under, len(batch.cells)),
         "moves": _moves(layout, batch.moves),
         "steps": _steps(layout, batch.steps),
-        "curves": _own(pooled[pooled["seen"] != FINAL]),
+        "curves": _own(curves),
         "feature_counts": _own(quantities.feature_counts),
+        "patterns": _own(measures.patterns.table()),
+        "partitions": best_partitions(layout, batch.partitions),
+        "agreement": _own(measures.agreement.table()),
+        "forecasts": _own(measures.forecasts),
+        "expectations": _own(expectations),
     }
+    tables["effects"], tables["contrasts"] = judge_effects(study.effects, measures)
     tables["matched_features"], tables["sharing"] = pool_features(layout, batch.features, study)
-    if study.human is not None and len(study.human):
-        people = summarise_people(study.human)
-        tables["fit"], tables["chain_fit"] = fit_cells(people, _own(final), _own(by_chain), layout.complete)
+    if (human := item_responses(study.human)) is not None:
+        tables |= fit_cells(summarise_people(human), _own(final), _own(by_chain), layout.complete)
     return {name: as_table(name, batch.cells, tables.get(name, {})) for name in SCHEMAS}
 
 
@@ -66,6 +83,22 @@ def _name_items(frame: pd.DataFrame, study: StudyView) -> pd.DataFrame:
     for condition, rows in frame.groupby("condition").indices.items():
         names[rows] = np.array(study.conditions[condition].test_names, object)[frame["position"].to_numpy()[rows]]
     return frame.assign(item=names)
+
+
+def _with_expectations(
+    final: pd.DataFrame, by_chain: pd.DataFrame, expectations: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The response to a continuous target is its predictive mean, which is pooled only."""
+    if not len(expectations):
+        return final, by_chain
+    own = final[["group", "position"]].join(expectations.set_index(["group", "position"]), on=["group", "position"])
+    other = own["mean"].isna()
+    final = final.assign(
+        predicted=final["predicted"].where(other, own["mean"]),
+        predicted_mcse=final["predicted_mcse"].where(other, own["mean_mcse"]),
+        stray=final["stray"] & other,
+    )
+    return final, by_chain[~by_chain["group"].isin(expectations["group"])]
 
 
 def _cells(layout: Layout, posterior: pd.DataFrame, predictions: pd.DataFrame) -> Columns:

@@ -64,7 +64,7 @@ def variant_name(side: Side) -> str:
 def _variants(experiment: Experiment, study: Study) -> dict[str, tuple[dict[str, Any], dict[str, None]]]:
     variants: dict[str, tuple[dict[str, Any], dict[str, None]]] = {}
     for name, effect in study.effects.items():
-        for side in (side for side in (effect.greater, effect.than) if side.overrides):
+        for side in (side for side in effect.measures() if side.overrides):
             try:
                 experiment.check_overrides(side.overrides)
             except InputError as error:

@@ -6,18 +6,15 @@ from typing import Any
 
 import pyarrow as pa
 
-from thali.analysis.inputs import Column, Contrast, Domain, Relation, Response, Stimuli, StudyView, Term
+from thali.analysis.inputs import Column, Contrast, Domain, Relation, Response, Stimuli, StudyView, Subject, Term
 from thali.pipeline.config.choice import Cell
 from thali.pipeline.config.experiment import Experiment
 from thali.pipeline.plan import variant_name
-from thali.pipeline.study import Condition, Side, Study
+from thali.pipeline.study import Condition, Effect, Side, Study
 
 
 def study_view(study: Study) -> StudyView:
-    effects = {
-        name: Contrast(_term(effect.greater), _term(effect.than), effect.description)
-        for name, effect in study.effects.items()
-    }
+    effects = {name: _contrast(effect) for name, effect in study.effects.items()}
     published_fit: Any = study.published.get("fit", {})
     return StudyView(
         conditions={name: _stimuli(condition) for name, condition in study.conditions.items()},
@@ -69,10 +66,17 @@ def _stimuli(condition: Condition) -> Stimuli:
         relations=tuple(Relation(*relation) for relation in train.relations),
         extends=None if test is None else test.extends,
         truth=condition.truth,
+        truth_of=condition.truth_of,
     )
+
+
+def _contrast(effect: Effect) -> Contrast:
+    return Contrast(_term(effect.greater), _term(effect.than), effect.description, tuple(map(_contrast, effect.also)))
 
 
 def _term(side: Side) -> Term:
     names = (field.name for field in fields(Response))
     response = {name: side.overrides[f"response.{name}"] for name in names if f"response.{name}" in side.overrides}
-    return Term(side.condition, side.quantity, side.item, variant_name(side), response)
+    subject = {field.name: getattr(side, field.name) for field in fields(Subject)}
+    parts = tuple(map(_term, side.parts))
+    return Term(side.condition, side.quantity, side.item, variant_name(side), response, parts, **subject)

@@ -1,19 +1,19 @@
 """Gathers the report's parts and fills in its template."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from thali.analysis.findings import list_warnings, rank_cells
-from thali.analysis.human import summarise_people
+from thali.analysis.human import item_responses, summarise_people
 from thali.analysis.inputs import Run
 from thali.analysis.report import learned, responses, sampling, text
 from thali.analysis.report.canvas import chart_style
 from thali.analysis.report.cost import accuracy_and_cost
 from thali.analysis.report.focus import Focus, choose_filter, choose_focus, shown_conditions
 from thali.analysis.report.grid import heat_maps
+from thali.analysis.report.sections import Card, Section, render_page
 from thali.analysis.verdicts import HIGHEST_R_HAT, LOWEST_ESS, SOUND, VERDICTS
 
 MOST_BEST = 5
@@ -22,13 +22,14 @@ MOST_ERRORS = 5
 MOST_FAILED_CELLS_READ = 100
 
 
-def render_report(run: Run) -> str:
+def render_report(run: Run, sections: Sequence[Section] = ()) -> str:
+    """`sections` are an analysis's own, and come after the stimuli."""
     cells, effects, ranked = run.table("cells", None), run.table("effects", None), rank_cells(run)
     focus = choose_focus(run, cells, ranked, effects)
     filters = choose_filter(run, cells, focus)
     drawable = run.study.kind == "images"
     with chart_style():
-        parts = {
+        parts: dict[str, Any] = {
             "fit": _fit(run, ranked, focus),
             "grid": heat_maps(run, cells, ranked, effects),
             "cost": accuracy_and_cost(run, cells, focus[0].cell) if focus else {},
@@ -40,39 +41,46 @@ def render_report(run: Run) -> str:
             "learned": _of_each(focus, learned.learned, run) if drawable else {},
             "gallery": learned.gallery(run, cells, focus[0].shifts) if drawable and focus else [],
         }
-    template = _environment().get_template("page.html")
-    return template.render(
-        parts,
-        run=run,
-        study=run.study,
-        cells=cells,
-        focus=focus,
-        filters=filters,
-        conditions=shown_conditions(run),
-        warnings=list_warnings(run),
-        errors=_errors(run, cells),
-        held=effects[effects["holds"].eq(True)].groupby("effect").size().to_dict(),
-        axes=_axes(run, cells),
-        verdicts=VERDICTS,
-        sound=SOUND,
-        highest_r_hat=HIGHEST_R_HAT,
-        lowest_ess=LOWEST_ESS,
-    )
+    values = parts | {
+        "run": run,
+        "cells": cells,
+        "focus": focus,
+        "filters": filters,
+        "conditions": shown_conditions(run),
+        "held": effects[effects["holds"].eq(True)].groupby("effect").size().to_dict(),
+        "axes": _axes(run, cells),
+        "verdicts": VERDICTS,
+        "sound": SOUND,
+        "highest_r_hat": HIGHEST_R_HAT,
+        "lowest_ess": LOWEST_ESS,
+    }
+    contents = [
+        ("stimuli", "Stimuli", parts["stimuli"]),
+        ("fit", "Fit to people", parts["fit"]),
+        ("learned", "What was learned", parts["learned"] or parts["gallery"]),
+        ("effects", "Effects", run.study.effects and focus),
+        ("grid", "Across the grid", parts["grid"]),
+        ("cost", "Accuracy against cost", parts["cost"]),
+        ("predictions", "Predictions", parts["probabilities"]),
+        ("sampling", "Convergence", focus),
+        ("settings", "What was run", True),
+    ]
+    shown = [Section(name, title, values) for name, title, content in contents if content]
+    first = int(shown[0].name == "stimuli")
+    shown[first:first] = sections
+    return render_page(run.study, shown, _cards(cells, parts["fit"]), list_warnings(run), _errors(run, cells))
 
 
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader(__package__),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    for format_ in (text.fixed, text.figure, text.percent, text.setting, text.with_code):
-        environment.filters[format_.__name__] = format_
-    environment.filters["records"] = lambda frame: frame.to_dict("records")
-    environment.tests["unknown"] = text.is_unknown
-    return environment
+def _cards(cells: pd.DataFrame, fit: dict[str, Any]) -> list[Card]:
+    cards = []
+    for cell in fit.get("cells", ()):
+        rho, r = (text.fixed(cell.first("fit")[name], 3) for name in ("spearman_rho", "pearson_r"))
+        cards.append(Card(cell.title, f"ρ = {rho}", f"Pearson r = {r}"))
+    if fit and not text.is_unknown(ceiling := fit["best"]["noise_ceiling"]):
+        cards.append(Card("Noise ceiling", f"r = {text.fixed(ceiling)}", "what the data allow"))
+    verdicts = ", ".join(f"{count:,} {name}" for name, count in cells["verdict"].value_counts().items())
+    complete = Card("Complete cells", f"{cells['complete'].sum():,}", f"of {len(cells):,}")
+    return [*cards, Card("Cells", f"{len(cells):,}", verdicts), complete]
 
 
 def _of_each(focus: list[Focus], draw: Callable[[Run, Focus], Any], run: Run) -> dict[Focus, Any]:
@@ -81,9 +89,9 @@ def _of_each(focus: list[Focus], draw: Callable[[Run, Focus], Any], run: Run) ->
 
 def _fit(run: Run, ranked: pd.DataFrame, focus: list[Focus]) -> dict[str, Any]:
     fitted = [cell for cell in focus if cell.cell in set(ranked["cell"])]
-    if run.study.human is None or not fitted:
+    if (human := item_responses(run.study.human)) is None or not fitted:
         return {}
-    people = summarise_people(run.study.human)
+    people = summarise_people(human)
     listed = ranked[(ranked.index < MOST_BEST) | (ranked["cell"] == run.published_cell)]
     return {
         "best": ranked.iloc[0],

@@ -1,21 +1,46 @@
 """The `effects:` of a study file."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import product
+from math import prod
+from typing import Any
 
+from thali.analysis.inputs import target_levels
 from thali.pipeline.errors import suggestion
 from thali.pipeline.study.cells import clean
 from thali.pipeline.study.fields import Field
 from thali.pipeline.study.types import Condition, Effect, Side
 
-ITEM_QUANTITIES = ("log_predictive", "predicted")
+# By the key that says what is measured: its quantities, the default first, and the keys that only it takes.
+QUANTITIES = {
+    "item": ("log_predictive", "probability", "predicted", "mean", "sd"),
+    "trial": ("forecast",),
+    "pattern": ("found", "overlap"),
+    "truth": ("adjusted_rand", "recovered"),
+}
+OPTIONS = {"level": "trial", "match": "pattern", "ignore": "pattern", "partition": "truth"}
+OPERATIONS = ("difference", "average")
+MOST_COMPARISONS = 1000
 
 
-def read_effect(field: Field, conditions: Mapping[str, Condition]) -> Effect:
-    given = field.keys(("greater", "than", "description"), required=("greater", "than"))
-    greater, than = _side(given["greater"], conditions), _side(given["than"], conditions)
-    if greater == than:
-        raise field.error("both sides are the same")
-    return Effect(greater, than, given["description"].text().strip() if "description" in given else "")
+def read_effect(field: Field, conditions: Mapping[str, Condition], patterns: Collection[str] = ()) -> Effect:
+    given = field.keys(("greater", "than", "all", "description"))
+    if "all" in given and given.keys() & {"greater", "than"}:
+        raise field.error("has `all`, so `greater` and `than` belong in its list")
+    claims = _listed(given["all"]) if "all" in given else [field]
+    known = ("greater", "than") if "all" in given else ("greater", "than", "description")
+    reader, compared = _Reader(conditions, patterns), []
+    for claim in claims:
+        sides = claim.keys(known, required=("greater", "than"))
+        for greater, than in _combinations(claim, [reader.sides(sides["greater"]), reader.sides(sides["than"])]):
+            if greater == than:
+                raise claim.error("both sides are the same")
+            compared.append(Effect(greater, than))
+            if not any(compared[-1].measures()):
+                raise claim.error("both sides are constants")
+    description = given["description"].text().strip() if "description" in given else ""
+    return replace(compared[0], description=description, also=tuple(compared[1:]))
 
 
 def overrides(field: Field, prefix: str = "") -> dict[str, object]:
@@ -29,18 +54,98 @@ def overrides(field: Field, prefix: str = "") -> dict[str, object]:
     return flat
 
 
-def _side(field: Field, conditions: Mapping[str, Condition]) -> Side:
-    given = field.keys(("condition", "item", "quantity", "with"), () if len(conditions) == 1 else ("condition",))
-    condition = clean(given["condition"].text()) if "condition" in given else next(iter(conditions))
-    if condition not in conditions:
-        raise given["condition"].error(f"no condition {condition!r}. {suggestion(condition, conditions)}")
-    changes = overrides(given["with"]) if "with" in given else {}
-    if "item" not in given:
-        if "quantity" not in given or given["quantity"].text() in ITEM_QUANTITIES:
-            raise field.error("needs an `item`, or a `quantity` of the posterior such as n_features")
-        return Side(condition, None, given["quantity"].text(), changes)
-    item, test = clean(given["item"].text()), conditions[condition].test
-    if item not in (items := test.names if test else ()):
-        raise given["item"].error(f"condition {condition!r} has no test item {item!r}. {suggestion(item, items)}")
-    quantity = given["quantity"].choice(ITEM_QUANTITIES) if "quantity" in given else ITEM_QUANTITIES[0]
-    return Side(condition, item, quantity, changes)
+def _listed(field: Field) -> list[Field]:
+    if not field.each():
+        raise field.error("the list is empty")
+    return field.each()
+
+
+def _combinations(field: Field, lists: list[list[Any]]) -> Iterator[tuple[Any, ...]]:
+    if prod(map(len, lists)) > MOST_COMPARISONS:
+        raise field.error(f"the lists make more than {MOST_COMPARISONS:,} combinations")
+    return product(*lists)
+
+
+def _one_of(field: Field, known: Collection[str], absence: str) -> str:
+    if (name := clean(field.text())) not in known:
+        raise field.error(f"{absence} {name!r}. {suggestion(name, known)}".strip())
+    return name
+
+
+@dataclass(frozen=True)
+class _Reader:
+    conditions: Mapping[str, Condition]
+    patterns: Collection[str]
+
+    def sides(self, field: Field) -> list[Side]:
+        """Every side that this stands for, once its lists are spelled out."""
+        if isinstance(field.value, list):
+            return [side for inner in _listed(field) for side in self.sides(inner)]
+        if not isinstance(field.value, dict):
+            return [Side("", quantity="constant", constant=float(field.number()))]
+        given = field.keys(("condition", *QUANTITIES, "quantity", *OPTIONS, "with", *OPERATIONS))
+        if not given.keys() & set(OPERATIONS):
+            return self._measures(field, given)
+        operation = next(name for name in OPERATIONS if name in given)
+        if len(given) > 1:
+            raise field.error(f"`{operation}` stands alone: the other keys belong in its sides")
+        if operation == "average":
+            return [Side("", quantity=operation, parts=tuple(self.sides(given[operation])))]
+        operands = [self.sides(inner) for inner in given[operation].each()]
+        if len(operands) != 2:
+            raise given[operation].error(f"expected a list of two sides, not {len(operands)}")
+        return [Side("", quantity=operation, parts=pair) for pair in _combinations(field, operands)]
+
+    def _measures(self, field: Field, given: Mapping[str, Field]) -> list[Side]:
+        if "condition" not in given and len(self.conditions) > 1:
+            raise field.error("`condition` is missing")
+        conditions = list(self.conditions)
+        if "condition" in given:
+            conditions = [_one_of(name, self.conditions, "no condition") for name in _listed(given["condition"])]
+        subjects = [key for key in QUANTITIES if key in given]
+        if len(subjects) > 1:
+            raise field.error(f"has both `{subjects[0]}` and `{subjects[1]}`, and can measure only one")
+        for option, subject in OPTIONS.items():
+            if option in given and subject not in given:
+                raise given[option].error(f"goes only with `{subject}`")
+        changes = overrides(given["with"]) if "with" in given else {}
+        if not subjects:
+            if "quantity" not in given or any(given["quantity"].text() in own for own in QUANTITIES.values()):
+                raise field.error("needs an `item`, `trial`, `pattern` or `truth`, or a `quantity` such as n_features")
+            return [Side(condition, None, given["quantity"].text(), changes) for condition in conditions]
+        (subject,) = subjects
+        quantity = given["quantity"].choice(QUANTITIES[subject]) if "quantity" in given else QUANTITIES[subject][0]
+        return [
+            Side(condition, quantity=quantity, overrides=changes, **self._subject(subject, name, condition, given))
+            for condition, name in _combinations(field, [conditions, _listed(given[subject])])
+        ]
+
+    def _subject(self, subject: str, field: Field, name: str, given: Mapping[str, Field]) -> dict[str, Any]:
+        condition = self.conditions[name]
+        if subject == "item":
+            items = condition.test.names if condition.test else ()
+            return {"item": _one_of(field, items, f"condition {name!r} has no test item")}
+        if subject == "truth":
+            truth = _one_of(field, condition.truth, f"condition {name!r} has no true grouping")
+            return {"truth": truth, "partition": clean(given["partition"].text()) if "partition" in given else None}
+        if subject == "trial":
+            return _trial(field, given.get("level"), name, condition)
+        found: dict[str, Any] = {"pattern": _one_of(field, self.patterns, "the study has no pattern")}
+        if "ignore" in given:
+            found["ignore"] = _one_of(given["ignore"], self.patterns, "the study has no pattern")
+        if "match" in given:
+            found["match"] = float(given["match"].number())
+            if not 0 < found["match"] <= 1:
+                raise given["match"].error("must be above 0 and at most 1")
+        return found
+
+
+def _trial(field: Field, level: Field | None, name: str, condition: Condition) -> dict[str, int]:
+    trial, train = field.number(), condition.train
+    if trial not in range(len(train)):
+        raise field.error(f"condition {name!r} has trials 0 to {len(train) - 1}, and no trial {field.text()}")
+    levels = target_levels(train)
+    if not levels:
+        raise field.error(f"condition {name!r} has no labels or discrete target to forecast")
+    chosen = _one_of(level, levels, "the target has no level") if level else levels[-1]
+    return {"trial": int(trial), "level": levels.index(chosen)}

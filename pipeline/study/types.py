@@ -1,9 +1,10 @@
 """A study, once it is read: plain data."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from thali.analysis.inputs import Subject
 from thali.model.protocol import Objects
 
 if TYPE_CHECKING:
@@ -15,17 +16,25 @@ if TYPE_CHECKING:
 class Condition:
     train: Objects
     test: Objects | None = None
-    truth: "Mapping[str, np.ndarray]" = field(default_factory=dict)  # true groupings, by the partition's name
+    truth: "Mapping[str, np.ndarray]" = field(default_factory=dict)  # true groupings, by name
+    truth_of: Mapping[str, str] = field(default_factory=dict)  # what each groups: objects, columns or a domain
 
 
 @dataclass(frozen=True)
-class Side:
-    """One side of an effect: a stored quantity of a test item, or of the posterior where there is no item."""
+class Side(Subject):
+    """One side of an effect: a measure, a constant, or the `difference` or `average` of its parts."""
 
     condition: str
     item: str | None = None
     quantity: str = "log_predictive"
     overrides: Mapping[str, object] = field(default_factory=dict)  # the `with:` key
+    parts: "tuple[Side, ...]" = ()
+
+    def measures(self) -> "Iterator[Side]":
+        if not self.parts and self.constant is None:
+            yield self
+        for part in self.parts:
+            yield from part.measures()
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,11 @@ class Effect:
     greater: Side
     than: Side
     description: str = ""
+    also: "tuple[Effect, ...]" = ()  # further claims, all of which must hold
+
+    def measures(self) -> Iterator[Side]:
+        for claim in (self, *self.also):
+            yield from (*claim.greater.measures(), *claim.than.measures())
 
 
 @dataclass(frozen=True, eq=False)

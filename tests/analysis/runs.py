@@ -61,6 +61,9 @@ class Task:
     shifts: str = "none"
     moves: dict = field(default_factory=dict)
     ess: tuple = ()
+    partitions: list = field(default_factory=list)  # by name, of the best draw, then of the others
+    forecasts: object = None  # (objects, levels) probabilities
+    expectations: tuple = ()  # the test items' means and standard deviations
 
     def stored(self):
         feature_draws = max(len(self.features) - 1, 0)
@@ -79,6 +82,13 @@ class Task:
             yield "moves", (name, *counts)
         for step, ess in enumerate(self.ess):
             yield "steps", (step, step, ess, bool(ess < 5), -float(step))
+        for draw, found in enumerate(self.partitions):
+            for name, clusters in found.items():
+                yield "partitions", (draw, name, np.asarray(clusters, np.int32))
+        for level, chances in enumerate(() if self.forecasts is None else np.transpose(self.forecasts)):
+            yield "forecasts", (level, np.log(chances))
+        if self.expectations:
+            yield "expectations", tuple(np.asarray(part, float) for part in self.expectations)
 
 
 def make_batch(tasks, axes=None, responses=None):
@@ -111,6 +121,10 @@ def make_study(items=3, conditions=("only",), objects=4, shape=(4, 6), **fields)
     train_names = tuple(map(str, range(objects)))
     stimuli = {name: Stimuli(rng.integers(2, size=(objects, *shape)), train_names, test, names) for name in conditions}
     return StudyView("made up", stimuli, **fields)
+
+
+def study_of(stimuli, kind="table", **fields):
+    return StudyView("made up", {"only": stimuli}, kind=kind, **fields)
 
 
 def simulated_means(means, se=np.nan, condition="only"):

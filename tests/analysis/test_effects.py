@@ -52,3 +52,54 @@ def test_a_side_with_overrides_has_its_own_tasks_and_response_rule():
     np.testing.assert_allclose(tables["effects"][["greater", "than", "value"]], [[0.75, 0.2, 0.55]])
     np.testing.assert_allclose(tables["predictions"].predicted, [0.75, 0.25])
     assert tables["chains"].variant.tolist() == ["", "model.alpha=0.1"]
+
+
+def constant(value):
+    return Term("", "constant", constant=value)
+
+
+def combined(operation, *parts):
+    return Term("", operation, parts=parts)
+
+
+def item(condition, number, quantity="log_predictive"):
+    return Term(condition, quantity, f"item{number}")
+
+
+def test_an_interaction_that_is_absent_seldom_holds_and_one_that_is_present_does():
+    rng = np.random.default_rng(2)
+    tasks = [
+        Task(run, chain, condition, method="particles", logs=rng.normal([[0], [gap]], 0.1))
+        for run, chain in np.ndindex(RUNS, 4)
+        for condition, gap in [("only", -1 - (run % 2)), ("other", -1)]
+    ]
+    sides = (combined("difference", item(condition, 0), item(condition, 1)) for condition in ("only", "other"))
+    effects = judged(tasks, *sides)["effects"]
+    assert effects.holds[::2].mean() <= 0.025
+    assert effects.holds[1::2].mean() > 0.99
+    assert effects.value[1::2].mean() == pytest.approx(1, abs=0.02)
+
+
+def test_a_constant_adds_no_error():
+    rng = np.random.default_rng(3)
+    tasks = [Task(r, c, method="particles", traces={"n_features": [rng.normal(2)]}) for r, c in np.ndindex(RUNS, 4)]
+    effects = judged(tasks, Term("only", "n_features"), constant(2))["effects"]
+    assert effects.holds.mean() == pytest.approx(0.025, abs=0.015)
+
+
+def test_averages_and_differences_nest():
+    tasks = [Task(method="exact", logs=np.log([[0.5], [0.1]]))]
+    average = combined("average", item("only", 0, "probability"), item("only", 1, "probability"))
+    effects = judged(tasks, combined("difference", constant(1), average), average)["effects"]
+    np.testing.assert_allclose(effects[["greater", "than", "low"]], [[0.7, 0.3, 0.4]])
+
+
+@pytest.mark.parametrize(
+    ("bounds", "holds", "weakest"), [((-5, -2, -3), True, 1), ((-5, None, 0), False, 2), ((-5, None, -3), None, 1)]
+)
+def test_an_effect_of_several_comparisons_is_its_weakest(bounds, holds, weakest):
+    first, *rest = (Contrast(item("only", 0), Term("only", "absent") if b is None else constant(b)) for b in bounds)
+    study = make_study(items=1, effects={"it": Contrast(first.greater, first.than, also=tuple(rest))})
+    tables = summary([Task(method="exact", logs=[[-1.0]])], study)
+    assert (tables["effects"].holds.tolist(), tables["effects"].contrast.tolist()) == ([holds], [weakest])
+    assert tables["contrasts"].contrast.tolist() == [0, 1, 2]

@@ -7,6 +7,7 @@ from thali.analysis.inputs import Contrast, Response, Term
 from thali.analysis.schemas import SCHEMAS
 from thali.analysis.summary import summarise
 
+OF_OTHER_MODELS = ("patterns", "partitions", "agreement", "forecasts", "expectations")
 EFFECTS = {"first": Contrast(Term("a", "log_predictive", "item0"), Term("b", "n_features"))}
 STUDY = make_study(conditions=("a", "b"), human=simulated_means([1, 2, 4], 0.1, "a"), effects=EFFECTS)
 AXES = {"model.alpha": [0.5, 1.0, 2.0], "sampler.particles": [None, None, 10]}
@@ -40,7 +41,8 @@ def tables():
 def test_every_table_starts_with_the_cell_and_its_swept_values(tables):
     for name, table in tables.items():
         assert list(table) == ["cell", *AXES, *SCHEMAS[name].names]
-        assert set(zip(table.cell, table["model.alpha"], strict=True)) == {(0, 0.5), (1, 1.0), (2, 2.0)}
+        cells = set() if name in OF_OTHER_MODELS else {(0, 0.5), (1, 1.0), (2, 2.0)}
+        assert set(zip(table.cell, table["model.alpha"], strict=True)) == cells
 
 
 def test_a_cell_does_not_depend_on_its_batch(tables):

@@ -1,0 +1,51 @@
+"""The response rule where a test item asks for an answer: its label, its target's level, or a link.
+
+Such an item competes with the other answers that it could have, and not with the other items.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from thali.analysis.inputs import Stimuli
+from thali.analysis.response import Luce
+
+
+def asks_for_answer(stimuli: Stimuli) -> np.ndarray:
+    """For each test item, whether its probability is of something discrete, given the rest of it."""
+    count = len(stimuli.test_names)
+    if stimuli.test_labels is not None:
+        return stimuli.test_labels >= 0
+    if stimuli.test is None or not stimuli.columns:
+        return np.full(count, bool(stimuli.relations))
+    asked = np.isin(np.arange(len(stimuli.columns)), stimuli.targets)
+    if stimuli.extends is not None:
+        asked = asked | (stimuli.extends >= 0)[:, None]
+    asked = asked & ~np.isnan(stimuli.test)
+    continuous = np.array([column.type == "continuous" for column in stimuli.columns])
+    return asked.any(1) & ~(asked & continuous).any(1)
+
+
+class ItemRule(NamedTuple):
+    """For arrays of shape (series, items, ...). An answer gets P^γ / (P^γ + (1 − P)^γ)."""
+
+    luce: Luce
+    answers: np.ndarray  # (series, items)
+
+    def respond(self, logs: np.ndarray) -> np.ndarray:
+        if not self.answers.any():
+            return self.luce.respond(logs)
+        answers = self.answers.reshape(self.answers.shape + (1,) * (logs.ndim - 2))
+        return np.where(answers, self._answer(logs), self.luce.respond(np.where(answers, -np.inf, logs)))
+
+    def propagate(self, logs: np.ndarray, responses: np.ndarray, errors: np.ndarray) -> np.ndarray:
+        """The error of the responses to these log probabilities, from independent errors in them."""
+        others = self.luce.propagate(np.where(self.answers, 0, responses), errors)
+        if not self.answers.any():
+            return others
+        return np.where(self.answers, (self._answer(logs + errors) - self._answer(logs - errors)) / 2, others)
+
+    def _answer(self, logs: np.ndarray) -> np.ndarray:
+        logs = np.minimum(logs, 0)
+        with np.errstate(divide="ignore"):
+            return self.luce.respond(np.stack([logs, np.log(-np.expm1(logs))], 1))[:, 0]

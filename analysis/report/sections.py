@@ -1,0 +1,58 @@
+"""The page that every report shares, and the sections that an analysis puts on it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from thali.analysis.inputs import StudyView
+from thali.analysis.report import text
+
+
+class Section(NamedTuple):
+    """Filled in from templates/NAME.html, which has `study`, the macros of parts.html as `show`, and these values."""
+
+    name: str
+    title: str
+    values: Mapping[str, Any]
+
+
+class Card(NamedTuple):
+    """A headline figure."""
+
+    title: str
+    figure: str
+    remark: str = ""
+
+
+def render_page(
+    study: StudyView,
+    sections: Sequence[Section],
+    cards: Sequence[Card] = (),
+    warnings: Sequence[str] = (),
+    errors: Sequence[str] = (),
+) -> str:
+    environment = _environment()
+    parts, filled = environment.get_template("parts.html"), []
+    for name, title, values in sections:
+        context = {"study": study, **values}
+        content = environment.get_template(f"{name}.html").render(context, show=parts.make_module(context))
+        filled.append((name, title, Markup(content)))
+    page = environment.get_template("page.html")
+    return page.render(study=study, sections=filled, cards=cards, warnings=warnings, errors=errors)
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    for format_ in (text.fixed, text.figure, text.percent, text.setting, text.with_code):
+        environment.filters[format_.__name__] = format_
+    environment.filters["records"] = lambda frame: frame.to_dict("records")
+    environment.tests["unknown"] = text.is_unknown
+    return environment
