@@ -1,6 +1,6 @@
 """Rebuilding a run's summary tables and report from its store, a batch of cells at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -38,20 +38,29 @@ def read_table(out: Path, name: str, cells: Sequence[int] | None = None) -> pd.D
         return pq.read_table(file, filters=wanted).to_pandas()
 
 
-def rebuild(store: Store, manifest: Manifest) -> Counts:
-    """Write the tables and the report, and print the best cells, any warnings and the report's path."""
+def write_table(out: Path, name: str, table: pd.DataFrame) -> None:
+    with writing(table_path(out, name)) as file:
+        table.to_parquet(file, compression="zstd", index=False)
+
+
+def conclude_sweep(out: Path, run: Run) -> None:
+    """Write the report, and print the best cells and any warnings."""
     from thali.analysis.report import render_report
 
+    write_text(report_path(out), render_report(run))
+    _print_findings(run)
+
+
+def rebuild(store: Store, manifest: Manifest, conclude: Callable[[Path, Run], None] = conclude_sweep) -> Counts:
+    """Write the tables that every run has. `conclude` then adds its own, and the report."""
     while True:
         stored = StoredRun(store, manifest, scan(store))
-        run = _run(store, stored)
         try:
             _write_tables(store.out, stored)
-            write_text(report_path(store.out), render_report(run))
+            conclude(store.out, _run(store, stored))
             break
         except DamagedShard as shard:
             _put_out_of_the_way(store, shard)
-    _print_findings(run)
     say(f"Report: {report_path(store.out)}")
     return stored.counts
 
@@ -98,7 +107,7 @@ def _print_findings(run: Run) -> None:
     if len(best):
         chosen = f"Best {len(best)} cells, chosen on the same data that score them:"
         say(f"\n{chosen if len(best) > 1 else 'Fit to people:'}")
-        say(_formatted(best, run.axes))
+        say(formatted(best, run.axes))
     if run.published_cell is not None and len(fit := run.table("fit", [run.published_cell])):
         row = fit.iloc[0]
         figures = f"Spearman {row['spearman_rho']:.3f}, Pearson {row['pearson_r']:.3f}"
@@ -108,7 +117,7 @@ def _print_findings(run: Run) -> None:
         warn(warning)
 
 
-def _formatted(table: pd.DataFrame, axes: Sequence[str]) -> str:
+def formatted(table: pd.DataFrame, axes: Sequence[str] = ()) -> str:
     def shown(name: str, value: object) -> str:
         if pd.isna(value):
             return "-"

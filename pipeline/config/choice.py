@@ -12,7 +12,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from thali.analysis.inputs import Response
 from thali.conf import schema
-from thali.model import Anneal, Model, Particle
+from thali.model import Anneal, LocalMAP, Model, Particle
 from thali.model.settings import ChainSettings
 from thali.model.validate import require_count
 from thali.pipeline.config.arguments import REQUIRED, Argument, arguments_of
@@ -24,7 +24,7 @@ from thali.pipeline.model_source import ModelSource, describe_error
 Cell = Mapping[str, Any]  # the values that set one cell apart, by dotted key
 
 _TARGETS: dict[str, tuple[type, ...]] = {
-    "sampler": (ChainSettings, Particle),
+    "sampler": (ChainSettings, Particle, LocalMAP),
     "anneal": (Anneal,),
     "response": (Response,),
 }
@@ -45,7 +45,7 @@ class Setup(NamedTuple):
     source: ModelSource
     parameters: dict[str, Any]
     model: Model
-    sampler: ChainSettings | Particle
+    sampler: ChainSettings | Particle | LocalMAP
     anneal: Anneal
     response: Response
     predict: schema.Predict

@@ -112,7 +112,7 @@ class Experiment:
         _refuse_run_wide(overrides, "differ between the sides of an effect")
         choices = [self.choice({**head, **overrides}) for head, _ in self.grid.branches]
         for key in _unknown(overrides, choices):
-            raise InputError(self._unknown_key(key, choices))
+            raise InputError(self.unknown_key(key, choices))
         for choice in choices:
             choice.build("response", {key: choice.coerce(key, value) for key, value in overrides.items()})
 
@@ -150,7 +150,7 @@ class Experiment:
     def _check_keys(self, typed: Iterable[str]) -> None:
         choices = [choice for _, choice in self.grid.branches]
         for key in _unknown(typed, choices):
-            raise InputError(self._unknown_key(key, choices))
+            raise InputError(self.unknown_key(key, choices))
         written = dict.fromkeys([*self._own_axes, *(key for choice in choices for key in choice.written)])
         if not (unknown := _unknown(written, choices)):
             return
@@ -161,10 +161,11 @@ class Experiment:
         for key in _unknown(unknown, own):
             groups = choices[0].groups
             files = [f"{group}/{groups[group]}.yaml" for group in ("experiment", key.split(".")[0]) if group in groups]
-            raise InputError(f"{' or '.join(files)}: {self._unknown_key(key, choices)}")
+            raise InputError(f"{' or '.join(files)}: {self.unknown_key(key, choices)}")
 
-    def _unknown_key(self, key: str, choices: list[Choice]) -> str:
-        known = {name: None for choice in choices for name in (*self._composer.groups, *choice.settings)}
+    def unknown_key(self, key: str, choices: list[Choice]) -> str:
+        every = (name for choice in choices for name in (*self._composer.groups, *choice.settings))
+        known = dict.fromkeys(name for name in every if not in_section(name))
         section, _, name = key.rpartition(".")
         name = _OTHER_NAMES.get(name, name)
         chosen = ",".join(dict.fromkeys(choice.groups[section] for choice in choices if section in choice.groups))

@@ -31,12 +31,12 @@ class Grid:
         axes = _zip(sweeps, zipped)
         outer = [axis for axis in axes if any(map(is_structural, axis))]
         self._inner = [axis for axis in axes if axis not in outer]
-        _refuse_above_limit(math.prod(map(_length, outer)))
+        refuse_above_limit(math.prod(map(_length, outer)))
         self.branches = [(head, choose(head)) for head in _product(list(_rows(axis)) for axis in outer)]
 
     def cells(self, conditions: int) -> list[Cell]:
         """Refuses a grid of too many tasks before it is expanded."""
-        _refuse_above_limit(conditions * sum(self._count_chains(*branch) for branch in self.branches))
+        refuse_above_limit(conditions * sum(self._count_chains(*branch) for branch in self.branches))
         cells: list[Cell] = []
         for head, choice in _distinct(self.branches, lambda branch: _known(*branch)):
             rows = (_distinct((_known(row, choice) for row in _rows(axis)), dict) for axis in self._axes_of(choice))
@@ -49,12 +49,12 @@ class Grid:
     def _count_chains(self, head: Cell, choice: Choice) -> int:
         axes = self._axes_of(choice)
         cells = math.prod(map(_length, axes))
-        _refuse_above_limit(cells)
+        refuse_above_limit(cells)
         counts = next((axis["chains"] for axis in axes if "chains" in axis), Sweep.of([choice.value("chains", head)]))
         return cells // counts.count * sum(count if isinstance(count, int | float) else 1 for count in counts)  # type: ignore[return-value]
 
 
-def _refuse_above_limit(tasks: float) -> None:
+def refuse_above_limit(tasks: float) -> None:
     if tasks > MAX_TASKS:
         raise InputError(
             f"the grid has at least {tasks:,} tasks, and the limit is {MAX_TASKS:,}. "
