@@ -22,7 +22,7 @@ from thali.pipeline.progress import Progress
 from thali.pipeline.store.contents import scan
 from thali.pipeline.store.flushes import set_aside
 from thali.pipeline.store.folder import Store
-from thali.pipeline.study import HumanSource, Study, load_study
+from thali.pipeline.study import HumanSource, Study, TableSource, load_study
 from thali.pipeline.task import Task
 from thali.pipeline.terminal import counted, duration, say, warn
 from thali.pipeline.views import cell_table, published_cell, study_view
@@ -43,7 +43,7 @@ class Prepared:
     @classmethod
     def of(cls, experiment: Experiment, cells: Sequence[Cell] | None = None) -> "Prepared":
         """With these cells in place of the grid's, if any are given."""
-        study = load_study(experiment.study, HumanSource.parse(experiment.human))
+        study = load_study(experiment.study, HumanSource.parse(experiment.human), TableSource.parse(experiment.data))
         store = Store(experiment.out(study.name))
         store.exists()
         cells = experiment.grid.cells(len(study.conditions)) if cells is None else cells

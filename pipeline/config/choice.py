@@ -16,7 +16,7 @@ from thali.model import Anneal, LocalMAP, Model, Particle
 from thali.model.settings import ChainSettings
 from thali.model.validate import require_count
 from thali.pipeline.config.arguments import REQUIRED, Argument, arguments_of
-from thali.pipeline.config.request import flatten, in_section, is_literal, unflatten
+from thali.pipeline.config.request import SOURCES, flatten, in_section, is_literal, unflatten
 from thali.pipeline.errors import InputError
 from thali.pipeline.files import typed_path
 from thali.pipeline.model_source import ModelSource, describe_error
@@ -90,7 +90,7 @@ class Choice:
         """A model's argument may be a mapping, and `human` and the commands' sections check their own keys."""
         parts = key.split(".")
         inside_mapping = len(parts) > 2 and parts[0] == "model" and f"model.{parts[1]}" in self._arguments
-        checked_later = key.startswith("human.") or in_section(key)
+        checked_later = key.startswith(SOURCES) or in_section(key)
         return key in self._arguments or key in self.groups or inside_mapping or checked_later
 
     def coerce(self, key: str, value: Any) -> Any:

@@ -20,7 +20,7 @@ from thali.pipeline.model_source import find_model
 from thali.pipeline.study.loader import builtin_studies
 
 OPERATIONAL = ("out", "shard", "executor", "limits", "slurm", "zip", "grid")  # these say nothing of the results
-RUN_WIDE = ("experiment", "study", "human", "command", *SECTIONS, *OPERATIONAL)
+RUN_WIDE = ("experiment", "study", "human", "data", "command", *SECTIONS, *OPERATIONAL)
 _OTHER_NAMES = {"lambda": "lam", "λ": "lam", "α": "alpha", "ε": "epsilon", "θ": "theta", "γ": "gamma"}
 
 
@@ -81,6 +81,10 @@ class Experiment:
         return unflatten({key: value for key, value in self._run_wide.items() if key.startswith("human.")}).get(
             "human", {}
         )
+
+    @property
+    def data(self) -> Mapping[str, Any]:
+        return unflatten({f"data.{key}": value for key, value in self.section("data").items()}).get("data", {})
 
     def out(self, study_name: str) -> Path:
         if self._run_wide["out"] == "":

@@ -12,6 +12,7 @@ from thali.pipeline.errors import InputError
 from thali.pipeline.files import typed_path
 
 SECTIONS = ("fit", "recover", "sensitivity")  # each holds the settings of the command of that name
+SOURCES = ("human.", "data.")  # these describe tables, and are checked by the reader of studies
 _LITERAL = (
     "out",
     "study",
@@ -71,7 +72,7 @@ def is_literal(key: str, value: object) -> bool:
     if key == "sampler.init":
         return isinstance(value, str) and value.lower().endswith(".npz")
     bounds = in_section(key) and (".parameters." in key or str(value).lstrip().startswith(("linear(", "log(")))
-    return key in _LITERAL or key.startswith("human.") or bounds
+    return key in _LITERAL or key.startswith(SOURCES) or bounds
 
 
 def in_section(key: str) -> bool:
@@ -92,7 +93,13 @@ def unflatten(flat: Mapping[str, Any]) -> dict[str, Any]:
     nested: dict[str, Any] = {}
     for key, value in flat.items():
         # The last part of a `human` key is a column or a value of the user's, which may have dots of its own.
-        depth = 3 if key.startswith("human.recode.") else 2 if key.startswith("human.") else -1
+        depth = (
+            3
+            if key.startswith(("human.recode.", "human.derive.", "data.derive."))
+            else 2
+            if key.startswith(SOURCES)
+            else -1
+        )
         *parents, name = key.split(".", depth)
         node = nested
         for parent in parents:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,14 +16,19 @@ from thali.pipeline.study.formats import matlab_variables, open_sheet, require_u
 from thali.pipeline.study.sheet import Row, Sheet, matches
 from thali.pipeline.study.table import Table, below_title, skipped_rows
 
-_NAME_COLUMNS = ("name", "item", "id", "object", "stimulus")
+NAME_COLUMNS = ("name", "item", "id", "object", "stimulus")
 _NAMES_ARRAY = "names"
 
 
-def read_array(path: Path, name: str | None, notes: list[str]) -> tuple[np.ndarray, list[str] | None]:
-    """The numbers, NaN where a table's cell is missing, and the objects' names if the file has them."""
+class Array(NamedTuple):
+    values: np.ndarray  # NaN where a table's cell is missing
+    names: list[str] | None
+    labels: list[str] | None
+
+
+def read_array(path: Path, name: str | None, label_column: str | None, notes: list[str]) -> Array:
     if suffix(path) not in (".npy", ".npz", ".mat"):
-        return _from_table(path, name, notes)
+        return _from_table(path, name, label_column, notes)
     data = read_bytes(path)
     if suffix(path) == ".mat":
         with reading(path, "a MATLAB file"):
@@ -32,8 +37,11 @@ def read_array(path: Path, name: str | None, notes: list[str]) -> tuple[np.ndarr
         with reading(path, "a NumPy file"):
             variables = _numpy_variables(path, data)
     names = variables.pop(_NAMES_ARRAY, None)
-    values = _choose(path, variables, name)
-    return values, None if names is None else [_name(entry) for entry in np.ravel(names)]
+    if label_column and label_column not in variables:
+        raise InputError(f"{path}: no array of labels called {label_column!r}. {suggestion(label_column, variables)}")
+    labels = variables.pop(label_column) if label_column else None
+    texts = [None if entries is None else [_name(entry) for entry in np.ravel(entries)] for entries in (names, labels)]
+    return Array(_choose(path, variables, name), *texts)
 
 
 def _numpy_variables(path: Path, data: bytes) -> dict[str, Any]:
@@ -76,14 +84,15 @@ def _choose(path: Path, variables: Mapping[str, Any], name: str | None) -> np.nd
     return numeric[candidates[0]]
 
 
-def _from_table(path: Path, name: str | None, notes: list[str]) -> tuple[np.ndarray, list[str] | None]:
+def _from_table(path: Path, name: str | None, label_column: str | None, notes: list[str]) -> Array:
     sheet = open_sheet(path, notes, name=name, option="array")
-    table = _find_table(sheet)
+    table = find_table(sheet)
     skipped: Counter[str] = Counter()
     rows = list(table.body(skipped))
     if not rows:
         raise InputError(f"{sheet.place()}: there are no rows of numbers")
-    label, used, unused = _columns(table, rows)
+    category = table.position(label_column, "(label_column)") if label_column else None
+    label, used, unused = _columns(table, rows, category)
     if skipped or unused:
         columns = f" Columns with no numbers were left out: {listing(unused, 5)}." if unused else ""
         notes.append(f"{path.name}: {len(rows):,} objects of {len(used):,} values.{skipped_rows(skipped)}{columns}")
@@ -93,10 +102,11 @@ def _from_table(path: Path, name: str | None, notes: list[str]) -> tuple[np.ndar
         row, index = next((row, i) for row in rows for i in used if row.cells[i] == error.text)
         raise InputError(f"{sheet.place(row.number)}, column {index + 1}: {error}") from None
     values = np.array([[numbers[row.cells[index]] for index in used] for row in rows])
-    return values, None if label is None else [clean(row.cells[label]) for row in rows]
+    texts = [None if index is None else [clean(row.cells[index]) for row in rows] for index in (label, category)]
+    return Array(values, *texts)
 
 
-def _find_table(sheet: Sheet) -> Table:
+def find_table(sheet: Sheet) -> Table:
     first = below_title(sheet)
     for title in sheet.top[:first]:
         # A first row that lost its separators, or its end, would otherwise pass for a title.
@@ -106,21 +116,21 @@ def _find_table(sheet: Sheet) -> Table:
         return Table(sheet, [str(index + 1) for index in range(len(sheet.top[first].cells))], first, header_rows=0)
     # Details of the export, or names for groups of columns, may stand above the column names.
     words = list(takewhile(lambda row: not any(map(is_number, row.cells)), sheet.top[first:]))
-    first += next((index for index, row in enumerate(words) if matches(row, _NAME_COLUMNS)), 0)
+    first += next((index for index, row in enumerate(words) if matches(row, NAME_COLUMNS)), 0)
     return Table(sheet, [clean(cell) for cell in sheet.top[first].cells], first, header_rows=1)
 
 
-def _columns(table: Table, rows: list[Row]) -> tuple[int | None, list[int], list[str]]:
+def _columns(table: Table, rows: list[Row], category: int | None) -> tuple[int | None, list[int], list[str]]:
     """The column of names, the columns of values, and the titles of those that are neither."""
     width = min(len(table.names), *(len(row.cells) for row in rows))
     distinct = [{row.cells[index].strip() for row in rows} for index in range(width)]
     # Spreadsheets leave empty columns at either side.
     filled = [index for index in range(width) if distinct[index] != {""} or (table.header_rows and table.names[index])]
-    inner = range(filled[0], filled[-1] + 1)
+    inner = [index for index in range(filled[0], filled[-1] + 1) if index != category]
     label = _name_column(table, rows, inner)
     remarks = [index for index in inner if _are_words(distinct[index])] if table.header_rows else []
     used = [index for index in inner if index != label and index not in remarks]
-    taken = {label, *used}
+    taken = {label, category, *used}
     return label, used, [title for index, title in enumerate(table.names) if title and index not in taken]
 
 
@@ -133,17 +143,17 @@ def _is_header(row: Row) -> bool:
     cells = [clean(cell) for cell in row.cells if cell.strip()]
     numbered = cells[1:] if not is_number(cells[0]) else cells
     counts = any(numbered == [str(start + index) for index in range(len(numbered))] for start in (0, 1))
-    if not row.number or any(fold_name(cell) in _NAME_COLUMNS for cell in cells) or (counts and len(numbered) > 2):
+    if not row.number or any(fold_name(cell) in NAME_COLUMNS for cell in cells) or (counts and len(numbered) > 2):
         return True
     return not any(map(is_number, cells)) and not all(map(is_missing, cells[1:] or cells))
 
 
-def _name_column(table: Table, rows: list[Row], inner: range) -> int | None:
+def _name_column(table: Table, rows: list[Row], inner: list[int]) -> int | None:
     titles = [fold_name(name) for name in table.names]
-    for title in _NAME_COLUMNS:
+    for title in NAME_COLUMNS:
         if title in titles:
             return titles.index(title)
-    for index in (inner[0], inner[-1]):
+    for index in (*inner[:1], *inner[-1:]):
         cells = [row.cells[index] for row in rows]
         words = [cell for cell in cells if not is_number(cell) and not is_missing(cell)]
         if not titles[index] or len(words) > len(cells) / 2:

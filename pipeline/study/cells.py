@@ -68,6 +68,19 @@ def is_number(text: str) -> bool:
     return plain in _WORDS or bool(_PLAIN.fullmatch(plain))
 
 
+def bit_of(text: str) -> int | None:
+    """0 or 1, however it is written, and None for anything else."""
+    plain = _plain(text)
+    bit = re.fullmatch(r"([01])([.,]0{0,2}|\.0*(e\+?0+)?)?", plain)
+    return int(bit[1]) if bit else int(_WORDS[plain]) if plain in _WORDS else None
+
+
+def natural_key(text: str) -> tuple[list[str | int], str]:
+    """A sort key that puts 2 before 10, and is the same on every system."""
+    parts = re.split(r"([0-9]{1,100})", text.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], text
+
+
 def parse_numbers(texts: Iterable[str], decimal: str | None = None, likely: str = ".") -> dict[str, float]:
     """The value of each distinct text of a column, NaN where it is missing.
 

@@ -82,6 +82,22 @@ class Field:
             raise self.error(f"expected a number, not {self.text()!r}")
         return value
 
+    def count(self, least: int) -> int:
+        if (value := self.number()) < least or value % 1:
+            raise self.error(f"expected a whole number from {least} up, not {self.text()!r}")
+        return int(value)
+
+    def flag(self) -> bool:
+        if self.text().lower() not in ("true", "false", "yes", "no"):
+            raise self.error(f"expected true or false, not {self.text()!r}")
+        return self.text().lower() in ("true", "yes")
+
+    def size(self) -> tuple[int, int]:
+        match self.typed():
+            case [int(height), int(width)] if height > 0 and width > 0:
+                return height, width
+        raise self.error("expected [height, width]")
+
     def typed(self) -> object:
         """The value as a config override: unquoted numbers, `true` and `false` are what they look like."""
         if isinstance(self.value, list):

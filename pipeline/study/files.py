@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from thali.pipeline.errors import InputError, listing
+from thali.pipeline.study.cells import natural_key
 
 MAX_BYTES = 500_000_000
 MAX_FILES = 100_000
@@ -57,10 +58,7 @@ def stem(path: Path) -> str:
 
 
 def natural_order(path: Path) -> tuple[list[str | int], str]:
-    """A sort key that puts 2 before 10, and is the same on every system."""
-    text = unicodedata.normalize("NFC", str(path.with_suffix("")))
-    parts = re.split(r"([0-9]+)", text.casefold())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)], str(path)
+    return natural_key(unicodedata.normalize("NFC", str(path.with_suffix(""))))[0], str(path)
 
 
 def locate(name: str, folder: Path) -> Path:
@@ -97,7 +95,7 @@ def find_files(name: str, folder: Path, suffixes: Collection[str], notes: list[s
             return [path], False
         with reading(path, "a folder"):
             found = list(path.iterdir())
-    found = [p for p in found if not p.name.startswith((".", "~$")) and p.name.lower() not in _SYSTEM_FILES]
+    found = list(filter(_is_visible, found))
     if len(found) > MAX_FILES:
         raise InputError(f"{path}: {len(found):,} files, and the limit is {MAX_FILES:,}")
     found.sort(key=natural_order)
@@ -107,6 +105,19 @@ def find_files(name: str, folder: Path, suffixes: Collection[str], notes: list[s
     if others := sorted(set(found) - set(files), key=natural_order):
         notes.append(f"{name}: left out {len(others)} other files or folders: {listing((p.name for p in others), 5)}.")
     return files, True
+
+
+def subfolders(name: str, folder: Path) -> list[Path]:
+    path = locate(name, folder)
+    with reading(path, "a folder"):
+        found = sorted(filter(_is_visible, path.iterdir()), key=lambda inner: natural_key(inner.name))
+    if not found or not all(inner.is_dir() for inner in found):
+        raise InputError(f"{path}: expected a subfolder for each category, and nothing else")
+    return found
+
+
+def _is_visible(path: Path) -> bool:
+    return not path.name.startswith((".", "~$")) and path.name.lower() not in _SYSTEM_FILES
 
 
 def require_size(path: Path, size: int) -> None:

@@ -14,9 +14,10 @@ from thali.pipeline.study.files import find_files, stem
 from thali.pipeline.study.formats import TABLE_SUFFIXES, open_sheet
 from thali.pipeline.study.layout import Layout, expected_columns, find_layout
 from thali.pipeline.study.names import Names
-from thali.pipeline.study.sheet import Row, Sheet, matches, require_rows
+from thali.pipeline.study.selection import Selection, unused_filters, with_given_header
+from thali.pipeline.study.sheet import Row, Sheet, require_rows
 from thali.pipeline.study.source import HumanSource
-from thali.pipeline.study.table import Table, below_title, skipped_rows
+from thali.pipeline.study.table import Table, skipped_rows
 from thali.pipeline.study.types import Condition
 
 if TYPE_CHECKING:
@@ -77,12 +78,13 @@ class _Reader:
         self.means: bool | None = None
 
     def add(self, path: Path, label: str | None) -> None:
-        table = self._table(path)
+        selection = Selection(self._table(path), self.source, "human", self.filter_hits)
+        table = selection.table
         layout = find_layout(table, self.source, self.names, named_by_file=label is not None)
         if self.means not in (None, layout.means):
             raise InputError(f"{path}: some of the files hold trials and others hold means")
         self.means = layout.means
-        observations = list(self._observations(table, layout, label))
+        observations = list(self._observations(selection, layout, label))
         require_rows(path, len(observations) + len(self.columns["item"]))
         for role in ("condition", "item") if layout.means else ("participant", "condition", "item"):
             self.columns[role] += [getattr(observation, role) for observation in observations]
@@ -97,33 +99,13 @@ class _Reader:
         )
         if not source.header:
             return Table.with_header(sheet, expected)
-        first = below_title(sheet)
-        if not sheet.top[first].number or matches(sheet.top[first], set(map(fold_name, source.header))) > 1:
-            raise InputError(f"{sheet.place()}: the file has a header of its own, so leave out human.header")
-        return Table(sheet, list(source.header), first, header_rows=0)
+        return with_given_header(sheet, source.header, "human.header")
 
-    def _filtered(self, table: Table) -> Iterator[Row]:
-        filters = [
-            (f"human.{verb}.{name}", verb == "keep", table.require(name, f"(human.{verb})"), set(map(fold, values)))
-            for verb, columns in (("keep", self.source.keep), ("drop", self.source.drop))
-            for name, values in columns.items()
-        ]
-        for row in table.body(self.skipped):
-            failed = []
-            for key, keep, column, values in filters:
-                if listed := (value := fold(column(row.cells))) in values:
-                    self.filter_hits.add((key, value))
-                if listed != keep:
-                    failed.append(key)
-            if failed:
-                self.skipped[f"by {failed[0]}"] += 1
-            else:
-                yield row
-
-    def _observations(self, table: Table, layout: Layout, label: str | None) -> Iterator[_Observation]:
+    def _observations(self, selection: Selection, layout: Layout, label: str | None) -> Iterator[_Observation]:
         recoded = functools.cache(lambda text: self._known(self.names.recoded("response", text)))
         main = "mean" if layout.means else "response"
-        for row in self._filtered(table):
+        table = selection.table
+        for row in selection.rows(self.skipped):
             cells = [(slot, {role: pick(row.cells) for role, pick in slot.numbers.items()}) for slot in layout.slots]
             given = [(slot, numbers | {main: text}) for slot, numbers in cells if (text := recoded(numbers[main]))]
             if not given:
@@ -204,10 +186,7 @@ class _Reader:
 
     def _doubts(self) -> Iterator[str]:
         """What is allowed, but is often a slip."""
-        for verb, columns in (("keep", self.source.keep), ("drop", self.source.drop)):
-            for name, values in columns.items():
-                if unused := [v for v in values if (f"human.{verb}.{name}", fold(v)) not in self.filter_hits]:
-                    yield f"human.{verb}.{name}: no row has {listing(unused)}."
+        yield from unused_filters(self.source, "human", self.filter_hits)
         rated = set(zip(self.columns["condition"], self.columns["item"], strict=True))
         for condition, items in self.names.items.items():
             if unrated := [item for item in items if (condition, item) not in rated]:

@@ -1,21 +1,27 @@
 """The stimuli of a study of `kind: images`, from picture files or arrays."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from thali.model.protocol import Objects
 from thali.pipeline.errors import InputError, listing
 from thali.pipeline.study.arrays import read_array
+from thali.pipeline.study.cells import clean, is_missing
 from thali.pipeline.study.fields import Field
-from thali.pipeline.study.files import find_files, stem, suffix
+from thali.pipeline.study.files import find_files, stem, subfolders, suffix
 from thali.pipeline.study.ink import POLARITIES, Ink, edge_share
+from thali.pipeline.study.labels import LABEL_KEYS, Label, by_subfolder, written_labels
 from thali.pipeline.study.pictures import PICTURE_SUFFIXES, read_picture, require_image_size
+from thali.pipeline.study.pieces import lay_out
+from thali.pipeline.study.records import Sources
 
 MAX_STUDY_PIXELS = 100_000_000
+_ENTRY_KEYS = ("path", "beside", "array", "name", "repeat", *LABEL_KEYS)
 
 
 @dataclass(frozen=True)
@@ -26,66 +32,114 @@ class _Stack:
     values: np.ndarray  # (images, height, width): lightness, or 0 and 1 that are used as they are
     opacity: np.ndarray | None  # None where the values are used as they are
     names: Sequence[str] | None
+    labels: Sequence[Label]
 
 
-def read_images(
-    train: Sequence[Field], test: Sequence[Field], settings: Field, folder: Path, notes: list[str]
-) -> list[Objects]:
-    """The objects that each `train:` stands for, and then those of each `test:`."""
-    reader = _Reader(settings, folder, notes)
+class ImageSet(NamedTuple):
+    images: Objects
+    labels: list[Label]
+
+
+def read_images(train: Sequence[Field], test: Sequence[Field], settings: Field, sources: Sources) -> list[ImageSet]:
+    """The images that each `train:` stands for, and then those of each `test:`."""
+    reader, notes = _Reader(settings, sources), sources.notes
     sets = [reader.read(field) for field in (*train, *test)]
     everything = [stack for stacks in sets for stack in stacks]
     _require_one_size(everything)
     grey = [stack for stacks in sets[: len(train)] for stack in stacks if stack.opacity is not None]
     ink = reader.judge_ink(grey or [stack for stack in everything if stack.opacity is not None])
-    objects = [_join(stacks, ink) for stacks in sets]
+    objects = [_join(stacks, ink, reader.grey) for stacks in sets]
 
     height, width = everything[0].values.shape[1:]
     rule = ink or "arrays of 0 and 1 were used as they are"
+    if reader.grey:
+        rule = (
+            f"grey levels are amounts of ink, with polarity {ink.polarity}" if ink else "arrays were used as they are"
+        )
     notes.append(f"Images are {height} × {width} pixels (height × width); {rule}.")
-    if ink:
+    if ink and not reader.grey:
         notes += _doubts(sets, objects)
-    return objects
+    labels = [[label for stack in stacks for label in stack.labels] for stacks in sets]
+    return list(map(ImageSet, objects, labels))
 
 
 class _Reader:
-    def __init__(self, settings: Field, folder: Path, notes: list[str]) -> None:
-        self.settings, self.folder, self.notes = settings, folder, notes
+    def __init__(self, settings: Field, sources: Sources) -> None:
+        self.settings, self.sources, self.notes = settings, sources, sources.notes
         self.pixels = 0
-        given = settings.keys(("threshold", "polarity", "shape"))
+        given = settings.keys(("threshold", "polarity", "shape", "grey", "categories"))
+        self.grey = "grey" in given and given["grey"].flag()
         self.polarity = given["polarity"].choice(POLARITIES) if "polarity" in given else None
         self.threshold = given["threshold"].number() if "threshold" in given else None
         if self.threshold is not None and not 0 < self.threshold < 1:
             raise given["threshold"].error("must lie between 0 (black) and 1 (white)")
-        self.shape = _shape(given["shape"]) if "shape" in given else None
+        self.shape = given["shape"].size() if "shape" in given else None
 
     def read(self, field: Field) -> list[_Stack]:
-        stacks = []
-        for entry in field.each():
-            keys = entry.keys(("path", "array"), ("path",)) if isinstance(entry.value, dict) else {"path": entry}
-            if not keys["path"].text():
-                raise entry.error("the path is empty")
-            for path in find_files(keys["path"].text(), self.folder, PICTURE_SUFFIXES, self.notes)[0]:
-                stacks.append(self._file(path, keys["array"].text() if "array" in keys else None))
-                self.pixels += stacks[-1].values.size
-                if self.pixels > MAX_STUDY_PIXELS:
-                    raise InputError(f"{path}: the study's images are past the limit of {MAX_STUDY_PIXELS:,} pixels")
-        if not stacks:
+        if field.value == []:
             raise field.error("the list is empty")
+        return [stack for entry in field.each() for stack in self._entry(entry)]
+
+    def _entry(self, entry: Field) -> list[_Stack]:
+        if isinstance(entry.value, dict) and "pieces" in entry.value:
+            given, stacks = entry.value, [self._laid_out(entry)]
+        else:
+            given = entry.keys(_ENTRY_KEYS) if isinstance(entry.value, dict) else {"path": entry}
+            stacks = self._files(entry, given)
+        names = _names(stacks)
+        if "name" in given:
+            if len(names) > 1:
+                raise given["name"].error(f"names one image, but there are {len(names)}")
+            stacks = [replace(stacks[0], names=[clean(given["name"].text())])]
+        labels = iter(written_labels(given, names, [label for stack in stacks for label in stack.labels]))
+        stacks = [replace(stack, labels=[next(labels) for _ in stack.labels]) for stack in stacks]
+        repeat = given["repeat"].count(1) if "repeat" in given else 1
+        self._count(stacks[0].path, (repeat - 1) * sum(stack.values.size for stack in stacks))
+        return stacks * repeat
+
+    def _count(self, path: Path, pixels: int) -> None:
+        self.pixels += pixels
+        if self.pixels > MAX_STUDY_PIXELS:
+            raise InputError(f"{path}: the study's images are past the limit of {MAX_STUDY_PIXELS:,} pixels")
+
+    def _laid_out(self, entry: Field) -> _Stack:
+        settings = {key: value for key, value in self.settings.entries().items() if key != "shape"}
+        [pieces] = read_images([entry.entries()["pieces"]], [], replace(self.settings, value=settings), self.sources)
+        once = replace(entry, value={key: value for key, value in entry.entries().items() if key != "repeat"})
+        values, names = lay_out(once, pieces.images, self.sources)
+        self._count(self.sources.study, values.size)
+        return _Stack(self.sources.study, values, None, names, [""] * len(names))
+
+    def _files(self, entry: Field, given: Mapping[str, Field]) -> list[_Stack]:
+        name, folder = self.sources.path(entry, given)
+        places = [(name, folder, "")]
+        if by_subfolder(given):
+            places = [(inner.name, inner.parent, clean(inner.name)) for inner in subfolders(name, folder)]
+        stacks = []
+        for name, folder, label in places:
+            for path in find_files(name, folder, PICTURE_SUFFIXES, self.notes)[0]:
+                stacks.append(self._file(path, given, label))
+                self._count(path, stacks[-1].values.size)
         return stacks
 
-    def _file(self, path: Path, array: str | None) -> _Stack:
+    def _file(self, path: Path, given: Mapping[str, Field], label: str) -> _Stack:
+        array, label_column = (given[key].text() if key in given else None for key in ("array", "label_column"))
         if suffix(path) in PICTURE_SUFFIXES:
+            if label_column:
+                raise given["label_column"].error(f"{path.name} is a picture, which has no columns")
             lightness, opacity = read_picture(path)
-            return _Stack(path, self._stacked(path, lightness[None]), opacity[None], [stem(path)])
-        values, names = read_array(path, array, self.notes)
+            return _Stack(path, self._stacked(path, lightness[None]), opacity[None], [stem(path)], [label])
+        values, names, found = read_array(path, array, label_column, self.notes)
         values = self._stacked(path, values)
         require_image_size(path, *values.shape[1:])
-        if names is not None and len(names) != len(values):
-            raise InputError(f"{path}: {len(names)} names for {len(values)} objects")
-        if ((values == 0) | (values == 1)).all():
-            return _Stack(path, values, None, names)
-        return _Stack(path, self._lightness(path, values), np.ones(values.shape, np.float32), names)
+        for what, texts in (("names", names), ("labels", found)):
+            if texts is not None and len(texts) != len(values):
+                raise InputError(f"{path}: {len(texts)} {what} for {len(values)} objects")
+        labels = [label] * len(values) if found is None else ["" if is_missing(text) else text for text in found]
+        _refuse(path, values, ~np.isfinite(values), "pixels must not be NaN or missing, nor infinite")
+        if self.grey or ((values == 0) | (values == 1)).all():
+            return _Stack(path, values, None, names, labels)
+        return _Stack(path, self._lightness(path, values), np.ones(values.shape, np.float32), names, labels)
 
     def _stacked(self, path: Path, values: np.ndarray) -> np.ndarray:
         if values.ndim not in (2, 3) or not values.size:
@@ -101,17 +155,12 @@ class _Reader:
         raise InputError(f"{path}: the shape {values.shape} does not fit images.shape {list(self.shape)}")
 
     def _lightness(self, path: Path, values: np.ndarray) -> np.ndarray:
-        def refuse(wrong: np.ndarray, problem: str) -> None:
-            if wrong.any():
-                image, row, column = np.argwhere(wrong)[0]
-                pixel = f"row {row + 1}, column {column + 1}" if values.shape[1] > 1 else f"pixel {column + 1}"
-                place = f"object {image + 1}, {pixel} (counting from 1)"
-                raise InputError(f"{path}: {place} is {values[image, row, column]:g}: {problem}")
-
-        refuse(np.isnan(values), "pixels must not be NaN or missing")
-        refuse((values < 0) | (values > 255), "pixels must be 0 or 1, or grey levels up to 1 or up to 255")
+        _refuse(
+            path, values, (values < 0) | (values > 255), "pixels must be 0 or 1, or grey levels up to 1 or up to 255"
+        )
         if self.threshold is None and not ((values == 0) | (values == 255)).all():
-            refuse((values != 0) & (values != 1), "expected 0 or 1. For grey levels, add `images: {threshold: 0.5}`.")
+            advice = "For grey levels, add `images: {threshold: 0.5}`, or `images: {grey: true}` to keep them."
+            _refuse(path, values, (values != 0) & (values != 1), f"expected 0 or 1. {advice}")
         return values.astype(np.float32) / (255 if values.max() > 1 else 1)
 
     def judge_ink(self, grey: list[_Stack]) -> Ink | None:
@@ -125,11 +174,12 @@ class _Reader:
             raise self.settings.error(str(error)) from None
 
 
-def _shape(field: Field) -> tuple[int, int]:
-    match field.typed():
-        case [int(height), int(width)] if height > 0 and width > 0:
-            return height, width
-    raise field.error("expected [height, width]")
+def _refuse(path: Path, values: np.ndarray, wrong: np.ndarray, problem: str) -> None:
+    if wrong.any():
+        image, row, column = np.argwhere(wrong)[0]
+        pixel = f"row {row + 1}, column {column + 1}" if values.shape[1] > 1 else f"pixel {column + 1}"
+        place = f"object {image + 1}, {pixel} (counting from 1)"
+        raise InputError(f"{path}: {place} is {values[image, row, column]:g}: {problem}")
 
 
 def _require_one_size(stacks: list[_Stack]) -> None:
@@ -146,13 +196,18 @@ def _require_one_size(stacks: list[_Stack]) -> None:
             )
 
 
-def _join(stacks: list[_Stack], ink: Ink | None) -> Objects:
-    images: list[np.ndarray] = []
+def _names(stacks: list[_Stack]) -> list[str]:
     names: list[str] = []
     for stack in stacks:
-        images.append(ink.apply(stack.values, stack.opacity) if ink and stack.opacity is not None else stack.values)
         names += stack.names or [str(len(names) + index) for index in range(len(stack.values))]
-    return Objects(np.ascontiguousarray(np.concatenate(images), np.uint8), tuple(names), "images")
+    return names
+
+
+def _join(stacks: list[_Stack], ink: Ink | None, grey: bool) -> Objects:
+    convert = (ink.amount if grey else ink.apply) if ink else None
+    images = [convert(s.values, s.opacity) if convert and s.opacity is not None else s.values for s in stacks]
+    values = np.ascontiguousarray(np.concatenate(images), np.float64 if grey else np.uint8)
+    return Objects(values, tuple(_names(stacks)), "images")
 
 
 def _doubts(sets: list[list[_Stack]], objects: list[Objects]) -> list[str]:

@@ -37,6 +37,12 @@ class Ink:
         dark = _flatten(lightness, opacity, light_ink) < self.threshold
         return (~dark if light_ink else dark).astype(np.uint8)
 
+    def amount(self, lightness: np.ndarray, opacity: np.ndarray) -> np.ndarray:
+        """From 0 for background to 1."""
+        light_ink = self.polarity == "light_on_dark"
+        grey = _flatten(lightness, opacity, light_ink)
+        return grey if light_ink else 1 - grey
+
     def __str__(self) -> str:
         side = "darker than" if self.polarity == "dark_on_light" else "at least as light as"
         return f"polarity {self.polarity}, threshold {self.threshold:g} (0 is black, 1 white; pixels {side} it are on)"

@@ -32,7 +32,7 @@ class Layout:
 def expected_columns(source: HumanSource) -> set[str]:
     """The folded names by which the header is known."""
     mapped = [source.columns.get(role, role) for role in ROLES]
-    return {fold_name(name) for name in (*mapped, *source.keep, *source.drop, *source.recode.get("item", ()))}
+    return {fold_name(name) for name in (*mapped, *source.named_columns(), *source.recode.get("item", ()))}
 
 
 def find_layout(table: Table, source: HumanSource, names: Names, named_by_file: bool) -> Layout:

@@ -1,55 +1,63 @@
 """From a study file to a Study. Built-in studies are folders under conf/study, and take the same road."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
-from thali.model.protocol import Objects
 from thali.pipeline.errors import InputError, listing, suggestion
 from thali.pipeline.study.cells import clean
 from thali.pipeline.study.effects import overrides, read_effect
 from thali.pipeline.study.fields import Field, parse_yaml
 from thali.pipeline.study.files import decode, locate, read_bytes
 from thali.pipeline.study.human import read_human
-from thali.pipeline.study.images import read_images
-from thali.pipeline.study.source import HumanSource
+from thali.pipeline.study.kinds.design import Built, Design
+from thali.pipeline.study.kinds.function import read_functions
+from thali.pipeline.study.kinds.images import read_image_conditions
+from thali.pipeline.study.kinds.relation import read_relations
+from thali.pipeline.study.kinds.table import read_tables
+from thali.pipeline.study.records import Located, Sources
+from thali.pipeline.study.references import named_patterns, with_truth
+from thali.pipeline.study.source import HumanSource, TableSource
 from thali.pipeline.study.types import Condition, Study
 
 if TYPE_CHECKING:
     import pandas as pd
 
-# Takes each `train:`, each `test:`, the settings under the kind's own key, the study's folder and the notes so far.
-StimulusReader = Callable[[Sequence[Field], Sequence[Field], Field, Path, list[str]], list[Objects]]
-
-KINDS = ("images", "table", "relation", "function")
-READERS: dict[str, StimulusReader] = {"images": read_images}
+_ROW_READERS = {"table": read_tables, "relation": read_relations, "function": read_functions}
+KINDS = ("images", *_ROW_READERS)
 MAX_STUDY_FILE_BYTES = 2_000_000
 _PROSE = ("name", "title", "description", "citation")
-_KEYS = (*_PROSE, "kind", *READERS, "conditions", "test", "human", "effects", "published")
+_KEYS = (*_PROSE, "kind", *KINDS, "data", "conditions", "test", "patterns", "human", "effects", "published")
+Source = TypeVar("Source", bound=TableSource)
 
 
 def builtin_studies() -> list[str]:
     return sorted(path.parent.name for path in _builtin_folder().glob("*/study.yaml"))
 
 
-def load_study(name_or_path: str, human: HumanSource | None = None) -> Study:
-    """A built-in study by name, or the study in a .yaml file. `human` overrides the study's own `human:` key by key."""
+def load_study(name_or_path: str, human: HumanSource | None = None, data: TableSource | None = None) -> Study:
+    """A built-in study by name, or the study in a .yaml file. `human` and `data` override its own, key by key."""
     path = _study_file(str(name_or_path))
-    data = read_bytes(path)
-    if len(data) > MAX_STUDY_FILE_BYTES:
-        raise InputError(f"{path}: a study file may hold at most {MAX_STUDY_FILE_BYTES // 10**6} MB")
     notes: list[str] = []
-    root = parse_yaml(decode(data, path, notes), path)
-    given = root.keys(_KEYS, required=("conditions",))
-    kind = given["kind"].choice(KINDS) if "kind" in given else "images"
-    if kind not in READERS:
-        raise given["kind"].error(
-            f"no model takes a study of kind {kind!r} yet; the kinds that work: {listing(READERS)}"
-        )
+    root = _parse(path, notes)
+    given = root.keys(_KEYS)
+    kind = _kind(given)
+    people, people_folder = _source(given.get("human"), human or HumanSource(), path.parent)
+    rows, rows_folder = _source(given.get("data"), data or TableSource(), path.parent)
+    sources = Sources(path, Located(rows, rows_folder), Located(people, people_folder), notes)
+    settings = given.get(kind, Field(None, kind, str(path)))
+    designs, patterns = _designs(root, given, has_data="data" in given or bool(rows.path)), {}
+    if kind == "images":
+        built, images = read_image_conditions(designs, given.get("patterns"), settings, sources)
+        patterns = named_patterns(given["patterns"], images) if images else {}
+    else:
+        built = _ROW_READERS[kind](designs, settings, sources)
+    conditions = _conditions(built, sources)
+    if data and data.path and "data" not in sources.used:
+        raise InputError(f"data.path: {path} names all its own files, so it would not be read")
     prose = {key: clean(given[key].text()) if key in given else "" for key in _PROSE}
-    conditions = _conditions(given, READERS[kind], given.get(kind, Field(None, kind, str(path))), path.parent, notes)
     effects = _named(given["effects"]) if "effects" in given else {}
     return Study(
         name=prose["name"] or (path.resolve().parent.name if path.stem == "study" else path.stem),
@@ -58,9 +66,10 @@ def load_study(name_or_path: str, human: HumanSource | None = None) -> Study:
         description=prose["description"],
         citation=prose["citation"],
         conditions=conditions,
-        effects={name: read_effect(field, conditions) for name, field in effects.items()},
+        effects={name: read_effect(field, conditions, patterns) for name, field in effects.items()},
         published=_published(given["published"]) if "published" in given else {},
-        human=_human(given.get("human"), human or HumanSource(), path.parent, conditions, notes),
+        human=_human(people, people_folder, human or HumanSource(), conditions, notes),
+        patterns=patterns,
         notes=tuple(dict.fromkeys(notes)),
     )
 
@@ -80,6 +89,27 @@ def _study_file(name: str) -> Path:
     return _builtin_folder() / name / "study.yaml"
 
 
+def _parse(path: Path, notes: list[str]) -> Field:
+    content = read_bytes(path)
+    if len(content) > MAX_STUDY_FILE_BYTES:
+        raise InputError(f"{path}: a study file may hold at most {MAX_STUDY_FILE_BYTES // 10**6} MB")
+    return parse_yaml(decode(content, path, notes), path)
+
+
+def _kind(given: Mapping[str, Field]) -> str:
+    kind = given["kind"].choice(KINDS) if "kind" in given else "images"
+    for key, owner in (*zip(KINDS, KINDS, strict=True), ("patterns", "images")):
+        if key in given and owner != kind:
+            raise given[key].error(f"belongs to a study of `kind: {owner}`, and this one's kind is {kind}")
+    return kind
+
+
+def _source(field: Field | None, override: Source, folder: Path) -> tuple[Source, Path]:
+    """With the folder at which its path starts."""
+    own = type(override).parse(field or {})
+    return own.overridden_by(override), Path() if override.path else folder
+
+
 def _named(field: Field) -> dict[str, Field]:
     named: dict[str, Field] = {}
     for name, inner in field.entries().items():
@@ -89,25 +119,33 @@ def _named(field: Field) -> dict[str, Field]:
     return named
 
 
-def _conditions(
-    given: Mapping[str, Field], read: StimulusReader, settings: Field, folder: Path, notes: list[str]
-) -> dict[str, Condition]:
-    specs = {name: field.keys(("train", "test"), ("train",)) for name, field in _named(given["conditions"]).items()}
-    if not specs:
+def _designs(root: Field, given: Mapping[str, Field], has_data: bool) -> list[Design]:
+    if "conditions" not in given and not has_data:
+        raise root.error("`conditions` is missing")
+    fields = _named(given["conditions"]) if "conditions" in given else {"all": Field(None, place=root.place)}
+    if not fields:
         raise given["conditions"].error("there must be at least one")
-    test_of = {name: field for name, spec in specs.items() if (field := spec.get("test", given.get("test")))}
-    tests = {id(field): field for field in test_of.values()}  # shared items are read once
-    objects = read([spec["train"] for spec in specs.values()], list(tests.values()), settings, folder, notes)
-    items = dict(zip(tests, objects[len(specs) :], strict=True))
-    for key, field in tests.items():
-        if "" in items[key].names:
-            raise field.error(f"test item {items[key].names.index('') + 1} (counting from 1) has no name")
-        if twice := [name for name, count in Counter(items[key].names).items() if count > 1]:
+    designs = []
+    for name, field in fields.items():
+        spec = field.keys(("train", "test", "for_each", "truth"), () if has_data else ("train",))
+        train = spec.get("train", Field({}, "data", field.place))
+        for_each = spec["for_each"].text() if "for_each" in spec else None
+        designs.append(Design(name, train, spec.get("test", given.get("test")), for_each, spec.get("truth")))
+    return designs
+
+
+def _conditions(built: Sequence[Built], sources: Sources) -> dict[str, Condition]:
+    conditions: dict[str, Condition] = {}
+    for design, condition in built:
+        if design.name in conditions:
+            raise design.train.error(f"two conditions are called {design.name!r}")
+        names, field = condition.test.names if condition.test else (), design.test or design.train
+        if "" in names:
+            raise field.error(f"test item {names.index('') + 1} (counting from 1) has no name")
+        if twice := [name for name, count in Counter(names).items() if count > 1]:
             raise field.error(f"test items must have different names, but these repeat: {listing(twice)}")
-    return {
-        name: Condition(train, items[id(test_of[name])] if name in test_of else None)
-        for name, train in zip(specs, objects, strict=False)
-    }
+        conditions[design.name] = with_truth(condition, design.truth, sources) if design.truth else condition
+    return conditions
 
 
 def _published(field: Field) -> dict[str, dict[str, object]]:
@@ -120,16 +158,12 @@ def _published(field: Field) -> dict[str, dict[str, object]]:
 
 
 def _human(
-    field: Field | None, override: HumanSource, folder: Path, conditions: Mapping[str, Condition], notes: list[str]
+    source: HumanSource, folder: Path, override: HumanSource, conditions: Mapping[str, Condition], notes: list[str]
 ) -> "pd.DataFrame | None":
-    own = HumanSource()
-    if field:
-        own = HumanSource.parse(field) if isinstance(field.value, dict) else HumanSource(field.text())
-    source = own.overridden_by(override)
     if source.path:
-        return read_human(source, Path() if override.path else folder, conditions, notes)
+        return read_human(source, folder, conditions, notes)
     if override != HumanSource():
         raise InputError("human.path is needed: the study has no human data for the other human.* keys to describe")
-    if own != HumanSource():
+    if source != HumanSource():
         notes.append("The study says how to read human data but not where they are. Give human.path to fit them.")
     return None

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from thali.pipeline.study.cells import clean, fold_name, is_missing
 from thali.pipeline.study.fields import Field
 from thali.pipeline.study.files import locate
 from thali.pipeline.study.formats import open_sheet
+from thali.pipeline.study.records import Sources
 from thali.pipeline.study.table import Table, skipped_rows
 from thali.pipeline.study.types import Condition
 
@@ -26,12 +26,12 @@ def named_patterns(field: Field, images: Objects) -> dict[str, np.ndarray]:
     return patterns
 
 
-def with_truth(condition: Condition, field: Field | None, folder: Path, notes: list[str]) -> Condition:
+def with_truth(condition: Condition, field: Field | None, sources: Sources) -> Condition:
     """Groups are numbered from 0, and a member that has none gets −1."""
     members, truth, truth_of = _members(condition.train), {}, {}
     for written, inner in field.entries().items() if field else ():
         name = clean(written)
-        keys = ("groups", "path", "table", "column", "names", "of")
+        keys = ("groups", "path", "beside", "table", "column", "names", "of")
         given = inner.keys(keys) if isinstance(inner.value, dict) else {"groups": inner}
         if ("groups" in given) == ("path" in given):
             raise inner.error("needs either `groups` or `path`")
@@ -43,7 +43,7 @@ def with_truth(condition: Condition, field: Field | None, folder: Path, notes: l
             truth_of[name] = name if name in members else next(iter(members))
         else:
             raise inner.error(f"say whose grouping this is with `of`: {listing(members)}")
-        names, groups = _listed(given["groups"]) if "groups" in given else _from_file(inner, given, folder, notes)
+        names, groups = _listed(given["groups"]) if "groups" in given else _from_file(inner, given, sources)
         truth[name] = _numbered(inner, names, groups, members[truth_of[name]], truth_of[name])
     return replace(condition, truth=truth, truth_of=truth_of)
 
@@ -63,20 +63,18 @@ def _listed(field: Field) -> tuple[list[str] | None, list[str]]:
     return [member for member, _ in pairs], [group for _, group in pairs]
 
 
-def _from_file(
-    field: Field, given: Mapping[str, Field], folder: Path, notes: list[str]
-) -> tuple[list[str] | None, list[str]]:
+def _from_file(field: Field, given: Mapping[str, Field], sources: Sources) -> tuple[list[str] | None, list[str]]:
     if "column" not in given:
         raise field.error("`column` is missing: which of the file's columns holds the groups?")
     titles = {key: given[key].text() for key in ("names", "column") if key in given}
-    expected, path = {fold_name(title) for title in titles.values()}, locate(given["path"].text(), folder)
+    expected, path = {fold_name(title) for title in titles.values()}, locate(*sources.path(field, given))
     sheet = given["table"].text() if "table" in given else None
-    table = Table.with_header(open_sheet(path, notes, name=sheet, option="table", expected=expected), expected)
+    table = Table.with_header(open_sheet(path, sources.notes, name=sheet, option="table", expected=expected), expected)
     skipped: Counter[str] = Counter()
     columns = {key: table.require(title, f"for {field.key}") for key, title in titles.items()}
     rows = list(table.body(skipped))
     cells = {key: [clean(column(row.cells)) for row in rows] for key, column in columns.items()}
-    notes.append(f"{path.name}: a true grouping of {len(rows):,} members.{skipped_rows(skipped)}")
+    sources.notes.append(f"{path.name}: a true grouping of {len(rows):,} members.{skipped_rows(skipped)}")
     return cells.get("names"), ["" if is_missing(group) else group for group in cells["column"]]
 
 

@@ -20,6 +20,7 @@ class Table:
     names: list[str]
     first: int  # the index in sheet.top of the header, or of the first row where the file has no header
     header_rows: int
+    body_of: "Table | None" = None  # the table as the file has it, where this one also names derived columns
 
     @classmethod
     def with_header(cls, sheet: Sheet, expected: Collection[str]) -> "Table":
@@ -44,8 +45,9 @@ class Table:
             if found:
                 return itemgetter(found[0])
         parent, _, key = name.rpartition(".")
-        outer = self.column(parent) if parent else None
-        if outer and any(nested_value(outer(row.cells), key) is not None for row in self.body(Counter())):
+        own = self.body_of or self
+        outer = own.column(parent) if parent else None
+        if outer and any(nested_value(outer(row.cells), key) is not None for row in own.body(Counter())):
             return lambda cells: as_text(nested_value(outer(cells), key))
         return None
 
@@ -54,6 +56,11 @@ class Table:
             return column
         hint = suggestion(name, filter(None, self.names))
         raise InputError(f"{self.sheet.place()}: no column {name!r} {purpose}. {hint}")
+
+    def position(self, name: str, purpose: str) -> int:
+        if not (found := self.require(name, purpose)([str(index) for index in range(len(self.names))])):
+            raise InputError(f"{self.sheet.place()}: {name!r} {purpose} must be a column, not an entry inside one")
+        return int(found)
 
     def body(self, skipped: Counter[str]) -> Iterator[Row]:
         """The data rows, each at least as long as the header's names. Rows that hold no data are counted."""

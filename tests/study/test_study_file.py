@@ -61,7 +61,7 @@ def test_anchors_and_merges_work(tmp_path):
         ("conditions:\n\ta: 1", "line 2: not valid YAML"),
         (ONE_CONDITION + "humans: x.csv", "line 3: humans: unknown key. Did you mean 'human'?"),
         (ONE_CONDITION + "  only: {train: train.npy}", "line 3: conditions.only: this key is given twice"),
-        (ONE_CONDITION + "kind: table", "no model takes a study of kind 'table'"),
+        (ONE_CONDITION + "table: {target: y}", "belongs to a study of `kind: table`"),
         (ONE_CONDITION + "kind: sounds", "'sounds' is not one of"),
         (ONE_CONDITION + "name: &a [*a]", "refers to itself"),
         (ONE_CONDITION + "---\nname: b", "not valid YAML"),

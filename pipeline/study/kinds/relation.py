@@ -1,0 +1,156 @@
+"""The stimuli of a study of `kind: relation`: which entities are linked."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from thali.model.objects import Domain, Objects, Relation
+from thali.pipeline.errors import InputError, suggestion
+from thali.pipeline.study.cells import clean, natural_key
+from thali.pipeline.study.fields import Field
+from thali.pipeline.study.kinds.design import Built, Design, Gathered, gather
+from thali.pipeline.study.kinds.hold_out import hide_rows, hold_out
+from thali.pipeline.study.kinds.links import SOURCE_KEYS, Link, layout_of, read_links
+from thali.pipeline.study.records import MAX_CELLS, Expectation, Records, Sources
+from thali.pipeline.study.types import Condition
+
+Listed = list[tuple[Records, list[Link]]]
+
+
+def read_relations(designs: Sequence[Design], settings: Field, sources: Sources) -> list[Built]:
+    reader = _Reader(settings, sources.notes)
+    gathered = gather(designs, sources, Expectation(("relation", "link"), keys=SOURCE_KEYS))
+    built = [Built(one.design, reader.condition(one)) for one in gathered]
+    return hold_out(built, reader.given.get("hold_out"), len, _hide_links, sources.notes)
+
+
+class _Reader:
+    def __init__(self, settings: Field, notes: list[str]) -> None:
+        self.settings, self.notes = settings, notes
+        given = self.given = settings.keys(("relations", "entities", "self_links", "hold_out"), ("relations",))
+        self.relations = {clean(name): _names(field) for name, field in given["relations"].entries().items()}
+        if not self.relations:
+            raise given["relations"].error("there must be at least one")
+        self.domains = list(dict.fromkeys(domain for domains in self.relations.values() for domain in domains))
+        listed = given["entities"].keys(self.domains) if "entities" in given else {}
+        self.entities = {domain: _names(field) for domain, field in listed.items()}
+        for domain, names in self.entities.items():
+            if len(set(names)) < len(names):
+                raise listed[domain].error("an entity is listed twice")
+        self.self_links = given["self_links"].flag() if "self_links" in given else True
+        self.width = 2 + max(map(len, self.relations.values()))
+
+    def condition(self, gathered: Gathered) -> Condition:
+        design = gathered.design
+        train = [(records, read_links(records, self.relations, design.for_each, False)) for records in gathered.train]
+        test = [(records, read_links(records, self.relations, design.for_each, True)) for records in gathered.test]
+        trained, named = self._named(train), self._named(train + test)
+        domains = tuple(
+            Domain(d, self.entities.get(d) or tuple(sorted(named[d], key=natural_key))) for d in self.domains
+        )
+        for domain in domains:
+            if not domain.entities:
+                raise design.train.error(f"no row names an entity of the domain {domain.name!r}")
+        relations = tuple(Relation(name, tuple(map(self.domains.index, own))) for name, own in self.relations.items())
+        empty = Objects(np.empty((0, self.width), np.int64), kind="relation", domains=domains, relations=relations)
+
+        listed = [link for _, links in train for link in links]
+        items = [link for _, links in test for link in links if link.value is not None]
+        parts = [_rows(empty, [link for link in listed if link.value is not None])]
+        complete = {link.relation for records, links in train if layout_of(records) == "ones" for link in links}
+        for relation in (name for name in self.relations if name in complete):
+            parts.append(self._zeros(empty, relation, trained, listed + items))
+        values = np.concatenate(parts)
+        if not self.self_links:
+            values = values[~_names_one_twice(empty, values)]
+        if not len(values):
+            raise design.train.error("there is no link, and no absent link, to learn from")
+        self._describe(design, domains, values, listed)
+        asked = replace(empty, values=_rows(empty, items))
+        names = [link.name or name for link, name in zip(items, _item_names(asked, asked.values), strict=True)]
+        return Condition(replace(empty, values=values), replace(asked, names=tuple(names)) if items else None)
+
+    def _named(self, sources: Listed) -> dict[str, set[str]]:
+        named: dict[str, set[str]] = defaultdict(set, {domain: set(names) for domain, names in self.entities.items()})
+        for records, links in sources:
+            for link in links:
+                for domain, entity in zip(self.relations[link.relation], link.entities, strict=True):
+                    if domain in self.entities and entity not in named[domain]:
+                        raise InputError(
+                            f"{records.table.sheet.place(records.rows[link.row].number)}: {entity!r} is not in "
+                            f"relation.entities.{domain}. {suggestion(entity, self.entities[domain])}"
+                        )
+                    named[domain].add(entity)
+        return named
+
+    def _zeros(self, empty: Objects, relation: str, trained: dict[str, set[str]], listed: list[Link]) -> np.ndarray:
+        """The cells that no source lists, among the entities that training knows."""
+        position = list(self.relations).index(relation)
+        domains = [empty.domains[index] for index in empty.relations[position].domains]
+        shape = [len(domain.entities) for domain in domains]
+        if math.prod(shape) > MAX_CELLS:
+            raise self.settings.error(f"{relation!r} has {math.prod(shape):,} cells, and the limit is {MAX_CELLS:,}")
+        absent = np.zeros(shape, bool)
+        absent[np.ix_(*([name in trained[domain.name] for name in domain.entities] for domain in domains))] = True
+        taken = _rows(empty, [link for link in listed if link.relation == relation])
+        absent[tuple(taken[:, 1 : 1 + len(shape)].T)] = False
+        rows = np.full((int(absent.sum()), self.width), -1, np.int64)
+        rows[:, 0], rows[:, 1 : 1 + len(shape)], rows[:, -1] = position, np.argwhere(absent), 0
+        return rows
+
+    def _describe(self, design: Design, domains: Sequence[Domain], values: np.ndarray, listed: list[Link]) -> None:
+        sizes = ", ".join(f"{len(domain.entities):,} of {domain.name!r}" for domain in domains)
+        missing = sum(link.value is None for link in listed)
+        repeats = len(listed) - len({link[:2] for link in listed})
+        self.notes.append(
+            f"Condition {design.name!r}: {len(values):,} cells, {values[:, -1].sum():,} links; entities: {sizes}."
+            + (f" Missing cells: {missing:,}." if missing else "")
+            + (f" {repeats:,} rows repeat a cell, and count as more observations of it." if repeats else "")
+        )
+
+
+def _names(field: Field) -> tuple[str, ...]:
+    names = tuple(map(clean, field.texts()))
+    if not names or "" in names:
+        raise field.error("expected a list of names")
+    return names
+
+
+def _rows(empty: Objects, links: Sequence[Link]) -> np.ndarray:
+    places = [{name: index for index, name in enumerate(domain.entities)} for domain in empty.domains]
+    relations = {relation.name: (index, relation.domains) for index, relation in enumerate(empty.relations)}
+    rows = np.full((len(links), empty.values.shape[1]), -1, np.int64)
+    for row, link in zip(rows, links, strict=True):
+        row[0], domains = relations[link.relation]
+        row[1 : 1 + len(domains)] = [places[domain][name] for domain, name in zip(domains, link.entities, strict=True)]
+        row[-1] = link.value or 0
+    return rows
+
+
+def _names_one_twice(empty: Objects, values: np.ndarray) -> np.ndarray:
+    twice = np.zeros(len(values), bool)
+    for position, relation in enumerate(empty.relations):
+        for second, domain in enumerate(relation.domains):
+            for first in (index for index in range(second) if relation.domains[index] == domain):
+                twice |= (values[:, 0] == position) & (values[:, 1 + first] == values[:, 1 + second])
+    return twice
+
+
+def _item_names(objects: Objects, rows: np.ndarray) -> list[str]:
+    """As in likes(ann,bo), with a count after those that repeat."""
+    seen: Counter[str] = Counter()
+    names = []
+    for position, *arguments in rows.tolist():
+        relation = objects.relations[position]
+        entities = (objects.domains[d].entities[index] for d, index in zip(relation.domains, arguments, strict=False))
+        name = f"{relation.name}({','.join(entities)})"
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return names
+
+
+def _hide_links(train: Objects, hidden: np.ndarray) -> tuple[Objects, Objects]:
+    return hide_rows(train, hidden, _item_names(train, train.values[hidden]))
