@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from thali.model.compiled import allocating, inlined
+from thali.model.compiled import allocating, inlined, kernel
 from thali.model.features.buffet import Buffet
 from thali.model.features.likelihood import count_covered, log_object
 from thali.model.features.rows import clear_row, log_prior_not_owned, redraw_row
@@ -20,6 +20,20 @@ RUNS = 4
 @inlined
 def annealing_steps(b: Buffet, n: int) -> int:
     return 8 + 2 * count_covered(b, n, 0)
+
+
+@kernel
+def pool_runs(log_weights: np.ndarray) -> tuple[float, float]:
+    """The log of the mean of some independent estimates, and the log of that mean's variance."""
+    runs = len(log_weights)
+    log_mean, squares, squares_of_logs = log_sum(log_weights) - math.log(runs), 0.0, 0.0
+    for run in range(runs):
+        gap = log_weights[run] - log_mean
+        squares += math.expm1(gap) * math.expm1(gap)
+        squares_of_logs += gap * gap
+    # The weights' relative spread can't pass 1 however poor the runs are, but that of their logs can.
+    squares = squares if squares > squares_of_logs else squares_of_logs
+    return log_mean, 2 * log_mean + math.log(squares / (runs * (runs - 1)))
 
 
 @allocating
@@ -38,11 +52,4 @@ def anneal_rows(b: Buffet, rng: np.ndarray, n: int, features: np.ndarray) -> tup
             log_weights[run] += (beta - b.s.beta) * log_object(b, n)
             b.s.beta = beta
         clear_row(b, n, features)
-    log_mean, squares, squares_of_logs = log_sum(log_weights) - math.log(RUNS), 0.0, 0.0
-    for run in range(RUNS):
-        gap = log_weights[run] - log_mean
-        squares += math.expm1(gap) * math.expm1(gap)
-        squares_of_logs += gap * gap
-    # The weights' relative spread can't pass 1 however poor the runs are, but that of their logs can.
-    squares = squares if squares > squares_of_logs else squares_of_logs
-    return log_mean, 2 * log_mean + math.log(squares / (RUNS * (RUNS - 1)))
+    return pool_runs(log_weights)

@@ -11,6 +11,7 @@ import numpy as np
 
 from thali.model.compiled import inlined, kernel
 from thali.model.features.bits import copy_into, fill, overlap
+from thali.model.features.ownership import Ownership
 from thali.model.features.shifts import Torus, tabulate_shifts
 
 NOT_OWNED = -1
@@ -18,7 +19,9 @@ LARGEST_BLOCK = 8  # the most features whose images are ever summed out together
 
 SCALARS = np.dtype(
     [(name, np.int64) for name in ("n_features", "n_objects", "n_pixels")]
-    + [(name, np.float64) for name in ("alpha", "epsilon", "lam", "theta", "beta", "off_log", "off_gain")],
+    + [(name, np.float64) for name in ("alpha", "epsilon", "lam", "theta", "beta", "off_log", "off_gain")]
+    # For α = 1, `harmonic` is the mean number of features, and `fresh` that of those that one given object alone owns.
+    + [(name, np.float64) for name in ("concentration", "discount", "harmonic", "fresh")],
     align=True,
 )
 
@@ -30,6 +33,7 @@ class OutOfRoom(Exception):
 class Buffet(NamedTuple):
     # A record of SCALARS. beta is 1 / temperature; log P(off | cover c) is off_log + c off_gain.
     s: Any
+    log_sizes: np.ndarray  # (objects + 1,): see Ownership
     on_log: np.ndarray  # (levels,): log P(on | cover c)
     planes: np.ndarray  # (levels, objects, words); plane 0 is the data
     depth: np.ndarray  # (objects,): the highest plane that is not empty
@@ -41,14 +45,21 @@ class Buffet(NamedTuple):
     scores: np.ndarray  # (shifts,): scratch for score_placements
 
 
-def empty_buffet(objects: np.ndarray, pixels: int, shifts: int, room: int) -> Buffet:
-    n_objects, words = objects.shape
+def make_scalars(n_objects: int, pixels: int, ownership: Ownership) -> Any:
     s = np.zeros(1, SCALARS)
     s["n_objects"], s["n_pixels"] = n_objects, pixels
+    s["concentration"], s["discount"] = ownership
+    s["harmonic"], s["fresh"] = np.exp(ownership.log_sizes(n_objects)).sum(), ownership.fresh(n_objects)
+    return s[0]
+
+
+def empty_buffet(objects: np.ndarray, pixels: int, shifts: int, room: int, ownership: Ownership) -> Buffet:
+    n_objects, words = objects.shape
     planes = np.zeros((room + 2, n_objects, words), np.uint64)
     planes[0] = objects
     return Buffet(
-        s=s[0],
+        s=make_scalars(n_objects, pixels, ownership),
+        log_sizes=ownership.log_sizes(n_objects),
         on_log=np.zeros(room + 2),
         planes=planes,
         depth=np.zeros(n_objects, np.int64),

@@ -1,15 +1,18 @@
 """The Indian buffet models as a kernel for the Markov chain runner."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from thali.model.chain import Kernel, Stretch
+from thali.model.features.design import Design
 from thali.model.features.plan import Plan, gibbs_plan, mcmc_plan, name_moves
 from thali.model.features.population import from_arrays
+from thali.model.features.search import grow
 from thali.model.features.spec import Spec
 from thali.model.features.starts import check_start, start
 from thali.model.features.sweep import measure, sweep
+from thali.model.features.transformations import Transformations
 from thali.model.features.workspace import Workspace
 from thali.model.protocol import Arrays, Features
 from thali.model.settings import MCMC, ChainSettings, Gibbs
@@ -29,7 +32,7 @@ class BuffetChain(Kernel):
 
     @cached_property
     def workspace(self) -> Workspace:
-        return Workspace(self.images, self.spec.translations)
+        return Workspace(self.images, self.spec.translations, self.spec.ownership)
 
     @cached_property
     def plan(self) -> Plan:
@@ -39,7 +42,8 @@ class BuffetChain(Kernel):
         return gibbs_plan(self.spec.priors, every)
 
     def start(self, rng: np.random.Generator) -> Arrays:
-        draw = start(self.settings.init, self.spec, self.workspace, rng)
+        design = Design(self.spec, Transformations(self.spec.translations))
+        draw = start(self.settings.init, design, self.workspace, partial(grow, self.workspace), rng)
         return {**draw._asdict(), "stream": new_stream(rng), "age": np.array(0)}
 
     def run(self, draw: Arrays, temperatures: np.ndarray, rng: np.random.Generator) -> Stretch:

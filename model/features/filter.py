@@ -82,7 +82,7 @@ class BuffetFilter(ParticleKernel):
 
     def _workspace(self, seen: np.ndarray) -> Workspace:
         if self._last_workspace is None or not np.array_equal(self._last_workspace[0], seen):
-            self._last_workspace = seen, Workspace(self.images[seen], self.spec.translations)
+            self._last_workspace = seen, Workspace(self.images[seen], self.spec.translations, self.spec.ownership)
         return self._last_workspace[1]
 
     def start(self, count: int, rng: np.random.Generator) -> Arrays:

@@ -6,8 +6,11 @@ from typing import ClassVar
 
 import numpy as np
 
+from thali.model.features.design import Design
+from thali.model.features.ownership import Ownership
 from thali.model.features.pixels import Pixels, as_pixels, log_cells, read_pixels
 from thali.model.features.spec import PARAMETERS, Spec
+from thali.model.features.transformations import Transformations
 from thali.model.flat import LABEL_BITS, predict_answers, require_alike
 from thali.model.protocol import Arrays, Model, Objects, Prediction, Sampler
 from thali.model.settings import Inference
@@ -33,6 +36,8 @@ class IBP(Model):
     lam_prior: Sequence[float] | None = None
     theta_prior: Sequence[float] | None = None
     label_bits: int = LABEL_BITS
+    concentration: float = 1.0
+    discount: float = 0.0
 
     kinds: ClassVar[tuple[str, ...]] = ("images", "table")
     revision: ClassVar[str] = "1"
@@ -41,6 +46,9 @@ class IBP(Model):
     def __post_init__(self) -> None:
         require_between("model.alpha", self.alpha, 0, 1e4)
         require_count("model.label_bits", self.label_bits, 1)
+        if self.discount != 0:
+            require_between("model.discount", self.discount, 0, 1)
+        require_between("model.concentration", self.concentration, 0 - self.discount, 1e6)
         require_prior("model.alpha_prior", self.alpha_prior, "[shape, rate] of a Gamma distribution")
         for name in PARAMETERS[1:]:
             require_between(f"model.{name}", getattr(self, name), 0, 1)
@@ -49,12 +57,15 @@ class IBP(Model):
     def _spec(self) -> Spec:
         values = np.array([getattr(self, name) for name in PARAMETERS], float)
         priors = np.array([getattr(self, f"{name}_prior") or (0, 0) for name in PARAMETERS], float)
-        return Spec(values, priors, self.feature_shifts)
+        return Spec(values, priors, self.feature_shifts, Ownership(self.concentration, self.discount))
+
+    def design(self) -> Design:
+        return Design(self._spec(), Transformations(self.feature_shifts))
 
     def simulate(self, shape: tuple[int, ...], rng: np.random.Generator) -> Objects:
         from thali.model.features.simulate import simulate
 
-        return Objects(simulate(self._spec(), shape, rng).objects, tuple(map(str, range(shape[0]))))
+        return Objects(simulate(self.design(), shape, rng), tuple(map(str, range(shape[0]))))
 
     def infer(self, train: Objects, inference: Inference) -> Sampler:
         return self._sampler(read_pixels(self._name, train, self.label_bits), inference)

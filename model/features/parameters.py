@@ -1,13 +1,13 @@
 """Slice sampling (Neal 2003) of the parameters that have priors: Gamma for α, Beta for ε, λ and θ."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from thali.model.compiled import allocating, kernel
 from thali.model.features.buffet import Buffet
 from thali.model.features.likelihood import count_covered, log_complement, reset_noise
-from thali.model.features.prior import harmonic
 from thali.model.stream import uniform
 
 ALPHA, EPSILON, LAM, THETA = range(4)
@@ -23,22 +23,23 @@ def _log_prior(priors: np.ndarray, which: int, value: float) -> float:
 
 
 @kernel
-def log_parameter_priors(b: Buffet, priors: np.ndarray) -> float:
-    """priors is (4, 2), with a row of zeros for a parameter that is fixed."""
-    total, values = 0.0, (b.s.alpha, b.s.epsilon, b.s.lam, b.s.theta)
+def trace(s: Any, priors: np.ndarray, log_joint: float, row: np.ndarray) -> None:
+    """Write the number of features, the log joint with the parameters' priors, and the parameters.
+
+    priors is (4, 2), with a row of zeros for a parameter that is fixed.
+    """
+    row[0], row[1], row[2], row[3], row[4], row[5] = s.n_features, log_joint, s.alpha, s.epsilon, s.lam, s.theta
     for which in range(4):
         if priors[which, 0]:
-            total += _log_prior(priors, which, values[which])
-    return total
+            row[1] += _log_prior(priors, which, row[2 + which])
 
 
 @kernel
-def _log_conditional(b: Buffet, priors: np.ndarray, counts: np.ndarray, which: int, u: float) -> float:
+def _log_conditional(s: Any, priors: np.ndarray, counts: np.ndarray, which: int, u: float) -> float:
     """The density of u, which is the parameter itself, or α / (1 + α)."""
-    s = b.s
     if which == ALPHA:
         alpha = u / (1 - u)
-        log_features = s.n_features * math.log(alpha) - alpha * harmonic(s.n_objects)
+        log_features = s.n_features * math.log(alpha) - alpha * s.harmonic
         return _log_prior(priors, which, alpha) + log_features - 2 * math.log1p(-u)
     ink, n_off, spill, on_by_cover = counts[0], counts[1], counts[2], counts[3:]
     if which == THETA:
@@ -52,16 +53,30 @@ def _log_conditional(b: Buffet, priors: np.ndarray, counts: np.ndarray, which: i
 
 
 @kernel
-def _slice(b: Buffet, rng: np.ndarray, priors: np.ndarray, counts: np.ndarray, which: int, u: float) -> float:
-    level = _log_conditional(b, priors, counts, which, u) + math.log(uniform(rng))
+def _slice(s: Any, rng: np.ndarray, priors: np.ndarray, counts: np.ndarray, which: int, u: float) -> float:
+    level = _log_conditional(s, priors, counts, which, u) + math.log(uniform(rng))
     low, high = 0.0, 1.0
     while True:
         tried = low + (high - low) * uniform(rng)
         if not low < tried < high:  # the interval has shrunk to nothing
             return u
-        if _log_conditional(b, priors, counts, which, tried) > level:
+        if _log_conditional(s, priors, counts, which, tried) > level:
             return tried
         low, high = (tried, high) if tried < u else (low, tried)
+
+
+@kernel
+def slice_parameters(s: Any, rng: np.ndarray, priors: np.ndarray, counts: np.ndarray) -> None:
+    """counts: the features' ink; the pixels that are off, and their total cover; the pixels that are on, by cover."""
+    if priors[ALPHA, 0]:
+        u = _slice(s, rng, priors, counts, ALPHA, s.alpha / (1 + s.alpha))
+        s.alpha = u / (1 - u)
+    if priors[EPSILON, 0]:
+        s.epsilon = _slice(s, rng, priors, counts, EPSILON, s.epsilon)
+    if priors[LAM, 0]:
+        s.lam = _slice(s, rng, priors, counts, LAM, s.lam)
+    if priors[THETA, 0]:
+        s.theta = _slice(s, rng, priors, counts, THETA, s.theta)
 
 
 @allocating
@@ -75,13 +90,5 @@ def redraw_parameters(b: Buffet, rng: np.ndarray, priors: np.ndarray) -> None:
         counts[2] += b.spill[n]
         for c in range(b.depth[n] + 1):
             counts[3 + c] += count_covered(b, n, c) - count_covered(b, n, c + 1)
-    if priors[ALPHA, 0]:
-        u = _slice(b, rng, priors, counts, ALPHA, s.alpha / (1 + s.alpha))
-        s.alpha = u / (1 - u)
-    if priors[EPSILON, 0]:
-        s.epsilon = _slice(b, rng, priors, counts, EPSILON, s.epsilon)
-    if priors[LAM, 0]:
-        s.lam = _slice(b, rng, priors, counts, LAM, s.lam)
-    if priors[THETA, 0]:
-        s.theta = _slice(b, rng, priors, counts, THETA, s.theta)
+    slice_parameters(s, rng, priors, counts)
     reset_noise(b)

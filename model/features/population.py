@@ -1,7 +1,7 @@
 """Draws at rest: any number of them, with any numbers of features, in four plain arrays."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,13 +35,13 @@ def single(placement: np.ndarray, images: np.ndarray, parameters: np.ndarray) ->
     return Population(np.array([0, len(images)]), np.ascontiguousarray(placement, np.int32), images, parameters)
 
 
-def reserve(draws: int, b: Buffet) -> Population:
-    """Space to save this many draws from b."""
-    rows = draws * len(b.ink)
+def reserve(draws: int, b: Any) -> Population:
+    """Space to save this many draws from the working state of either engine."""
+    rows = draws * len(b.n_owners)
     return Population(
         np.zeros(draws + 1, np.int64),
         np.empty((rows, b.s["n_objects"]), np.int32),
-        np.empty((rows, b.images.shape[2]), np.uint64),
+        np.empty((rows, -(-b.s["n_pixels"] // 64)), np.uint64),
         np.empty((draws, len(PARAMETERS))),
     )
 

@@ -52,7 +52,7 @@ def _log_predictive(b: Buffet, rng: np.ndarray, n: int, new_features: bool) -> t
         j += 1
         log_bound = enter_stratum(b, n, j)
     if new_features:
-        dropped = log_add(dropped, log_bound - math.log1p(-b.s.alpha / b.s.n_objects / (j + 1)))
+        dropped = log_add(dropped, log_bound - math.log1p(-b.s.alpha * b.s.fresh / (j + 1)))
     return total, math.exp(dropped - total) + math.exp(variance / 2 - total)
 
 
@@ -101,7 +101,8 @@ def predict(
     population, which_draw = _distinct([from_arrays(draw) for draw in draws])
     packed, which_item = np.unique(_canonical(items, spec.shifts(items.shape[1:])), axis=0, return_inverse=True)
     # What the training objects looked like no longer matters, so blank ones stand in for them.
-    workspace = Workspace(np.zeros((population.placement.shape[1] + 1, *items.shape[1:]), np.uint8), spec.translations)
+    blanks = np.zeros((population.placement.shape[1] + 1, *items.shape[1:]), np.uint8)
+    workspace = Workspace(blanks, spec.translations, spec.ownership)
     found = workspace.call(
         lambda b, stream: predict_items(b, workspace.torus, stream, population, packed, bool(new_features)),
         new_stream(rng),

@@ -8,6 +8,7 @@ from thali.model.compiled import inlined, kernel
 from thali.model.features.bits import overlap
 from thali.model.features.buffet import NOT_OWNED, Buffet, has_shifts, place
 from thali.model.features.likelihood import log_gain, score_placements
+from thali.model.features.prior import odds_of_owning
 from thali.model.stream import chance, log_add, log_sum, pick, uniform
 
 
@@ -19,13 +20,13 @@ def is_shared(b: Buffet, n: int, k: int) -> bool:
 
 @inlined
 def log_prior_odds(b: Buffet, k: int) -> float:
-    """The prior odds of each one shift against not owning, for an object that doesn't own k: P(owning) is m / N."""
-    return math.log(b.n_owners[k] / ((b.s.n_objects - b.n_owners[k]) * len(b.scores)))
+    """The prior odds of each one shift against not owning, for an object that doesn't own k."""
+    return math.log(odds_of_owning(b.s, b.n_owners[k], b.s.n_objects - 1) / len(b.scores))
 
 
 @inlined
 def log_prior_not_owned(b: Buffet, k: int) -> float:
-    return math.log1p(-b.n_owners[k] / b.s.n_objects)
+    return -math.log1p(odds_of_owning(b.s, b.n_owners[k], b.s.n_objects - 1))
 
 
 @inlined
@@ -51,7 +52,7 @@ def _redraw_unshifted(b: Buffet, rng: np.ndarray, n: int, k: int) -> None:
     """The uniform is drawn first, so that the gain need only be computed until it is known which side it falls."""
     held, image = int(b.placement[k, n] != NOT_OWNED), b.images[k, 0]
     u, on, others = uniform(rng), overlap(image, b.planes[0, n]), b.n_owners[k] - held
-    odds_needed = u * (b.s.n_objects - others) / ((1 - u) * others)
+    odds_needed = u / ((1 - u) * odds_of_owning(b.s, others, b.s.n_objects - 1))
     ceiling = b.s.beta * ((b.ink[k] - on) * b.s.off_gain + on * (b.on_log[1] - b.on_log[0]))
     if not held and ceiling < 0 and odds_needed * (1 - ceiling) > 1:  # exp(x) ≤ 1 / (1 − x) spares most logarithms
         return

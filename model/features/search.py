@@ -6,6 +6,7 @@ and the better state is kept. States are compared with their images roughly summ
 favour those whose pixels happen to be well determined.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ PATIENCE = 6  # stop after this many rounds without a gain
 CLEAR_GAIN = 3.0  # nats; less is sampling noise
 EFFORT = 250  # no new round starts once the features of all rounds add up to this
 LEAST_GROWING_SWEEPS, MOST_GROWING_SWEEPS = 3, 60
-_FIXED = np.zeros((4, 2))
+FIXED = np.zeros((4, 2))
 
 
 class Candidate(NamedTuple):
@@ -31,16 +32,19 @@ class Candidate(NamedTuple):
     draw: Population
 
 
-def _grow(workspace: Workspace, stream: np.ndarray, draw: Population) -> Candidate:
+Grow = Callable[[np.ndarray, Population], Candidate]  # takes the random stream, and the state to grow from
+
+
+def grow(workspace: Workspace, stream: np.ndarray, draw: Population) -> Candidate:
     # Births come first, while what was torn out is still unexplained.
-    draw = sweep(workspace, stream, Plan(_FIXED, tries({Move.BIRTH_DEATH: 4}), images=True), draw, np.ones(1)).last
+    draw = sweep(workspace, stream, Plan(FIXED, tries({Move.BIRTH_DEATH: 4}), images=True), draw, np.ones(1)).last
     for done in range(1, MOST_GROWING_SWEEPS + 1):
         count = len(draw.images)
         moves = tries({Move.BIRTH_DEATH: max(8, count), Move.SPLIT_MERGE: 2, Move.RECOMBINE: 2})
-        draw = sweep(workspace, stream, Plan(_FIXED, moves, owners=True, images=True), draw, np.ones(1)).last
+        draw = sweep(workspace, stream, Plan(FIXED, moves, owners=True, images=True), draw, np.ones(1)).last
         if done >= LEAST_GROWING_SWEEPS and len(draw.images) <= count:
             break
-    settle = mcmc_plan(_FIXED, 1, workspace.shifts > 1)
+    settle = mcmc_plan(FIXED, 1, workspace.shifts > 1)
     record = sweep(workspace, stream, settle, draw, np.ones(2))
     surprise = workspace.call(lambda b, _: image_surprise(b, workspace.torus, record.last), stream)
     return Candidate(record.traces[0, -1, 1] + surprise, record.last)
@@ -56,12 +60,12 @@ def _tear(draw: Population, idle: int, rng: np.random.Generator) -> Population:
     return single(draw.placement[kept], draw.images[kept], draw.parameters)
 
 
-def search(workspace: Workspace, empty: Population, rng: np.random.Generator) -> Population:
+def search(regrow: Grow, empty: Population, rng: np.random.Generator) -> Population:
     stream = new_stream(rng)
     best, rounds, idle, effort = Candidate(-np.inf, empty), 0, 0, 0
     while idle < PATIENCE and effort < EFFORT:
         fresh = rounds < FRESH_STARTS
-        found = _grow(workspace, stream, empty if fresh else _tear(best.draw, idle, rng))
+        found = regrow(stream, empty if fresh else _tear(best.draw, idle, rng))
         idle = 0 if fresh or found.score > best.score + CLEAR_GAIN else idle + 1
         best = found if found.score > best.score else best
         rounds, effort = rounds + 1, effort + 1 + len(found.draw.images)

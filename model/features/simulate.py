@@ -1,31 +1,40 @@
-"""Draws from the prior."""
+"""Draws from the prior, and what a state says of each pixel."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from thali.model.features.spec import Spec
+from thali.model.features.contiguity import draw_image
+from thali.model.features.design import Design
 
 
 class World(NamedTuple):
     parameters: np.ndarray
-    placement: np.ndarray  # (features, objects): a shift, or −1
-    images: np.ndarray  # (features, height, width)
-    objects: np.ndarray  # (objects, height, width)
+    placement: np.ndarray  # (features, objects): a transformation, or −1
+    images: np.ndarray  # (features, pixels)
 
 
-def simulate(spec: Spec, shape: tuple[int, ...], rng: np.random.Generator) -> World:
-    parameters = spec.draw_parameters(1, rng)[0]
-    alpha, epsilon, lam, theta = parameters
-    owners = np.zeros((0, shape[0]), bool)
-    for n in range(shape[0]):
-        owners[:, n] = rng.random(len(owners)) < owners.sum(1) / (n + 1)
-        owners = np.vstack([owners, np.tile(np.arange(shape[0]) == n, (rng.poisson(alpha / (n + 1)), 1))])
-    down, across = spec.shifts(shape[1:])
-    placement = np.where(owners, rng.integers(down * across, size=owners.shape), -1)
-    images = (rng.random((len(owners), *shape[1:])) < theta).astype(np.uint8)
-    cover = np.zeros(shape, int)
-    for k, n in zip(*np.nonzero(owners), strict=True):
-        cover[n] += np.roll(images[k], divmod(placement[k, n], across), (0, 1))
-    objects = rng.random(shape) >= (1 - epsilon) * (1 - lam) ** cover
-    return World(parameters, placement, images, objects.astype(np.uint8))
+def draw_world(design: Design, shape: tuple[int, ...], pixels: int, rng: np.random.Generator) -> World:
+    """For objects of shape (objects, height, width). Any pixels past height × width are label bits."""
+    parameters = design.spec.draw_parameters(1, rng)[0]
+    alpha, _, _, theta = parameters
+    owners = design.spec.ownership.draw(alpha, shape[0], rng)
+    images = (rng.random((len(owners), pixels)) < theta).astype(np.uint8)
+    for image in images if design.coupling else ():
+        image[: shape[1] * shape[2]] = draw_image(shape[1:], theta, design.coupling, rng).ravel()
+    return World(parameters, design.transformations.draw(owners, shape[1:], rng), images)
+
+
+def chances_on(design: Design, shape: tuple[int, ...], world: World) -> np.ndarray:
+    """(objects, pixels): 1 − (1 − ε)(1 − λ)^cover, for images of shape (height, width)."""
+    cover = np.zeros((world.placement.shape[1], world.images.shape[1]), int)
+    features, objects = np.nonzero(world.placement >= 0)
+    placed = design.transformations.place(world.images[features], shape, world.placement[features, objects])
+    np.add.at(cover, objects, placed)
+    _, epsilon, lam, _ = world.parameters
+    return 1 - (1 - epsilon) * (1 - lam) ** cover
+
+
+def simulate(design: Design, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+    world = draw_world(design, shape, shape[1] * shape[2], rng)
+    return (rng.random(shape) < chances_on(design, shape[1:], world).reshape(shape)).astype(np.uint8)

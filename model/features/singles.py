@@ -34,9 +34,9 @@ def _log_on(b: Buffet, c: int, unseen: int) -> float:
 
 @kernel
 def _draw_count(b: Buffet, rng: np.ndarray, n: int) -> int:
-    """j with probability ∝ Poisson(j; α / N) P(x_n | j new features), taken from a running total so j has no cap."""
+    """j with probability ∝ Poisson(j; α fresh) P(x_n | j new features), taken from a running total so j has no cap."""
     s = b.s
-    rate = s.alpha / s.n_objects
+    rate = s.alpha * s.fresh
     spared = (s.n_pixels - count_covered(b, n, 0)) * math.log1p(s.theta * math.expm1(s.beta * s.off_gain))
     chosen, total, j, bound = 0, -np.inf, 0, 0.0  # bound leaves out the pixels that are on, whose terms are negative
     while j <= rate or bound > total - HOPELESS:

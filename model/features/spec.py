@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from thali.model.features.ownership import ONE_PARAMETER, Ownership
+
 PARAMETERS = ("alpha", "epsilon", "lam", "theta")
 _TINY = 1e-12
 
@@ -20,6 +22,7 @@ class Spec(NamedTuple):
     values: np.ndarray  # (PARAMETERS,)
     priors: np.ndarray  # (PARAMETERS, 2); zeros where the parameter is fixed
     translations: str
+    ownership: Ownership = ONE_PARAMETER
 
     def shifts(self, shape: tuple[int, ...]) -> tuple[int, int]:
         return count_shifts(self.translations, shape)

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from thali.model.features.bits import pack
+from thali.model.features.design import Design
 from thali.model.features.population import Population, featureless, single
-from thali.model.features.search import search
-from thali.model.features.simulate import simulate
-from thali.model.features.spec import Spec
+from thali.model.features.search import Grow, search
+from thali.model.features.simulate import draw_world
 from thali.model.features.workspace import Workspace
 from thali.model.validate import SettingError
 
@@ -32,18 +32,19 @@ def check_start(init: Start, shape: tuple[int, ...]) -> None:
         raise SettingError(f"sampler.init has Y of shape {images}, but needs {owners[1]} features × {pixels} pixels")
 
 
-def start(init: Start, spec: Spec, workspace: Workspace, rng: np.random.Generator) -> Population:
+def start(init: Start, design: Design, workspace: Workspace, grow: Grow, rng: np.random.Generator) -> Population:
     n_objects, words = workspace.objects.shape
-    parameters = spec.values[None].copy()
+    parameters = design.spec.values[None].copy()
     if not isinstance(init, str):
         owned = init["Z"].any(0)
         images = init["Y"].reshape(owned.size, workspace.pixels)
         return single(init["Z"].T[owned].astype(int) - 1, pack(images[owned]), parameters)
     if init == "prior":
-        world = simulate(spec._replace(priors=0 * spec.priors), (n_objects, *workspace.shape), rng)
-        return single(world.placement, pack(world.images.reshape(-1, workspace.pixels)), parameters)
+        fixed = design._replace(spec=design.spec._replace(priors=0 * design.spec.priors))
+        world = draw_world(fixed, (n_objects, *workspace.shape), workspace.pixels, rng)
+        return single(world.placement, pack(world.images), parameters)
     if init == "wholes":
         images, which = np.unique(workspace.objects, axis=0, return_inverse=True)
         return single((which.ravel() == np.arange(len(images))[:, None]) - 1, images, parameters)
     empty = featureless(parameters, n_objects, words)
-    return search(workspace, empty, rng) if init == "search" else empty
+    return search(grow, empty, rng) if init == "search" else empty

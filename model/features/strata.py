@@ -13,13 +13,13 @@ from thali.model.features.singles import log_poisson
 def enter_stratum(b: Buffet, n: int, j: int) -> float:
     """Set the likelihood for j new features in object n, which owns nothing.
 
-    Returns log Poisson(j; α / N) plus the terms of the pixels that are off: an upper bound on the whole stratum, which
-    falls for good once j is past α / N.
+    Returns log Poisson(j; α fresh) plus the terms of the pixels that are off: an upper bound on the whole stratum,
+    which falls for good once j is past that mean.
     """
     set_noise(b, j, b.s.n_features + 2)
-    return log_poisson(j, b.s.alpha / b.s.n_objects) + log_off_pixels(b, n)
+    return log_poisson(j, b.s.alpha * b.s.fresh) + log_off_pixels(b, n)
 
 
 @kernel
 def strata_end(b: Buffet, j: int, log_bound: float, log_negligible: float) -> bool:
-    return j > b.s.alpha / b.s.n_objects and log_bound < log_negligible
+    return j > b.s.alpha * b.s.fresh and log_bound < log_negligible

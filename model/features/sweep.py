@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thali.model.compiled import allocating, entry, inlined
+from thali.model.compiled import allocating, entry
 from thali.model.features.buffet import Buffet
 from thali.model.features.images import redraw_images
 from thali.model.features.moves.birth_death import birth_or_death
@@ -16,7 +16,7 @@ from thali.model.features.moves.recombine import recombine
 from thali.model.features.moves.regroup import regroup
 from thali.model.features.moves.regrow import regrow
 from thali.model.features.moves.split_merge import split_or_merge
-from thali.model.features.parameters import log_parameter_priors, redraw_parameters
+from thali.model.features.parameters import redraw_parameters, trace
 from thali.model.features.plan import Move, Plan, tries
 from thali.model.features.population import Population, load, reserve, save, trimmed
 from thali.model.features.prior import log_joint
@@ -50,12 +50,6 @@ def _update_rows(b: Buffet, torus: Torus, rng: np.ndarray, plan: Plan) -> None:
             redraw_shifts(b, rng, n, order)
         if plan.singles:
             redraw_singles(b, torus, rng, n)
-
-
-@inlined
-def _trace(b: Buffet, priors: np.ndarray, row: np.ndarray) -> None:
-    row[0], row[1] = b.s.n_features, log_joint(b) + log_parameter_priors(b, priors)
-    row[2], row[3], row[4], row[5] = b.s.alpha, b.s.epsilon, b.s.lam, b.s.theta
 
 
 @entry
@@ -98,7 +92,7 @@ def run_sweeps(
                     out.moves[move, 0 if forward else 1, 1] += accepted
             if plan.parameters:
                 redraw_parameters(b, rng, plan.priors)
-            _trace(b, plan.priors, out.traces[p, step])
+            trace(b.s, plan.priors, log_joint(b), out.traces[p, step])
             if out.traces[p, step, 1] > highest:
                 highest = out.traces[p, step, 1]
                 save(b, out.best, 0)

@@ -1,12 +1,14 @@
 """The Python side of the kernels: their arrays, grown whenever a state needs more features."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 
 from thali.model.features.bits import pack, unpack
-from thali.model.features.buffet import NOT_OWNED, Buffet, OutOfRoom, empty_buffet
+from thali.model.features.buffet import NOT_OWNED, OutOfRoom, empty_buffet
+from thali.model.features.ownership import ONE_PARAMETER, Ownership
 from thali.model.features.population import Population
 from thali.model.features.shifts import make_torus
 from thali.model.protocol import Features
@@ -17,15 +19,18 @@ FIRST_ROOM = 24
 
 
 class Workspace:
-    def __init__(self, images: np.ndarray, translations: str) -> None:
+    def __init__(self, images: np.ndarray, translations: str, ownership: Ownership = ONE_PARAMETER) -> None:
         self.shape = images.shape[1:]
         self.pixels = self.shape[0] * self.shape[1]
         self.objects = pack(images.reshape(len(images), self.pixels))
         self.torus = make_torus(self.shape[0], self.shape[1], translations)
         self.shifts = self.torus.down * self.torus.across
-        self._buffet = empty_buffet(self.objects, self.pixels, self.shifts, FIRST_ROOM)
+        self._with_room: Callable[[int], Any] = partial(
+            empty_buffet, self.objects, self.pixels, self.shifts, ownership=ownership
+        )
+        self._buffet = self._with_room(FIRST_ROOM)
 
-    def call(self, work: Callable[[Buffet, np.ndarray], T], stream: np.ndarray) -> T:
+    def call(self, work: Callable[[Any, np.ndarray], T], stream: np.ndarray) -> T:
         """Do `work`, and advance the stream.
 
         Work that runs out of room starts again with the same random numbers, so the room never affects a result.
@@ -35,7 +40,7 @@ class Workspace:
             try:
                 result = work(self._buffet, attempt)
             except OutOfRoom:
-                self._buffet = empty_buffet(self.objects, self.pixels, self.shifts, 2 * len(self._buffet.ink))
+                self._buffet = self._with_room(2 * len(self._buffet.n_owners))
             else:
                 stream[:] = attempt
                 return result

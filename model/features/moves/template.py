@@ -18,7 +18,7 @@ from thali.model.compiled import allocating, inlined, kernel
 from thali.model.features.bits import fill, is_on, nth_on, overlap, toggle
 from thali.model.features.buffet import Buffet, blank_slot, index_image
 from thali.model.features.likelihood import score_placements
-from thali.model.features.prior import harmonic, log_column
+from thali.model.features.prior import log_column
 from thali.model.features.shifts import Torus, invert, move_pixel, pull_into
 from thali.model.features.tally import Block, count_owners
 from thali.model.stream import HOPELESS, below, log_add, log_sum, pick, sample, uniform
@@ -137,10 +137,10 @@ def draw_column(b: Buffet, rng: np.ndarray, block: Block, manner: Manner) -> Non
                 block.owned[n] |= 1
                 block.shifts[n] = pick(rng, b.scores, log_sum(b.scores))
         return
-    m, left = 1, uniform(rng) * harmonic(b.s.n_objects) - 1  # the prior has m owners with probability ∝ 1 / m
+    m, left = 1, uniform(rng) * b.s.harmonic - math.exp(b.log_sizes[1])  # from the prior
     while left > 0 and m < b.s.n_objects:
         m += 1
-        left -= 1 / m
+        left -= math.exp(b.log_sizes[m])
     owners = sample(rng, b.s.n_objects, m)
     for i in range(m):
         block.owned[owners[i]] |= 1
@@ -162,7 +162,7 @@ def _add_shifted(torus: Torus, totals: np.ndarray, values: np.ndarray, r: int) -
 @allocating
 def log_column_proposal(b: Buffet, torus: Torus, block: Block, manner: Manner) -> float:
     """log q under `draw_column`, summed over the offsets between template and image, which all give one feature."""
-    log_q = log_column(b, count_owners(block, 0)) - math.log(b.s.alpha * harmonic(b.s.n_objects))
+    log_q = log_column(b, count_owners(block, 0)) - math.log(b.s.alpha * b.s.harmonic)
     templates, by_offset = _count_templates(b), np.empty(len(b.scores))
     log_q += math.log(BLIND) if templates else 0.0
     for template in range(templates):
