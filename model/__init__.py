@@ -5,7 +5,7 @@ from thali.model.chain import Kernel, MarkovChain
 from thali.model.closed_form import ClosedForm
 from thali.model.objects import Column, Domain, Objects, Relation
 from thali.model.protocol import Arrays, Features, Model, Partitions, Posterior, Prediction, Sampler
-from thali.model.settings import MCMC, Gibbs, Inference, Particle
+from thali.model.settings import MCMC, Gibbs, Inference, LocalMAP, Particle
 from thali.model.smc import ParticleFilter, ParticleKernel
 from thali.model.validate import SettingError
 
@@ -20,6 +20,7 @@ __all__ = [
     "Gibbs",
     "Inference",
     "Kernel",
+    "LocalMAP",
     "MarkovChain",
     "Model",
     "Objects",

@@ -9,6 +9,8 @@ from thali.model.annealing import Anneal
 from thali.model.validate import SettingError, require_choice, require_count, require_within
 
 RESAMPLING = ("systematic", "stratified", "residual", "multinomial")
+TIES = ("oldest", "newest", "random")
+MOST_ORDERS = 100_000
 
 
 @dataclass(frozen=True)
@@ -72,17 +74,33 @@ class Particle:
 
 
 @dataclass(frozen=True)
+class LocalMAP:
+    """Each object in turn joins its most probable cluster, for good (Anderson 1991)."""
+
+    shuffle: bool = False  # random presentation orders, in place of the study's
+    orders: int = 1  # how many a replicate averages over; if there are no more than this, each is taken once
+    ties: str = "oldest"  # which of several equally probable clusters is joined; a new cluster is the newest
+
+    def __post_init__(self) -> None:
+        require_count("sampler.orders", self.orders, 1)
+        require_within("sampler.orders", self.orders, 1, MOST_ORDERS)
+        require_choice("sampler.ties", self.ties, TIES)
+
+
+@dataclass(frozen=True)
 class Inference:
     """A sampler's settings, and how much it is to keep."""
 
-    sampler: ChainSettings | Particle = field(default_factory=MCMC)
+    sampler: ChainSettings | Particle | LocalMAP = field(default_factory=MCMC)
     anneal: Anneal = field(default_factory=Anneal)
     draws: int = 50  # the most draws kept for predictions; 0 where there is nothing to predict
     feature_draws: int = 25  # the most draws whose features are stored, beside the best one
 
     def canonical(self) -> "Inference":
         """The same inference with defaults filled in and ignored settings reset, so that equal work compares equal."""
-        if isinstance(self.sampler, Particle):
+        if isinstance(self.sampler, LocalMAP) and not self.sampler.shuffle:
+            return replace(self, sampler=replace(self.sampler, orders=1), anneal=Anneal())
+        if not isinstance(self.sampler, ChainSettings):
             return replace(self, anneal=Anneal())
         anneal = self.anneal if self.anneal.heats and self.sampler.dropped else Anneal()
         return replace(self, sampler=replace(self.sampler, burn_in=self.sampler.dropped), anneal=anneal)

@@ -1,0 +1,79 @@
+"""The CRP mixture as a kernel for the particle filter."""
+
+import numpy as np
+
+from thali.model.mixtures.conjugate import Columns
+from thali.model.mixtures.crowd import Trials, new_crowd
+from thali.model.mixtures.sequence import filter_steps
+from thali.model.objects import Objects
+from thali.model.protocol import Arrays, Partitions
+from thali.model.resampling import SCHEMES
+from thali.model.settings import Particle
+from thali.model.smc import SequentialKernel
+from thali.model.stream import new_stream
+from thali.model.weighing import Ledger
+
+SPARE_CLUSTERS = 12
+
+
+def as_trials(table: Objects, columns: Columns) -> tuple[Trials, int]:
+    """With the number of levels to forecast, which is 0 unless the first target is discrete."""
+    is_target = np.zeros(table.values.shape[1], bool)
+    is_target[list(table.targets)] = True
+    cues, feedback = np.where(is_target, np.nan, table.values), np.where(is_target, table.values, np.nan)
+    target = int(table.targets[0]) if table.targets else 0
+    return Trials(table.values, cues, feedback, target), int(columns.levels[target]) if table.targets else 0
+
+
+def measure_partitions(labels: np.ndarray, log_joints: np.ndarray) -> Arrays:
+    return {"n_clusters": labels.max(axis=1) + 1.0, "log_joint": log_joints}
+
+
+class MixtureFilter(SequentialKernel):
+    """A particle is a label for each object. Its clusters' statistics are counted again at the start of each run."""
+
+    def __init__(self, table: Objects, columns: Columns, alpha: float) -> None:
+        self.trials, self.levels = as_trials(table, columns)
+        self.columns, self.alpha = columns, alpha
+
+    def start(self, count: int, rng: np.random.Generator) -> Arrays:
+        labels = np.full((count, len(self.trials.values)), -1, np.int64)
+        return {"labels": labels, "log_joint": np.zeros(count), "stream": new_stream(rng)}
+
+    def run(
+        self, particles: Arrays, ledger: Ledger, steps: range, settings: Particle, rng: np.random.Generator
+    ) -> Arrays:
+        particles = {name: array.copy() for name, array in particles.items()}
+        labels, log_joints, stream = particles["labels"], particles["log_joint"], particles["stream"]
+        scheme, sweeps = SCHEMES.index(settings.resampling), settings.refresh if settings.revise else 0
+        step = steps.start
+        while step < steps.stop:
+            crowd = new_crowd(self.columns, labels, 2 * (int(labels.max()) + 1) + SPARE_CLUSTERS)
+            span = step, step + 1 if sweeps else steps.stop
+            step = filter_steps(self.columns, self.trials, self.alpha, crowd, log_joints, ledger, scheme, span, stream)
+            if sweeps:
+                self._revise(particles, ledger.order[:step], sweeps)
+        return particles
+
+    def _revise(self, particles: Arrays, seen: np.ndarray, sweeps: int) -> None:
+        from thali.model.mixtures.sweep import Plan, sweep_partitions
+
+        labels, alphas = (
+            np.ascontiguousarray(particles["labels"][:, seen]),
+            np.full(len(particles["labels"]), self.alpha),
+        )
+        plan, moves = Plan(split_merges=1), np.zeros(2, np.int64)
+        for _ in range(sweeps):
+            particles["log_joint"][:] = sweep_partitions(
+                self.columns, self.trials.values[seen], labels, alphas, plan, particles["stream"], moves
+            )
+        particles["labels"][:, seen] = labels
+
+    def measure(self, particles: Arrays, seen: np.ndarray) -> Arrays:
+        return measure_partitions(particles["labels"], particles["log_joint"])
+
+    def draw(self, particles: Arrays, index: int) -> Arrays:
+        return {"labels": particles["labels"][index : index + 1]}
+
+    def partitions(self, draw: Arrays) -> Partitions:
+        return {"objects": draw["labels"][0]}

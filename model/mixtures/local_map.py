@@ -1,0 +1,78 @@
+"""Local MAP (Anderson 1991): each object in turn joins its most probable cluster, and is never moved.
+
+It is a model of a learner, and no approximation to the posterior that improves with effort. Each presentation order is
+one learner, and gives one draw.
+"""
+
+import itertools
+import math
+
+import numpy as np
+
+from thali.model.chain import spread
+from thali.model.mixtures.conjugate import Columns
+from thali.model.mixtures.crowd import new_crowd
+from thali.model.mixtures.filter import as_trials, measure_partitions
+from thali.model.mixtures.sequence import TIE_RULES, greedy_steps
+from thali.model.objects import Objects
+from thali.model.protocol import Arrays, Posterior, Sampler
+from thali.model.settings import LocalMAP
+from thali.model.stream import new_stream
+
+TOO_MANY_TO_ENUMERATE = 12  # objects, whose orders outnumber any `sampler.orders`
+
+
+class GreedyLearners(Sampler):
+    sequential = True
+
+    def __init__(self, table: Objects, columns: Columns, alpha: float, settings: LocalMAP, shown: int) -> None:
+        self.trials, self.levels = as_trials(table, columns)
+        self.columns, self.alpha, self.settings, self.shown = columns, alpha, settings, shown
+        self.steps = len(table)
+        self.every_order = math.factorial(min(self.steps, TOO_MANY_TO_ENUMERATE)) <= settings.orders
+        self.deterministic = settings.ties != "random" and (self.every_order or not settings.shuffle)
+
+    def _orders(self, rng: np.random.Generator) -> np.ndarray:
+        if not self.settings.shuffle:
+            return np.arange(self.steps)[None]
+        if self.every_order:
+            return np.array(list(itertools.permutations(range(self.steps))))
+        return np.array([rng.permutation(self.steps) for _ in range(self.settings.orders)])
+
+    def init(self, rng: np.random.Generator) -> Arrays:
+        orders = self._orders(rng)
+        return {
+            "done": np.array(0),
+            "orders": orders,
+            "labels": np.full(orders.shape, -1, np.int64),
+            "log_joint": np.zeros(len(orders)),
+            "chances": np.full((*orders.shape, self.levels), np.nan),
+            "streams": np.array([new_stream(rng) for _ in orders]),
+        }
+
+    def advance(self, state: Arrays, n: int) -> Arrays:
+        state = {name: array.copy() for name, array in state.items()}
+        span = int(state["done"]), min(int(state["done"]) + n, self.steps)
+        ties, log_joints = TIE_RULES.index(self.settings.ties), state["log_joint"]
+        problem, empty = (
+            (self.columns, self.trials, self.alpha),
+            new_crowd(self.columns, state["labels"][:1], span[1] + 1),
+        )
+        for r, (order, chances, stream) in enumerate(
+            zip(state["orders"], state["chances"], state["streams"], strict=True)
+        ):
+            crowd = empty._replace(labels=state["labels"][r : r + 1])
+            log_joints[r] = greedy_steps(*problem, crowd, order, chances, ties, span, log_joints[r], stream)
+        return state | {"done": np.array(span[1])}
+
+    def collect(self, state: Arrays) -> Posterior:
+        labels, log_joints = state["labels"], state["log_joint"]
+        return Posterior(
+            method="exact" if self.deterministic else "particles",
+            traces=measure_partitions(labels, log_joints),
+            draws=[{"labels": row[None], "own_learner": np.array(True)} for row in labels],
+            best_log_joint=float(log_joints.max()),
+            best_partitions={"objects": labels[log_joints.argmax()]},
+            partition_draws=[{"objects": labels[r]} for r in spread(len(labels), self.shown)],
+            forecasts=np.log(state["chances"].mean(axis=0)) if self.levels else None,
+        )

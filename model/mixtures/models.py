@@ -1,0 +1,178 @@
+"""The CRP mixture, the latent-cause model and CrossCat, as models. Kernels are imported when needed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import ClassVar
+
+import numpy as np
+
+from thali.model.chain import MarkovChain
+from thali.model.mixtures.table import ColumnPriors, as_table, binary_columns, count_levels
+from thali.model.objects import Column, Objects
+from thali.model.protocol import Arrays, Model, Prediction, Sampler
+from thali.model.settings import MCMC, ChainSettings, Gibbs, Inference, LocalMAP, Particle
+from thali.model.smc import ParticleFilter
+from thali.model.validate import SettingError, require_between, require_prior
+
+ALPHA_RANGE = (1e-100, 1e8)
+GAMMA = "[shape, rate] of a Gamma distribution"
+
+
+@dataclass(frozen=True, kw_only=True)
+class CRPMixture(ColumnPriors, Model):
+    """Objects ~ CRP(alpha), and each cluster has its own distribution for each column.
+
+    With a category as one more column this is Anderson's (1991) rational model, whose coupling is 1 / (1 + alpha).
+    A parameter with a prior is inferred, and its value is only where chains start.
+    """
+
+    alpha: float = 1.0
+    alpha_prior: Sequence[float] | None = None
+    beta_prior: Sequence[float] | None = None  # each level of each discrete column then has its own pseudo-count
+
+    kinds: ClassVar[tuple[str, ...]] = ("table", "images")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_between("model.alpha", self.alpha, *ALPHA_RANGE)
+        require_prior("model.alpha_prior", self.alpha_prior, GAMMA)
+        require_prior("model.beta_prior", self.beta_prior, GAMMA)
+
+    def simulate(self, shape: tuple[int, ...], rng: np.random.Generator) -> Objects:
+        """Binary images for a shape of three numbers, and a binary table for two."""
+        table = self.simulate_table(shape[0], binary_columns(int(np.prod(shape[1:]))), rng)
+        return table if len(shape) == 2 else Objects(table.values.reshape(shape).astype(np.uint8), table.names)
+
+    def simulate_table(
+        self, objects: int, columns: tuple[Column, ...], rng: np.random.Generator, targets: tuple[int, ...] = ()
+    ) -> Objects:
+        """A table with columns of any type. With no data to go by, `mean` is 0 and `sd` 1 unless they are set."""
+        from thali.model.mixtures.conjugate import simulate_cells
+
+        values = np.full((objects, len(columns)), np.nan)
+        table = Objects(values, tuple(map(str, range(objects))), "table", columns, targets)
+        priors = self.column_priors(table)
+        for j, labels in enumerate(self._simulate_labels(objects, len(columns), rng)):
+            if self.beta_prior and priors.levels[j]:
+                betas = rng.gamma(self.beta_prior[0], 1 / self.beta_prior[1], priors.levels[j])
+                priors.prior[priors.start[j] + 1 : priors.start[j + 1]] = betas.clip(ALPHA_RANGE[0])
+            values[:, j] = simulate_cells(priors, j, labels, rng)
+        return table
+
+    def _simulate_labels(self, objects: int, columns: int, rng: np.random.Generator) -> list[np.ndarray]:
+        """For each column, the partition of the objects that it follows."""
+        return [_simulate_partition(objects, self.alpha, self.alpha_prior, rng)] * columns
+
+    def _table(self, train: Objects) -> Objects:
+        table = as_table(train)
+        if len(table.targets) == 1 and table.columns[table.targets[0]].type == "continuous" and self.sd_weight <= 2:
+            raise SettingError(
+                f"model.sd_weight must be above 2 to predict column {table.columns[table.targets[0]].name}, "
+                "or its predictions have no finite variance"
+            )
+        return table
+
+    def infer(self, train: Objects, inference: Inference) -> Sampler:
+        table, settings = self._table(train), inference.sampler
+        columns = self.column_priors(table)
+        if isinstance(settings, Gibbs):
+            from thali.model.mixtures.chain import Concentration, MixtureChain
+
+            alpha = Concentration(self.alpha, self.alpha_prior)
+            return MarkovChain(MixtureChain(table.values, columns, alpha, self.beta_prior, settings), inference)
+        from thali.model.mixtures.filter import MixtureFilter
+        from thali.model.mixtures.local_map import GreedyLearners
+
+        for name in ("alpha_prior", "beta_prior"):
+            if getattr(self, name) is not None:
+                raise SettingError(f"model.{name} needs sampler=mcmc or sampler=gibbs; set it to null for this one")
+        if isinstance(settings, LocalMAP):
+            return GreedyLearners(table, columns, float(self.alpha), settings, inference.feature_draws)
+        return ParticleFilter(MixtureFilter(table, columns, float(self.alpha)), len(table), inference)
+
+    def predict(
+        self, train: Objects, draws: Sequence[Arrays], test: Objects, new_features: bool, rng: np.random.Generator
+    ) -> Prediction:
+        from thali.model.mixtures.predict import predict
+
+        table = self._table(train)
+        return predict(table, self.column_priors(table), float(self.alpha), draws, as_table(test), new_features)
+
+    def compile(self, inference: Inference) -> None:
+        settings = inference.sampler
+        if isinstance(settings, Particle):
+            _warm_up(CRPMixture, Particle(1, revise=settings.revise), inference.draws > 0)
+        else:
+            _warm_up(CRPMixture, MCMC(1) if isinstance(settings, ChainSettings) else LocalMAP(), inference.draws > 0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LatentCause(CRPMixture):
+    """The mixture over trials of cues, context and outcome (Gershman, Blei & Niv 2010). Its clusters are causes."""
+
+    kinds: ClassVar[tuple[str, ...]] = ("table",)
+
+    def simulate(self, shape: tuple[int, ...], rng: np.random.Generator) -> Objects:
+        """Binary trials, whose last column is the outcome."""
+        return self.simulate_table(shape[0], binary_columns(shape[1]), rng, (shape[1] - 1,))
+
+    def _table(self, train: Objects) -> Objects:
+        table = as_table(train)
+        if not table.targets:
+            raise SettingError("model: latent_cause needs a target column, the outcome of each trial")
+        if not count_levels(outcome := table.columns[table.targets[0]]):
+            raise SettingError(f"model: column {outcome.name} is continuous, and latent_cause needs a discrete outcome")
+        return table
+
+
+@dataclass(frozen=True, kw_only=True)
+class CrossCat(CRPMixture):
+    """Columns ~ CRP(view_alpha), and each of these views is a mixture with its own partition (Shafto et al. 2011)."""
+
+    view_alpha: float = 1.0
+    view_alpha_prior: Sequence[float] | None = None
+    alpha_prior: Sequence[float] | None = (1.0, 1.0)  # each view then has its own alpha
+    beta_prior: Sequence[float] | None = (1.0, 1.0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_between("model.view_alpha", self.view_alpha, *ALPHA_RANGE)
+        require_prior("model.view_alpha_prior", self.view_alpha_prior, GAMMA)
+
+    def _simulate_labels(self, objects: int, columns: int, rng: np.random.Generator) -> list[np.ndarray]:
+        views = _simulate_partition(columns, self.view_alpha, self.view_alpha_prior, rng)
+        labels = [_simulate_partition(objects, self.alpha, self.alpha_prior, rng) for _ in range(views.max() + 1)]
+        return [labels[view] for view in views]
+
+    def infer(self, train: Objects, inference: Inference) -> Sampler:
+        from thali.model.mixtures.chain import Concentration
+        from thali.model.mixtures.views import CrossCatChain
+
+        if not isinstance(inference.sampler, Gibbs):
+            raise SettingError("sampler must be mcmc or gibbs for crosscat")
+        table, alpha = self._table(train), Concentration(self.alpha, self.alpha_prior)
+        view_alpha, columns = Concentration(self.view_alpha, self.view_alpha_prior), self.column_priors(table)
+        kernel = CrossCatChain(table.values, columns, alpha, view_alpha, self.beta_prior, inference.sampler)
+        return MarkovChain(kernel, inference)
+
+    def compile(self, inference: Inference) -> None:
+        _warm_up(CrossCat, MCMC(1), inference.draws > 0)
+
+
+def _simulate_partition(
+    members: int, alpha: float, prior: Sequence[float] | None, rng: np.random.Generator
+) -> np.ndarray:
+    from thali.model.mixtures.crp import simulate_partition
+
+    return simulate_partition(members, rng.gamma(prior[0], 1 / prior[1]) if prior else alpha, rng)
+
+
+@cache
+def _warm_up(kind: type[CRPMixture], settings: MCMC | Particle | LocalMAP, predicts: bool) -> None:
+    """Compile, or load from the cache, just the kernels that these settings need, by running them on a tiny table."""
+    model, table, rng = kind(), Objects(np.eye(2), kind="table"), np.random.default_rng(0)
+    sampler = model.infer(table, Inference(settings))
+    posterior = sampler.collect(sampler.advance(sampler.init(rng), sampler.steps))
+    if predicts:
+        model.predict(table, posterior.draws, table, True, rng)

@@ -1,0 +1,119 @@
+"""A sweep of a mixture, or of one of CrossCat's views: rows, split-merge, then the hyperparameters."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from thali.model.compiled import entry, inlined, kernel
+from thali.model.mixtures.clusters import (
+    Clusters,
+    add_row,
+    draw_option,
+    gibbs_rows,
+    new_clusters,
+    split_merge,
+    weigh_options,
+)
+from thali.model.mixtures.conjugate import Columns, log_cluster, log_rising
+from thali.model.mixtures.crp import log_crp, log_gamma_density, update_alpha, vacant, write_labels
+from thali.model.stream import uniform
+
+FIXED = (0.0, 0.0)
+BETA_RANGE = (1e-100, 1e8)  # beyond it the products in `conjugate` would leave the doubles
+
+
+class Plan(NamedTuple):
+    heat: float = 1.0
+    gibbs: bool = True
+    split_merges: int = 0
+    alpha_prior: tuple[float, float] = FIXED  # shape and rate
+    beta_prior: tuple[float, float] = FIXED
+
+
+@inlined
+def _log_counts(m: Clusters, at: int, pseudo_count: float) -> float:
+    """Σ_k log Γ(pseudo-count + cluster k's statistic) − log Γ(pseudo-count)."""
+    total = 0.0
+    for place in range(m.s.count[0]):
+        total += log_rising(pseudo_count, m.stats[m.s.clusters[place], at])
+    return total
+
+
+@kernel
+def _update_betas(m: Clusters, j: int, plan: Plan, rng: np.ndarray) -> float:
+    """A Metropolis step on the log of each of column j's pseudo-counts. Returns their log prior density."""
+    prior, whole, end = m.c.prior, m.c.start[j], m.c.start[j + 1]
+    (shape, rate), log_prior = plan.beta_prior, 0.0
+    log_whole = _log_counts(m, whole, prior[whole])
+    for at in range(whole + 1, end):
+        step = 3 * (uniform(rng) - 0.5)
+        beta = total = prior[at] * math.exp(step)
+        for other in range(whole + 1, end):
+            total += prior[other] if other != at else 0.0
+        if BETA_RANGE[0] < beta < BETA_RANGE[1]:
+            log_total = _log_counts(m, whole, total)
+            log_likelihood = _log_counts(m, at, beta) - _log_counts(m, at, prior[at]) - log_total + log_whole
+            if math.log(uniform(rng)) < plan.heat * log_likelihood + shape * step - rate * (beta - prior[at]):
+                prior[at], prior[whole], log_whole = beta, total, log_total
+        log_prior += log_gamma_density(prior[at], shape, rate)
+    return log_prior
+
+
+@entry
+def sweep_partitions(
+    c: Columns,
+    values: np.ndarray,
+    labels: np.ndarray,
+    alphas: np.ndarray,
+    plan: Plan,
+    rng: np.ndarray,
+    moves: np.ndarray,
+) -> np.ndarray:
+    """Sweep each row of `labels`, and return their log joints at T = 1. Labels, alphas and `c.prior` change in place.
+
+    All the partitions share `c`, so the pseudo-counts may be inferred only where there is one.
+    """
+    log_joints = np.empty(len(labels))
+    for p in range(len(labels)):
+        m, log_joint = new_clusters(c, values, labels[p]), 0.0
+        if plan.gibbs:
+            gibbs_rows(m, alphas[p], plan.heat, rng)
+        for _ in range(plan.split_merges if len(values) > 1 else 0):
+            moves[0] += 1
+            moves[1] += split_merge(m, alphas[p], plan.heat, rng)
+        shape, rate = plan.alpha_prior
+        if shape:
+            alphas[p] = update_alpha(rng, alphas[p], m.s.count[0], len(values), shape, rate)
+            log_joint += log_gamma_density(alphas[p], shape, rate)
+        for j in range(len(c.levels) if plan.beta_prior[0] else 0):
+            if c.levels[j]:
+                log_joint += _update_betas(m, j, plan, rng)
+        for place in range(m.s.count[0]):
+            log_joint += log_cluster(c, m.stats[m.s.clusters[place]])
+        log_joints[p] = log_joint + log_crp(m.s, alphas[p])
+        write_labels(m.s, labels[p])
+    return log_joints
+
+
+@entry
+def seat_in_turn(
+    c: Columns, values: np.ndarray, order: np.ndarray, labels: np.ndarray, alpha: float, heat: float, rng: np.ndarray
+) -> float:
+    """Seat the rows in order, each given those before it. Returns log target − log P(this seating).
+
+    If the labels are -1 the clusters are drawn, and written there. Otherwise that partition is followed and scored.
+    """
+    numbers = np.empty(len(labels), np.int64)  # what each of the given clusters is called here
+    for k in range(len(numbers)):
+        numbers[k] = -1
+    m, log_weight = new_clusters(c, values, numbers), 0.0
+    for step in range(len(order)):
+        i = order[step]
+        log_total = weigh_options(m, i, alpha, heat)
+        log_weight += log_total - math.log(step + alpha)
+        if labels[i] >= 0 and numbers[labels[i]] < 0:
+            numbers[labels[i]] = vacant(m.s)
+        add_row(m, i, numbers[labels[i]] if labels[i] >= 0 else draw_option(m, log_total, rng))
+    write_labels(m.s, labels)
+    return log_weight
