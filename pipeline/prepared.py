@@ -25,7 +25,7 @@ from thali.pipeline.store.folder import Store
 from thali.pipeline.study import HumanSource, Study, TableSource, load_study
 from thali.pipeline.task import Task
 from thali.pipeline.terminal import counted, duration, say, warn
-from thali.pipeline.views import cell_table, published_cell, study_view
+from thali.pipeline.views import cell_table, default_burn_in, published_cell, study_view
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,13 +97,14 @@ class Prepared:
         experiment, plan = self.experiment, self.plan
         settings = experiment.shared_settings() | {"command": experiment.request.verb}
         settings = {key: value for key, value in settings.items() if key not in self.keys}
+        shown = settings | default_burn_in(plan, settings, self.keys)
         manifest = Manifest(
             cells=cell_table(plan.cells, self.keys),
             responses=plan.responses,
             members=plan.members,
             study=study_view(self.study),
             inputs=plan.inputs,
-            settings={key: value for key, value in settings.items() if key.partition(".")[0] not in OPERATIONAL},
+            settings={key: value for key, value in shown.items() if key.partition(".")[0] not in OPERATIONAL},
             published_cell=published_cell(experiment, self.study, plan.cells),
             versions=installed_versions(),
             command=experiment.request.command,

@@ -1,6 +1,6 @@
 """A plan and its study, as analysis wants to see them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
@@ -9,8 +9,10 @@ import pyarrow as pa
 from thali.analysis.inputs import Column, Contrast, Domain, Relation, Response, Stimuli, StudyView, Subject, Term
 from thali.pipeline.config.choice import Cell
 from thali.pipeline.config.experiment import Experiment
-from thali.pipeline.plan import variant_name
+from thali.pipeline.plan import Plan, variant_name
 from thali.pipeline.study import Condition, Effect, Side, Study
+
+BURN_IN = "sampler.burn_in"
 
 
 def study_view(study: Study) -> StudyView:
@@ -31,6 +33,15 @@ def cell_table(cells: Sequence[Cell], keys: Sequence[str]) -> pa.Table:
     """`cell`, and a column for each swept key, which is null in cells that lack the key."""
     columns = {key: _column([cell.get(key) for cell in cells]) for key in keys}
     return pa.table({"cell": pa.array(range(len(cells)), pa.int64()), **columns})
+
+
+def default_burn_in(plan: Plan, settings: Mapping[str, Any], swept: Sequence[str]) -> dict[str, Any]:
+    """The sweeps that chains drop, as a setting to show, where the user gave none."""
+    samplers = (task.job.inference.sampler for task in plan.tasks)
+    used = sorted({dropped for sampler in samplers if (dropped := getattr(sampler, "burn_in", None)) is not None})
+    if not used or BURN_IN in swept or settings.get(BURN_IN) is not None:
+        return {}
+    return {BURN_IN: used[0] if len(used) == 1 else used}
 
 
 def published_cell(experiment: Experiment, study: Study, cells: Sequence[Cell]) -> int | None:

@@ -11,6 +11,7 @@ from thali.analysis.schemas import SCHEMAS
 from thali.analysis.verdicts import SOUND
 
 MOST_CONDITIONS = 6
+MOST_MODELS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,14 +47,33 @@ def choose_focus(run: Run, cells: pd.DataFrame, ranked: pd.DataFrame, effects: p
     elif len(ranked):
         titles = {ranked["cell"].iloc[0]: "Best cell"}
     elif len(started):
-        held = started["cell"].map(effects[effects["holds"].eq(True)].groupby("cell").size()).fillna(0)
-        merits = started.assign(held=held, sound=started["verdict"].isin(SOUND), published=started["cell"] == published)
-        order = ["complete", "held", "published", "sound"]
-        first = merits.sort_values(order, ascending=False, kind="stable").iloc[0]
+        first = _by_merit(run, cells, ranked, effects).iloc[0]
         titles = {first["cell"]: "Cell with most effects" if first["held"] else "Example cell"}
     if published is not None:
         titles[published] = "Best and published cell" if titles.get(published) == "Best cell" else "Published cell"
     return _load(run, titles)
+
+
+def _by_merit(run: Run, cells: pd.DataFrame, ranked: pd.DataFrame, effects: pd.DataFrame) -> pd.DataFrame:
+    started = cells[cells["n_done"] > 0]
+    merits = started.assign(
+        fit=started["cell"].map(pd.Series(-ranked.index, ranked["cell"])),
+        held=started["cell"].map(effects[effects["holds"].eq(True)].groupby("cell").size()).fillna(0),
+        published=started["cell"] == run.published_cell,
+        sound=started["verdict"].isin(SOUND),
+    )
+    return merits.sort_values(["complete", "fit", "held", "published", "sound"], ascending=False, kind="stable")
+
+
+def choose_other_models(
+    run: Run, cells: pd.DataFrame, ranked: pd.DataFrame, effects: pd.DataFrame, focus: list[Focus]
+) -> list[Focus]:
+    """Where models are swept, the best cell of each one that is not in focus."""
+    if "model" not in run.axes:
+        return []
+    best = _by_merit(run, cells, ranked, effects).drop_duplicates("model")
+    others = best[~best["model"].isin([cell.first("cells")["model"] for cell in focus])]
+    return _load(run, dict.fromkeys(others["cell"].head(MOST_MODELS), "Another model"))
 
 
 def choose_filter(run: Run, cells: pd.DataFrame, focus: list[Focus]) -> list[Focus]:

@@ -19,6 +19,7 @@ MOST_COLUMNS, MOST_ROWS = 12, 32
 MOST_LEVELS = 60
 MOST_PAIRS = 6
 MOST_MEASURES = 4
+MOST_EFFECTS = 8
 MOST_CELLS_COUNTED = 200_000  # for which the `posterior` table is read
 
 
@@ -28,6 +29,7 @@ class Measure(NamedTuple):
     decimals: int = 2
     least_span: float = 0.1  # of the colour scale, so that a trifling difference doesn't fill it
     most: float | None = None  # if given, the scale runs from 0 to this
+    shaded_by: pd.Series | None = None  # from 0 to 1, in place of the values
 
 
 def _measures(run: Run, cells: pd.DataFrame, ranked: pd.DataFrame, effects: pd.DataFrame) -> list[Measure]:
@@ -45,37 +47,43 @@ def _measures(run: Run, cells: pd.DataFrame, ranked: pd.DataFrame, effects: pd.D
     return [measure for measure in found if measure.values.notna().any()][:MOST_MEASURES]
 
 
-def _families(typed: pd.DataFrame) -> list[list[str]]:
+def _each_effect(effects: pd.DataFrame) -> list[Measure]:
+    judged = effects.set_index("cell").groupby("effect", sort=False)
+    found = [Measure(str(name), own["value"], shaded_by=own["holds"].eq(True) * 0.75) for name, own in judged]
+    return [measure for measure in found if measure.values.notna().any()][:MOST_EFFECTS]
+
+
+def families(typed: pd.DataFrame) -> list[list[str]]:
     """Keys that vary together, as zipped axes do: the one with most values first, then those that it decides."""
-    levels, families = typed.nunique(), list[list[str]]()
+    levels, found = typed.nunique(), list[list[str]]()
     for key in levels[levels > 1].sort_values(ascending=False, kind="stable").index:
-        home = next((f for f in families if len(typed[[f[0], key]].drop_duplicates()) == levels[f[0]]), None)
+        home = next((f for f in found if len(typed[[f[0], key]].drop_duplicates()) == levels[f[0]]), None)
         if home is None:
-            families.append([key])
+            found.append([key])
         else:
             home.append(key)
-    return sorted(families, key=lambda family: typed.columns.get_loc(family[0]))
+    return sorted(found, key=lambda family: typed.columns.get_loc(family[0]))
 
 
 def heat_maps(run: Run, cells: pd.DataFrame, ranked: pd.DataFrame, effects: pd.DataFrame) -> dict[str, Any]:
     cells = cells.set_index("cell")
     typed = as_typed(cells, run.axes)
-    families = _families(typed)
-    measures = _measures(run, cells, ranked, effects) if families else []
+    varied = families(typed)
+    measures = _measures(run, cells, ranked, effects) if varied else []
     if not measures:
         return {}
     splits = []
-    for split in range(len(families) + 1):
-        down, across = (
-            [k for k in run.axes if any(k in f for f in part)] for part in (families[:split], families[split:])
-        )
+    for split in range(len(varied) + 1):
+        down, across = ([k for k in run.axes if any(k in f for f in part)] for part in (varied[:split], varied[split:]))
         rows, columns = (len(typed[keys].drop_duplicates()) if keys else 1 for keys in (down, across))
         if rows <= MOST_ROWS and columns <= MOST_COLUMNS:
             splits.append((rows + columns, split, down, across))
     if not splits:
-        keys = [family[0] for family in families]
+        keys = [family[0] for family in varied]
         return {"charts": [(m.title, _chart(cells, keys, m)) for m in measures], "projected": len(keys) > 2}
-    return {"tables": [_table(cells, typed, *min(splits)[2:], measure) for measure in measures]}
+    each = _each_effect(effects) if len(varied) > 1 else []
+    tables = [_table(cells, typed, *min(splits)[2:], measure) for measure in measures + each]
+    return {"tables": tables, "each_effect": bool(each)}
 
 
 def _table(cells: pd.DataFrame, typed: pd.DataFrame, down: list[str], across: list[str], measure: Measure) -> dict:
@@ -84,6 +92,8 @@ def _table(cells: pd.DataFrame, typed: pd.DataFrame, down: list[str], across: li
     span = measure.most or max(printed.max() - printed.min(), measure.least_span)
     middle = span / 2 if measure.most else (printed.max() + printed.min()) / 2
     shades = (0.5 + (printed - middle) / span).fillna(0.5)
+    if measure.shaded_by is not None:
+        shades = measure.shaded_by.reindex(cells.index, fill_value=0)
     rows: dict[tuple, dict[tuple, dict]] = {}
     columns: dict[tuple, None] = {}
     for cell, own in typed.to_dict("index").items():

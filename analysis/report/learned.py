@@ -1,11 +1,12 @@
 """Pictures of the stimuli, and of what was learned from them."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from thali.analysis.inputs import Run
+from thali.analysis.inputs import Run, Stimuli
 from thali.analysis.report.focus import Focus, shown_conditions
 from thali.analysis.report.pictures import Picture, centred, picture
 from thali.analysis.report.text import percent, settings_of
@@ -14,6 +15,7 @@ MOST_OBJECTS = 32
 MOST_FEATURES = 24
 MOST_CHAINS = 8
 MOST_COUNTS = 8
+MOST_CLUSTERS = 12
 MOST_GALLERY_CELLS = 36
 MOST_GALLERY_FEATURES = 8
 USUAL = 0.25  # share of the draws
@@ -26,16 +28,33 @@ class Strip(NamedTuple):
     more: int
 
 
-def _objects(images: np.ndarray, names: tuple[str, ...]) -> Strip:
+def _objects(
+    images: np.ndarray, names: Sequence[str], labels: np.ndarray | None = None, categories: Sequence[str] = ()
+) -> Strip:
+    if labels is not None:
+        names = [f"{name}\n{categories[own]}" if own >= 0 else name for name, own in zip(names, labels, strict=True)]
     shown = zip(images[:MOST_OBJECTS], names, strict=False)
     return Strip([(picture(image), name) for image, name in shown], max(0, len(images) - MOST_OBJECTS))
 
 
+def clustered_images(stimuli: Stimuli, clusters: np.ndarray) -> list[Strip]:
+    """The members of the largest clusters."""
+    largest = pd.Series(clusters).value_counts().index[:MOST_CLUSTERS]
+    return [
+        _objects(stimuli.train[clusters == c], np.array(stimuli.train_names)[clusters == c].tolist()) for c in largest
+    ]
+
+
 def stimuli(run: Run) -> dict[str, Strip]:
     """By heading. Test items that all conditions share are shown once."""
-    conditions = {name: run.study.conditions[name] for name in shown_conditions(run)}
-    strips = {f"Training objects: {name}": _objects(own.train, own.train_names) for name, own in conditions.items()}
-    tests = {name: _objects(own.test, own.test_names) for name, own in conditions.items() if own.test is not None}
+    conditions, strips, tests = shown_conditions(run), {}, {}
+    for name in conditions:
+        own = run.study.conditions[name]
+        strips[f"Training objects: {name}"] = _objects(own.train, own.train_names, own.labels, own.categories)
+        if own.test is not None:
+            tests[name] = _objects(own.test, own.test_names, own.test_labels, own.categories)
+    if patterns := run.study.patterns:
+        strips["Reference patterns, which no model sees"] = _objects(np.array(list(patterns.values())), list(patterns))
     first = next(iter(tests.values()), None)
     if first is not None and len(tests) == len(conditions) and all(strip == first for strip in tests.values()):
         return strips | {"Test items": first}

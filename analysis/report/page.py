@@ -8,10 +8,11 @@ import pandas as pd
 from thali.analysis.findings import list_warnings, rank_cells
 from thali.analysis.human import item_responses, summarise_people
 from thali.analysis.inputs import Run
-from thali.analysis.report import learned, responses, sampling, text
+from thali.analysis.report import learned, responses, sampling, structure, text
 from thali.analysis.report.canvas import chart_style
 from thali.analysis.report.cost import accuracy_and_cost
-from thali.analysis.report.focus import Focus, choose_filter, choose_focus, shown_conditions
+from thali.analysis.report.effects import against_swept_key
+from thali.analysis.report.focus import Focus, choose_filter, choose_focus, choose_other_models, shown_conditions
 from thali.analysis.report.grid import heat_maps
 from thali.analysis.report.sections import Card, Section, render_page
 from thali.analysis.verdicts import HIGHEST_R_HAT, LOWEST_ESS, SOUND, VERDICTS
@@ -27,6 +28,7 @@ def render_report(run: Run, sections: Sequence[Section] = ()) -> str:
     cells, effects, ranked = run.table("cells", None), run.table("effects", None), rank_cells(run)
     focus = choose_focus(run, cells, ranked, effects)
     filters = choose_filter(run, cells, focus)
+    models = focus + choose_other_models(run, cells, ranked, effects, focus)
     drawable = run.study.kind == "images"
     with chart_style():
         parts: dict[str, Any] = {
@@ -38,7 +40,10 @@ def render_report(run: Run, sections: Sequence[Section] = ()) -> str:
             "traces": _of_each(focus, sampling.traces, run),
             "steps": _of_each(focus + filters, sampling.filter_steps, run),
             "stimuli": learned.stimuli(run) if drawable else {},
-            "learned": _of_each(focus, learned.learned, run) if drawable else {},
+            "learned": _of_each(models, learned.learned, run) if drawable else {},
+            "data": structure.data(run),
+            "structure": _of_each(models, structure.structure, run),
+            "effect_chart": against_swept_key(run, cells, effects, focus[0].cell) if focus and len(effects) else {},
             "gallery": learned.gallery(run, cells, focus[0].shifts) if drawable and focus else [],
         }
     values = parts | {
@@ -55,9 +60,10 @@ def render_report(run: Run, sections: Sequence[Section] = ()) -> str:
         "lowest_ess": LOWEST_ESS,
     }
     contents = [
-        ("stimuli", "Stimuli", parts["stimuli"]),
+        ("stimuli", "Stimuli", parts["stimuli"] or parts["data"]),
         ("fit", "Fit to people", parts["fit"]),
         ("learned", "What was learned", parts["learned"] or parts["gallery"]),
+        ("structure", "Learned structure", parts["structure"]),
         ("effects", "Effects", run.study.effects and focus),
         ("grid", "Across the grid", parts["grid"]),
         ("cost", "Accuracy against cost", parts["cost"]),

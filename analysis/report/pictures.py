@@ -9,7 +9,7 @@ from PIL import Image
 
 from thali.analysis.matching import SHIFT_AXES, cross_correlation
 
-PAPER, INK = np.array([255, 255, 255]), np.array([24, 34, 48])
+PAPER, INK, NEGATIVE = np.array([255, 255, 255]), np.array([24, 34, 48]), np.array([213, 94, 0])
 MOST_PIXELS_A_SIDE = 160
 MOST_OBJECTS_TRIED = 20
 STEADY = 0.1  # objects whose ink along an axis varies by less than this share of its range don't move along it
@@ -26,11 +26,18 @@ def data_uri(content: bytes, media_type: str) -> str:
 
 
 def picture(values: np.ndarray, side: int = 64) -> Picture:
-    """Values from 0 (paper) to 1 (ink), enlarged by a whole factor to about the area of a square with this side."""
-    shades = np.clip(np.nan_to_num(np.atleast_2d(values).astype(float)), 0, 1)
-    image = Image.fromarray((shades * 255).round().astype(np.uint8))
+    """Values from 0 (paper) to 1 (ink), enlarged by a whole factor to about the area of a square with this side.
+
+    Values beyond that range are scaled to their peak.
+    """
+    shades = np.nan_to_num(np.atleast_2d(values).astype(float))
+    palette = np.linspace(PAPER, INK, 256)
+    if shades.min() < 0:
+        shades = (1 + shades / abs(shades).max()) / 2
+        palette = np.concatenate([np.linspace(NEGATIVE, PAPER, 128), np.linspace(PAPER, INK, 128)])
+    image = Image.fromarray((shades / max(shades.max(), 1) * 255).round().astype(np.uint8))
     image.thumbnail((MOST_PIXELS_A_SIDE, MOST_PIXELS_A_SIDE), Image.Resampling.BOX)
-    image.putpalette(np.linspace(PAPER, INK, 256).round().astype(np.uint8).tobytes())
+    image.putpalette(palette.round().astype(np.uint8).tobytes())
     content = io.BytesIO()
     image.save(content, "PNG")
     zoom = max(1, min(round(side / np.sqrt(image.width * image.height)), 3 * side // max(image.size)))

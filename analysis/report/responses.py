@@ -88,7 +88,7 @@ def log_probabilities(run: Run, focus: list[Focus]) -> Picture | None:
     models = {
         c.title: c.tables["predictions"].rename(columns={"log_predictive": "value", "mcse": "error"}) for c in focus
     }
-    if not items or not any(map(len, models.values())):
+    if not items or not any(own["value"].ne(0).any() for own in models.values()):
         return None
     figure, axes, shown = _item_panels(items, "log probability")
     for panel, condition, names in zip(axes, items, shown, strict=True):

@@ -12,9 +12,11 @@ import numpy as np
 import pytest
 
 from tests.analysis.scenarios import MARKUP, SCENARIOS
+from tests.analysis.structures import STRUCTURES
 from thali.analysis.report import render_report
 from thali.analysis.report.canvas import chart_style
 from thali.analysis.report.cost import accuracy_and_cost
+from thali.analysis.report.matrices import Side
 from thali.analysis.report.pictures import centred
 
 SECTIONS = {
@@ -26,6 +28,9 @@ SECTIONS = {
     "no_people": "stimuli learned effects predictions sampling settings",
     "one_object_no_features": "stimuli learned sampling settings",
     "all_failed": "stimuli settings",
+    **dict.fromkeys(["several_models", "trials", "blocks", "function"], "stimuli structure sampling settings"),
+    "grey_images": "stimuli learned structure sampling settings",
+    "swept_effect": "stimuli learned effects grid sampling settings",
 }
 INSPECTOR = """<!doctype html><body>{frames}<script>
 onload = () => document.body.textContent = JSON.stringify([...document.querySelectorAll("iframe")].map(frame => {{
@@ -44,7 +49,7 @@ onload = () => document.body.textContent = JSON.stringify([...document.querySele
 
 @cache
 def report(name):
-    return render_report(SCENARIOS[name]())
+    return render_report((SCENARIOS | STRUCTURES)[name]())
 
 
 def words(page):
@@ -56,13 +61,35 @@ def chart_labels(page):
     return {text.strip() for chart in charts for text in ElementTree.fromstring(chart).itertext()}
 
 
-@pytest.mark.parametrize("name", SCENARIOS)
+@pytest.mark.parametrize("name", SECTIONS)
 def test_a_report_has_the_sections_that_its_run_can_fill(name):
     page = report(name)
     assert re.findall(r'<section id="(\w+)"', page) == SECTIONS[name].split()
     assert not re.search(r"\b(nan|None|NaN)\b|<NA>", words(page))
     assert all(target.startswith(("data:", "#")) for target in re.findall(r'(?:src|href)="([^"]*)', page))
     assert len(page) < 500_000
+
+
+@pytest.mark.parametrize(
+    ("name", "labels"),
+    [
+        ("several_models", {"view 1", "view 2", "2: o0, o2", "6 objects, 100%"}),
+        ("trials", {"tone", "cluster", "forecast of shock = 1"}),
+        ("blocks", {"activates", "glows", "calls x", "calls y"}),
+        ("function", {"dose", "effect", "model"}),
+        ("swept_effect", {"sampler.particles", "1000", "model.theta=0.2"}),
+    ],
+)
+def test_pictures_follow_from_what_is_stored(name, labels):
+    assert labels <= chart_labels(report(name))
+
+
+def test_a_compound_effect_is_spelled_out_by_its_weakest_comparison():
+    assert "The weakest of 2 comparisons: n_features − 2.5 > 0" in words(report("swept_effect"))
+
+
+def test_a_matrix_is_sorted_by_cluster_with_the_largest_first():
+    assert Side("abcde", np.array([7, 2, 7, 0, 7])).order.tolist() == [0, 2, 4, 3, 1]
 
 
 def test_the_best_cell_stands_beside_the_published_one():

@@ -1,0 +1,127 @@
+"""Tables and relations as shaded matrices, in input order or sorted by what a model learned."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from thali.analysis.inputs import Relation, Stimuli
+from thali.analysis.report.canvas import COLOURS, PAGE_INCHES, embed, panels
+from thali.analysis.report.pictures import Picture
+from thali.analysis.report.text import label
+
+MOST_NAMES = 60  # along one side of a chart
+MOST_BOUNDARIES = 60
+MOST_PANELS = 12
+MOST_VIEWS = 6
+INCHES_A_NAME = 0.14
+SHADES = matplotlib.colormaps["Greys"].with_extremes(bad="#f6e7c8")
+
+
+class Side(NamedTuple):
+    """The rows or the columns of a matrix."""
+
+    names: Sequence[str]
+    clusters: np.ndarray | None = None
+
+    @property
+    def order(self) -> np.ndarray:
+        """The largest cluster first."""
+        if self.clusters is None:
+            return np.arange(len(self.names))
+        _, cluster, sizes = np.unique(self.clusters, return_inverse=True, return_counts=True)
+        return np.lexsort((cluster, -sizes[cluster]))
+
+    @property
+    def inches(self) -> float:
+        return INCHES_A_NAME * len(self.names) if len(self.names) <= MOST_NAMES else 4.0
+
+
+def column_names(stimuli: Stimuli) -> list[str]:
+    return [column.name for column in stimuli.columns] or [str(pixel) for pixel in range(stimuli.train[0].size)]
+
+
+def shades(stimuli: Stimuli, values: np.ndarray | None = None) -> np.ndarray:
+    """One object a row, with each column that is not binary stretched from 0 to 1."""
+    values = stimuli.train if values is None else values
+    table = pd.DataFrame(values.reshape(len(values), -1), dtype=float)
+    stretched = (table - table.min()) / (table.max() - table.min()).replace(0, 1)
+    binary = [column.type == "binary" for column in stimuli.columns] or [True] * table.shape[1]
+    return np.where(binary, table, stretched)
+
+
+def draw_matrix(panel: Axes, values: np.ndarray, rows: Side, columns: Side, most_names: int = MOST_NAMES) -> None:
+    panel.imshow(
+        values[np.ix_(rows.order, columns.order)], SHADES, vmin=0, vmax=1.15, aspect="auto", interpolation="none"
+    )
+    for side, axis, rule in ((rows, panel.yaxis, panel.axhline), (columns, panel.xaxis, panel.axvline)):
+        named = side.order if len(side.names) <= most_names else []
+        axis.set_ticks(range(len(named)), [label(side.names[place], 18) for place in named], fontsize=7.5)
+        if side.clusters is not None:
+            for last in np.flatnonzero(np.diff(side.clusters[side.order]))[:MOST_BOUNDARIES]:
+                rule(last + 0.5, color=COLOURS[1], lw=1.3)
+    panel.tick_params(length=0)
+    panel.tick_params("x", rotation=90)
+    panel.spines[:].set_visible(True)
+
+
+def _figure(rows: Side, columns: Side, margins: float = 1.3) -> Figure:
+    width = min(PAGE_INCHES, max(2.0, 1.6 * columns.inches) + margins)
+    return Figure((width, max(0.7, rows.inches) + 1.1), layout="constrained")
+
+
+def matrix(values: np.ndarray, rows: Side, columns: Side) -> Picture:
+    figure = _figure(rows, columns)
+    draw_matrix(figure.subplots(), values, rows, columns)
+    return embed(figure)
+
+
+def views(stimuli: Stimuli, partitions: Mapping[str, np.ndarray]) -> Picture:
+    """The largest views side by side, each with the objects in its own order."""
+    values, names, view_of = shades(stimuli), np.array(column_names(stimuli)), partitions["columns"]
+    sizes = pd.Series(view_of).value_counts().head(MOST_VIEWS)
+    figure = _figure(Side(stimuli.train_names), Side(list(names)), 1.1 * len(sizes))
+    axes = figure.subplots(1, len(sizes), squeeze=False, width_ratios=np.maximum(sizes, sizes.sum() / 15))[0]
+    for panel, view, size in zip(axes, sizes.index, sizes, strict=True):
+        name, own = f"view {view + 1}", view_of == view
+        draw_matrix(panel, values[:, own], Side(stimuli.train_names, partitions.get(name)), Side(list(names[own])))
+        panel.set_title(name)
+        if len(names) > MOST_NAMES:
+            panel.set(xticks=[], xlabel=f"{size:,} columns")
+    return embed(figure)
+
+
+def _slices(stimuli: Stimuli, number: int, relation: Relation) -> list[tuple[str, Relation, np.ndarray]]:
+    """A relation's observations, divided by the arguments after its first two. The densest come first."""
+    observed = stimuli.train[stimuli.train[:, 0] == number]
+    rest, which = np.unique(observed[:, 3 : 1 + len(relation.domains)], axis=0, return_inverse=True)
+    slices = []
+    for place in np.argsort(-np.bincount(which.ravel(), observed[:, -1]), kind="stable")[:MOST_PANELS]:
+        entities = (stimuli.domains[d].entities[e] for d, e in zip(relation.domains[2:], rest[place], strict=True))
+        slices.append((" ".join([relation.name, *entities]), relation, observed[which.ravel() == place]))
+    return slices
+
+
+def relations(stimuli: Stimuli, partitions: Mapping[str, np.ndarray]) -> Picture | None:
+    """Each relation's first argument down and its second across. Repeated observations are averaged."""
+    slices = [part for n, relation in enumerate(stimuli.relations) for part in _slices(stimuli, n, relation)]
+    if not (slices := slices[:MOST_PANELS]):
+        return None
+    inches, most_names = (3.8, 24) if len(slices) <= 2 else (2.5, 10)
+    figure, axes = panels(len(slices), 4, inches, widest=inches + 0.3)
+    for panel, (title, relation, observed) in zip(axes, slices, strict=True):
+        domains = [stimuli.domains[number] for number in relation.domains[:2]]
+        rows, columns, *_ = [*(Side(domain.entities, partitions.get(domain.name)) for domain in domains), Side([""])]
+        links, counts = np.zeros((2, len(rows.names), len(columns.names)))
+        places = observed[:, 1], observed[:, 2] if len(domains) > 1 else 0
+        np.add.at(links, places, observed[:, -1])
+        np.add.at(counts, places, 1)
+        draw_matrix(panel, links / np.where(counts > 0, counts, np.nan), rows, columns, most_names)
+        panel.set(
+            title=label(title), ylabel=label(domains[0].name), xlabel=label(domains[1].name) if domains[1:] else ""
+        )
+    return embed(figure)

@@ -1,0 +1,102 @@
+"""Chooses the pictures of a study's data, and of the structure found in them, from what there is to draw."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from thali.analysis.inputs import Run, Stimuli
+from thali.analysis.report import matrices, targets
+from thali.analysis.report.focus import Focus, shown_conditions
+from thali.analysis.report.learned import MOST_FEATURES, Strip, clustered_images
+from thali.analysis.report.matrices import Side, column_names, shades
+from thali.analysis.report.pictures import Picture
+from thali.analysis.report.text import percent
+from thali.analysis.report.trees import tree
+
+SHADING = "Dark is 1, or a column's highest value or last level; cream is missing."
+
+
+class Chart(NamedTuple):
+    picture: Picture | None
+    caption: str
+
+
+def data(run: Run) -> dict[str, Chart]:
+    """The training data of a study that is not of images, by condition."""
+    if run.study.kind == "images":
+        return {}
+    charts = {name: _data(run.study.conditions[name]) for name in shown_conditions(run)}
+    return {name: chart for name, chart in charts.items() if chart.picture}
+
+
+def _data(stimuli: Stimuli) -> Chart:
+    if stimuli.relations:
+        return Chart(matrices.relations(stimuli, {}), "Dark is a link, white is none, and cream was not observed.")
+    if targets.is_curve(stimuli):
+        return Chart(targets.curve(stimuli), "")
+    return Chart(matrices.matrix(shades(stimuli), Side(stimuli.train_names), Side(column_names(stimuli))), SHADING)
+
+
+def structure(run: Run, cell: Focus) -> list[dict[str, Any]]:
+    """For each condition in which the model has partitions, forecasts, means, or the features of a table."""
+    found = []
+    for condition in shown_conditions(run):
+        stimuli, partitions = run.study.conditions[condition], _best_partitions(cell, condition)
+        charts = [chart for chart in _charts(run, stimuli, cell, condition, partitions) if chart.picture]
+        clusters: list[Strip] = []
+        if run.study.kind == "images" and "objects" in partitions:
+            clusters = clustered_images(stimuli, partitions["objects"])
+        if charts or clusters:
+            agreement = cell.rows("agreement", condition).to_dict("records")
+            found.append({"condition": condition, "charts": charts, "clusters": clusters, "agreement": agreement})
+    return found
+
+
+def _best_partitions(cell: Focus, condition: str) -> dict[str, np.ndarray]:
+    """Those of the most probable draw of any chain."""
+    rows, chains = cell.rows("partitions", condition), cell.rows("chains", condition).query("variant == ''")
+    best = chains[chains["chain"].isin(rows["chain"])].sort_values("best_log_joint", ascending=False, kind="stable")
+    rows = rows[rows["chain"].isin(best["chain"].head(1))]
+    return dict(zip(rows["partition"], rows["clusters"], strict=True))
+
+
+def _charts(
+    run: Run, stimuli: Stimuli, cell: Focus, condition: str, partitions: dict[str, np.ndarray]
+) -> Iterator[Chart]:
+    forecasts, expectations = (cell.rows(name, condition) for name in ("forecasts", "expectations"))
+    clusters = partitions.get("objects")
+    levels = sorted((int(match[1]), name) for name in partitions if (match := re.fullmatch(r"level (\d+)", name)))
+    if stimuli.relations:
+        if partitions:
+            yield Chart(
+                matrices.relations(stimuli, partitions), "Entities sorted by cluster. Orange lines bound the blocks."
+            )
+        return
+    if len(forecasts):
+        caption = "The forecast before each trial's feedback, with one Monte Carlo error."
+        yield Chart(targets.over_trials(stimuli, forecasts, clusters), caption)
+    if len(expectations) and targets.is_curve(stimuli):
+        caption = "The predictive mean, with two standard deviations."
+        coloured = "" if clusters is None else " Training points are coloured by cluster."
+        yield Chart(targets.curve(stimuli, expectations, clusters), caption + coloured)
+        return
+    if len(expectations):
+        yield Chart(targets.intervals(expectations), "Predictive means, with two standard deviations.")
+    if levels:
+        caption = "The tree, with the number of objects at each leaf and their names."
+        yield Chart(tree([partitions[name] for _, name in levels], stimuli.train_names), caption)
+    elif "columns" in partitions:
+        yield Chart(
+            matrices.views(stimuli, partitions), "The largest views, each with its own clusters of the objects."
+        )
+    elif clusters is not None and stimuli.columns:
+        sides = Side(stimuli.train_names, clusters), Side(column_names(stimuli))
+        yield Chart(matrices.matrix(shades(stimuli), *sides), "Objects sorted by cluster, the largest first.")
+    if run.study.kind != "images" and len(matched := cell.rows("matched_features", condition).head(MOST_FEATURES)):
+        images = np.stack(matched["image"].tolist()).astype(float)
+        owned = zip(matched["owners"], matched["frequency"], strict=True)
+        rows = Side([f"{owners.sum():,.0f} objects, {percent(share)}" for owners, share in owned])
+        picture = matrices.matrix(abs(images) / (abs(images).max() or 1), rows, Side(column_names(stimuli)))
+        yield Chart(picture, "The size of each feature in each column, with its owners and its share of the draws.")
