@@ -30,7 +30,7 @@ SECTIONS = {
     "all_failed": "stimuli settings",
     **dict.fromkeys(["several_models", "trials", "blocks", "function"], "stimuli structure sampling settings"),
     "grey_images": "stimuli learned structure sampling settings",
-    "swept_effect": "stimuli learned effects grid sampling settings",
+    "swept_effect": "stimuli effects grid sampling settings",
 }
 INSPECTOR = """<!doctype html><body>{frames}<script>
 onload = () => document.body.textContent = JSON.stringify([...document.querySelectorAll("iframe")].map(frame => {{
