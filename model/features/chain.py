@@ -6,12 +6,12 @@ import numpy as np
 
 from thali.model.chain import Kernel, Stretch
 from thali.model.features.design import Design
-from thali.model.features.plan import Plan, gibbs_plan, mcmc_plan, name_moves
-from thali.model.features.population import from_arrays
-from thali.model.features.search import grow
+from thali.model.features.plan import Plan, gibbs_plan, mcmc_plan, name_moves, tries
+from thali.model.features.population import Population, from_arrays
+from thali.model.features.search import Grow, grow
 from thali.model.features.spec import Spec
 from thali.model.features.starts import check_start, start
-from thali.model.features.sweep import measure, sweep
+from thali.model.features.sweep import Record, sweep
 from thali.model.features.transformations import Transformations
 from thali.model.features.workspace import Workspace
 from thali.model.protocol import Arrays, Features
@@ -28,6 +28,7 @@ class BuffetChain(Kernel):
             raise SettingError("sampler must be mcmc, gibbs or particle for the Indian buffet models")
         check_start(settings.init, images.shape)
         self.spec, self.images, self.settings = spec, images, settings
+        self.design = Design(spec, Transformations(spec.translations))
         self.random_start = isinstance(settings.init, str) and settings.init in ("search", "prior")
 
     @cached_property
@@ -41,23 +42,31 @@ class BuffetChain(Kernel):
             return mcmc_plan(self.spec.priors, every, self.workspace.shifts > 1)
         return gibbs_plan(self.spec.priors, every)
 
+    def _grow(self) -> Grow:
+        return partial(grow, self.workspace)
+
+    def _sweep(self, stream: np.ndarray, plan: Plan, draw: Population, heat: np.ndarray, age: int) -> Record:
+        return sweep(self.workspace, stream, plan, draw, heat, age)
+
+    def _name(self, traces: np.ndarray) -> Arrays:
+        return self.spec.name_traces(traces)
+
     def start(self, rng: np.random.Generator) -> Arrays:
-        design = Design(self.spec, Transformations(self.spec.translations))
-        draw = start(self.settings.init, design, self.workspace, partial(grow, self.workspace), rng)
+        draw = start(self.settings.init, self.design, self.workspace, self._grow(), rng)
         return {**draw._asdict(), "stream": new_stream(rng), "age": np.array(0)}
 
     def run(self, draw: Arrays, temperatures: np.ndarray, rng: np.random.Generator) -> Stretch:
         stream, age = draw["stream"].copy(), int(draw["age"])
-        record = sweep(self.workspace, stream, self.plan, from_arrays(draw), temperatures, age)
+        record = self._sweep(stream, self.plan, from_arrays(draw), temperatures, age)
         last = {**record.last._asdict(), "stream": stream, "age": np.array(age + len(temperatures))}
-        return Stretch(last, self.spec.name_traces(record.traces[0]), record.best._asdict(), name_moves(record.moves))
+        return Stretch(last, self._name(record.traces[0]), record.best._asdict(), name_moves(record.moves))
 
     def sweep(self, draw: Arrays, temperature: float, rng: np.random.Generator) -> Arrays:
         return self.run(draw, np.array([temperature], float), rng).last
 
     def measure(self, draw: Arrays) -> dict[str, float]:
-        traces = self.spec.name_traces(measure(self.workspace, self.spec.priors, from_arrays(draw)))
-        return {name: float(values[0]) for name, values in traces.items()}
+        still = self._sweep(np.ones(4, np.uint64), Plan(self.spec.priors, tries({})), from_arrays(draw), np.ones(1), 0)
+        return {name: float(values[0]) for name, values in self._name(still.traces[0]).items()}
 
     def features(self, draw: Arrays) -> Features:
         return self.workspace.features(from_arrays(draw))

@@ -7,23 +7,30 @@ from typing import ClassVar
 import numpy as np
 
 from thali.model.features.design import Design
+from thali.model.features.engines import compile_engine, make_sampler, predict_pixels
 from thali.model.features.ownership import Ownership
 from thali.model.features.pixels import Pixels, as_pixels, log_cells, read_pixels
+from thali.model.features.simulate import World, chances_on, simulate
 from thali.model.features.spec import PARAMETERS, Spec
-from thali.model.features.transformations import Transformations
+from thali.model.features.transformations import EDGES, TRANSLATIONS, Amounts, Transformations, read_amounts
 from thali.model.flat import LABEL_BITS, predict_answers, require_alike
 from thali.model.protocol import Arrays, Model, Objects, Prediction, Sampler
 from thali.model.settings import Inference
-from thali.model.validate import SettingError, require_between, require_choice, require_count, require_prior
-
-# Every feature's image is tabulated under every shift.
-MOST_SHIFTS_TIMES_PIXELS = 128**4
+from thali.model.validate import (
+    SettingError,
+    require_between,
+    require_choice,
+    require_count,
+    require_prior,
+    require_within,
+)
 
 
 @dataclass(frozen=True)
 class IBP(Model):
     """Z ~ IBP(alpha); pixels of feature images ~ Bernoulli(theta); P(x = 1) = 1 − (1 − epsilon)(1 − lam)^cover.
 
+    concentration and discount are the IBP's second and third parameters, and coupling is the contiguity prior's.
     A parameter with a prior is inferred, and its value is only where chains start.
     """
 
@@ -38,6 +45,7 @@ class IBP(Model):
     label_bits: int = LABEL_BITS
     concentration: float = 1.0
     discount: float = 0.0
+    coupling: float = 0.0
 
     kinds: ClassVar[tuple[str, ...]] = ("images", "table")
     revision: ClassVar[str] = "1"
@@ -49,6 +57,9 @@ class IBP(Model):
         if self.discount != 0:
             require_between("model.discount", self.discount, 0, 1)
         require_between("model.concentration", self.concentration, 0 - self.discount, 1e6)
+        require_within("model.coupling", self.coupling, 0, 5)
+        if self.coupling and self.theta_prior is not None:
+            raise SettingError("model.theta_prior cannot be combined with model.coupling: give model.theta one value")
         require_prior("model.alpha_prior", self.alpha_prior, "[shape, rate] of a Gamma distribution")
         for name in PARAMETERS[1:]:
             require_between(f"model.{name}", getattr(self, name), 0, 1)
@@ -59,12 +70,13 @@ class IBP(Model):
         priors = np.array([getattr(self, f"{name}_prior") or (0, 0) for name in PARAMETERS], float)
         return Spec(values, priors, self.feature_shifts, Ownership(self.concentration, self.discount))
 
+    def _transformations(self) -> Transformations:
+        return Transformations()
+
     def design(self) -> Design:
-        return Design(self._spec(), Transformations(self.feature_shifts))
+        return Design(self._spec(), self._transformations(), self.coupling)
 
     def simulate(self, shape: tuple[int, ...], rng: np.random.Generator) -> Objects:
-        from thali.model.features.simulate import simulate
-
         return Objects(simulate(self.design(), shape, rng), tuple(map(str, range(shape[0]))))
 
     def infer(self, train: Objects, inference: Inference) -> Sampler:
@@ -90,47 +102,51 @@ class IBP(Model):
         return predict_answers(test, self.label_bits, joint)
 
     def _sampler(self, pixels: Pixels, inference: Inference) -> Sampler:
-        from thali.model.features.packed import packed_sampler
-
-        spec, (height, width) = self._spec(), pixels.shape
-        if not pixels.complete or (pixels.labelled and spec.translations != "none"):
-            raise SettingError(f"model={self._name} cannot take missing cells, nor labels with translations")
-        if np.prod(spec.shifts(pixels.shape)) * height * width > MOST_SHIFTS_TIMES_PIXELS:
-            raise SettingError(
-                f"model.translations={spec.translations} needs too much memory for images of "
-                f"{height} × {width}; the limit for both axes is 128 × 128"
-            )
-        return packed_sampler(spec, pixels, inference)
+        return make_sampler(self.design(), pixels, inference)
 
     def _predict(
         self, train: Pixels, draws: Sequence[Arrays], items: Pixels, new_features: bool, rng: np.random.Generator
     ) -> Prediction:
-        from thali.model.features.packed import packed_predict
-
-        return packed_predict(self._spec(), draws, items, new_features, rng)
+        return predict_pixels(self.design(), draws, items, new_features, rng)
 
     def _chances_on(self, train: Pixels, draw: Arrays) -> np.ndarray:
-        raise SettingError(f"model={self._name} cannot predict held-out cells")
+        from thali.model.features.bits import unpack
+
+        world = World(draw["parameters"][0], draw["placement"], unpack(draw["images"], train.values.shape[1]))
+        return chances_on(self.design(), train.shape, world)
 
     def compile(self, inference: Inference) -> None:
-        from thali.model.features.warm_up import warm_up
-
-        warm_up(inference)
+        compile_engine(self.design(), inference)
 
 
 @dataclass(frozen=True)
 class TransformedIBP(IBP):
-    """Each object places each of its features at a uniformly chosen shift, which wraps round the edges."""
+    """Each object places each of its features by a uniformly chosen transformation.
+
+    With both rotations and scales, each feature is of one type: it rotates, with probability pi, or it scales.
+    """
 
     translations: str = "both"
+    edges: str = "wrap"
+    rotations: Amounts = None
+    scales: Amounts = None
+    pi: float = 0.5
 
     kinds: ClassVar[tuple[str, ...]] = ("images",)
     _name: ClassVar[str] = "tibp"
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_choice("model.translations", self.translations, ("both", "horizontal", "vertical"))
+        require_choice("model.translations", self.translations, TRANSLATIONS)
+        require_choice("model.edges", self.edges, EDGES)
+        require_between("model.pi", self.pi, 0, 1)
+        if self._transformations().is_group and self.translations == "none":
+            raise SettingError("model.translations is none, and there are no rotations or scales: that is model=ibp")
 
     @property
     def feature_shifts(self) -> str:
         return self.translations
+
+    def _transformations(self) -> Transformations:
+        rotations, scales = read_amounts("rotations", self.rotations), read_amounts("scales", self.scales)
+        return Transformations(self.translations, self.edges, rotations, scales, self.pi)

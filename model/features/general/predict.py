@@ -1,0 +1,99 @@
+"""The probability of a new object under a draw: a sum over j, the number of new features that it brings.
+
+Once the terms fade, each next one is estimated only now and then, and counts for more when it is. So the sum has no
+cap, and is unbiased.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from thali.model.compiled import allocating, entry
+from thali.model.features.anneal_rows import pool_runs
+from thali.model.features.bits import copy_into
+from thali.model.features.design import Design
+from thali.model.features.general.beam import run_beam, score_old
+from thali.model.features.general.noise import log_sparing, reset_noise, tabulate
+from thali.model.features.general.options import weigh_options
+from thali.model.features.general.state import State, load
+from thali.model.features.general.workspace import GeneralWorkspace, encode
+from thali.model.features.pixels import Pixels
+from thali.model.features.population import Population, from_arrays, join
+from thali.model.features.singles import log_poisson
+from thali.model.protocol import Arrays, Prediction
+from thali.model.reference import by_reference
+from thali.model.stream import log_add, new_stream, uniform
+
+RUNS = 3
+FADED = 1e-3  # a term's share of the sum
+NARROWEST, WIDEST, STEP_BUDGET = 8, 64, 200_000  # the beam's width, and the pixels that one step may score
+
+
+@allocating
+def _rank_features(b: State, item: np.ndarray, j: int) -> np.ndarray:
+    """Those that would add most to the item come first."""
+    n, order, worth = b.s.n_objects - 1, np.empty(b.s.n_features, np.int64), np.empty(b.s.n_features)
+    copy_into(b.codes[n], item)
+    tabulate(b, b.ahead, j * log_sparing(b), 0)
+    for k in range(len(order)):
+        worth[k], i = weigh_options(b, score_old(b, n, k)[1] - 1), k
+        while i and worth[order[i - 1]] < worth[k]:
+            order[i], i = order[i - 1], i - 1
+        order[i] = k
+    return order
+
+
+@allocating
+def _log_term(b: State, rng: np.ndarray, item: np.ndarray, j: int, width: int) -> tuple[float, float]:
+    """log P(item | j new features), and the log of that estimate's variance."""
+    order, runs = _rank_features(b, item, j), np.empty(RUNS)
+    for run in range(RUNS):
+        runs[run], exact = run_beam(b, rng, item, order, j, width)
+        if exact:
+            return runs[run], -np.inf
+    return pool_runs(runs)
+
+
+@allocating
+def _log_predictive(b: State, rng: np.ndarray, item: np.ndarray, new_features: bool, width: int) -> tuple[float, float]:
+    """The log probability, and its error: the standard error plus the last term's share, which stands for the rest."""
+    rate, j, log_reached = b.s.alpha * b.s.fresh, 0, 0.0
+    total = variance = -np.inf
+    while True:
+        log_term, log_variance = _log_term(b, rng, item, j, width)
+        log_factor = log_poisson(j, rate) - log_reached if new_features else 0.0
+        total, variance = log_add(total, log_factor + log_term), log_add(variance, 2 * log_factor + log_variance)
+        share = math.exp(log_factor + log_term - total) if new_features else 0.0
+        onward = 1.0 if new_features and (j < rate or share > FADED) else share / FADED
+        if not uniform(rng) < onward:
+            return total, share + math.exp(variance / 2 - total)
+        j, log_reached = j + 1, log_reached + math.log(onward)
+
+
+@entry
+def predict_items(
+    b: State, rng: np.ndarray, draws: Population, items: np.ndarray, new_features: bool, width: int
+) -> np.ndarray:
+    """(draws, items, [log probability, error])."""
+    b, out = by_reference(b), np.empty((len(draws.parameters), len(items), 2))
+    for p in range(len(out)):
+        load(b, draws, p)
+        reset_noise(b)
+        for i in range(len(items)):
+            out[p, i, 0], out[p, i, 1] = _log_predictive(b, rng, items[i], new_features, width)
+    return out
+
+
+def predict(
+    design: Design, draws: Sequence[Arrays], items: Pixels, new_features: bool, rng: np.random.Generator
+) -> Prediction:
+    population, codes = join([from_arrays(draw) for draw in draws]), encode(items.values)
+    # What the training objects looked like no longer matters, so blank ones stand in for them.
+    blanks = np.zeros((population.placement.shape[1] + 1, codes.shape[1]), np.int8)
+    workspace = GeneralWorkspace(design, items._replace(values=blanks))
+    width = min(max(STEP_BUDGET // (workspace.shifts * workspace.pixels), NARROWEST), WIDEST)
+    found = workspace.call(
+        lambda b, stream: predict_items(b, stream, population, codes, bool(new_features), width), new_stream(rng)
+    )
+    return Prediction(found[..., 0], found[..., 1])

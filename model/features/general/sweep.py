@@ -1,0 +1,96 @@
+"""A sweep of the general engine. It follows the packed engine's plans, and has four of their moves."""
+
+import math
+
+import numpy as np
+
+from thali.model.compiled import allocating, entry, kernel
+from thali.model.features.general.images import log_image, propose_image, redraw_image
+from thali.model.features.general.noise import count_pixels, log_objects, reset_noise
+from thali.model.features.general.replace import redraw_singles, replace
+from thali.model.features.general.rows import rebuild, redraw_row, redraw_type
+from thali.model.features.general.state import State, count_transformations, lay, lift, load, save
+from thali.model.features.parameters import slice_parameters, trace
+from thali.model.features.plan import Move, Plan
+from thali.model.features.population import Population
+from thali.model.features.prior import log_ownership
+from thali.model.features.sweep import TRACED, Record
+from thali.model.reference import by_reference
+from thali.model.stream import below, sample, uniform
+
+FIRST_TYPE = len(TRACED)  # one more column of the traces: how many features are of the first type
+MOST_PIECES = 4
+
+
+@kernel
+def _log_joint(b: State, rng: np.ndarray, summed_out: bool) -> float:
+    """With the images `summed_out`, it is divided by each one's chance given the others: roughly its marginal."""
+    total = log_ownership(b) + log_objects(b, 0, b.s.n_objects)
+    for k in range(b.s.n_features):
+        total += b.log_types[b.types[k]] - b.n_owners[k] * math.log(count_transformations(b, b.types[k]))
+        if summed_out:
+            lift(b, k)
+            total += propose_image(b, rng, b.plain, k, True)
+            lay(b, k)
+        else:
+            total += log_image(b, k)
+    return total
+
+
+@allocating
+def _gibbs(b: State, rng: np.ndarray, plan: Plan) -> None:
+    for n in range(b.s.n_objects):
+        if plan.owners:
+            redraw_row(b, rng, n)
+        if plan.singles:
+            redraw_singles(b, rng, n)
+    for k in sample(rng, b.s.n_features, b.s.n_features):
+        if plan.shifts:
+            redraw_type(b, rng, k)
+        if plan.images:
+            redraw_image(b, rng, k)
+
+
+@allocating
+def _try(b: State, rng: np.ndarray, move: int, forward: bool) -> bool:
+    if move == Move.REBUILD.value:
+        return rebuild(b, rng)
+    fewer, more = 1, 1  # a regrowth
+    if move == Move.BIRTH_DEATH.value:
+        fewer = 0
+    elif move == Move.SPLIT_MERGE.value:
+        more = 2 if uniform(rng) < 0.5 else 3 + below(rng, MOST_PIECES - 2)
+    return replace(b, rng, fewer if forward else more, more if forward else fewer)
+
+
+@entry
+def run_sweeps(
+    b: State, rng: np.ndarray, plan: Plan, draws: Population, heat: np.ndarray, age: int, summed_out: bool, out: Record
+) -> None:
+    """Give each draw one sweep at each temperature in `heat`. `age` is the number of sweeps that came before."""
+    b, plan, highest = by_reference(b), by_reference(plan), -np.inf
+    for p in range(len(draws.parameters)):
+        load(b, draws, p)
+        for step in range(len(heat)):
+            b.s.beta, row = 1 / heat[step], out.traces[p, step]
+            reset_noise(b)
+            _gibbs(b, rng, plan)
+            for move in range(len(plan.tries)):
+                due = move != Move.SPLIT_MERGE.value or (age + step + 1) % plan.split_merge_every == 0
+                for _ in range(int(plan.tries[move] + uniform(rng)) if due else 0):
+                    way = below(rng, 2)
+                    out.moves[move, way, 0] += 1
+                    out.moves[move, way, 1] += _try(b, rng, move, way == 0)
+            if plan.parameters:
+                slice_parameters(b.s, rng, plan.priors, count_pixels(b))
+            if plan.parameters or b.s.beta != 1:
+                b.s.beta = 1.0
+                reset_noise(b)
+            trace(b.s, plan.priors, _log_joint(b, rng, summed_out), row)
+            row[FIRST_TYPE] = 0
+            for k in range(b.s.n_features):
+                row[FIRST_TYPE] += b.types[k] == 0
+            if row[1] > highest:
+                highest = row[1]
+                save(b, out.best, 0)
+        save(b, out.last, p)
