@@ -1,11 +1,11 @@
 """Which columns of a table of human data hold what: long or wide, trials or means."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from thali.pipeline.errors import InputError, listing
 from thali.pipeline.study.cells import fold_name
 from thali.pipeline.study.names import Names
-from thali.pipeline.study.source import ROLES, HumanSource
+from thali.pipeline.study.source import MAPPED_ROLES, ROLES, HumanSource
 from thali.pipeline.study.table import Column, Table
 
 # Other headers that can only mean these roles. Anything less certain has to be mapped.
@@ -16,9 +16,10 @@ _ALSO_CALLED = {"se": ("sem", "stderr", "std_err", "standard_error")}
 class Slot:
     """Where a row keeps one observation. A long table has one slot, and a wide table has one for each item."""
 
-    item: Column
+    item: Column | None  # None for a choice among options, or a point of a curve
     condition: Column | None
-    numbers: dict[str, Column]  # the response; or the mean, perhaps with se and n
+    numbers: dict[str, Column]  # the response, perhaps with x and block; or the mean, perhaps with se and n
+    options: dict[str, Column] = field(default_factory=dict)  # by title
 
 
 @dataclass(frozen=True)
@@ -27,44 +28,54 @@ class Layout:
     participant: Column | None
     means: bool = False
     wide: bool = False
+    group: Column | None = None
 
 
 def expected_columns(source: HumanSource) -> set[str]:
     """The folded names by which the header is known."""
-    mapped = [source.columns.get(role, role) for role in ROLES]
-    return {fold_name(name) for name in (*mapped, *source.named_columns(), *source.recode.get("item", ()))}
+    mapped = [source.columns.get(role, role) for role in ROLES if role in source.columns or role not in MAPPED_ROLES]
+    return {
+        fold_name(name) for name in (*mapped, *source.options, *source.named_columns(), *source.recode.get("item", ()))
+    }
+
+
+def role_column(table: Table, source: HumanSource, role: str) -> Column | None:
+    if role in source.columns:
+        return table.require(source.columns[role], f"(human.columns.{role})")
+    taken = {*map(fold_name, source.columns.values()), *MAPPED_ROLES}
+    titles = [title for title in (role, *_ALSO_CALLED.get(role, ())) if title not in taken]
+    return next(filter(None, map(table.column, titles)), None)
+
+
+def lacks(table: Table, role: str, advice: str = "") -> InputError:
+    return InputError(
+        f"{table.sheet.place()}: no column {role!r} among {listing(filter(None, table.names))}. "
+        f"Name the file's own with human.columns.{role}{advice}."
+    )
 
 
 def find_layout(table: Table, source: HumanSource, names: Names, named_by_file: bool) -> Layout:
-    taken = {fold_name(name) for name in source.columns.values()}
+    def columns(*roles: str) -> dict[str, Column]:
+        return {role: found for role in roles if (found := role_column(table, source, role))}
 
-    def column(role: str) -> Column | None:
-        if role in source.columns:
-            return table.require(source.columns[role], f"(human.columns.{role})")
-        titles = [title for title in (role, *_ALSO_CALLED.get(role, ())) if title not in taken]
-        return next(filter(None, map(table.column, titles)), None)
-
-    def lacks(role: str, advice: str = "") -> InputError:
-        return InputError(
-            f"{table.sheet.place()}: no column {role!r} among {listing(filter(None, table.names))}. "
-            f"Name the file's own with human.columns.{role}{advice}."
-        )
-
-    participant, condition, item = column("participant"), column("condition"), column("item")
-    if item is None:
+    participant, condition, group = (role_column(table, source, role) for role in ("participant", "condition", "group"))
+    options = {title: table.require(title, "(human.options)") for title in source.options}
+    by_item, beside = not options and "x" not in source.columns, columns("x", "block")
+    item = role_column(table, source, "item") if by_item else None
+    if by_item and item is None:
         if titles := _item_columns(table, source, names, has_participants=participant is not None):
-            return Layout([_wide_slot(table, title, names, condition) for title in titles], participant, wide=True)
-        raise lacks(
-            "item", ", give each test item a column, or name the columns of a file with no header in human.header"
-        )
-    response = None if "mean" in source.columns else column("response")
-    if response:
+            slots = [_wide_slot(table, title, names, condition, beside) for title in titles]
+            return Layout(slots, participant, wide=True, group=group)
+        advice = ", give each test item a column, or name the columns of a file with no header in human.header"
+        raise lacks(table, "item", advice)
+    if response := {} if "mean" in source.columns else columns("response"):
         if participant is None and not named_by_file:
-            raise lacks("participant", ", or give a folder with a file for each participant")
-        return Layout([Slot(item, condition, {"response": response})], participant)
-    numbers = {role: found for role in ("mean", "se", "n") if (found := column(role))}
-    if "mean" not in numbers:
-        raise lacks("response", ", or with human.columns.mean for published means")
+            raise lacks(table, "participant", ", or give a folder with a file for each participant")
+        return Layout([Slot(item, condition, response | beside, options)], participant, group=group)
+    if not by_item:
+        raise lacks(table, "response")
+    if "mean" not in (numbers := columns("mean", "se", "n")):
+        raise lacks(table, "response", ", or with human.columns.mean for published means")
     return Layout([Slot(item, condition, numbers)], None, means=True)
 
 
@@ -84,10 +95,10 @@ def _item_columns(table: Table, source: HumanSource, names: Names, has_participa
     return [*recoded, *sorted(found, key=lambda title: names.all_items.index(found[title]))]
 
 
-def _wide_slot(table: Table, title: str, names: Names, condition: Column | None) -> Slot:
+def _wide_slot(table: Table, title: str, names: Names, condition: Column | None, beside: dict[str, Column]) -> Slot:
     # With no column of conditions, human.recode.condition can give each column its own.
     own = _constant(title) if names.recoded("condition", title) != title else None
-    return Slot(_constant(title), condition or own, {"response": table.require(title, "(human.recode.item)")})
+    return Slot(_constant(title), condition or own, {"response": table.require(title, "(human.recode.item)")} | beside)
 
 
 def _constant(text: str) -> Column:

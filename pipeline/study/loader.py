@@ -12,6 +12,7 @@ from thali.pipeline.study.effects import overrides, read_effect
 from thali.pipeline.study.fields import Field, parse_yaml
 from thali.pipeline.study.files import decode, locate, read_bytes
 from thali.pipeline.study.human import read_human
+from thali.pipeline.study.human_files import HumanFiles
 from thali.pipeline.study.kinds.design import Built, Design
 from thali.pipeline.study.kinds.function import read_functions
 from thali.pipeline.study.kinds.images import read_image_conditions
@@ -20,9 +21,11 @@ from thali.pipeline.study.kinds.table import read_tables
 from thali.pipeline.study.records import Located, Sources
 from thali.pipeline.study.references import named_patterns, with_truth
 from thali.pipeline.study.source import HumanSource, TableSource
+from thali.pipeline.study.trials import read_own_trials, read_trials
 from thali.pipeline.study.types import Condition, Study
 
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
 
 _ROW_READERS = {"table": read_tables, "relation": read_relations, "function": read_functions}
@@ -48,12 +51,8 @@ def load_study(name_or_path: str, human: HumanSource | None = None, data: TableS
     rows, rows_folder = _source(given.get("data"), data or TableSource(), path.parent)
     sources = Sources(path, Located(rows, rows_folder), Located(people, people_folder), notes)
     settings = given.get(kind, Field(None, kind, str(path)))
-    designs, patterns = _designs(root, given, has_data="data" in given or bool(rows.path)), {}
-    if kind == "images":
-        built, images = read_image_conditions(designs, given.get("patterns"), settings, sources)
-        patterns = named_patterns(given["patterns"], images) if images else {}
-    else:
-        built = _ROW_READERS[kind](designs, settings, sources)
+    people.require_one_design()
+    built, patterns, trials = _stimuli(root, given, settings, sources, people)
     conditions = _conditions(built, sources)
     if data and data.path and "data" not in sources.used:
         raise InputError(f"data.path: {path} names all its own files, so it would not be read")
@@ -68,7 +67,9 @@ def load_study(name_or_path: str, human: HumanSource | None = None, data: TableS
         conditions=conditions,
         effects={name: read_effect(field, conditions, patterns) for name, field in effects.items()},
         published=_published(given["published"]) if "published" in given else {},
-        human=_human(people, people_folder, human or HumanSource(), conditions, notes),
+        human=trials
+        if trials is not None
+        else _human(people, people_folder, human or HumanSource(), conditions, notes),
         patterns=patterns,
         notes=tuple(dict.fromkeys(notes)),
     )
@@ -119,6 +120,26 @@ def _named(field: Field) -> dict[str, Field]:
     return named
 
 
+def _stimuli(
+    root: Field, given: Mapping[str, Field], settings: Field, sources: Sources, people: HumanSource
+) -> "tuple[list[Built], dict[str, np.ndarray], pd.DataFrame | None]":
+    """The conditions and patterns; and the responses too, where people's own trials make the conditions."""
+    kind, has_data = settings.key, "data" in given or sources.has_data
+    if people.trials and "conditions" not in given and not has_data:
+        if kind != "table":
+            raise root.error(
+                "`conditions` is missing: people's own trials can make them only in a study of `kind: table`"
+            )
+        files = HumanFiles(people, sources.file("human")[1], sources.notes)
+        built, trials = read_own_trials(files, settings, given.get("test"), sources)
+        return built, {}, trials
+    designs = _designs(root, given, has_data)
+    if kind != "images":
+        return _ROW_READERS[kind](designs, settings, sources), {}, None
+    built, images = read_image_conditions(designs, given.get("patterns"), settings, sources)
+    return built, named_patterns(given["patterns"], images) if images else {}, None
+
+
 def _designs(root: Field, given: Mapping[str, Field], has_data: bool) -> list[Design]:
     if "conditions" not in given and not has_data:
         raise root.error("`conditions` is missing")
@@ -160,6 +181,8 @@ def _published(field: Field) -> dict[str, dict[str, object]]:
 def _human(
     source: HumanSource, folder: Path, override: HumanSource, conditions: Mapping[str, Condition], notes: list[str]
 ) -> "pd.DataFrame | None":
+    if source.path and source.trials:
+        return read_trials(HumanFiles(source, folder, notes), conditions)
     if source.path:
         return read_human(source, folder, conditions, notes)
     if override != HumanSource():

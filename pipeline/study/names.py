@@ -1,5 +1,6 @@
 """Which condition and test item a row of human data is about."""
 
+import functools
 import re
 from collections.abc import Collection, Mapping
 
@@ -12,9 +13,11 @@ class Names:
     def __init__(self, conditions: Mapping[str, Condition], recode: Mapping[str, Mapping[str, str]]) -> None:
         self.items = {name: c.test.names if c.test else () for name, c in conditions.items()}
         self.all_items = list(dict.fromkeys(item for items in self.items.values() for item in items))
+        self.are_inputs = any(c.train.kind == "function" for c in conditions.values())  # the items are x's
         self._conditions = _Spellings(self.items)
         self._items = {condition: _Spellings(items) for condition, items in self.items.items()}
         self._codes = {role: {fold(old): new for old, new in codes.items()} for role, codes in recode.items()}
+        self.condition = functools.cache(self._condition)
         self._resolved: dict[tuple[str | None, str], tuple[str, str]] = {}
 
     def recoded(self, role: str, text: str) -> str:
@@ -32,7 +35,7 @@ class Names:
         return self._resolved[condition, item]
 
     def _resolve(self, condition: str | None, item: str) -> tuple[str, str]:
-        candidates = list(self.items) if condition is None else [self._condition(self.recoded("condition", condition))]
+        candidates = list(self.items) if condition is None else [self.condition(condition)]
         found = [(name, match) for name in candidates if (match := self._items[name].find(item)) is not None]
         if len(found) == 1:
             return found[0]
@@ -45,7 +48,12 @@ class Names:
         where = "" if condition is None else f" of condition {candidates[0]!r}"
         raise _unknown("item", item, f"test item{where}", known)
 
-    def _condition(self, text: str) -> str:
+    def _condition(self, text: str | None) -> str:
+        if text is None:
+            if len(self.items) > 1:
+                raise InputError("no condition is given. Name the column of conditions with human.columns.condition.")
+            return next(iter(self.items))
+        text = self.recoded("condition", text)
         if (found := self._conditions.find(text)) is None:
             raise _unknown("condition", text, "condition of the study", self.items)
         return found

@@ -93,6 +93,7 @@ class Sources:
     def __init__(self, study: Path, data: Located, human: Located, notes: list[str]) -> None:
         self.study, self.folder, self.notes = study, study.parent, notes
         self._named = {"data": data, "human": human}
+        self.has_data = bool(data.source.path)
         self.used: set[str] = set()
 
     def read(self, field: Field, expected: Expectation) -> list[Records]:
@@ -118,15 +119,15 @@ class Sources:
     def path(self, entry: Field, given: Mapping[str, Field]) -> tuple[str, Path]:
         """The path that a source stands for, and the folder at which it starts."""
         if "path" not in given:
-            return self._file(given["same_as"].choice(("human",)) if "same_as" in given else "data")
+            return self.file(given["same_as"].choice(("human",)) if "same_as" in given else "data")
         if not given["path"].text():
             raise entry.error("the path is empty")
         if "beside" not in given:
             return given["path"].text(), self.folder
-        other = locate(*self._file(given["beside"].choice(tuple(self._named))))
+        other = locate(*self.file(given["beside"].choice(tuple(self._named))))
         return given["path"].text(), other if other.is_dir() else other.parent
 
-    def _file(self, key: str) -> tuple[str, Path]:
+    def file(self, key: str) -> tuple[str, Path]:
         source, folder = self._named[key]
         if not source.path:
             raise InputError(f"{self.study}: this study needs a file that is not part of it. Give {key}.path=FILE.")

@@ -5,10 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Self
 
+from thali.pipeline.errors import InputError
 from thali.pipeline.study.derive import Derivation, pattern_of
 from thali.pipeline.study.fields import Field
 
-ROLES = ("participant", "condition", "item", "response", "mean", "se", "n")
+# These count only where they are mapped, since exports have columns of these names that mean other things.
+MAPPED_ROLES = ("trial", "session", "group", "block", "x")
+ROLES = ("participant", "condition", "item", "response", "mean", "se", "n", *MAPPED_ROLES)
 RECODED_ROLES = ("condition", "item", "response")
 
 
@@ -62,6 +65,23 @@ class HumanSource(TableSource):
 
     columns: Mapping[str, str] = field(default_factory=dict)  # role -> the file's column
     recode: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # role -> the file's value -> the study's
+    trials: str | None = None  # "choices" or "ratings", if the rows are trials of learning
+    padding: bool | None = None  # whether the rows after a participant's last response only pad the learning curve
+    options: Sequence[str] = ()  # the columns that name the test items on offer
+    resample: bool | None = None  # whether curves are read off at the test items
+
+    def require_one_design(self) -> None:
+        designs = {"trials": self.trials, "options": self.options, "columns.x": self.columns.get("x")}
+        if len(given := [f"human.{key}" for key, value in designs.items() if value]) > 1:
+            raise InputError(f"{given[0]} and {given[1]} cannot be combined")
+        for key, value, needed in (
+            ("padding", self.padding, "trials"),
+            ("columns.trial", self.columns.get("trial"), "trials"),
+            ("columns.session", self.columns.get("session"), "trials"),
+            ("resample", self.resample, "columns.x"),
+        ):
+            if value and not designs[needed]:
+                raise InputError(f"human.{key} needs human.{needed}")
 
 
 def _values(given: Field) -> tuple[str, ...]:
@@ -97,6 +117,10 @@ _READERS: dict[str, Any] = {
     "split": _split,
     "derive": lambda given: {name: Derivation.parse(rule) for name, rule in given.entries().items()},
     "missing": _values,
+    "trials": lambda given: given.choice(("choices", "ratings")),
+    "padding": Field.flag,
+    "options": _values,
+    "resample": Field.flag,
     "table": Field.text,
     "header": _values,
     "decimal": lambda given: given.choice((".", ",")),
