@@ -1,0 +1,22 @@
+# The latent-cause model against Rescorla-Wagner, on 56 people's expectancy ratings.
+# thali fit experiment=extinction human.path=pilot_raw_data_long.csv
+study: extinction
+chains: 4
+
+keep:
+  feature_draws: 0
+
+fit:
+  likelihood: rating
+  scale: [0, 100]
+  models:
+    latent_cause:
+      model: latent_cause
+      sampler: particle
+      sampler.particles: 1000
+      model.alpha: log(0.03, 30)
+      model.beta: log(0.01, 3)
+    rescorla_wagner:
+      model: rescorla_wagner
+      model.learning_rate: log(0.005, 0.9)
+      model.initial: linear(0, 0.8)

@@ -1,0 +1,23 @@
+# The transformed IBP on 15 people's choices between pairs of shapes. They are near chance, so little is determined.
+# thali fit experiment=scenes_people human.path=test_trials.csv
+study: scenes_people
+chains: 4
+
+sampler:
+  sweeps: 100
+
+predict:
+  draws: 10
+
+fit:
+  likelihood: choice
+  points: 4
+  rounds: 0
+  repeats: 2
+  models:
+    tibp:
+      model: tibp
+      model.alpha: 0.8
+      model.epsilon: 0.05
+      model.lam: 0.99
+      model.theta: linear(0.1, 0.4)

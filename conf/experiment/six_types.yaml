@@ -1,0 +1,24 @@
+# The rational model of categorization on each of 120 people's own trials, against an exemplar model.
+# thali fit experiment=six_types human.path=nosof94tld.rda
+study: six_types
+chains: 4
+
+keep:
+  feature_draws: 0
+
+fit:
+  likelihood: choice
+  points: 12
+  rounds: 1
+  batch: 2
+  repeats: 2
+  models:
+    crp_mixture:
+      model: crp_mixture
+      sampler: particle
+      model.alpha: log(0.3, 30)
+      model.beta: log(0.05, 3)
+      sampler.particles: 20
+    exemplar:
+      model: exemplar
+      model.specificity: log(0.5, 10)
