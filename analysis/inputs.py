@@ -62,6 +62,8 @@ class Stimuli:
     extends: "np.ndarray | None" = None
     truth: "Mapping[str, np.ndarray]" = field(default_factory=dict)  # true groupings, by name
     truth_of: Mapping[str, str] = field(default_factory=dict)  # what each groups: objects, columns or a domain
+    held_out: int = 0  # how many of the test items, the last ones, were hidden from training
+    fold_of: str = ""  # the condition that they were hidden from
 
 
 def target_levels(objects: Any) -> tuple[str, ...]:

@@ -19,6 +19,8 @@ from thali.pipeline.store.folder import Store
 from thali.pipeline.stored_run import Counts, StoredRun
 from thali.pipeline.terminal import say, warn
 
+MOST_PRINTED = 8
+
 
 def table_path(out: Path, name: str) -> Path:
     return out / "summary" / f"{name}.parquet"
@@ -44,11 +46,26 @@ def write_table(out: Path, name: str, table: pd.DataFrame) -> None:
 
 
 def conclude_sweep(out: Path, run: Run) -> None:
-    """Write the report, and print the best cells and any warnings."""
-    from thali.analysis.report import render_report
+    """Write the tables that compare all cells and the report, and print the best cells and any warnings."""
+    from thali.analysis.findings import list_warnings
+    from thali.analysis.held_out import compare_on_held_out
+    from thali.analysis.leave_one_out import leave_one_out
+    from thali.analysis.report import render_report, validation
 
-    write_text(report_path(out), render_report(run))
-    _print_findings(run)
+    held_out, left_out, sections = compare_on_held_out(run), leave_one_out(run), []
+    if held_out is not None:
+        write_table(out, "held_out", held_out)
+        sections.append(validation.held_out_section(run, held_out))
+    if left_out is not None:
+        write_table(out, "leave_one_out", left_out)
+        sections.append(validation.leave_one_out_section(run, left_out))
+    write_text(report_path(out), render_report(run, sections))
+    _print_fit(run, left_out)
+    if held_out is not None:
+        _print_held_out(run, held_out)
+    say()
+    for warning in list_warnings(run):
+        warn(warning)
 
 
 def rebuild(store: Store, manifest: Manifest, conclude: Callable[[Path, Run], None] = conclude_sweep) -> Counts:
@@ -60,12 +77,12 @@ def rebuild(store: Store, manifest: Manifest, conclude: Callable[[Path, Run], No
             conclude(store.out, _run(store, stored))
             break
         except DamagedShard as shard:
-            _put_out_of_the_way(store, shard)
+            put_out_of_the_way(store, shard)
     say(f"Report: {report_path(store.out)}")
     return stored.counts
 
 
-def _put_out_of_the_way(store: Store, shard: DamagedShard) -> None:
+def put_out_of_the_way(store: Store, shard: DamagedShard) -> None:
     if not store.shard("tasks", shard.path.stem).exists():
         return  # not damaged, but merged into another flush meanwhile
     set_aside(store, shard.path)
@@ -84,6 +101,8 @@ def _write_tables(out: Path, stored: StoredRun) -> None:
                     writers[name] = stack.enter_context(pq.ParquetWriter(file, table.schema, compression="zstd"))
                 if table.num_rows:
                     writers[name].write_table(table)
+    for name in set(table_names(out)) - set(writers):  # an earlier command's, which would pass for this one's
+        table_path(out, name).unlink(missing_ok=True)
 
 
 def _run(store: Store, stored: StoredRun) -> Run:
@@ -100,8 +119,9 @@ def _run(store: Store, stored: StoredRun) -> Run:
     )
 
 
-def _print_findings(run: Run) -> None:
-    from thali.analysis.findings import best_cells, list_warnings
+def _print_fit(run: Run, left_out: pd.DataFrame | None) -> None:
+    from thali.analysis.findings import best_cells
+    from thali.analysis.leave_one_out import scores
 
     best = best_cells(run)
     if len(best):
@@ -112,9 +132,16 @@ def _print_findings(run: Run) -> None:
         row = fit.iloc[0]
         figures = f"Spearman {row['spearman_rho']:.3f}, Pearson {row['pearson_r']:.3f}"
         say(f"The published parameters are cell {run.published_cell}: {figures}.")
-    say()
-    for warning in list_warnings(run):
-        warn(warning)
+    if left_out is not None:
+        say(f"With each item left out of choosing the cell and the line: Pearson {scores(left_out)['pearson_r']:.3f}.")
+
+
+def _print_held_out(run: Run, table: pd.DataFrame) -> None:
+    columns = ["cell", *run.axes, "log_probability", "gain", "gain_se", "behind", "behind_se", "auc"]
+    for condition, rows in list(table.dropna(subset="log_probability").groupby("condition", sort=False))[:MOST_PRINTED]:
+        count, baseline = rows["n_held_out"].iloc[0], rows["baseline"].iloc[0]
+        say(f"\nOn {count:,} held-out observations of {condition}, where the baseline has {baseline:.3f} nats each:")
+        say(formatted(rows.sort_values("behind", kind="stable")[columns].head(MOST_PRINTED), run.axes))
 
 
 def formatted(table: pd.DataFrame, axes: Sequence[str] = ()) -> str:

@@ -78,6 +78,8 @@ def _stimuli(condition: Condition) -> Stimuli:
         extends=None if test is None else test.extends,
         truth=condition.truth,
         truth_of=condition.truth_of,
+        held_out=condition.held_out,
+        fold_of=condition.fold_of,
     )
 
 

@@ -31,6 +31,7 @@ REGIONS = {
     "n_points": "Int64",
 }
 MOSTLY_NOISE = 0.5
+WIDE = 0.5
 MOST_NAMED = 4
 
 
@@ -116,5 +117,10 @@ def _warnings(design: Design, table: pd.DataFrame) -> list[str]:
         warnings.append(
             f"Sampling noise may be most of the variance of {named(noisy)}. Where it may be all, there are no Sobol "
             "indices. Raise `chains` or `sampler.sweeps`, or widen the bounds."
+        )
+    if (width := (table["total_high"] - table["total_low"]).groupby(table["output"]).max().median()) > WIDE:
+        warnings.append(
+            f"The median output has a total index whose interval is {width:.1f} wide, too wide to rank close ones. "
+            "Raise `sensitivity.samples`: finished points are kept."
         )
     return warnings

@@ -50,7 +50,8 @@ def _folds(built: Built, field: Field, count: int, hide: Hide, notes: list[str])
     for number, hidden in enumerate(np.array_split(order[:chosen], folds), 1):
         train, items = hide(condition.train, np.sort(hidden))
         name = f"{design.name}_fold{number}" if folds > 1 else design.name
-        yield Built(replace(design, name=name), Condition(train, _after(condition.test, items)))
+        fold = Condition(train, _after(condition.test, items), held_out=len(items), fold_of=design.name)
+        yield Built(replace(design, name=name), fold)
 
 
 def _after(own: Objects | None, items: Objects) -> Objects:
