@@ -20,6 +20,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from thali.analysis.fitting.search import Search
 from thali.analysis.inputs import Response, StudyView
 from thali.pipeline.errors import InputError
 from thali.pipeline.files import writing
@@ -40,6 +41,7 @@ class Manifest:
     published_cell: int | None
     versions: Mapping[str, str]
     command: str
+    search: Search | None = None  # of a fit or a recovery
 
 
 def installed_versions() -> dict[str, str]:
@@ -66,7 +68,7 @@ def save_manifest(store: Store, manifest: Manifest) -> None:
             archive.writestr(name, content.getvalue(), zipfile.ZIP_DEFLATED)
             return name
 
-        described = {name: getattr(manifest, name) for name in _PLAIN}
+        described = {name: getattr(manifest, name) for name in (*_PLAIN, "search")}
         described["study"] = {
             field.name: getattr(study, field.name) for field in fields(study) if field.name != "human"
         }
@@ -87,6 +89,7 @@ def load_manifest(store: Store) -> Manifest:
                 responses=[Response(**row) for row in _table(archive, "responses").to_pylist()],
                 members=_table(archive, "members"),
                 study=_study(archive, described["study"]),
+                search=_restore(archive, Search, described.get("search")),
                 **{name: described[name] for name in _PLAIN},
             )
     except (OSError, zipfile.BadZipFile, KeyError, ValueError, TypeError):

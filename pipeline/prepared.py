@@ -1,6 +1,7 @@
 """A request made ready to run, and running it: config and study → plan → executor → store."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -9,11 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import yaml
 
+from thali.analysis.fitting.search import Search
 from thali.conf import schema
 from thali.pipeline.config.choice import Cell
 from thali.pipeline.config.experiment import OPERATIONAL, Experiment
 from thali.pipeline.config.request import Request
-from thali.pipeline.execution.executor import open_executor
+from thali.pipeline.execution.executor import Executor, open_executor
 from thali.pipeline.execution.scheduler import Scheduler, Tally
 from thali.pipeline.files import write_text
 from thali.pipeline.manifest import Manifest, installed_versions, previous_plan, save_manifest
@@ -28,12 +30,20 @@ from thali.pipeline.terminal import counted, duration, say, warn
 from thali.pipeline.views import cell_table, default_burn_in, published_cell, study_view
 
 
+def study_and_store(experiment: Experiment) -> tuple[Study, Store]:
+    study = load_study(experiment.study, HumanSource.parse(experiment.human), TableSource.parse(experiment.data))
+    store = Store(experiment.out(study.name))
+    store.exists()
+    return study, store
+
+
 @dataclass(frozen=True, eq=False)
 class Prepared:
     experiment: Experiment
     study: Study
     store: Store
     plan: Plan
+    search: Search | None = None  # whose later rounds add tasks to the plan
 
     @classmethod
     def prepare(cls, request: Request) -> "Prepared":
@@ -43,9 +53,7 @@ class Prepared:
     @classmethod
     def of(cls, experiment: Experiment, cells: Sequence[Cell] | None = None) -> "Prepared":
         """With these cells in place of the grid's, if any are given."""
-        study = load_study(experiment.study, HumanSource.parse(experiment.human), TableSource.parse(experiment.data))
-        store = Store(experiment.out(study.name))
-        store.exists()
+        study, store = study_and_store(experiment)
         cells = experiment.grid.cells(len(study.conditions)) if cells is None else cells
         return cls(experiment, study, store, plan_cells(experiment, study, cells))
 
@@ -82,7 +90,8 @@ class Prepared:
                 say(
                     f"Changed since the last run: {name}. Tasks that depend on it are new; the old results stay stored."
                 )
-        if left_out := pc.sum(pc.invert(pc.is_in(keys, self.plan.members["key"].combine_chunks()))).as_py():
+        left_out = pc.sum(pc.invert(pc.is_in(keys, self.plan.members["key"].combine_chunks()))).as_py()
+        if left_out and not self.search:
             say(
                 f"This sweep leaves out {counted(left_out, 'task')} of the last one here. Their results stay "
                 "stored, but the summary and report will describe this sweep alone."
@@ -108,6 +117,7 @@ class Prepared:
             published_cell=published_cell(experiment, self.study, plan.cells),
             versions=installed_versions(),
             command=experiment.request.command,
+            search=self.search,
         )
         self.store.create()
         save_manifest(self.store, manifest)
@@ -136,7 +146,13 @@ class _Dumper(yaml.SafeDumper):
 _Dumper.add_multi_representer(object, lambda dumper, value: dumper.represent_str(repr(value)))
 
 
-def execute(tasks: Sequence[Task], store: Store, executor: schema.Executor, limits: schema.Limits) -> Tally:
+def execute(
+    tasks: Sequence[Task],
+    store: Store,
+    executor: schema.Executor,
+    limits: schema.Limits,
+    opened: Callable[[schema.Executor, Sequence[Task]], AbstractContextManager[Executor]] = open_executor,
+) -> Tally:
     """Run those of the tasks that the store lacks, the failed among them."""
     contents = scan(store)
     for problem in contents.problems():
@@ -150,7 +166,7 @@ def execute(tasks: Sequence[Task], store: Store, executor: schema.Executor, limi
     say(f"{stored}{len(pending):,} to run" + (f" ({len(failed):,} of them failed before)." if failed else "."))
     if not pending:
         return Tally()
-    with open_executor(executor, pending) as running, Progress(len(pending)) as progress:
+    with opened(executor, pending) as running, Progress(len(pending)) as progress:
         tally = Scheduler(pending, failed, store, limits, progress).run(running)
     failures = f", and {tally.failed:,} failed" if tally.failed else ""
     say(f"Finished {counted(tally.done, 'task')} in {duration(progress.elapsed())}{failures}.")

@@ -1,6 +1,6 @@
 """A plan beside what the store holds for it, read in batches of whole cells."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +12,7 @@ from thali.pipeline.manifest import Manifest
 from thali.pipeline.store.contents import Contents
 from thali.pipeline.store.folder import Store
 from thali.pipeline.store.reader import Reader
+from thali.pipeline.store.schemas import RESULTS
 from thali.pipeline.task import task_seed
 
 BATCH_BYTES = 2**26
@@ -49,17 +50,16 @@ class StoredRun:
         self._bytes = contents.tasks["bytes"].take(self.found["row"]).fill_null(0).to_numpy()
         self._starts = np.searchsorted(manifest.members["cell"].to_numpy(), np.arange(manifest.cells.num_rows + 1))
 
-    def batches(self) -> Iterator[Batch]:
-        """Each is of bounded size, unless one cell alone is larger."""
+    def batches(self, first: int = 0, tables: Collection[str] = RESULTS) -> Iterator[Batch]:
+        """From this cell on. Each is of bounded size, unless one cell alone is larger."""
         weights = np.maximum(self._bytes, BATCH_BYTES // BATCH_MEMBERS)
         before = np.concatenate([[0], np.cumsum(weights)])[self._starts]
-        first = 0
         while first < self.manifest.cells.num_rows:
             stop = max(first + 1, int(np.searchsorted(before, before[first] + BATCH_BYTES, side="right")) - 1)
-            yield self.batch(range(first, stop))
+            yield self.batch(range(first, stop), tables)
             first = stop
 
-    def batch(self, cells: Sequence[int]) -> Batch:
+    def batch(self, cells: Sequence[int], tables: Collection[str] = RESULTS) -> Batch:
         cells = [int(cell) for cell in cells]
         rows = pa.array([row for cell in cells for row in range(*self._starts[cell : cell + 2])], pa.int64())
         members, found = self.manifest.members.take(rows), self.found.take(rows)
@@ -68,4 +68,4 @@ class StoredRun:
             members = members.append_column(name, column)
         responses = [self.manifest.responses[cell] for cell in cells]
         chosen = self.manifest.cells.take(pa.array(cells, pa.int64()))
-        return Batch(chosen, responses, members, **self._reader.read(found["row"]))
+        return Batch(chosen, responses, members, **self._reader.read(found["row"], tables))

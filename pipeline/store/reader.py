@@ -1,5 +1,6 @@
 """Reading the results of some tasks without loading the rest."""
 
+from collections.abc import Collection
 from functools import lru_cache
 
 import pyarrow as pa
@@ -16,15 +17,15 @@ class Reader:
         self._store, self._contents = store, contents
         self._keys_by_row_group = lru_cache(maxsize=4096)(self._read_keys)
 
-    def read(self, rows: pa.ChunkedArray) -> dict[str, pa.Table]:
-        """Every table of results, for these rows of the contents' `tasks`."""
+    def read(self, rows: pa.ChunkedArray, wanted: Collection[str] = RESULTS) -> dict[str, pa.Table]:
+        """Every table of results, for these rows of the contents' `tasks`. Those not wanted are left empty."""
         tasks = self._contents.tasks.take(pc.unique(rows.drop_null()))
         found: dict[str, list[pa.Table]] = {name: [schema.empty_table()] for name, schema in RESULTS.items()}
         found["tasks"].append(tasks.drop_columns("flush"))
         for position in pc.unique(tasks["flush"]).to_pylist():
             flush = self._contents.flushes[position]
             keys = tasks["key"].filter(pc.equal(tasks["flush"], position)).combine_chunks()
-            for name in flush.sizes:
+            for name in (name for name in flush.sizes if name in wanted):
                 try:
                     found[name] += self._read_rows(name, flush.id, keys)
                 except UNREADABLE:

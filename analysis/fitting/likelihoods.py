@@ -1,0 +1,121 @@
+"""How signals become responses. Every array's last axis runs over settings of the parameters.
+
+A prediction is the chance of each option, (stimuli, options, settings), or for responses on a scale their centre,
+(stimuli, settings). With probability `response.lapse`, a response is uniform over all that are allowed instead.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy.special import expit, ndtr, ndtri
+
+from thali.analysis.fitting.bounds import Bounds
+from thali.analysis.fitting.questions import Questions
+from thali.analysis.fitting.search import Scale
+
+Values = Mapping[str, np.ndarray]  # by the name after `response.`
+TINY = 1e-300
+
+
+def usual_parameters(scale: Scale, questions: Questions) -> dict[str, Bounds | float]:
+    """Each response parameter's bounds, or its value where it is not fitted unless the user asks."""
+    # Whole items' log probabilities differ by tens of nats, and those of levels by a few.
+    sharpness = Bounds(0.001, 10, log=True) if questions.form in ("item", "options") else Bounds(0.05, 20, log=True)
+    found: dict[str, Bounds | float]
+    if scale.likelihood == "choice":
+        found = {"gamma": sharpness}
+    elif scale.likelihood == "yes_no":
+        slope = Bounds(0.05, 20, log=True) if questions.form == "item" else sharpness
+        found = {"slope": slope, "criterion": Bounds(-3, 3)}
+    else:
+        found = {"gamma": sharpness, "intercept": Bounds(scale.low - scale.span / 2, scale.high)}
+        found["slope"] = Bounds(0, 2 * scale.span)
+        if questions.form == "item":
+            found["slope"] = Bounds(
+                scale.span / 10, 2 * scale.span * int(np.bincount(questions.conditions).max()), True
+            )
+        if questions.form == "value":
+            found = {"intercept": 0.0, "slope": 1.0}
+        found["noise"] = Bounds(scale.span / 200, scale.span, log=True)
+    if scale.likelihood == "ordinal":
+        found["spacing"] = Bounds(1 / 3, 3, log=True)
+    if scale.likelihood != "means":
+        found["lapse"] = Bounds(0, 0.5)
+    return {f"response.{name}": value for name, value in found.items()}
+
+
+def option_chances(scale: Scale, signals: np.ndarray, offered: np.ndarray | None, values: Values) -> np.ndarray:
+    """The Luce rule, P^γ / Σ P^γ; or for yes_no, logistic(slope × (evidence − criterion)). Lapses are included."""
+    if scale.likelihood == "yes_no":
+        evidence = signals[:, 1] - signals[:, 0] if signals.shape[1] == 2 else signals[:, 0]
+        odds = values["slope"] * (evidence - values["criterion"])
+        return (1 - values["lapse"]) * expit(np.stack([-odds, odds], 1)) + values["lapse"] / 2
+    assert offered is not None
+    uniform = offered / offered.sum(1, keepdims=True)
+    return (1 - values["lapse"]) * luce(signals, offered, values["gamma"]) + values["lapse"] * uniform[..., None]
+
+
+def luce(signals: np.ndarray, offered: np.ndarray, gamma: np.ndarray) -> np.ndarray:
+    powers = gamma * signals
+    if not offered.all():
+        powers[~offered] = -np.inf
+    powers -= powers.max(1, keepdims=True)
+    np.exp(powers, out=powers)
+    return powers / powers.sum(1, keepdims=True)
+
+
+def item_shares(signals: np.ndarray, conditions: np.ndarray, gamma: np.ndarray) -> np.ndarray:
+    """The Luce rule over each condition's test items, which lie together."""
+    _, starts, owner = np.unique(conditions, return_index=True, return_inverse=True)
+    powers = np.exp(gamma * (signals - np.maximum.reduceat(signals, starts)[owner]))
+    return powers / np.add.reduceat(powers, starts)[owner]
+
+
+def log_probability(
+    scale: Scale, centre: np.ndarray, response: np.ndarray, se: np.ndarray, values: Values
+) -> np.ndarray:
+    """Of responses on a scale: a density, or where the scale has steps the normal's mass between two thresholds."""
+    response, noise = response[:, None], values["noise"]
+    if scale.likelihood == "means":
+        variance = se[:, None] ** 2 + noise**2
+        return -0.5 * ((response - centre) ** 2 / variance + np.log(2 * np.pi * variance))
+    if scale.step:
+        level = _nearest_level(scale, response)
+        lower = np.where(level < scale.low + scale.step / 2, -np.inf, _warp(scale, level - scale.step / 2, values))
+        upper = np.where(level > scale.high - scale.step / 2, np.inf, _warp(scale, level + scale.step / 2, values))
+        lower, upper = (lower - centre) / noise, (upper - centre) / noise
+        # Mirrored into the lower tail, where the difference does not cancel.
+        attentive = (1 - values["lapse"]) * (ndtr(np.minimum(upper, -lower)) - ndtr(np.minimum(lower, -upper)))
+    else:
+        height = (1 - values["lapse"]) / (noise * np.sqrt(2 * np.pi))
+        attentive = height * np.exp((response - centre) ** 2 * (-0.5 / noise**2))
+    return np.log(attentive + (values["lapse"] * uniform_chance(scale) + TINY))
+
+
+def uniform_chance(scale: Scale) -> float:
+    return 1 / (round(scale.span / scale.step) + 1) if scale.step else 1 / scale.span
+
+
+def simulate(scale: Scale, predicted: np.ndarray, se: np.ndarray, values: Values, luck: np.ndarray) -> np.ndarray:
+    """Responses, from two uniform numbers each: `luck` is (2, responses, settings)."""
+    if scale.categorical:
+        return (luck[0][:, None] > predicted.cumsum(1)[:, :-1]).sum(1).astype(float)
+    if scale.likelihood == "means":
+        return predicted + np.hypot(se[:, None], values["noise"]) * ndtri(luck[0])
+    attentive = _warp(scale, predicted + values["noise"] * ndtri(luck[0]), values, inverse=True)
+    guess = scale.low - scale.step / 2 + luck[0] * (scale.span + scale.step)
+    response = np.where(luck[1] < values["lapse"], guess, attentive)
+    return _nearest_level(scale, response) if scale.step else response
+
+
+def _nearest_level(scale: Scale, response: np.ndarray) -> np.ndarray:
+    return np.clip(scale.low + scale.step * np.round((response - scale.low) / scale.step), scale.low, scale.high)
+
+
+def _warp(scale: Scale, threshold: np.ndarray, values: Values, inverse: bool = False) -> np.ndarray:
+    """An ordinal threshold at x, from −1 to 1 along the scale, moves to sign(x) |x|^spacing."""
+    if scale.likelihood != "ordinal":
+        return threshold
+    middle, half = (scale.low + scale.high) / 2, scale.span / 2
+    x = (threshold - middle) / half
+    return middle + half * np.sign(x) * np.abs(x) ** (1 / values["spacing"] if inverse else values["spacing"])

@@ -1,0 +1,101 @@
+"""Partial pooling: each person's z = Φ⁻¹(unit) is normal about a centre μ with spread τ, parameter by parameter.
+
+μ ~ Normal(0, 1) and log τ ~ Normal(log 0.5, 0.7²). A person's weighted sample gives their marginal likelihood under
+any μ and τ by reweighting. The posterior of μ and log τ is taken as normal about its mode (Laplace), and its
+uncertainty is carried into each person's weights.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import approx_fprime, minimize
+
+from thali.analysis.fitting.importance import Sample, normalised
+
+FEWEST_PEOPLE = 3
+USUAL_SPREAD, LOG_SPREAD_SD = 0.5, 0.7
+LEAST_SPREAD = 0.05  # the samples can't resolve a narrower population
+NEGLIGIBLE = 1e-7
+DRAWS = 16
+
+
+class Population(NamedTuple):
+    mode: np.ndarray  # μ, then log τ
+    covariance: np.ndarray
+
+    @property
+    def centre(self) -> np.ndarray:
+        return np.split(self.mode, 2)[0]
+
+    @property
+    def spread(self) -> np.ndarray:
+        return np.exp(np.split(self.mode, 2)[1])
+
+    def weights(self, z: np.ndarray, log_weights: np.ndarray) -> np.ndarray:
+        """A person's, averaged over draws of the population."""
+        steps = np.random.default_rng(0).standard_normal((DRAWS // 2, len(self.mode)))
+        steps = steps @ np.linalg.cholesky(self.covariance).T
+        return normalised(log_weights + log_tilt(self.mode + np.vstack([steps, -steps]), z)).mean(0)
+
+
+def log_tilt(populations: np.ndarray, z: np.ndarray) -> np.ndarray:
+    """log Normal(z; μ, τ) − log Normal(z; 0, 1), of shape (populations, points)."""
+    centre, log_spread = np.split(populations, 2, axis=1)
+    precision = np.exp(-2 * log_spread)
+    constant = (log_spread + 0.5 * precision * centre**2).sum(1, keepdims=True)
+    return (precision * centre) @ z.T + 0.5 * (1 - precision) @ (z**2).T - constant
+
+
+def pool(samples: Sequence[Sample], enough: float) -> list[Population]:
+    """A population for each target, or none if people are too few. Adds points where the populations need them."""
+    if len(samples) < FEWEST_PEOPLE or not samples[0].z.shape[1]:
+        return []
+    targets = range(len(samples[0].log_likelihoods))
+    modes = np.array([_Marginal(samples, target).mode() for target in targets])
+    for sample in samples:
+        sample.adapt(enough, lambda z: log_tilt(modes, z))
+    return [_Marginal(samples, target).population(modes[target]) for target in targets]
+
+
+class _Marginal:
+    """The posterior of μ and log τ."""
+
+    def __init__(self, samples: Sequence[Sample], target: int) -> None:
+        weights = [normalised(sample.log_weights()[target]) for sample in samples]
+        kept = [own > NEGLIGIBLE for own in weights]
+        z = np.vstack([sample.z[chosen] for sample, chosen in zip(samples, kept, strict=True)])
+        self._powers = np.hstack([z, z**2])
+        self._log_weights = np.log(np.concatenate([own[chosen] for own, chosen in zip(weights, kept, strict=True)]))
+        self._sizes = np.array([chosen.sum() for chosen in kept])
+        self._starts = self._sizes.cumsum() - self._sizes
+        self._usual = np.repeat([0, np.log(USUAL_SPREAD)], z.shape[1])
+        self._prior_precision = np.repeat([1, LOG_SPREAD_SD**-2], z.shape[1])
+
+    def _downhill(self, population: np.ndarray) -> tuple[float, np.ndarray]:
+        """The negative log posterior, and its gradient."""
+        centre, log_spread = np.split(population, 2)
+        precision, people = np.exp(-2 * log_spread), len(self._sizes)
+        logs = self._log_weights + self._powers @ np.concatenate([precision * centre, 0.5 * (1 - precision)])
+        top = np.maximum.reduceat(logs, self._starts)
+        weights = np.exp(logs - np.repeat(top, self._sizes))
+        totals = np.add.reduceat(weights, self._starts)
+        value = (top + np.log(totals)).sum() - people * (log_spread + 0.5 * precision * centre**2).sum()
+        first, second = np.split((weights / np.repeat(totals, self._sizes)) @ self._powers, 2)
+        squares = second - 2 * centre * first + people * centre**2
+        slope = np.concatenate([precision * (first - people * centre), precision * squares - people])
+        pull = self._prior_precision * (population - self._usual)
+        return 0.5 * pull @ (population - self._usual) - value, pull - slope
+
+    def mode(self, start: np.ndarray | None = None) -> np.ndarray:
+        limits = [(-4.0, 4.0)] * (len(self._usual) // 2) + [(np.log(LEAST_SPREAD), 1.0)] * (len(self._usual) // 2)
+        start = self._usual if start is None else start
+        options = {"gtol": 0.02, "ftol": 1e-5}
+        return minimize(self._downhill, start, jac=True, method="L-BFGS-B", bounds=limits, options=options).x
+
+    def population(self, start: np.ndarray) -> Population:
+        mode = self.mode(start)
+        curvature = approx_fprime(mode, lambda population: self._downhill(population)[1], 1e-4)
+        # No direction is taken to be less certain than μ is under its prior.
+        values, vectors = np.linalg.eigh((curvature + curvature.T) / 2)
+        return Population(mode, vectors / np.maximum(values, 1) @ vectors.T)

@@ -1,0 +1,174 @@
+"""People's responses, ready to be scored: checked against a scale, weighted, and dealt into folds."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from thali.analysis.fitting.questions import Questions
+from thali.analysis.fitting.search import Scale, Search, Unfittable
+
+LIKELIHOODS = ("choice", "yes_no", "rating", "ordinal", "continuous", "means")
+HELD_TOGETHER = {"response": [], "block": ["condition", "block"], "condition": ["condition"]}
+SLIDER_STEPS = 100
+CURVE_POINTS = 10
+
+
+class Rows(NamedTuple):
+    """One entry a response."""
+
+    row: np.ndarray  # in Responses.table
+    person: np.ndarray
+    stimulus: np.ndarray
+    response: np.ndarray
+    se: np.ndarray
+    weight: np.ndarray  # 0 where it is not counted
+    fold: np.ndarray
+    curve: np.ndarray  # the points of one curve share this number; any other response has its own
+
+    def take(self, chosen: np.ndarray) -> "Rows":
+        return Rows(*(column[chosen] for column in self))
+
+    def by_person(self) -> list["Rows"]:
+        order = np.argsort(self.person, kind="stable")
+        return [self.take(own) for own in np.split(order, np.flatnonzero(np.diff(self.person[order])) + 1)]
+
+
+@dataclass(frozen=True, eq=False)
+class Responses:
+    questions: Questions
+    scale: Scale
+    table: pd.DataFrame
+    people: list[str | None]  # published means are one person with no name
+    rows: Rows
+    folds: int
+
+    @cached_property
+    def counted(self) -> Rows:
+        return self.rows.take(self.rows.weight > 0)
+
+    @cached_property
+    def fitted(self) -> Rows:
+        """What parameters are estimated from. A curve counts once, so a few evenly spaced points do for it."""
+        rows = self.counted.take(np.lexsort((self.counted.stimulus, self.counted.curve)))
+        _, first, curve, size = np.unique(rows.curve, return_index=True, return_inverse=True, return_counts=True)
+        place, kept = np.arange(len(curve)) - first[curve], np.minimum(size, CURVE_POINTS)[curve]
+        steps_before, steps_after = (np.floor((place + end) * kept / size[curve] + 0.5) for end in (0, 1))
+        return rows._replace(weight=1 / kept).take(steps_after > steps_before)
+
+
+def arrange(questions: Questions, table: pd.DataFrame, search: Search) -> Responses:
+    """`table` is as `locate` gives it. The points of a curve are not independent, so together they weigh 1."""
+    means = "mean" in table
+    counted = _counted(table)
+    if not means:
+        scored = table["participant"].isin(table["participant"][counted]).to_numpy()
+        table, counted = table[scored].reset_index(drop=True), counted[scored]
+    person, names = (np.zeros(len(table), int), [None]) if means else pd.factorize(table["participant"])
+    together = HELD_TOGETHER[search.hold_out]
+    if any(column not in table for column in together):
+        raise Unfittable(f"fit.hold_out={search.hold_out} needs human data with blocks")
+    row = np.arange(len(table))
+    keys = [person, *(table[column] for column in together)]
+    unit = table.groupby(keys, dropna=False, observed=True).ngroup().to_numpy() if together else row
+    curve = unit if questions.form == "value" and search.hold_out == "condition" else row
+    rows = Rows(
+        row=row,
+        person=person,
+        stimulus=table["stimulus"].to_numpy(),
+        response=table["mean" if means else "response"].to_numpy(float),
+        se=table["se"].fillna(0).to_numpy(float) if "se" in table else np.zeros(len(table)),
+        weight=counted / np.maximum(np.bincount(curve, counted), 1)[curve],
+        fold=_deal(person, unit, counted, search),
+        curve=curve,
+    )
+    return Responses(questions, search.scale, table, list(names), rows, search.folds)
+
+
+def _counted(table: pd.DataFrame) -> np.ndarray:
+    counted = table["counted"].to_numpy(bool) if "counted" in table else np.ones(len(table), bool)
+    if not counted.any():
+        raise Unfittable("none of the human responses is counted, so there is nothing to fit")
+    return counted
+
+
+def _deal(person: np.ndarray, unit: np.ndarray, counted: np.ndarray, search: Search) -> np.ndarray:
+    """Each person's units go round the folds in random order, so the folds are even for everyone."""
+    units, first = np.unique(unit[counted], return_index=True)
+    luck = np.random.default_rng([search.seed, search.folds]).random(len(units))
+    fold = np.zeros(unit.max() + 1, int)
+    fold[units[np.lexsort((luck, person[counted][first]))]] = np.arange(len(units)) % search.folds
+    return fold[unit]
+
+
+def usual_hold_out(questions: Questions, table: pd.DataFrame) -> str:
+    if questions.form != "value" or "participant" not in table:
+        return "response"
+    several = table.groupby("participant", observed=True)["condition"].nunique().median() > 1
+    return "condition" if several or "x" in table else "response"
+
+
+def choose_scale(questions: Questions, table: pd.DataFrame, likelihood: str | None, ends: list[float] | None) -> Scale:
+    """Fills in what the user left open. In a recovery with no human data the responses are all NaN."""
+    table = table[_counted(table)]
+    means = "mean" in table
+    given = table["mean" if means else "response"].to_numpy(float)
+    known = ~np.isnan(given)
+    given, options = given[known], questions.offered.sum(1)[table["stimulus"].to_numpy()[known]]
+    whole = bool((given % 1 == 0).all())
+    if not (likelihood or len(given)):
+        raise Unfittable("no participant's responses show what kind they are, so set fit.likelihood")
+    likelihood = likelihood or _usual_likelihood(questions, means, given, options)
+    _require_suitable(questions, likelihood, means)
+    if likelihood in ("choice", "yes_no"):
+        levels = options if questions.form in ("trial", "options") else 2
+        _require_all(
+            (given % 1 == 0) & (given >= 0) & (given < levels), given, f"an option's position, for {likelihood}"
+        )
+        return Scale(likelihood)
+    if not ends and len(set(given)) < 2:
+        raise Unfittable("the responses don't show the ends of the scale, so set fit.scale, such as [0,6]")
+    low, high = map(float, ends or (given.min(), given.max()))
+    _require_all((given >= low) & (given <= high), given, f"within fit.scale, {low:g} to {high:g}")
+    if likelihood in ("continuous", "means"):
+        return Scale(likelihood, low, high)
+    whole &= low.is_integer() and high.is_integer() and (len(given) > 0 or high - low > 1)
+    if likelihood == "ordinal" and not whole:
+        raise Unfittable("fit.likelihood=ordinal needs whole numbers, as responses and as the ends of fit.scale")
+    return Scale(likelihood, low, high, 1.0 if whole else (high - low) / SLIDER_STEPS)
+
+
+def _usual_likelihood(questions: Questions, means: bool, given: np.ndarray, options: np.ndarray) -> str:
+    whole = (given % 1 == 0).all()
+    if means or questions.form == "value":
+        return "means" if means else "continuous"
+    if questions.form == "options" or (
+        questions.form == "trial" and whole and ((given >= 0) & (given < options)).all()
+    ):
+        return "choice"
+    if np.isin(given, (0, 1)).all():
+        return "yes_no"
+    return "rating" if whole or questions.form == "trial" else "continuous"
+
+
+def _require_suitable(questions: Questions, likelihood: str, means: bool) -> None:
+    reason = ""
+    if means != (likelihood == "means"):
+        reason = "the human data are means" if means else "the data are participants' own responses"
+    elif likelihood == "choice" and not questions.has_levels:
+        reason = "the responses are to single test items, with no options"
+    elif likelihood == "yes_no" and (questions.form == "value" or questions.places.shape[1] > 2):
+        reason = "the model predicts a value or one of many levels, not one of two"
+    elif questions.form == "options" and likelihood not in ("choice", "yes_no"):
+        reason = "the responses are choices among options"
+    if reason:
+        raise Unfittable(f"fit.likelihood={likelihood} does not suit this study: {reason}")
+
+
+def _require_all(allowed: np.ndarray, given: np.ndarray, wanted: str) -> None:
+    if not allowed.all():
+        raise Unfittable(
+            f"a response must be {wanted}, and {(~allowed).sum():,} of them are not, such as {given[~allowed][0]:g}"
+        )

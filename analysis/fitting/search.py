@@ -1,0 +1,69 @@
+"""What a fit was asked and which cells it simulated: with the study and the store, all that its tables need."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from thali.analysis.fitting.bounds import Bounds
+
+
+class Unfittable(ValueError):
+    """The data, the settings or the stored results can't be fitted. The text is for the user."""
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A likelihood's name, and the responses that it allows. A step of 0 is a continuum."""
+
+    likelihood: str
+    low: float = 0.0
+    high: float = 1.0
+    step: float = 0.0
+
+    @property
+    def span(self) -> float:
+        return self.high - self.low
+
+    @property
+    def categorical(self) -> bool:
+        return self.likelihood in ("choice", "yes_no")
+
+
+@dataclass(frozen=True)
+class Point:
+    """A cell. Its role is design, refinement, repeat (the optimum on a fresh seed) or truth (a simulated person's)."""
+
+    cell: int
+    role: str
+    values: Mapping[str, float]
+    log_likelihood: float | None = None  # the group's, at the best response parameters
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A model to be fitted."""
+
+    name: str
+    simulated: Mapping[str, Bounds] = field(default_factory=dict)  # the fitted keys that tasks depend on
+    response: Mapping[str, Bounds] = field(default_factory=dict)  # those that they don't
+    fixed: Mapping[str, float] = field(default_factory=dict)  # the other response parameters
+    denominator: bool = True
+    settings: Mapping[str, object] = field(default_factory=dict)  # what all its cells have
+    points: tuple[Point, ...] = ()
+
+    @property
+    def parameters(self) -> dict[str, Bounds]:
+        return {**self.simulated, **self.response}
+
+    def with_role(self, *roles: str) -> list[Point]:
+        return [point for point in self.points if point.role in roles]
+
+
+@dataclass(frozen=True)
+class Search:
+    candidates: tuple[Candidate, ...]
+    scale: Scale
+    folds: int = 5
+    hold_out: str = "response"
+    seed: int = 0
+    participants: int = 0  # simulated for each model, in a recovery
+    repeats: int = 1  # how often each of them gives every response

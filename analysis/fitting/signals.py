@@ -1,0 +1,73 @@
+"""From stored tasks to *signals*: the model's view of each stimulus, of shape (stimuli, options)."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from thali.analysis.fitting.questions import Questions
+from thali.analysis.inputs import Batch
+from thali.analysis.layout import Block, Layout, numbers
+from thali.analysis.montecarlo import log_mean_exp
+
+TABLES = {"trial": "forecasts", "value": "expectations"}
+LEAST_LOG_CHANCE = -15.0  # of a level; certainty can't be interpolated
+IMPOSSIBLE = 20.0  # nats below the least probable of the possible items
+
+
+def source_table(questions: Questions) -> str:
+    return TABLES.get(questions.form, "predictions")
+
+
+def read_outputs(batch: Batch, questions: Questions) -> dict[int, np.ndarray]:
+    """For each cell whose tasks are all done, pooled over its chains. What it did not produce is NaN."""
+    layout = Layout(batch)
+    outputs = np.full((len(batch.cells), questions.size), np.nan)
+    rows, starts = layout.groups["row"].to_numpy(), layout.groups["condition"].map(questions.starts).to_numpy(int)
+    for block, pooled in _pooled(layout, batch, source_table(questions)):
+        width = pooled.shape[1]
+        first = starts[block.group] + block.label * width
+        outputs[rows[block.group, None], first[:, None] + np.arange(width)] = pooled[block.source]
+    cells = numbers(batch.cells["cell"])
+    return {int(cells[row]): outputs[row] for row in np.flatnonzero(layout.complete)}
+
+
+def _pooled(layout: Layout, batch: Batch, name: str) -> Iterator[tuple[Block, np.ndarray]]:
+    table = getattr(batch, name)
+    if name == "predictions":
+        table = table.filter(table["seen"].is_null())
+    zeros = np.zeros(len(table), int)
+    if name == "predictions":
+        for block in layout.blocks(table, "log_probabilities", zeros, numbers(table["item"])):
+            yield block, log_mean_exp(log_mean_exp(block.draws))
+    elif name == "forecasts":
+        for block in layout.blocks(table, "log_probabilities", numbers(table["level"]), zeros):
+            yield block, log_mean_exp(block.draws[:, 0].swapaxes(1, 2))
+    else:
+        for block in layout.blocks(table, "mean", zeros, zeros):
+            yield block, block.draws[:, 0].mean(1)
+
+
+def standardises(questions: Questions, likelihood: str) -> bool:
+    """A log probability's level and spread swing with the parameters, so a criterion is set in standard units."""
+    return questions.form == "item" and likelihood == "yes_no"
+
+
+def signals_of(outputs: np.ndarray, questions: Questions, likelihood: str) -> np.ndarray:
+    if questions.along is not None:
+        below, above = outputs[questions.places].T
+        return (below + questions.along * (above - below))[:, None]
+    if questions.form in ("item", "options"):
+        least = outputs[np.isfinite(outputs)].min(initial=0.0)
+        outputs = np.maximum(outputs, least - IMPOSSIBLE)
+    signals = outputs[questions.places]
+    if standardises(questions, likelihood):
+        return (signals - signals.mean()) / (signals.std().round(9) or 1)
+    if questions.form == "item":
+        return signals
+    if questions.form == "label":
+        with np.errstate(divide="ignore"):
+            signals = np.column_stack([np.log(-np.expm1(np.minimum(signals, 0))), signals])
+    if questions.form != "options":
+        signals = np.maximum(signals, LEAST_LOG_CHANCE)
+    # Only differences between options matter, and what they share would distract the emulator.
+    return np.where(questions.offered, signals - signals[:, :1], 0)

@@ -1,0 +1,66 @@
+"""The columns of the tables that `thali fit` and `thali recover` write."""
+
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+import pyarrow as pa
+
+from thali.analysis.schemas import REAL, TEXT, WHOLE
+
+
+def _schema(texts: str, wholes: str, reals: str, more_texts: str = "") -> pa.Schema:
+    kinds = [(texts, TEXT), (wholes, WHOLE), (reals, REAL), (more_texts, TEXT)]
+    return pa.schema([(name, kind) for names, kind in kinds for name in names.split()])
+
+
+_ESTIMATE, _POOLED = "estimate low high", "pooled_estimate pooled_low pooled_high"
+_TRUST = "maximum_likelihood simulation_share effective_draws"
+_SCORES = (
+    "held_out_log_likelihood pooled_held_out_log_likelihood group_held_out_log_likelihood "
+    "chance baseline noise_ceiling log_likelihood aic bic"
+)
+_CHECK = "observed predicted low high"
+SCHEMAS = {
+    "estimates": _schema("model participant parameter", "", f"{_ESTIMATE} {_POOLED} {_TRUST}", "verdict"),
+    "group_estimates": _schema(
+        "model parameter",
+        "",
+        f"{_ESTIMATE} typical typical_low typical_high people_low people_high {_TRUST}",
+        "verdict",
+    ),
+    "comparison": _schema("model participant", "n_held_out n_parameters", _SCORES),
+    "models": _schema(
+        "model",
+        "n_held_out n_parameters n_best",
+        f"{_SCORES} behind_best behind_best_low behind_best_high "
+        "group_log_likelihood group_aic group_bic emulation_error",
+    ),
+    "optima": _schema("model settings", "n_seeds", "log_likelihood mcse emulated_log_likelihood", "verdict"),
+    "points": _schema("model role parameter", "cell", "value log_likelihood"),
+    "checks": _schema("model participant", "bin n", _CHECK),
+    "learning_curves": _schema("model group", "block n", _CHECK),
+    "item_means": _schema("model condition item", "n", _CHECK),
+    "recovery": _schema("model participant parameter", "", f"true {_ESTIMATE} {_POOLED} {_TRUST}", "verdict"),
+    "recovery_summary": _schema(
+        "model parameter", "n", "bias bias_se rmse pearson_r spearman_rho coverage pooled_coverage width", "verdict"
+    ),
+    "confusion": _schema("criterion simulated fitted", "n", "share"),
+}
+RECOVERY_TABLES = ("recovery", "recovery_summary", "confusion")
+FIT_TABLES = tuple(name for name in SCHEMAS if name not in RECOVERY_TABLES)
+
+
+def gather(names: Sequence[str], parts: Sequence[Mapping[str, pd.DataFrame]]) -> dict[str, pd.DataFrame]:
+    """Each named table, with all its columns, from whichever parts have rows for it."""
+    gathered = {}
+    for name in names:
+        frames = [part[name] for part in parts if name in part and len(part[name])]
+        frame = pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
+        gathered[name] = frame.reindex(columns=SCHEMAS[name].names)
+    return gathered
+
+
+def as_arrow(name: str, frame: pd.DataFrame) -> pa.Table:
+    schema = SCHEMAS[name]
+    columns = (pa.array(frame[field.name].astype(object), from_pandas=True).cast(field.type) for field in schema)
+    return pa.table(list(columns), schema=schema)

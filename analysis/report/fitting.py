@@ -1,0 +1,108 @@
+"""The report of `thali fit`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
+
+import pandas as pd
+
+from thali.analysis.fitting.checks import quantity
+from thali.analysis.fitting.responses import CURVE_POINTS, Responses
+from thali.analysis.fitting.results import HELD_OUT
+from thali.analysis.fitting.search import Search
+from thali.analysis.inputs import StudyView
+from thali.analysis.report import fitting_charts as charts
+from thali.analysis.report.canvas import chart_style
+from thali.analysis.report.sections import Card, Section, render_page
+from thali.analysis.report.text import fixed, label, setting
+
+Tables = Mapping[str, pd.DataFrame]
+
+
+class Record(Protocol):
+    """What was run. The settings section also shows its `command`, `settings` and `versions`."""
+
+    @property
+    def study(self) -> StudyView: ...
+
+
+def settings_section(record: Record, search: Search) -> Section:
+    described = {
+        candidate.name: " ".join(
+            f"{key}={setting(value)}"
+            for key, value in {**candidate.settings, **candidate.parameters, **candidate.fixed}.items()
+        )
+        for candidate in search.candidates
+    }
+    return Section("fit_settings", "What was run", {"run": record, "search": search, "described": described})
+
+
+def render_fit(record: Record, search: Search, responses: Responses, tables: Tables, warnings: Sequence[str]) -> str:
+    models = tables["models"]
+    order = models["model"].tolist()
+    with chart_style():
+        values: dict[str, Any] = {
+            "search": search,
+            "models": models,
+            "people": len(responses.people),
+            "curve_points": CURVE_POINTS if (responses.counted.weight < 1).any() else None,
+            "quantity": quantity(responses),
+            "scores": charts.scores(tables["comparison"], order),
+            "fits": [_of_model(name, search, tables, len(responses.people)) for name in order],
+            "optima": tables["optima"],
+            **_beside_people(record.study, tables, order, quantity(responses)),
+        }
+    titles = {
+        "comparison": "Model comparison",
+        "beside": "Beside people",
+        "estimates": "Parameters",
+        "checks": "Predictive checks",
+        "search": "The search",
+    }
+    sections = [Section(f"fit_{name}", title, values) for name, title in titles.items()]
+    return render_page(record.study, [*sections, settings_section(record, search)], _cards(models, responses), warnings)
+
+
+def _cards(models: pd.DataFrame, responses: Responses) -> list[Card]:
+    best = models.iloc[0]
+    scores = {
+        label(best["model"]): HELD_OUT,
+        "Chance": "chance",
+        "Baseline": "baseline",
+        "Noise ceiling": "noise_ceiling",
+    }
+    cards = [
+        Card(title, fixed(best[column] / best["n_held_out"], 3), "nats a held-out response")
+        for title, column in scores.items()
+        if pd.notna(best[column])
+    ]
+    who = "published means" if responses.people == [None] else f"by {len(responses.people):,} participants"
+    return [*cards, Card("Responses", f"{len(responses.counted.row):,}", who)]
+
+
+def _of_model(name: str, search: Search, tables: Tables, people: int) -> dict[str, Any]:
+    candidate = next(own for own in search.candidates if own.name == name)
+    own = {key: table[table["model"] == name] for key, table in tables.items()}
+    checks, verdicts = own["checks"], own["estimates"].groupby("parameter")["verdict"]
+    drawn = people > 1 and candidate.parameters
+    return {
+        "name": name,
+        "bounds": candidate.parameters,
+        "group": own["group_estimates"],
+        "determined": verdicts.agg(lambda column: (column == "determined").mean()).to_dict(),
+        "estimates": charts.estimates(candidate, own["estimates"], own["group_estimates"]) if drawn else None,
+        "checks": charts.checks(checks),
+        "checks_range": checks[["low", "high", "observed"]].stack().agg(["min", "max"]).tolist(),
+        "inside": checks["observed"].between(checks["low"] - 1e-9, checks["high"] + 1e-9).mean(),
+        "search": charts.search(candidate, own["points"]) if candidate.simulated else None,
+        "emulation_error": own["models"]["emulation_error"].iloc[0],
+    }
+
+
+def _beside_people(study: StudyView, tables: Tables, order: list[str], measured: str) -> dict[str, Any]:
+    if len(curves := tables["learning_curves"]):
+        drawn, panels = charts.curves(curves, order, "block", "group", measured), curves["group"].nunique()
+    elif (functions := charts.along_inputs(study, tables["item_means"])) is not None:
+        drawn, panels = charts.curves(functions, order, "x", "condition", measured), functions["condition"].nunique()
+    else:
+        drawn, panels = charts.items(tables["item_means"], order, measured), 0
+    return {"beside": drawn, "panels": panels, "most_panels": charts.MOST_PANELS, "most_people": charts.MOST_PEOPLE}

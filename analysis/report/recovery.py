@@ -1,0 +1,60 @@
+"""The report of `thali recover`."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from thali.analysis.fitting.recovery import POORLY, WELL
+from thali.analysis.fitting.responses import Responses
+from thali.analysis.fitting.search import Candidate, Search
+from thali.analysis.report.canvas import COLOURS, GREY, chart_style, embed, panels
+from thali.analysis.report.fitting import Record, Tables, settings_section
+from thali.analysis.report.fitting_charts import MOST_PEOPLE, bounded_axis
+from thali.analysis.report.pictures import Picture
+from thali.analysis.report.sections import Card, Section, render_page
+from thali.analysis.report.text import fixed, label, percent
+
+CRITERIA = {"held_out": "Held-out likelihood", "aic": "AIC", "bic": "BIC"}
+
+
+def render_recovery(record: Record, search: Search, blank: Responses, tables: Tables, warnings: Sequence[str]) -> str:
+    found, summary = tables["recovery"], tables["recovery_summary"]
+    with chart_style():
+        fits = [
+            (own, summary[summary["model"] == own.name], _against_truth(own, found[found["model"] == own.name]))
+            for own in search.candidates
+            if own.parameters
+        ]
+    values = {"fits": fits, "search": search, "well": WELL, "poorly": POORLY}
+    sections = [Section("recovery", "Parameter recovery", values)] if fits else []
+    names = [own.name for own in search.candidates]
+    matrices = {
+        CRITERIA[str(criterion)]: rows.set_index(["simulated", "fitted"])["share"].to_dict()
+        for criterion, rows in tables["confusion"].groupby("criterion", sort=False)
+    }
+    if matrices:
+        sections.append(Section("confusion", "Model recovery", {"matrices": matrices, "names": names}))
+    each = len(blank.counted.row) / search.participants
+    cards = [Card("Simulated participants", f"{search.participants * len(names):,}", f"{each:,.0f} responses each")]
+    if len(found):
+        cards.append(
+            Card("Coverage", percent(found["true"].between(found["low"], found["high"]).mean()), "of 95% intervals")
+        )
+    for best in summary.dropna(subset="spearman_rho").nlargest(1, "spearman_rho").itertuples() if len(found) else ():
+        cards.append(Card("Best recovered", f"ρ = {fixed(best.spearman_rho)}", best.parameter))
+    return render_page(record.study, [*sections, settings_section(record, search)], cards, warnings)
+
+
+def _against_truth(candidate: Candidate, found: pd.DataFrame) -> Picture:
+    figure, axes = panels(len(candidate.parameters), 3, 2.8, widest=3.4)
+    for panel, (key, bounds) in zip(axes, candidate.parameters.items(), strict=True):
+        own = found[found["parameter"] == key].head(MOST_PEOPLE)
+        covered = own["true"].between(own["low"], own["high"])
+        panel.vlines(own["true"], own["low"], own["high"], color=[GREY if hit else COLOURS[1] for hit in covered], lw=1)
+        panel.plot(own["true"], own["estimate"], "o", color=COLOURS[0], ms=3.5)
+        panel.plot(*[[bounds.low, bounds.high]] * 2, color="#8a939e", lw=0.8)
+        for axis in "xy":
+            bounded_axis(panel, axis, bounds)
+        panel.set(title=label(key), xlabel="true")
+    axes[0].set_ylabel("estimate")
+    return embed(figure)

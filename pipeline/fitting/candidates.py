@@ -1,0 +1,158 @@
+"""Which models are fitted, and for each what is free and what is fixed."""
+
+import itertools
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from thali.analysis.fitting.bounds import Bounds
+from thali.analysis.fitting.search import Candidate
+from thali.pipeline.config.choice import Choice
+from thali.pipeline.config.experiment import RUN_WIDE, Experiment
+from thali.pipeline.config.sweeps import Sweep, parse_value
+from thali.pipeline.errors import InputError, listing, suggestion
+from thali.pipeline.fitting.bounds import is_range, parse_bounds
+from thali.pipeline.fitting.settings import MOST_POINTS, FitSettings
+
+LOG_FROM = 10  # a swept key whose values span this factor is fitted on a log scale
+MOST_MODELS = 100
+Wishes = dict[str, tuple[str, Any]]  # config key -> where it was written, and what
+Usual = Mapping[str, Bounds | float]
+
+
+def read_candidates(experiment: Experiment, settings: FitSettings, usual: Usual) -> list[Candidate]:
+    """`usual` holds the likelihood's own parameters."""
+    shared = {key: _wish(experiment, f"fit.parameters.{key}", value) for key, value in settings.parameters.items()}
+    if settings.models:
+        entries, swept = _named(experiment, settings), {}
+    else:
+        entries, swept = _from_sweep(experiment), _swept_bounds(experiment, shared)
+    candidates, used = [], set()
+    for name, own in entries.items():
+        given = {key: value for key, (_, value) in (shared | own).items()}
+        choice = experiment.choice(given)
+        known = [*usual, *(key for key in (*choice.groups, *choice.settings, *given) if _can_set(choice, key))]
+        for key in (key for key in own if key not in known):
+            raise InputError(f"{own[key][0]}: {name} has no key {key}. {suggestion(key, known)}")
+        wishes = {key: wish for key, wish in (swept | shared | own).items() if key in known}
+        used |= set(wishes)
+        candidates.append(_candidate(experiment, name, choice, wishes, usual))
+    for key in (key for key in shared if key not in used):
+        raise InputError(f"fit.parameters.{key}: no model that is fitted has this key. {suggestion(key, known)}")
+    return candidates
+
+
+def swept_numbers(experiment: Experiment) -> dict[str, list[float]]:
+    sweeps = experiment.grid.sweeps
+    for key in (key for key, sweep in sweeps.items() if sweep.count > MOST_POINTS):
+        raise InputError(f"{key} has {sweeps[key].count:,} values, and a fit simulates at most {MOST_POINTS:,} points")
+    numeric = {key: sorted(set(sweep)) for key, sweep in sweeps.items() if all(map(_is_number, sweep))}
+    return {key: values for key, values in numeric.items() if len(values) > 1}
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float) and math.isfinite(value)
+
+
+def _can_set(choice: Choice, key: str) -> bool:
+    """Of the response rule's keys, a fit uses only its likelihood's parameters and the denominator."""
+    unused = key.startswith("response.") and key != "response.denominator"
+    return choice.has(key) and key.partition(".")[0] not in RUN_WIDE and not unused
+
+
+def _wish(experiment: Experiment, place: str, value: Any) -> tuple[str, Any]:
+    request = experiment.request
+    if request.arguments and place in request.overrides and isinstance(value, str) and not is_range(value):
+        value = parse_value(place, value) if ".parameters." in place else value
+    if isinstance(value, Sweep):
+        raise InputError(f"{place} takes one value, or bounds: linear(LOW, HIGH) or log(LOW, HIGH)")
+    return place, value
+
+
+def _named(experiment: Experiment, settings: FitSettings) -> dict[str, Wishes]:
+    typed = experiment.request.overrides
+    for key in (key for key in typed if key in ("model", "model._target_") or key in experiment.grid.sweeps):
+        raise InputError(
+            f"{key} can't be {'swept' if key in experiment.grid.sweeps else 'chosen'} here, since fit.models names the "
+            "models. Change one with fit.models.NAME.KEY=VALUE, or leave it out with fit.models.NAME=null."
+        )
+    entries: dict[str, Wishes] = {}
+    for path, value in settings.models.items():
+        name, _, key = path.partition(".")
+        if key:
+            entries.setdefault(name, {})[key] = _wish(experiment, f"fit.models.{path}", value)
+        elif value is not None:
+            raise InputError(f"fit.models.{name} holds a model's settings, such as fit.models.{name}.model=ibp")
+    for name in (name for name in settings.models if "." not in name and name not in entries):
+        raise InputError(f"fit.models.{name} has no settings. {suggestion(name, entries)}")
+    kept = {name: own for name, own in entries.items() if name not in settings.models}
+    if not kept:
+        raise InputError(f"fit.models leaves out every model: {listing(entries)}")
+    return {name: {key: wish for key, wish in own.items() if key not in typed} for name, own in kept.items()}
+
+
+def _from_sweep(experiment: Experiment) -> dict[str, Wishes]:
+    """A model for each combination of the swept keys that are not numbers."""
+    if experiment.grid.zipped:
+        raise InputError("a fit can't zip keys. Name each model's settings under fit.models.")
+    numbers = swept_numbers(experiment)
+    axes = {key: sweep for key, sweep in experiment.grid.sweeps.items() if key not in numbers}
+    if (count := math.prod(sweep.count for sweep in axes.values())) > MOST_MODELS:
+        raise InputError(f"the sweep makes {count:,} models, and a fit compares at most {MOST_MODELS}")
+    entries = {}
+    for values in itertools.product(*axes.values()):
+        cell = experiment.changed({}, dict(zip(axes, values, strict=True)))
+        apart = (f"{key}={cell[key]}" for key in cell if axes[key].count > 1 and key not in ("model", "model._target_"))
+        entries[" ".join([experiment.choice(cell).groups["model"], *apart])] = {key: (key, cell[key]) for key in cell}
+    return entries
+
+
+def _swept_bounds(experiment: Experiment, shared: Wishes) -> Wishes:
+    swept: Wishes = {}
+    for key, (low, *_, high) in swept_numbers(experiment).items():
+        swept[key] = key, f"{'log' if 0 < LOG_FROM * low <= high else 'linear'}({low}, {high})"
+        if key in shared and key in experiment.request.overrides:
+            shared[key] = swept[key]
+    return swept
+
+
+def _candidate(experiment: Experiment, name: str, choice: Choice, wishes: Wishes, usual: Usual) -> Candidate:
+    overrides = experiment.request.overrides
+    for key in (key for key in overrides if key in (*wishes, *usual) and key not in experiment.grid.sweeps):
+        wishes[key] = key, overrides[key]
+    response = {key: _response(*wishes.pop(key), key) if key in wishes else value for key, value in usual.items()}
+    simulated = {key: _bounds(choice, place, key, value) for key, (place, value) in wishes.items() if is_range(value)}
+    settings = {key: choice.coerce(key, value) for key, (_, value) in wishes.items() if key not in simulated}
+    middle = settings | {key: bounds.setting(0.5) for key, bounds in simulated.items()}
+    for key, bounds in simulated.items():
+        for end in (bounds.setting(0), bounds.setting(1)):
+            try:
+                experiment.setup(middle | {key: end})
+            except InputError as error:
+                raise InputError(f"{wishes[key][0]}: {name} can't take the bounds {bounds}: {error}") from None
+    return Candidate(
+        name=name,
+        simulated=simulated,
+        response={key: value for key, value in response.items() if isinstance(value, Bounds)},
+        fixed={key: value for key, value in response.items() if not isinstance(value, Bounds)},
+        denominator=experiment.setup(middle).response.denominator,
+        settings=settings,
+    )
+
+
+def _bounds(choice: Choice, place: str, key: str, given: str) -> Bounds:
+    if key in ("chains", "seed"):
+        raise InputError(f"{place}: {key} is no parameter of a model, so it can't be fitted. Give it one value.")
+    return parse_bounds(place, given, whole=type(choice.coerce(key, 2.0)) is int)
+
+
+def _response(place: str, given: Any, key: str) -> Bounds | float:
+    if not (is_range(given) or _is_number(given)):
+        raise InputError(f"{place} takes a number, or bounds: linear(LOW, HIGH) or log(LOW, HIGH), not {given!r}")
+    value = parse_bounds(place, given) if is_range(given) else float(given)
+    low, high = (value.low, value.high) if isinstance(value, Bounds) else (value, value)
+    if key == "response.lapse" and not 0 <= low <= high <= 1:
+        raise InputError(f"{place}: a lapse rate lies from 0 to 1, and {given} does not")
+    if key in ("response.gamma", "response.noise", "response.spacing") and low <= 0:
+        raise InputError(f"{place} must be above 0, and {given} is not")
+    return value

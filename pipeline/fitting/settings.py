@@ -1,0 +1,64 @@
+"""The `fit` and `recover` sections of the config."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from thali.analysis.fitting.responses import HELD_TOGETHER, LIKELIHOODS
+from thali.model.validate import SettingError, require_choice, require_count
+
+MOST_POINTS = 2000  # the emulator's cost grows with their cube
+MOST_FOLDS = 50
+MOST_SIMULATED = 10_000
+
+
+def _require_at_most(key: str, value: int, most: int) -> None:
+    if value > most:
+        raise SettingError(f"{key} must be at most {most:,}, not {value:,}")
+
+
+@dataclass
+class FitSettings:
+    parameters: dict[str, Any] = field(default_factory=dict)  # config key -> its bounds, or its value
+    models: dict[str, Any] = field(default_factory=dict)  # the same, after a model's name and a dot
+    likelihood: str | None = None
+    scale: list[float] | None = None
+    design: str | None = None
+    points: int | None = None
+    rounds: int = 2
+    batch: int = 4
+    repeats: int = 4
+    folds: int = 5
+    hold_out: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, choices in {
+            "likelihood": LIKELIHOODS,
+            "design": ("sobol", "grid"),
+            "hold_out": HELD_TOGETHER,
+        }.items():
+            if getattr(self, name) is not None:
+                require_choice(f"fit.{name}", getattr(self, name), tuple(choices))
+        for name, least in {"points": 3, "rounds": 0, "batch": 1, "repeats": 2, "folds": 2}.items():
+            if getattr(self, name) is not None:
+                require_count(f"fit.{name}", getattr(self, name), least)
+        _require_at_most(
+            "fit.points + fit.rounds × fit.batch", (self.points or 0) + self.rounds * self.batch, MOST_POINTS
+        )
+        _require_at_most("fit.repeats", self.repeats, MOST_POINTS)
+        _require_at_most("fit.folds", self.folds, MOST_FOLDS)
+        ends = self.scale
+        numbers = ends is not None and all(type(end) in (int, float) and math.isfinite(end) for end in ends)
+        if ends is not None and not (numbers and len(ends) == 2 and ends[0] < ends[1]):
+            raise SettingError(f"fit.scale must be two numbers, the lower one first, such as [0,6], not {ends}")
+
+
+@dataclass
+class RecoverSettings:
+    participants: int = 40
+    repeats: int = 1
+
+    def __post_init__(self) -> None:
+        for name, least in {"participants": 3, "repeats": 1}.items():
+            require_count(f"recover.{name}", getattr(self, name), least)
+            _require_at_most(f"recover.{name}", getattr(self, name), MOST_SIMULATED)
