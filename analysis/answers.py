@@ -31,12 +31,14 @@ class ItemRule(NamedTuple):
 
     luce: Luce
     answers: np.ndarray  # (series, items)
+    background: np.ndarray  # (series, items): the log probability that a whole item's is measured against
 
     def respond(self, logs: np.ndarray) -> np.ndarray:
-        if not self.answers.any():
-            return self.luce.respond(logs)
-        answers = self.answers.reshape(self.answers.shape + (1,) * (logs.ndim - 2))
-        return np.where(answers, self._answer(logs), self.luce.respond(np.where(answers, -np.inf, logs)))
+        shape = self.answers.shape + (1,) * (logs.ndim - 2)
+        answers, ratios = self.answers.reshape(shape), logs - self.background.reshape(shape)
+        if not answers.any():
+            return self.luce.respond(ratios)
+        return np.where(answers, self._answer(logs), self.luce.respond(np.where(answers, -np.inf, ratios)))
 
     def propagate(self, logs: np.ndarray, responses: np.ndarray, errors: np.ndarray) -> np.ndarray:
         """The error of the responses to these log probabilities, from independent errors in them."""
@@ -47,5 +49,6 @@ class ItemRule(NamedTuple):
 
     def _answer(self, logs: np.ndarray) -> np.ndarray:
         logs = np.minimum(logs, 0)
+        luce = self.luce._replace(best=np.zeros_like(self.luce.best))
         with np.errstate(divide="ignore"):
-            return self.luce.respond(np.stack([logs, np.log(-np.expm1(logs))], 1))[:, 0]
+            return luce.respond(np.stack([logs, np.log(-np.expm1(logs))], 1))[:, 0]

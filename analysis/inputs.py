@@ -19,8 +19,13 @@ class Response:
 
     gamma: float = 1.0
     denominator: bool = True
+    reference: str = "total"  # or "best": the denominator is the largest term, not their sum
+    background: str = "none"  # or "pixels": P(item) is divided by its probability as independent pixels
 
     def __post_init__(self) -> None:
+        for name, choices in {"reference": ("total", "best"), "background": ("none", "pixels")}.items():
+            if getattr(self, name) not in choices:
+                raise ValueError(f"response.{name} must be {' or '.join(choices)}, not {getattr(self, name)!r}")
         if not (math.isfinite(self.gamma) and self.gamma > 0):
             raise ValueError(f"response.gamma must be a number above 0, not {self.gamma}")
 

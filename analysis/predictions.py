@@ -11,7 +11,7 @@ from thali.analysis.answers import ItemRule, asks_for_answer
 from thali.analysis.inputs import Stimuli
 from thali.analysis.layout import Block, Layout, numbers
 from thali.analysis.montecarlo import error_of_log_mean, jackknife_error, log_mean_exp, log_means_without_each
-from thali.analysis.response import TIED_DECIMALS, Luce
+from thali.analysis.response import TIED_DECIMALS, Luce, pixel_background
 from thali.analysis.schemas import long_frame, stack
 
 FINAL = -1  # in place of the number of objects seen, for the prediction made after them all
@@ -58,7 +58,12 @@ def respond(layout: Layout, pools: list[Pooled], rules: Luce, conditions: Mappin
         block = pool.block
         chains = layout.members["chain"].to_numpy()[block.members]
         groups = layout.groups.iloc[block.group]
-        rule = ItemRule(rules.take(groups["row"].to_numpy()), np.array([asks[name] for name in groups["condition"]]))
+        luce, answers = rules.take(groups["row"].to_numpy()), np.array([asks[name] for name in groups["condition"]])
+        rule = ItemRule(luce, answers, np.zeros(answers.shape))
+        for name in groups["condition"][luce.background].unique():
+            rule.background[luce.background & (groups["condition"] == name).to_numpy()] = pixel_background(
+                conditions[name]
+            )
         with np.errstate(invalid="ignore"):
             columns, alone, without = _respond(pool, rule, chains)
         keys = {"group": block.group[:, None], "seen": block.label[:, None], "position": np.arange(alone.shape[1])}

@@ -5,33 +5,45 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thali.analysis.inputs import Response
+from thali.analysis.inputs import Response, Stimuli
 
 TIED_DECIMALS = 9  # invariance makes many predictions equal, and rounding noise must not rank them
+
+
+def pixel_background(stimuli: Stimuli) -> np.ndarray:
+    """Each test image's log probability if pixels were independent, and on as often as in training (Laplace's rule)."""
+    assert stimuli.test is not None
+    rate = (stimuli.train.sum() + 1) / (stimuli.train.size + 2)
+    return np.where(stimuli.test, np.log(rate), np.log1p(-rate)).sum((1, 2))
 
 
 class Luce(NamedTuple):
     gamma: np.ndarray
     denominator: np.ndarray
+    best: np.ndarray  # whether the denominator is the largest term
+    background: np.ndarray  # whether `pixel_background` is to be taken from the log probabilities
 
     @classmethod
     def of(cls, responses: Sequence[Response]) -> "Luce":
-        return cls(np.array([r.gamma for r in responses], float), np.array([r.denominator for r in responses], bool))
+        flags = [(r.denominator, r.reference == "best", r.background == "pixels") for r in responses]
+        return cls(np.array([r.gamma for r in responses], float), *np.array(flags, bool).reshape(-1, 3).T)
 
     def take(self, series: np.ndarray) -> "Luce":
-        return Luce(self.gamma[series], self.denominator[series])
+        return Luce(*(setting[series] for setting in self))
 
     def respond(self, log_probabilities: np.ndarray) -> np.ndarray:
-        """P^γ / Σ P^γ over the items, or P^γ alone."""
+        """P^γ / Σ P^γ over the items, P^γ / max P^γ, or P^γ alone."""
         shape = (-1,) + (1,) * (log_probabilities.ndim - 1)
         powers = self.gamma.reshape(shape) * log_probabilities
         with np.errstate(invalid="ignore", over="ignore"):
             total = np.logaddexp.reduce(powers, axis=1, keepdims=True)
+            total = np.where(self.best.reshape(shape), powers.max(1, keepdims=True), total)
             return np.exp(powers - np.where(self.denominator.reshape(shape), total, 0))
 
     def propagate(self, responses: np.ndarray, errors: np.ndarray) -> np.ndarray:
         """The error of responses (series, items), to first order, from independent errors in log probability."""
-        shares = responses * self.denominator[:, None]
+        largest = np.arange(responses.shape[1]) == responses.argmax(1)[:, None]
+        shares = np.where(self.best[:, None], largest, responses) * self.denominator[:, None]
         with np.errstate(invalid="ignore"):
             errors = np.where(responses == 0, 0, errors)
             through_total = (shares * errors) ** 2

@@ -6,15 +6,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import yaml
 
 from thali.analysis.fitting.search import Search
+from thali.analysis.inputs import Response
 from thali.conf import schema
 from thali.pipeline.config.choice import Cell
 from thali.pipeline.config.experiment import OPERATIONAL, Experiment
 from thali.pipeline.config.request import Request
+from thali.pipeline.errors import InputError
 from thali.pipeline.execution.executor import Executor, open_executor
 from thali.pipeline.execution.scheduler import Scheduler, Tally
 from thali.pipeline.files import write_text
@@ -55,7 +58,9 @@ class Prepared:
         """With these cells in place of the grid's, if any are given."""
         study, store = study_and_store(experiment)
         cells = experiment.grid.cells(len(study.conditions)) if cells is None else cells
-        return cls(experiment, study, store, plan_cells(experiment, study, cells))
+        plan = plan_cells(experiment, study, cells)
+        _check_background(study, plan.responses)
+        return cls(experiment, study, store, plan)
 
     @property
     def tasks(self) -> Sequence[Task]:
@@ -134,6 +139,16 @@ class Prepared:
             self.store.out / "config.yaml", yaml.dump(described, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
         )
         return manifest
+
+
+def _check_background(study: Study, responses: Sequence[Response]) -> None:
+    sides = (side for effect in study.effects.values() for side in effect.measures())
+    asked = {side.overrides.get("response.background") for side in sides} | {rule.background for rule in responses}
+    stimuli = (objects for one in study.conditions.values() for objects in (one.train, one.test) if objects is not None)
+    if "pixels" in asked and not all(one.kind == "images" and np.isin(one.values, (0, 1)).all() for one in stimuli):
+        raise InputError(
+            f"response.background=pixels needs binary images, and the study {study.name} has other stimuli"
+        )
 
 
 class _Dumper(yaml.SafeDumper):

@@ -130,12 +130,15 @@ def _candidate(experiment: Experiment, name: str, choice: Choice, wishes: Wishes
                 experiment.setup(middle | {key: end})
             except InputError as error:
                 raise InputError(f"{wishes[key][0]}: {name} can't take the bounds {bounds}: {error}") from None
+    rule = experiment.setup(middle).response
+    if (rule.reference, rule.background) != ("total", "none"):
+        raise InputError("a fit takes only response=luce; response.reference and response.background are for thali run")
     return Candidate(
         name=name,
         simulated=simulated,
         response={key: value for key, value in response.items() if isinstance(value, Bounds)},
         fixed={key: value for key, value in response.items() if not isinstance(value, Bounds)},
-        denominator=experiment.setup(middle).response.denominator,
+        denominator=rule.denominator,
         settings=settings,
     )
 
