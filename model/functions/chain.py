@@ -1,0 +1,46 @@
+"""The mixture of Gaussian processes as a kernel. A draw holds `labels` and `alpha`."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+
+import numpy as np
+
+from thali.model.functions.experts import Experts
+from thali.model.functions.sweep import sweep_experts
+from thali.model.mixtures.chain import Concentration, gamma_or_fixed, given_partition
+from thali.model.mixtures.crp import simulate_partition
+from thali.model.partition_chain import PartitionChain
+from thali.model.protocol import Arrays, Partitions
+from thali.model.reseating import Moves
+from thali.model.settings import Gibbs
+
+
+class ExpertChain(PartitionChain):
+    def __init__(self, points: int, build: Callable[[], Experts], alpha: Concentration, settings: Gibbs) -> None:
+        self.points, self.build, self.alpha = points, build, alpha
+        super().__init__(settings)
+
+    @cached_property
+    def experts(self) -> Experts:
+        return self.build()
+
+    def members(self) -> dict[str, int]:
+        return {"objects": self.points}
+
+    def given(self, arrays: Mapping[str, np.ndarray]) -> Arrays:
+        return {"labels": given_partition(arrays, "objects", self.points), "alpha": np.array(float(self.alpha.value))}
+
+    def from_prior(self, rng: np.random.Generator) -> Arrays:
+        return self.given({"objects": simulate_partition(self.points, self.alpha.value, rng)})
+
+    def update(self, draw: Arrays, moves: Moves, stream: np.ndarray) -> float:
+        alpha = float(draw["alpha"]), gamma_or_fixed(self.alpha.prior)
+        draw["alpha"][()], log_joint = sweep_experts(self.experts, draw["labels"], *alpha, moves, stream, draw["moves"])
+        return log_joint
+
+    def measure(self, draw: Arrays) -> dict[str, float]:
+        found = {"n_clusters": draw["labels"].max() + 1.0, "log_joint": float(draw["log_joint"])}
+        return found | ({"alpha": float(draw["alpha"])} if self.alpha.prior else {})
+
+    def partitions(self, draw: Arrays) -> Partitions:
+        return {"objects": draw["labels"]}

@@ -1,0 +1,49 @@
+"""A sweep of the mixture of Gaussian processes, and the weight that a draw gives to each cluster at a new input."""
+
+import numpy as np
+
+from thali.model.compiled import entry
+from thali.model.functions.experts import Experts, drop, empty, lift, log_expert, log_joining
+from thali.model.mixtures.conjugate import Columns, log_row, tally_row
+from thali.model.mixtures.crp import log_crp, log_gamma_density, new_seating, update_alpha, write_labels
+from thali.model.reference import by_reference
+from thali.model.reseating import Moves, Visit, reseating_for
+
+_reseat = reseating_for(lift, log_joining, drop)
+
+
+@entry
+def sweep_experts(
+    experts: Experts,
+    labels: np.ndarray,
+    alpha: float,
+    alpha_prior: tuple[float, float],
+    moves: Moves,
+    rng: np.ndarray,
+    counts: np.ndarray,
+) -> tuple[float, float]:
+    """Labels and counts change in place. Returns α, and the log joint at T = 1."""
+    e, s, (shape, rate), log_joint = by_reference(experts), new_seating(labels), alpha_prior, 0.0
+    for k in range(len(s.clusters)):
+        empty(e, k)
+    for i in range(len(labels)):
+        drop(e, i, -1, labels[i])
+    _reseat(e, Visit(s, 0, alpha, moves.heat, rng), moves, counts)
+    if shape:
+        alpha = update_alpha(rng, alpha, s.count[0], len(labels), shape, rate)
+        log_joint += log_gamma_density(alpha, shape, rate)
+    for place in range(s.count[0]):
+        log_joint += log_expert(e, s.clusters[place])
+    write_labels(s, labels)
+    return alpha, log_joint + log_crp(s, alpha)
+
+
+@entry
+def log_inputs(columns: Columns, members: np.ndarray, asked: np.ndarray) -> np.ndarray:
+    """The log density of each input asked about, in a cluster whose members have these inputs."""
+    stats, logs = np.zeros(len(columns.prior)), np.empty(len(asked))
+    for i in range(len(members)):
+        tally_row(columns, stats, members[i], 1.0)
+    for item in range(len(asked)):
+        logs[item] = log_row(columns, stats, asked[item])
+    return logs

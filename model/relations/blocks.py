@@ -1,0 +1,181 @@
+"""How many links and absent links each block holds, and what moving an entity does to their probability.
+
+A block with link probability Beta(a, b) gives its cells the probability a^(ones) b^(zeros) / (a + b)^(ones + zeros), in
+rising powers. Only blocks that hold cells are kept, in a hash table, so memory follows the data and not the clusters.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from thali.model.compiled import inlined, kernel
+from thali.model.relations.links import Links
+
+GOLDEN = 0x9E3779B97F4A7C15 - 2**64
+FIXED_POINT = 2.0**32
+
+
+class Blocks(NamedTuple):
+    links: Links
+    rising: np.ndarray  # (3, cells + 2): the logs of the rising powers of b, a and a + b
+    cells: np.ndarray  # (cells,): twice the key of each cell's block, plus its link
+    keys: np.ndarray  # (slots,), 0 where empty
+    counts: np.ndarray  # (slots, 2): zeros and ones
+    hashed: bool  # if not, there is a slot for every key
+    gathered: np.ndarray  # (slots, 2), zero between uses
+    # The cells of the entity in hand, a row for each block and step: key less its own part, step, zeros, ones.
+    profile: np.ndarray
+    groups: np.ndarray  # (1,): the rows in use
+
+
+def new_blocks(links: Links, a: float, b: float) -> Blocks:
+    from scipy.special import gammaln
+
+    cells, bases = len(links.cells), np.array([[b], [a], [a + b]])
+    slots = min(links.keys, 1 << (2 * cells + 1).bit_length())
+    busiest = np.diff(links.bounds[links.runs]).max()
+    return Blocks(
+        links,
+        gammaln(bases + np.arange(cells + 2)) - gammaln(bases),
+        links.cells.copy(),
+        np.zeros(slots, np.int64),
+        np.zeros((slots, 2), np.int32),
+        slots < links.keys,
+        np.zeros((slots, 2), np.int32),
+        np.zeros((busiest, 4), np.int64),
+        np.zeros(1, np.int64),
+    )
+
+
+@inlined
+def _home(b: Blocks, key: int) -> int:
+    return (key * GOLDEN >> 30) & (len(b.keys) - 1)
+
+
+@inlined
+def _slot(b: Blocks, key: int) -> int:
+    """Where the block is, or would go."""
+    if not b.hashed:
+        return key
+    slot = _home(b, key)
+    while b.keys[slot] != key and b.keys[slot] != 0:
+        slot = (slot + 1) & (len(b.keys) - 1)
+    return slot
+
+
+@kernel
+def _close_gap(b: Blocks, gap: int) -> None:
+    """Move up the blocks that an emptied slot would cut off from their homes (Knuth's Algorithm 6.4R)."""
+    mask = len(b.keys) - 1
+    slot = (gap + 1) & mask
+    while b.keys[slot] != 0:
+        if (slot - _home(b, b.keys[slot])) & mask >= (slot - gap) & mask:
+            b.keys[gap], b.counts[gap, 0], b.counts[gap, 1] = b.keys[slot], b.counts[slot, 0], b.counts[slot, 1]
+            gap = slot
+        slot = (slot + 1) & mask
+    b.keys[gap], b.counts[gap, 0], b.counts[gap, 1] = 0, 0, 0
+
+
+@inlined
+def _log_block(b: Blocks, zeros: int, ones: int) -> float:
+    return b.rising[0, zeros] + b.rising[1, ones] - b.rising[2, zeros + ones]
+
+
+@inlined
+def _tally(b: Blocks, key: int, zeros: int, ones: int) -> float:
+    """Add cells to a block, or take them away. Returns the change in the log likelihood."""
+    slot = _slot(b, key)
+    had_zeros, had_ones = b.counts[slot, 0], b.counts[slot, 1]
+    zeros, ones = had_zeros + zeros, had_ones + ones
+    b.counts[slot, 0], b.counts[slot, 1] = zeros, ones
+    if b.hashed:
+        b.keys[slot] = key
+        if zeros + ones == 0:
+            _close_gap(b, slot)
+    return _log_block(b, zeros, ones) - _log_block(b, had_zeros, had_ones)
+
+
+@kernel
+def log_one_more(b: Blocks, key: int, link: int) -> float:
+    slot = _slot(b, key)
+    zeros, ones = b.counts[slot, 0], b.counts[slot, 1]
+    return _log_block(b, zeros + 1 - link, ones + link) - _log_block(b, zeros, ones)
+
+
+@kernel
+def _shift_cells(b: Blocks, entity: int, by: int) -> None:
+    """Record that the number of the entity's cluster has gone up by so much."""
+    links = b.links
+    if by:
+        for run in range(links.runs[entity], links.runs[entity + 1]):
+            shift = 2 * by * links.steps[run]
+            for at in range(links.bounds[run], links.bounds[run + 1]):
+                b.cells[links.named[at]] += shift
+
+
+@kernel
+def fill(b: Blocks, labels: np.ndarray) -> None:
+    for slot in range(len(b.keys)):
+        b.keys[slot], b.counts[slot, 0], b.counts[slot, 1] = 0, 0, 0
+    for cell in range(len(b.cells)):
+        b.cells[cell] = b.links.cells[cell]
+    for entity in range(len(labels)):
+        _shift_cells(b, entity, labels[entity])
+    for cell in range(len(b.cells)):
+        _tally(b, b.cells[cell] >> 1, 1 - (b.cells[cell] & 1), b.cells[cell] & 1)
+
+
+@kernel
+def log_likelihood(b: Blocks) -> float:
+    """Summed in fixed point, so that not even its rounding depends on how the clusters are numbered."""
+    total = 0
+    for slot in range(len(b.keys)):
+        if b.counts[slot, 0] + b.counts[slot, 1]:
+            total += int(_log_block(b, b.counts[slot, 0], b.counts[slot, 1]) * FIXED_POINT)
+    return total / FIXED_POINT
+
+
+@inlined
+def _tally_profile(b: Blocks, k: int, sign: int) -> float:
+    """Groups go in one by one, since with a domain used twice several may fall in the same block."""
+    change, profile = 0.0, b.profile
+    for g in range(b.groups[0]):
+        change += _tally(b, profile[g, 0] + k * profile[g, 1], sign * profile[g, 2], sign * profile[g, 3])
+    return change
+
+
+@kernel
+def lift(b: Blocks, entity: int, k: int) -> float:
+    """Take in hand an entity of cluster k. Returns the change in the log likelihood."""
+    links, cells, gathered, profile, groups = b.links, b.cells, b.gathered, b.profile, 0
+    for run in range(links.runs[entity], links.runs[entity + 1]):
+        first, step = groups, links.steps[run]
+        for at in range(links.bounds[run], links.bounds[run + 1]):
+            cell = cells[links.named[at]]
+            slot = _slot(b, cell >> 1)
+            if gathered[slot, 0] + gathered[slot, 1] == 0:
+                profile[groups, 0] = cell >> 1
+                groups += 1
+            gathered[slot, cell & 1] += 1
+        for g in range(first, groups):
+            slot = _slot(b, profile[g, 0])
+            profile[g, 0] -= k * step
+            profile[g, 1], profile[g, 2], profile[g, 3] = step, gathered[slot, 0], gathered[slot, 1]
+            gathered[slot, 0], gathered[slot, 1] = 0, 0
+    b.groups[0] = groups
+    return _tally_profile(b, k, -1)
+
+
+@kernel
+def log_joining(b: Blocks, entity: int, k: int) -> float:
+    """log P(the cells of the entity in hand | it is in cluster k, and all other cells)."""
+    change = _tally_profile(b, k, 1)
+    _tally_profile(b, k, -1)
+    return change
+
+
+@kernel
+def drop(b: Blocks, entity: int, was: int, k: int) -> float:
+    """Put the entity in hand, which was lifted from one cluster, in cluster k. Returns the change, as `lift` does."""
+    _shift_cells(b, entity, k - was)
+    return _tally_profile(b, k, 1)

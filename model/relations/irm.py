@@ -1,0 +1,98 @@
+"""The infinite relational model (Kemp, Tenenbaum, Griffiths, Yamada & Ueda 2006). Kernels are imported when needed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import count
+from typing import ClassVar
+
+import numpy as np
+
+from thali.model.chain import MarkovChain
+from thali.model.mixtures.models import ALPHA_RANGE, GAMMA
+from thali.model.objects import Domain, Objects, Relation
+from thali.model.protocol import Arrays, Model, Prediction, Sampler
+from thali.model.relations.links import addresses, check_links, index_links
+from thali.model.settings import Inference
+from thali.model.validate import SettingError, require_between, require_prior
+
+
+@dataclass(frozen=True)
+class IRM(Model):
+    """Each domain's entities ~ CRP(alpha). Each block of clusters has a link probability ~ Beta(beta, absent_beta)."""
+
+    alpha: float = 1.0
+    alpha_prior: Sequence[float] | None = None  # each domain then has its own alpha
+    beta: float = 1.0
+    absent_beta: float | None = None  # by default `beta`
+
+    kinds: ClassVar[tuple[str, ...]] = ("relation",)
+
+    def __post_init__(self) -> None:
+        require_between("model.alpha", self.alpha, *ALPHA_RANGE)
+        require_prior("model.alpha_prior", self.alpha_prior, GAMMA)
+        require_between("model.beta", self.beta, 1e-12, 1e8)
+        if self.absent_beta is not None:
+            require_between("model.absent_beta", self.absent_beta, 1e-12, 1e8)
+
+    @property
+    def betas(self) -> tuple[float, float]:
+        return self.beta, self.absent_beta or self.beta
+
+    def simulate(self, shape: tuple[int, ...], rng: np.random.Generator) -> Objects:
+        """The first cells of one relation on one domain, which has just enough entities."""
+        cells, arity = shape[0], shape[1] - 2
+        if arity < 1:
+            raise SettingError(
+                "model: a relation's cell has at least 3 numbers: its relation, an argument and its link"
+            )
+        size = next(size for size in count(1) if size**arity >= cells)
+        values = np.zeros(shape, np.int64)
+        values[:, 1:-1] = np.transpose(np.unravel_index(np.arange(cells), (size,) * arity))
+        domain, relation = Domain("entity", tuple(map(str, range(size)))), Relation("link", (0,) * arity)
+        names = tuple(map(str, range(cells)))
+        return self.simulate_links(Objects(values, names, "relation", domains=(domain,), relations=(relation,)), rng)
+
+    def simulate_links(self, design: Objects, rng: np.random.Generator) -> Objects:
+        """The same cells of any relations, with links drawn from the prior."""
+        from thali.model.mixtures.chain import Concentration
+        from thali.model.mixtures.crp import simulate_partition
+
+        alphas = Concentration(self.alpha, self.alpha_prior).draw(len(design.domains), rng)
+        labels = [simulate_partition(len(d.entities), a, rng) for d, a in zip(design.domains, alphas, strict=True)]
+        keys, blocks = np.unique(addresses(design).block_keys(np.concatenate(labels)), return_inverse=True)
+        links = rng.random(len(design)) < rng.beta(*self.betas, len(keys))[blocks]
+        return replace(design, values=np.column_stack([design.values[:, :-1], links]))
+
+    def infer(self, train: Objects, inference: Inference) -> Sampler:
+        from thali.model.mixtures.chain import Concentration
+        from thali.model.partition_chain import chain_settings
+        from thali.model.relations.chain import RelationChain
+
+        settings, alpha = chain_settings(inference, "irm"), Concentration(self.alpha, self.alpha_prior)
+        check_links(train)
+        return MarkovChain(RelationChain(train, alpha, self.betas, settings), inference)
+
+    def predict(
+        self, train: Objects, draws: Sequence[Arrays], test: Objects, new_features: bool, rng: np.random.Generator
+    ) -> Prediction:
+        """An entity that only test items name is in the draws too, seated by the prior."""
+        from thali.model.relations.blocks import new_blocks
+        from thali.model.relations.sweep import log_links
+
+        if (test.domains, test.relations) != (train.domains, train.relations):
+            raise SettingError("model: the test items must have the training data's domains and relations")
+        check_links(test)
+        blocks, asked = new_blocks(index_links(train), *self.betas), addresses(test)
+        links, labels = test.values[:, -1].astype(np.int64), [np.array(draw["labels"]) for draw in draws]
+        return Prediction(np.array([log_links(blocks, each, asked.block_keys(each), links) for each in labels]))
+
+    def compile(self, inference: Inference) -> None:
+        _warm_up()
+
+
+@cache
+def _warm_up() -> None:
+    from thali.model.partition_chain import warm_up
+
+    warm_up(IRM(), IRM().simulate((4, 4), np.random.default_rng(0)))

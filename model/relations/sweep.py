@@ -1,0 +1,46 @@
+"""A sweep of the infinite relational model, one domain after another, and the link probabilities that a draw gives."""
+
+import numpy as np
+
+from thali.model.compiled import entry
+from thali.model.mixtures.crp import log_crp, log_gamma_density, new_seating, update_alpha, write_labels
+from thali.model.reference import by_reference
+from thali.model.relations.blocks import Blocks, drop, fill, lift, log_joining, log_likelihood, log_one_more
+from thali.model.reseating import Moves, Visit, reseating_for
+
+_reseat = reseating_for(lift, log_joining, drop)
+
+
+@entry
+def sweep_domains(
+    blocks: Blocks,
+    labels: np.ndarray,
+    alphas: np.ndarray,
+    alpha_prior: tuple[float, float],
+    moves: Moves,
+    rng: np.ndarray,
+    counts: np.ndarray,
+) -> float:
+    """Labels, alphas and counts change in place. Returns the log joint at T = 1."""
+    b, first, (shape, rate), log_prior = by_reference(blocks), blocks.links.first, alpha_prior, 0.0
+    fill(b, labels)
+    for d in range(len(alphas)):
+        own = labels[first[d] : first[d + 1]]
+        s = new_seating(own)
+        _reseat(b, Visit(s, first[d], alphas[d], moves.heat, rng), moves, counts)
+        if shape:
+            alphas[d] = update_alpha(rng, alphas[d], s.count[0], len(own), shape, rate)
+            log_prior += log_gamma_density(alphas[d], shape, rate)
+        log_prior += log_crp(s, alphas[d])
+        write_labels(s, own)
+    return log_prior + log_likelihood(b)
+
+
+@entry
+def log_links(blocks: Blocks, labels: np.ndarray, keys: np.ndarray, links: np.ndarray) -> np.ndarray:
+    """The log probability of each of these links, as one more cell of the block with its key."""
+    b, logs = by_reference(blocks), np.empty(len(keys))
+    fill(b, labels)
+    for item in range(len(keys)):
+        logs[item] = log_one_more(b, keys[item], links[item])
+    return logs

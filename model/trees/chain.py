@@ -1,0 +1,57 @@
+"""The nested CRP as a kernel. A draw holds `paths` (depth, objects) and `label_levels` (objects, labels)."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+
+from thali.model.mixtures.chain import given_partition
+from thali.model.mixtures.conjugate import Columns
+from thali.model.partition_chain import PartitionChain
+from thali.model.protocol import Arrays, Partitions
+from thali.model.reseating import Moves
+from thali.model.settings import MCMC, Gibbs
+from thali.model.trees.hosts import Hosts, new_hosts
+from thali.model.trees.layout import Layout
+from thali.model.trees.paths import nest_partitions, simulate_paths
+from thali.model.trees.sweep import sweep_tree
+from thali.model.trees.tree import Tree, new_tree
+
+
+class TreeChain(PartitionChain):
+    def __init__(self, layout: Layout, columns: Columns, alpha: float, settings: Gibbs) -> None:
+        self.layout, self.columns, self.alpha, self.depth = layout, columns, alpha, len(layout.stop) - 1
+        self.regrafts = isinstance(settings, MCMC)
+        super().__init__(settings)
+
+    @cached_property
+    def workspace(self) -> tuple[Tree, Hosts]:
+        tree = new_tree(self.layout, self.columns, self.alpha)
+        return tree, new_hosts(tree)
+
+    def members(self) -> dict[str, int]:
+        return {f"level {level + 1}": len(self.layout.rows) for level in range(self.depth)}
+
+    def given(self, arrays: Mapping[str, np.ndarray]) -> Arrays:
+        """Each level divides the one above it. Labels start by naming the root."""
+        paths = nest_partitions([given_partition(arrays, name, size) for name, size in self.members().items()])
+        objects, width = self.layout.rows.shape
+        labels = (width - self.layout.features) // (self.depth + 1)
+        return {"paths": paths, "label_levels": np.zeros((objects, labels), np.int64)}
+
+    def from_prior(self, rng: np.random.Generator) -> Arrays:
+        return self.given(
+            self.partitions({"paths": simulate_paths(len(self.layout.rows), self.depth, self.alpha, rng)})
+        )
+
+    def update(self, draw: Arrays, moves: Moves, stream: np.ndarray) -> float:
+        state = draw["paths"], draw["label_levels"]
+        return sweep_tree(*self.workspace, *state, moves, self.regrafts, stream, draw["moves"])
+
+    def measure(self, draw: Arrays) -> dict[str, float]:
+        counts = draw["paths"].max(1) + 1.0
+        by_level = {f"n_clusters {name}": count for name, count in zip(self.members(), counts, strict=True)}
+        return {"n_clusters": counts[-1], "log_joint": float(draw["log_joint"])} | by_level
+
+    def partitions(self, draw: Arrays) -> Partitions:
+        return dict(zip(self.members(), draw["paths"], strict=True))

@@ -1,0 +1,40 @@
+"""A table as the nested CRP sees it: feature columns, and then each label once for every level that it might name.
+
+A label that names level l is a cell of a column that always stops at level l, so labels and features share one
+recursion. A feature column is as likely to stop at one level as at any other.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from thali.model.objects import Objects
+from thali.model.validate import SettingError
+
+
+class Layout(NamedTuple):
+    rows: np.ndarray  # (objects, features + labels × (depth + 1))
+    features: int
+    stop: np.ndarray  # (depth + 1, columns): the probability that a column stops at a level, having reached it
+
+
+def spread_labels(table: Objects, depth: int) -> Objects:
+    for j in table.targets:
+        if table.columns[j].type == "continuous":
+            raise SettingError(f"model: column {table.columns[j].name} is continuous, and a tree's targets are labels")
+    features = [j for j in range(len(table.columns)) if j not in table.targets]
+    order = [*features, *(j for j in table.targets for _ in range(depth + 1))]
+    return replace(
+        table,
+        values=np.ascontiguousarray(table.values[:, order]),
+        columns=tuple(table.columns[j] for j in order),
+        targets=tuple(range(len(features), len(order))),
+    )
+
+
+def layout_of(spread: Objects, depth: int) -> Layout:
+    features, levels = len(spread.columns) - len(spread.targets), np.arange(depth + 1)[:, None]
+    uniform = np.repeat(1 / (depth + 1 - levels), features, axis=1)
+    named = levels >= np.arange(len(spread.targets)) % (depth + 1)
+    return Layout(spread.values, features, np.hstack([uniform, named]))

@@ -1,0 +1,96 @@
+"""The nested Chinese restaurant process (Blei et al. 2004), as a model. Kernels are imported when needed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import ClassVar
+
+import numpy as np
+
+from thali.model.chain import MarkovChain
+from thali.model.mixtures.models import ALPHA_RANGE
+from thali.model.mixtures.table import ColumnPriors, as_table, binary_columns
+from thali.model.objects import Column, Objects
+from thali.model.protocol import Arrays, Model, Prediction, Sampler
+from thali.model.settings import Inference
+from thali.model.trees.layout import layout_of, spread_labels
+from thali.model.validate import require_between, require_count, require_within
+
+DEEPEST = 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class NestedCRP(ColumnPriors, Model):
+    """Each object takes a path of `depth` steps from the root, by a CRP(alpha) at each node.
+
+    Along each branch a feature column is explained at one level, by a parameter of the node there. A target column
+    holds labels. Each label comes from a node of its object's path, at a level of its own.
+    """
+
+    alpha: float = 1.0
+    depth: int = 3
+    target_beta: float | None = 0.05  # so that a node has few names
+
+    kinds: ClassVar[tuple[str, ...]] = ("table", "images")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_between("model.alpha", self.alpha, *ALPHA_RANGE)
+        require_count("model.depth", self.depth, 1)
+        require_within("model.depth", self.depth, 1, DEEPEST)
+
+    def simulate(self, shape: tuple[int, ...], rng: np.random.Generator) -> Objects:
+        """Binary images for a shape of three numbers, and a binary table for two."""
+        table = self.simulate_table(shape[0], binary_columns(int(np.prod(shape[1:]))), rng)
+        return table if len(shape) == 2 else Objects(table.values.reshape(shape).astype(np.uint8), table.names)
+
+    def simulate_table(
+        self, objects: int, columns: tuple[Column, ...], rng: np.random.Generator, targets: tuple[int, ...] = ()
+    ) -> Objects:
+        """A table with columns of any type, whose targets are labels."""
+        from thali.model.mixtures.conjugate import simulate_cells
+        from thali.model.trees.paths import simulate_paths, simulate_sources
+
+        names = tuple(map(str, range(objects)))
+        table = Objects(np.full((objects, len(columns)), np.nan), names, "table", columns, targets)
+        priors, paths = self.column_priors(table), simulate_paths(objects, self.depth, self.alpha, rng)
+        for j in range(len(columns)):
+            table.values[:, j] = simulate_cells(priors, j, simulate_sources(paths, j in targets, rng), rng)
+        return table
+
+    def infer(self, train: Objects, inference: Inference) -> Sampler:
+        from thali.model.partition_chain import chain_settings
+        from thali.model.trees.chain import TreeChain
+
+        settings, table = chain_settings(inference, "ncrp"), spread_labels(as_table(train), self.depth)
+        kernel = TreeChain(layout_of(table, self.depth), self.column_priors(table), self.alpha, settings)
+        return MarkovChain(kernel, inference)
+
+    def predict(
+        self, train: Objects, draws: Sequence[Arrays], test: Objects, new_features: bool, rng: np.random.Generator
+    ) -> Prediction:
+        """A new object may always take a new path."""
+        from thali.model.trees.hosts import new_hosts
+        from thali.model.trees.sweep import log_rows
+        from thali.model.trees.tree import new_tree
+
+        table, rows = (spread_labels(as_table(objects), self.depth) for objects in (train, test))
+        layout = layout_of(table, self.depth)
+        tree = new_tree(layout, self.column_priors(table), self.alpha)
+        extends = np.full(len(test), -1) if test.extends is None else test.extends.astype(np.int64)
+        labelled = ~np.isnan(rows.values[:, layout.features :]).all(1)
+        unlabelled = np.where(np.arange(len(rows.columns)) < layout.features, rows.values[labelled], np.nan)
+        asked, hosts = (np.vstack([rows.values, unlabelled]), np.append(extends, extends[labelled])), new_hosts(tree)
+        logs = np.array([log_rows(tree, hosts, draw["paths"], draw["label_levels"], *asked) for draw in draws])
+        logs[:, np.flatnonzero(labelled)] -= logs[:, len(test) :]
+        return Prediction(logs[:, : len(test)])
+
+    def compile(self, inference: Inference) -> None:
+        _warm_up()
+
+
+@cache
+def _warm_up() -> None:
+    from thali.model.partition_chain import warm_up
+
+    warm_up(NestedCRP(), Objects(np.eye(2), kind="table"))
