@@ -12,6 +12,7 @@ _DASHES = ("-", "--", "–", "—")
 _NULLS = ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "#null!", "none", "missing", "undefined")
 MISSING = frozenset(["", ".", "?", "[]", *_DASHES, *_NULLS])
 _WORDS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
+_SUMMARIES = frozenset(["total", "totals", "sum", "mean", "means", "average", "avg", "median", "stdev", "overall"])
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00\x1a\u200b\u200e\u200f\ufeff]")
 _PLAIN = re.compile(r"[+-]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)(e[+-]?[0-9]+)?")
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}(?P<group>[.,' ])[0-9]{3}((?P=group)[0-9]{3})*((?P<mark>[.,])[0-9]+)?")
@@ -68,10 +69,20 @@ def is_number(text: str) -> bool:
     return plain in _WORDS or bool(_PLAIN.fullmatch(plain))
 
 
+def is_word(text: str) -> bool:
+    """Not a number, even with marks between its thousands."""
+    return not (is_number(text) or _GROUPED.fullmatch(_plain(text)))
+
+
+def is_summary(name: str) -> bool:
+    """Whether this is what a spreadsheet's last rows are often called."""
+    return fold(name).rstrip(":") in _SUMMARIES
+
+
 def bit_of(text: str) -> int | None:
     """0 or 1, however it is written, and None for anything else."""
     plain = _plain(text)
-    bit = re.fullmatch(r"([01])([.,]0{0,2}|\.0*(e\+?0+)?)?", plain)
+    bit = re.fullmatch(r"([01])(,0{0,2}|\.0*)?(e[+-]?0+)?", plain)
     return int(bit[1]) if bit else int(_WORDS[plain]) if plain in _WORDS else None
 
 

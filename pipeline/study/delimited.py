@@ -15,6 +15,7 @@ from thali.pipeline.study.sheet import TOP_ROWS, Row, Sheet, matches, require_ro
 
 # In the order that breaks ties: a comma may be a decimal mark, and a space may follow any of the others.
 SEPARATORS = "\t;|, "
+_MOST_ROWS_TRIED = 20 * TOP_ROWS
 _DECLARED = re.compile(r'"?sep=(.)"?[,; \t]*(?=[\r\n])', re.IGNORECASE)
 
 
@@ -35,7 +36,7 @@ def read_delimited(path: Path, text: str, expected: Collection[str]) -> Sheet:
 def _merit(rows: Iterator[Row], expected: Collection[str]) -> tuple[int, int]:
     top: list[Row] = []
     with suppress(InputError):
-        for row in islice((row for row in rows if len(row.cells) > 1), TOP_ROWS):
+        for row in islice((row for row in islice(rows, _MOST_ROWS_TRIED) if len(row.cells) > 1), TOP_ROWS):
             top.append(row)
     if not top:
         return 0, 0

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from thali.pipeline.errors import InputError, listing
-from thali.pipeline.study.cells import clean, fold, fold_name
+from thali.pipeline.study.cells import clean, fold_name, is_summary
 from thali.pipeline.study.curves import on_curves
 from thali.pipeline.study.human_files import HumanFiles
 from thali.pipeline.study.layout import Layout, Slot, find_layout
@@ -19,7 +19,6 @@ from thali.pipeline.study.types import Condition
 if TYPE_CHECKING:
     import pandas as pd
 
-_SUMMARY_ROWS = frozenset(["total", "totals", "sum", "mean", "means", "average", "avg", "median", "stdev", "overall"])
 _ORDER = ("participant", "condition", "item", "response", "mean", "se", "n", "options", "x", "group", "block")
 
 
@@ -134,7 +133,7 @@ class _Reader:
         if not layout.wide:
             return self.files.participant(cell, label)
         name = clean(next(filter(None, row.cells)) if cell is None else cell)
-        if fold(name).rstrip(":") in _SUMMARY_ROWS and name not in self.names.items:
+        if is_summary(name) and name not in self.names.items:
             raise InputError(f"{name!r} looks like a summary, not a participant. Leave it out with human.drop.")
         if cell is not None:
             return self.files.participant(cell, label)

@@ -26,7 +26,7 @@ def likes(folder, content, source="", settings="", more=""):
 @pytest.mark.parametrize(
     ("content", "source"),
     [
-        ("who,whom,liked\na,a,0\na,b,1\nb,a,no\nb,b,1\n", ""),
+        ("who,whom,liked\na,a,0\na,b,1\nb,a,no\nb,b,1E+00\n", ""),
         ("link;who;whom\n0;a;a\n1;a;b\n0;b;a\n1;b;b\n", ""),
         ("whom,who,rt,said\na,a,3,0\nb,a,3,1\na,b,3,0\nb,b,3,1\n", "arguments: [who, whom], link: said"),
         ("who,whom\na,b\nb,b\n", "layout: ones"),
@@ -87,6 +87,7 @@ def test_held_out_links_leave_training(tmp_path):
         ("who,whom,link\na,b,2\n", "", "", "l.csv, row 2, column 'link': a link is 0 or 1, not '2'"),
         (",a,b\na,0,1\nb,0.5,1\n", "layout: matrix", "", "l.csv, row 3, column 'a': a link is 0 or 1"),
         (",a,a\na,0,1\n", "layout: matrix", "", "columns of a matrix must each have a name"),
+        (",A,B\na,0,1\n", "layout: matrix", "", "row 2: 'A' is also spelled 'a'"),
         ("who,whom\na,b\n", "", "", "layout: ones"),
         ("a,b\nb,b\n", "layout: ones", "", "If it is no header"),
         ("who,whom,link\na,,1\n", "", "", "row 2, column 'whom': an argument is empty"),

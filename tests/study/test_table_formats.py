@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -84,6 +85,14 @@ def test_another_encoding_is_reported_and_can_be_set(tmp_path):
     assert read(path, encoding="cp1251")[0].participant.iloc[-1] == "Зоя"
     assert "line 4: not valid utf-8" in refusal(read, path, encoding="utf-8")
     assert "unknown encoding" in refusal(read, path, encoding="klingon")
+
+
+@pytest.mark.parametrize("name", ["book.xls", "book.ods"])
+def test_other_workbooks_give_the_clean_result(name):
+    """Each has a sheet of notes, and TRIALS below a title. They were written with xlwt and odfpy."""
+    frame, notes = read(Path(__file__).parent / "files" / name)
+    assert_trials(frame)
+    assert "read only the table 'main'" in notes
 
 
 def test_a_sheet_is_found_or_must_be_named(tmp_path):

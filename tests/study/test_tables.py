@@ -63,6 +63,14 @@ def test_others_and_ignore(tmp_path):
     assert train.columns == (Column("colour", "binary", ("grey", "brown")), Column("wings", "continuous"))
 
 
+def test_names_in_any_column_of_a_long_table_and_empty_columns_left_out(tmp_path):
+    content = "size;remark;animal\n" + "".join(f"1.25{n},5;;animal {n}\n" for n in range(10))
+    study = table(tmp_path, content)
+    train = study.conditions["all"].train
+    assert (train.columns, train.names[9], train.values[9, 0]) == ((Column("size", "continuous"),), "animal 9", 1259.5)
+    assert "left out: 'remark'" in " ".join(study.notes)
+
+
 def test_a_declared_level_is_never_missing(tmp_path):
     study = table(tmp_path, "id,tail\na,none\nb,long\nc,?\n", "table: {columns: {tail: [none, long]}}")
     same(study.conditions["all"].train.values, [[0], [1], [NAN]])
@@ -184,6 +192,7 @@ def test_the_data_file_can_come_from_the_command_line(tmp_path, monkeypatch):
         (ANIMALS, "test: {keep: {animal: dog}}", "no rows for test"),
         (ANIMALS, "conditions: {a: {for_each: group}}", "no column 'group' (for_each)"),
         (ANIMALS.replace("emu,yes,2.5,brown", "emu,1,2.5,Brown"), "", "is also spelled"),
+        (ANIMALS + "Total,2,3,\n", "", "row 5: 'Total' looks like a summary"),
         ("country,1990,2000\nPeru,1,2\n", "", "could be a header or data"),
     ],
 )

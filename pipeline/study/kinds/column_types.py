@@ -9,7 +9,7 @@ import numpy as np
 
 from thali.model.objects import Column
 from thali.pipeline.errors import listing
-from thali.pipeline.study.cells import bit_of, clean, fold, is_missing, is_number, natural_key
+from thali.pipeline.study.cells import bit_of, clean, fold, is_missing, is_word, natural_key
 from thali.pipeline.study.fields import Field
 from thali.pipeline.study.records import Records
 
@@ -68,9 +68,9 @@ def coding(name: str, declared: Declared, sources: Sequence[Records]) -> Coding:
 def _infer(found: dict[str, Records], refuse: Callable[[str, str], Exception]) -> str:
     if all(bit_of(text) is not None for text in found):
         return "binary"
-    words = sorted(text for text in found if not is_number(text))
+    words = sorted(filter(is_word, found))
     # Among other words, yes and no are words too.
-    numbers = [text for text in found if is_number(text) and not text.isalpha()]
+    numbers = [text for text in found.keys() - words if not text.isalpha()]
     if words and numbers:
         raise refuse(
             words[0],

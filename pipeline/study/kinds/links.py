@@ -24,13 +24,15 @@ def layout_of(records: Records) -> str:
 
 
 def read_links(
-    records: Records, relations: Mapping[str, Sequence[str]], for_each: str | None, is_test: bool
+    records: Records, relations: Mapping[str, Sequence[str]], for_each: str | None, is_test: bool, notes: list[str]
 ) -> list[Link]:
     own = _relation_of_rows(records, relations)
     if layout_of(records) == "matrix":
         return list(_matrix(records, own, relations))
     most = max(len(relations[name]) for name in set(own))
     arguments, link = _columns(records, most, for_each, optional_link=is_test or layout_of(records) == "ones")
+    if records.table.header_rows and "arguments" not in records.given:
+        notes.append(f"{records.table.sheet.path.name}: the arguments are, in order, {listing(arguments)}.")
     cells = [records.texts(name, "(arguments)") for name in arguments]
     if records.table.header_rows and any(name in column for name in arguments for column in cells):
         raise InputError(

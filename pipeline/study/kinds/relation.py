@@ -9,7 +9,7 @@ import numpy as np
 
 from thali.model.objects import Domain, Objects, Relation
 from thali.pipeline.errors import InputError, suggestion
-from thali.pipeline.study.cells import clean, natural_key
+from thali.pipeline.study.cells import clean, fold, natural_key
 from thali.pipeline.study.fields import Field
 from thali.pipeline.study.kinds.design import Built, Design, Gathered, gather
 from thali.pipeline.study.kinds.hold_out import hide_rows, hold_out
@@ -45,8 +45,10 @@ class _Reader:
 
     def condition(self, gathered: Gathered) -> Condition:
         design = gathered.design
-        train = [(records, read_links(records, self.relations, design.for_each, False)) for records in gathered.train]
-        test = [(records, read_links(records, self.relations, design.for_each, True)) for records in gathered.test]
+        train, test = (
+            [(records, read_links(records, self.relations, design.for_each, is_test, self.notes)) for records in own]
+            for own, is_test in ((gathered.train, False), (gathered.test, True))
+        )
         trained, named = self._named(train), self._named(train + test)
         domains = tuple(
             Domain(d, self.entities.get(d) or tuple(sorted(named[d], key=natural_key))) for d in self.domains
@@ -75,6 +77,7 @@ class _Reader:
 
     def _named(self, sources: Listed) -> dict[str, set[str]]:
         named: dict[str, set[str]] = defaultdict(set, {domain: set(names) for domain, names in self.entities.items()})
+        spellings: dict[tuple[str, str], str] = {}
         for records, links in sources:
             for link in links:
                 for domain, entity in zip(self.relations[link.relation], link.entities, strict=True):
@@ -82,6 +85,13 @@ class _Reader:
                         raise InputError(
                             f"{records.table.sheet.place(records.rows[link.row].number)}: {entity!r} is not in "
                             f"relation.entities.{domain}. {suggestion(entity, self.entities[domain])}"
+                        )
+                    if entity not in named[domain] and (
+                        (other := spellings.setdefault((domain, fold(entity)), entity)) != entity
+                    ):
+                        raise InputError(
+                            f"{records.table.sheet.place(records.rows[link.row].number)}: {entity!r} is also spelled "
+                            f"{other!r}. If they are two entities, list both in relation.entities.{domain}."
                         )
                     named[domain].add(entity)
         return named

@@ -9,13 +9,15 @@ import numpy as np
 from thali.model.objects import Objects
 from thali.pipeline.errors import InputError, listing
 from thali.pipeline.study.arrays import NAME_COLUMNS
-from thali.pipeline.study.cells import clean, fold_name, is_missing, is_number
+from thali.pipeline.study.cells import clean, fold_name, is_missing, is_summary, is_word
 from thali.pipeline.study.fields import Field
 from thali.pipeline.study.kinds.column_types import Declared, coding
 from thali.pipeline.study.kinds.design import Built, Design, gather
 from thali.pipeline.study.kinds.hold_out import hold_out
 from thali.pipeline.study.records import Expectation, Records, Sources
 from thali.pipeline.study.types import Condition
+
+_ROWS_FOR_NAMES = 10
 
 
 def read_tables(designs: Sequence[Design], settings: Field, sources: Sources) -> list[Built]:
@@ -62,6 +64,9 @@ class TableReader:
                 optional = found and (records.inline or (name in self.targets and records not in train))
                 if not optional and not records.column(name):
                     records.table.require(name, "(table.columns)" if name in self.declared else "of the study")
+        for name in types.keys() - {*self.declared, *self.targets}:
+            if all(is_missing(text) for records in holders[name] for text in set(records.texts(name))):
+                del types[name]
         self._codings = {name: coding(name, declared, holders[name]) for name, declared in types.items()}
         self._columns = tuple(column for one in self._codings.values() for column in one.columns)
         if not self._columns:
@@ -74,7 +79,13 @@ class TableReader:
         values = np.concatenate([self._values(records) for records in sources])
         names: list[str] = []
         for records in sources:
-            names += self._names(records) or [str(len(names) + index) for index in range(len(records.rows))]
+            own = self._names(records)
+            if len(own) > 2 and is_summary(own[-1]) and not (records.inline or self.names):
+                raise InputError(
+                    f"{records.table.sheet.place(records.rows[-1].number)}: {own[-1]!r} looks like a summary, not an "
+                    "object. Leave it out with `drop`, or keep it by giving table.names."
+                )
+            names += own or [str(len(names) + index) for index in range(len(records.rows))]
         return Objects(values, tuple(names), "table", self._columns, self._targets)
 
     def _values(self, records: Records) -> np.ndarray:
@@ -104,12 +115,16 @@ class TableReader:
         for name in NAME_COLUMNS:
             if name not in self._taken and any(records.column(name) for records in sources):
                 return name
-        first = sources[0].table.names[0]
-        if not first or sources[0].inline or fold_name(first) in self._taken:
-            return None
-        cells = list({row.number: row.cells[0] for row in sources[0].rows}.values())
-        words = not any(is_number(cell) or is_missing(cell) for cell in cells)
-        return first if words and len(set(cells)) == len(cells) else None
+        records = sources[0]
+        rows = list({row.number: row for row in records.rows}.values())
+        # In a few rows, any categorical column may happen to have no repeats.
+        anywhere = self.others and len(rows) >= _ROWS_FOR_NAMES
+        for index, title in enumerate(records.table.names[: None if anywhere else 1]):
+            if title and not records.inline and fold_name(title) not in self._taken:
+                cells = [row.cells[index] for row in rows if not is_missing(row.cells[index])]
+                if len(set(cells)) == len(cells) > len(rows) / 2 and all(map(is_word, cells)):
+                    return title
+        return None
 
     def _names(self, records: Records) -> list[str]:
         for name in (self._name_column, None if "name" in self._taken else "name"):
