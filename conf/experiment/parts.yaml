@@ -1,0 +1,15 @@
+# Wholes or parts? The IBP, over the two parameters that move the boundary between them.
+# The published alpha is 2, with this epsilon and lam. The thetas are Thali's.
+defaults:
+  - override /model: ibp
+
+study: parts
+chains: 4
+
+model:
+  epsilon: 0.01
+  lam: 0.99
+
+grid:
+  model.alpha: [0.02, 0.2, 2, 8]
+  model.theta: [0.05, 0.1, 0.15, 0.18, 0.21, 0.25, 0.4]
