@@ -3,9 +3,11 @@
 The object decides on each old feature in turn, and then places each new one. A beam holds some ways of deciding so far.
 At each step every way is continued by every option, and those are thinned by the resampling of Fearnhead & Clifford
 (2003), which keeps the heaviest as they are. Weights look ahead to the new features still to come, as background noise.
+They only steer the thinning, so they affect the estimate's variance and not its mean.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,11 +15,20 @@ from thali.model.compiled import allocating, kernel
 from thali.model.features.bits import copy_into, fill
 from thali.model.features.buffet import NOT_OWNED
 from thali.model.features.general.growth import foresee
-from thali.model.features.general.images import propose_image
+from thali.model.features.general.images import log_evidence, propose_image
 from thali.model.features.general.noise import log_object, log_sparing, score_placements, tabulate
 from thali.model.features.general.options import offer_known, offer_new
-from thali.model.features.general.state import State, add_cover, require_room
+from thali.model.features.general.state import State, add_cover, count_transformations, require_room
 from thali.model.stream import log_add, log_sum, uniform
+
+NEW = -1
+
+
+class Ways(NamedTuple):
+    """Way 0 of an old feature's step is the one that owns nothing so far, if new features are to come."""
+
+    codes: np.ndarray  # (ways, pixels): the item's codes
+    log_ratios: np.ndarray  # (ways,): the log of each way's prior over the chance that it is in the beam
 
 
 @allocating
@@ -43,67 +54,108 @@ def thin(rng: np.ndarray, logs: np.ndarray, width: int) -> np.ndarray:
 
 
 @kernel
-def score_old(b: State, n: int, k: int) -> tuple[int, int]:
-    """The options of the new object n for feature k: the first transformation, and how many there are."""
+def score_old(b: State, n: int, k: int) -> int:
+    """Score the options of the new object n for feature k, and count them."""
     first, count = offer_known(b, b.types[k], b.n_owners[k], n)
     score_placements(b, b.ahead, n, k, first, count)
-    return first, count + 1
+    return count + 1
 
 
 @kernel
-def _score_new(b: State, n: int) -> tuple[int, int]:
+def _score_new(b: State, n: int) -> int:
     first, count = offer_new(b)
     fill(b.soft, b.s.theta)
     foresee(b, b.ahead, n, first, count)
-    return first, count
+    return count
 
 
 @kernel
-def _add_new(b: State, rng: np.ndarray, n: int, r: int) -> float:
-    """Cover object n with a new image under r. Returns log P(image) − log q(image)."""
+def _place_new(b: State, n: int, r: int) -> int:
+    """Ready a spare slot for a feature that object n alone has, under r."""
     k = b.s.n_features
     fill(b.placement[k], NOT_OWNED)
     b.placement[k, n] = r
-    log_ratio = propose_image(b, rng, b.ahead, k, False)
-    add_cover(b, n, k, r, 1)
-    return log_ratio
+    return k
+
+
+@allocating
+def _allow_for_coupling(b: State, rng: np.ndarray, ways: Ways, weights: np.ndarray) -> None:
+    """Mend a new feature's weights, (ways, transformations), which took its pixels to be independent.
+
+    Each transformation's are corrected by what the contiguity prior makes of it in the heaviest way. That may misjudge
+    the other ways, so their gaps behind it are shrunk to their logarithms.
+    """
+    n, totals, best = b.s.n_objects - 1, np.empty(len(weights)), 0
+    for p in range(len(weights)):
+        best = p if log_sum(weights[p]) > log_sum(weights[best]) else best
+    copy_into(b.codes[n], ways.codes[best])
+    for r in range(_score_new(b, n)):
+        correction = log_evidence(b, rng, b.ahead, _place_new(b, n, r)) - b.scores[r]
+        for p in range(len(weights)):
+            weights[p, r] += correction
+    for p in range(len(weights)):
+        totals[p] = log_sum(weights[p])
+    for p in range(len(weights)):
+        shift = -totals[p] - math.log1p(log_sum(totals) - totals[p])
+        for r in range(weights.shape[1]):
+            weights[p, r] += shift
+
+
+@allocating
+def _weigh(b: State, ways: Ways, k: int) -> np.ndarray:
+    """(ways, options), for old feature k or, if it is NEW, for a new one. Leaves the options' priors in b."""
+    n = b.s.n_objects - 1
+    weights = np.empty((len(ways.codes), len(b.sources) if k == NEW else count_transformations(b, b.types[k]) + 1))
+    for p in range(len(weights)):
+        copy_into(b.codes[n], ways.codes[p])
+        options = _score_new(b, n) if k == NEW else score_old(b, n, k)
+        log_way = ways.log_ratios[p] + log_object(b, b.ahead, n)
+        for i in range(options):
+            weights[p, i] = log_way + b.log_priors[i] + b.scores[i]
+    return weights
+
+
+@allocating
+def _continue(b: State, rng: np.ndarray, ways: Ways, k: int, weights: np.ndarray, width: int) -> Ways:
+    n, options, size = b.s.n_objects - 1, weights.shape[1], 0
+    log_chances = thin(rng, weights.reshape(weights.size), width)
+    codes, log_ratios = np.empty((width, b.s.n_pixels), b.codes.dtype), np.empty(width)
+    for p in range(len(weights)):
+        for i in range(options - 1, -1, -1):  # not owning comes first
+            if log_chances[p * options + i] > -np.inf:
+                copy_into(b.codes[n], ways.codes[p])
+                log_ratios[size] = ways.log_ratios[p] + b.log_priors[i] - log_chances[p * options + i]
+                if k == NEW:
+                    spare = _place_new(b, n, i)
+                    log_ratios[size] += propose_image(b, rng, b.ahead, spare, False)
+                    add_cover(b, n, spare, i, 1)
+                elif i < options - 1:
+                    add_cover(b, n, k, b.bounds[b.types[k]] + i, 1)
+                copy_into(codes[size], b.codes[n])
+                size += 1
+    return Ways(codes[:size], log_ratios[:size])
 
 
 @allocating
 def run_beam(b: State, rng: np.ndarray, item: np.ndarray, order: np.ndarray, j: int, width: int) -> tuple[float, bool]:
     """The log of the estimate, and whether it is exact. The item takes the place of b's last object."""
     require_room(b, j)
-    n, steps, size, exact = b.s.n_objects - 1, len(order) + j, 1, j < (1 if b.coupling else 2)
-    # For this step and the next: each way's codes, and the log of its prior over the chance that it is in the beam.
-    codes, log_ratios = np.empty((2, width, len(item)), b.codes.dtype), np.zeros((2, width))
-    weights = np.empty(width * len(b.scores))
-    copy_into(codes[0, 0], item)
+    n, steps, exact = b.s.n_objects - 1, len(order) + j, j < (1 if b.coupling else 2)
+    ways = Ways(item.reshape(1, len(item)), np.zeros(1))
     for step in range(steps):
-        now, old, first, options = step % 2, step < len(order), 0, 0
+        k = order[step] if step < len(order) else NEW
         tabulate(b, b.ahead, min(j, steps - 1 - step) * log_sparing(b), step)
-        for p in range(size):
-            copy_into(b.codes[n], codes[now, p])
-            first, options = score_old(b, n, order[step]) if old else _score_new(b, n)
-            log_way = log_ratios[now, p] + log_object(b, b.ahead, n)
-            for i in range(options):
-                weights[p * options + i] = log_way + b.log_priors[i] + b.scores[i]
+        weights = _weigh(b, ways, k)
+        if k != NEW and j:  # the lookahead may underrate new features, so the way that relies on them alone is kept
+            weights[0, -1] = log_sum(weights.reshape(weights.size))
+        if k == NEW and b.coupling and weights.size > width:
+            _allow_for_coupling(b, rng, ways, weights)
         # Thinning keeps the weights' sum, so where the last step's weights are exact, one survivor is enough.
-        settled = step == steps - 1 and (old or not b.coupling)
-        exact &= settled or size * options <= width
-        log_chances, size = thin(rng, weights[: size * options], 1 if settled else width), 0
-        for way in range(len(log_chances)):
-            if log_chances[way] > -np.inf:
-                p, i = way // options, way % options
-                copy_into(b.codes[n], codes[now, p])
-                log_ratios[1 - now, size] = log_ratios[now, p] + b.log_priors[i] - log_chances[way]
-                if not old:
-                    log_ratios[1 - now, size] += _add_new(b, rng, n, i)
-                elif i < options - 1:
-                    add_cover(b, n, order[step], first + i, 1)
-                copy_into(codes[1 - now, size], b.codes[n])
-                size += 1
+        settled = step == steps - 1 and (k != NEW or not b.coupling)
+        exact &= settled or weights.size <= width
+        ways = _continue(b, rng, ways, k, weights, 1 if settled else width)
     total = -np.inf
-    for p in range(size):
-        copy_into(b.codes[n], codes[steps % 2, p])
-        total = log_add(total, log_ratios[steps % 2, p] + log_object(b, b.plain, n))
+    for p in range(len(ways.codes)):
+        copy_into(b.codes[n], ways.codes[p])
+        total = log_add(total, ways.log_ratios[p] + log_object(b, b.plain, n))
     return total, exact

@@ -16,7 +16,6 @@ from thali.model.features.general.state import State, lay, lift
 from thali.model.stream import chance, uniform
 
 FROM_LEFT, FROM_ABOVE, FROM_RIGHT, FROM_BELOW = range(4)
-PASSES = 2  # of messages, each down the image and up again
 SUREST = 100.0  # a proposal's log odds are cut off here, which keeps their products finite
 
 
@@ -70,26 +69,32 @@ def _field_to_odds(b: State) -> None:
 def _send(b: State, d: int, to: int, arriving: int, bond: float) -> None:
     """The odds that pixel d, heeding all its neighbours but `to`, gives that neighbour."""
     heard = b.messages
-    odds = b.field[d] * heard[0, d] * heard[1, d] * heard[2, d] * heard[3, d] / heard[arriving ^ 2, d]
+    odds = b.field[d] * heard[arriving ^ 1, d] * heard[arriving ^ 3, d] * heard[arriving, d]
     heard[arriving, to] = (odds * bond + 1) / (odds + bond)
+
+
+@inlined
+def _send_along(b: State, first: int, bond: float) -> None:
+    """Both ways along the row that starts at this pixel."""
+    last = first + b.width - 1
+    for i in range(b.width - 1):
+        _send(b, first + i, first + i + 1, FROM_LEFT, bond)
+        _send(b, last - i, last - i - 1, FROM_RIGHT, bond)
 
 
 @kernel
 def _propagate(b: State, bond: float) -> None:
-    width, pixels = b.width, b.height * b.width
+    height, width = b.height, b.width
     for side in range(4):
         fill(b.messages[side], 1.0)
-    for _ in range(PASSES):
-        for d in range(pixels):
-            if (d + 1) % width:
-                _send(b, d, d + 1, FROM_LEFT, bond)
-            if d + width < pixels:
-                _send(b, d, d + width, FROM_ABOVE, bond)
-        for d in range(pixels - 1, -1, -1):
-            if d % width:
-                _send(b, d, d - 1, FROM_RIGHT, bond)
-            if d >= width:
-                _send(b, d, d - width, FROM_BELOW, bond)
+    for row in range(height):
+        _send_along(b, row * width, bond)
+        for d in range(row * width, (row + 1) * width if row + 1 < height else 0):
+            _send(b, d, d + width, FROM_ABOVE, bond)
+    for row in range(height - 1, 0, -1):
+        for d in range(row * width, (row + 1) * width):
+            _send(b, d, d - width, FROM_BELOW, bond)
+        _send_along(b, (row - 1) * width, bond)
 
 
 @kernel
@@ -116,3 +121,20 @@ def propose_image(b: State, rng: np.ndarray, table: np.ndarray, k: int, follow: 
         if q < 1e-200:
             log_q, q = log_q + math.log(q), 1.0
     return log_image(b, k) - log_q - math.log(q)
+
+
+@kernel
+def log_gain(b: State, table: np.ndarray, k: int) -> float:
+    """What the owners of feature k, which is lifted, would gain from it."""
+    gather_field(b, table, k)
+    image, field, total = b.images[k], b.field, 0.0
+    for d in range(len(image)):
+        total += image[d] * field[d]
+    return total
+
+
+@kernel
+def log_evidence(b: State, rng: np.ndarray, table: np.ndarray, k: int) -> float:
+    """log E[exp(log_gain)] under the prior: exact with no coupling, else an estimate. Overwrites the image."""
+    log_ratio = propose_image(b, rng, table, k, False)
+    return log_ratio + log_gain(b, table, k)

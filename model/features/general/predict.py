@@ -26,7 +26,7 @@ from thali.model.reference import by_reference
 from thali.model.stream import log_add, new_stream, uniform
 
 RUNS = 3
-FADED = 1e-3  # a term's share of the sum
+FADED = 0.01  # a term's share of the sum
 NARROWEST, WIDEST, STEP_BUDGET = 8, 64, 200_000  # the beam's width, and the pixels that one step may score
 
 
@@ -37,7 +37,7 @@ def _rank_features(b: State, item: np.ndarray, j: int) -> np.ndarray:
     copy_into(b.codes[n], item)
     tabulate(b, b.ahead, j * log_sparing(b), 0)
     for k in range(len(order)):
-        worth[k], i = weigh_options(b, score_old(b, n, k)[1] - 1), k
+        worth[k], i = weigh_options(b, score_old(b, n, k) - 1), k
         while i and worth[order[i - 1]] < worth[k]:
             order[i], i = order[i - 1], i - 1
         order[i] = k
@@ -57,7 +57,7 @@ def _log_term(b: State, rng: np.ndarray, item: np.ndarray, j: int, width: int) -
 
 @allocating
 def _log_predictive(b: State, rng: np.ndarray, item: np.ndarray, new_features: bool, width: int) -> tuple[float, float]:
-    """The log probability, and its error: the standard error plus the last term's share, which stands for the rest."""
+    """The log probability, and its error: the standard error plus the next term's share, were the terms Poisson."""
     rate, j, log_reached = b.s.alpha * b.s.fresh, 0, 0.0
     total = variance = -np.inf
     while True:
@@ -67,7 +67,7 @@ def _log_predictive(b: State, rng: np.ndarray, item: np.ndarray, new_features: b
         share = math.exp(log_factor + log_term - total) if new_features else 0.0
         onward = 1.0 if new_features and (j < rate or share > FADED) else share / FADED
         if not uniform(rng) < onward:
-            return total, share + math.exp(variance / 2 - total)
+            return total, share * rate / (j + 1) + math.exp(variance / 2 - total)
         j, log_reached = j + 1, log_reached + math.log(onward)
 
 

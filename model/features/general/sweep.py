@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from thali.model.compiled import allocating, entry, kernel
-from thali.model.features.general.images import log_image, propose_image, redraw_image
+from thali.model.features.bits import copy_into
+from thali.model.features.general.images import log_evidence, log_gain, log_image, redraw_image
 from thali.model.features.general.noise import count_pixels, log_objects, reset_noise
 from thali.model.features.general.replace import redraw_singles, replace
 from thali.model.features.general.rows import rebuild, redraw_row, redraw_type
-from thali.model.features.general.state import State, count_transformations, lay, lift, load, save
+from thali.model.features.general.state import State, count_transformations, lay, lift, load, require_room, save
 from thali.model.features.parameters import slice_parameters, trace
 from thali.model.features.plan import Move, Plan
 from thali.model.features.population import Population
@@ -23,17 +24,23 @@ MOST_PIECES = 4
 
 
 @kernel
+def _log_image_summed_out(b: State, rng: np.ndarray, k: int) -> float:
+    """What takes the place of log P(image) in the joint, if this image alone is summed out."""
+    require_room(b, 1)
+    spare = b.s.n_features
+    copy_into(b.placement[spare], b.placement[k])
+    lift(b, k)
+    estimate = log_evidence(b, rng, b.plain, spare) - log_gain(b, b.plain, k)
+    lay(b, k)
+    return max(estimate, log_image(b, k))
+
+
+@kernel
 def _log_joint(b: State, rng: np.ndarray, summed_out: bool) -> float:
-    """With the images `summed_out`, it is divided by each one's chance given the others: roughly its marginal."""
     total = log_ownership(b) + log_objects(b, 0, b.s.n_objects)
     for k in range(b.s.n_features):
         total += b.log_types[b.types[k]] - b.n_owners[k] * math.log(count_transformations(b, b.types[k]))
-        if summed_out:
-            lift(b, k)
-            total += propose_image(b, rng, b.plain, k, True)
-            lay(b, k)
-        else:
-            total += log_image(b, k)
+        total += _log_image_summed_out(b, rng, k) if summed_out else log_image(b, k)
     return total
 
 
@@ -67,7 +74,10 @@ def _try(b: State, rng: np.ndarray, move: int, forward: bool) -> bool:
 def run_sweeps(
     b: State, rng: np.ndarray, plan: Plan, draws: Population, heat: np.ndarray, age: int, summed_out: bool, out: Record
 ) -> None:
-    """Give each draw one sweep at each temperature in `heat`. `age` is the number of sweeps that came before."""
+    """Give each draw one sweep at each temperature in `heat`. `age` is the number of sweeps that came before.
+
+    With the images `summed_out`, one at a time, the traced log joint is roughly that of the rest of the state.
+    """
     b, plan, highest = by_reference(b), by_reference(plan), -np.inf
     for p in range(len(draws.parameters)):
         load(b, draws, p)

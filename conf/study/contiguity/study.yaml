@@ -1,0 +1,38 @@
+name: contiguity
+title: Does the bar go on behind the post?
+description: >
+  In `hidden`, a post is seen four times alone and four times in front of a bar. The images can't say whether the bar
+  goes on behind the post or has a gap there, so the prior on feature images decides. In `open`, the bar is seen without
+  the post, and does have the gap. The design, the drawings and the form of the contiguity prior are Thali's own, and
+  there are no human data.
+citation: >
+  The criterion that a feature learner should use prior expectations, such as contiguity, is from Austerweil, J. L., &
+  Griffiths, T. L. (2013). A nonparametric Bayesian framework for constructing flexible feature representations.
+  Psychological Review, 120, 817-851.
+
+images: {polarity: dark_on_light, threshold: 0.5}
+conditions:
+  hidden: {train: [{path: post.png, repeat: 4}, {path: both.png, repeat: 4}]}
+  open: {train: [{path: post.png, repeat: 4}, {path: broken_bar.png, repeat: 4}]}
+test: [whole_bar.png, broken_bar.png, post.png, both.png]
+patterns: [whole_bar.png, broken_bar.png, post.png]
+
+effects:
+  bar_is_completed:
+    description: After hidden, the whole bar is a feature, although it was never seen alone.
+    greater: {condition: hidden, pattern: whole_bar, match: 0.97}
+    than: 0.5
+  not_without_the_prior:
+    description: With independent pixels, it is not.
+    greater: 0.5
+    than: {condition: hidden, pattern: whole_bar, match: 0.97, with: {model.coupling: 0}}
+  preference_reverses:
+    description: After hidden, the whole bar is more probable than the broken one, and with independent pixels less.
+    all:
+      - {greater: {condition: hidden, item: whole_bar}, than: {condition: hidden, item: broken_bar}}
+      - greater: {condition: hidden, item: broken_bar, with: {model.coupling: 0}}
+        than: {condition: hidden, item: whole_bar, with: {model.coupling: 0}}
+  a_seen_gap_stays:
+    description: After open, the broken bar is more probable than the whole one. The prior doesn't override the images.
+    greater: {condition: open, item: broken_bar}
+    than: {condition: open, item: whole_bar}
