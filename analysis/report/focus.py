@@ -34,7 +34,11 @@ class Focus:
 
 
 def shown_conditions(run: Run) -> list[str]:
-    return list(run.study.conditions)[:MOST_CONDITIONS]
+    """Of a condition's folds, which are much alike, only the first."""
+    firsts: dict[str, str] = {}
+    for name, stimuli in run.study.conditions.items():
+        firsts.setdefault(stimuli.fold_of or name, name)
+    return list(firsts.values())[:MOST_CONDITIONS]
 
 
 def choose_focus(run: Run, cells: pd.DataFrame, ranked: pd.DataFrame, effects: pd.DataFrame) -> list[Focus]:
