@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import answers, demo, digits, scale, speed
+from benchmarks import answers, demo, digits, mixtures, scale, speed
 
 
 def main() -> None:
@@ -19,6 +19,8 @@ def main() -> None:
         "growth": speed.growth,
         "recovery": answers.recovery,
         "modes": answers.modes,
+        "crosscat": lambda seed: mixtures.crosscat(seed, options.lace),
+        "latent_cause": mixtures.latent_cause,
         "demo": demo.demo,
         "scale": lambda seed: scale.main(),
     }
@@ -26,11 +28,14 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}; all by default")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--digits", type=Path, help="a CSV file of binarised digits")
+    parser.add_argument("--lace", type=Path, metavar="PYTHON", help="an interpreter that has pylace")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"no part is called {', '.join(sorted(unknown))}")
     if options.digits is not None and not options.digits.is_file():
         parser.error(f"{options.digits}: no such file")
+    if options.lace is not None and not options.lace.is_file():
+        parser.error(f"{options.lace}: no such file")
     for name, measure in parts.items():
         if name in options.parts or not options.parts:
             measure(options.seed)

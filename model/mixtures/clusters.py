@@ -65,45 +65,66 @@ def gibbs_rows(m: Clusters, alpha: float, heat: float, rng: np.ndarray) -> None:
 
 
 @allocating
+def _deal(m: Clusters, i: int, j: int, heat: float, rng: np.ndarray, parts: np.ndarray, with_j: np.ndarray) -> float:
+    """Deal the other rows of i's and j's clusters between those two, in random order, each given those dealt before.
+
+    If the two are apart, the dealing follows their clusters. Fills the two sides' statistics, and marks j's side.
+    Returns the log probability of the dealing.
+    """
+    labels, size_i, size_j, log_dealing = m.s.labels, 1, 1, 0.0
+    for side, row in enumerate((i, j)):
+        clear(parts[side])
+        tally_row(m.c, parts[side], m.values[row], 1.0)
+    for row in sample(rng, len(labels), len(labels)):
+        with_j[row] = row == j
+        if row in (i, j) or labels[row] not in (labels[i], labels[j]):
+            continue
+        gap = log_row(m.c, parts[1], m.values[row]) - log_row(m.c, parts[0], m.values[row])
+        log_odds = math.log(size_j / size_i) + heat * gap
+        with_j[row] = chance(rng, log_odds) if labels[i] == labels[j] else labels[row] == labels[j]
+        log_dealing -= log_add(0.0, -log_odds if with_j[row] else log_odds)
+        tally_row(m.c, parts[with_j[row]], m.values[row], 1.0)
+        size_i, size_j = size_i + 1 - with_j[row], size_j + with_j[row]
+    return log_dealing
+
+
+@kernel
+def _log_gain(c: Columns, first: np.ndarray, second: np.ndarray, whole: np.ndarray) -> float:
+    """The log likelihood of two clusters, less that of their union, whose statistics are written to `whole`."""
+    for at in range(len(whole)):
+        whole[at] = first[at] + second[at]
+    return log_cluster(c, first) + log_cluster(c, second) - log_cluster(c, whole)
+
+
+@allocating
 def split_merge(m: Clusters, alpha: float, heat: float, rng: np.ndarray) -> bool:
     """Sequentially allocated split-merge (Dahl 2003), for two or more rows. Returns whether it was accepted.
 
-    Two rows are drawn. If they share a cluster, its other rows are dealt between them in random order, each given those
-    dealt before. If not, the merge is proposed, and the same dealing is scored along the present split.
+    Two rows are drawn. If they share a cluster it is split, and if not their clusters are merged.
     """
     s, n = m.s, len(m.values)
     i = below(rng, n)
     j = (i + 1 + below(rng, n - 1)) % n
-    first, second = s.labels[i], s.labels[j]
-    splitting = first == second
+    first, second, needed = s.labels[i], s.labels[j], math.log(uniform(rng))
     parts, with_j = np.empty((3, len(m.c.prior))), np.empty(n, np.int64)
-    for part in range(3):
-        clear(parts[part])
-    tally_row(m.c, parts[0], m.values[i], 1.0)
-    tally_row(m.c, parts[1], m.values[j], 1.0)
-    with_j[0], size_i, size_j, log_proposal = j, 1, 1, 0.0
-    for row in sample(rng, n, n):
-        if row in (i, j) or s.labels[row] not in (first, second):
-            continue
-        log_odds = math.log(size_j / size_i)
-        log_odds += heat * (log_row(m.c, parts[1], m.values[row]) - log_row(m.c, parts[0], m.values[row]))
-        joins_j = chance(rng, log_odds) if splitting else s.labels[row] == second
-        log_proposal -= log_add(0.0, -log_odds if joins_j else log_odds)
-        tally_row(m.c, parts[1 if joins_j else 0], m.values[row], 1.0)
-        if joins_j:
-            with_j[size_j] = row
-        size_i, size_j = size_i + 1 - joins_j, size_j + joins_j
-    for at in range(parts.shape[1]):
-        parts[2, at] = parts[0, at] + parts[1, at]
-    log_likelihood = log_cluster(m.c, parts[0]) + log_cluster(m.c, parts[1]) - log_cluster(m.c, parts[2])
-    log_ratio = log_split(alpha, size_i, size_j) + heat * log_likelihood - log_proposal
-    if math.log(uniform(rng)) >= (log_ratio if splitting else -log_ratio):
+    if first == second:
+        log_ratio, to, moved = -_deal(m, i, j, heat, rng, parts, with_j), vacant(s), 0
+        for row in range(n):
+            moved += with_j[row]
+        log_ratio += log_split(alpha, s.sizes[first] - moved, moved)
+        log_ratio += heat * _log_gain(m.c, parts[0], parts[1], parts[2])
+    else:
+        log_ratio, to = -log_split(alpha, s.sizes[first], s.sizes[second]), first
+        log_ratio -= heat * _log_gain(m.c, m.stats[first], m.stats[second], parts[2])
+        if needed < log_ratio:  # otherwise it has failed already, since the way back only lowers the ratio
+            log_ratio += _deal(m, i, j, heat, rng, parts, with_j)
+    if needed >= log_ratio:
         return False
-    to = vacant(s) if splitting else first
-    for moved in range(size_j):
-        unseat(s, with_j[moved])
-        seat(s, with_j[moved], to)
+    for row in range(n):
+        if with_j[row]:
+            unseat(s, row)
+            seat(s, row, to)
     for at in range(parts.shape[1]):
         m.stats[first, at] = parts[0, at]
-        m.stats[to, at] = parts[1 if splitting else 2, at]
+        m.stats[to, at] = parts[1 if first == second else 2, at]
     return True

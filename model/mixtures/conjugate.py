@@ -85,8 +85,8 @@ def _log_student(c: Columns, stats: np.ndarray, j: int, value: float) -> float:
 @inlined
 def level_chance(c: Columns, stats: np.ndarray, j: int, level: int) -> float:
     """(the level's count + its β) / (n + Σ β)."""
-    at = c.start[j]
-    return (stats[at + 1 + level] + c.prior[at + 1 + level]) / (stats[at] + c.prior[at])
+    whole, own = np.uint64(c.start[j]), np.uint64(c.start[j] + 1 + level)  # Numba tests signed indices for wrapping
+    return (stats[own] + c.prior[own]) / (stats[whole] + c.prior[whole])
 
 
 @inlined

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from thali.model.compiled import allocating, inlined, kernel
-from thali.model.stream import below, uniform
+from thali.model.stream import uniform
 
 ALPHA_STEPS = 5
 
@@ -119,11 +119,12 @@ def draw_labels(rng: np.ndarray, alpha: float, out: np.ndarray) -> int:
     """Fill `out` with a draw from CRP(α), and return its number of clusters."""
     count = 0
     for i in range(len(out)):
-        if i == 0 or uniform(rng) * (i + alpha) < alpha:
+        followed = uniform(rng) * (i + alpha)
+        if followed < i:
+            out[i] = out[int(followed)]
+        else:
             out[i] = count
             count += 1
-        else:
-            out[i] = out[below(rng, i)]
     return count
 
 

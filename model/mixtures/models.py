@@ -133,7 +133,7 @@ class CrossCat(CRPMixture):
     view_alpha: float = 1.0
     view_alpha_prior: Sequence[float] | None = None
     alpha_prior: Sequence[float] | None = (1.0, 1.0)  # each view then has its own alpha
-    beta_prior: Sequence[float] | None = (1.0, 1.0)
+    beta_prior: Sequence[float] | None = (0.5, 2.0)  # most features of a natural kind are nearly certain
 
     def __post_init__(self) -> None:
         super().__post_init__()

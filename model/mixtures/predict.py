@@ -15,7 +15,7 @@ import numpy as np
 from thali.model.mixtures.conjugate import Columns
 from thali.model.mixtures.crowd import new_crowd
 from thali.model.mixtures.scoring import Items, score_items
-from thali.model.mixtures.subtable import select_columns
+from thali.model.mixtures.subtable import select_cells, select_columns
 from thali.model.objects import Objects
 from thali.model.protocol import Arrays, Prediction
 from thali.model.validate import SettingError
@@ -50,7 +50,7 @@ def _views(c: Columns, values: np.ndarray, items: Items, draw: Arrays) -> Iterat
     for view in range(len(draw["labels"])):
         chosen = draw["views"] == view
         target = int(chosen[: items.target].sum()) if items.target >= 0 and chosen[items.target] else -1
-        own, given, asked = (table.compress(chosen, axis=1) for table in (values, items.given, items.asked))
+        own, given, asked = (select_cells(table, chosen) for table in (values, items.given, items.asked))
         yield select_columns(c, chosen)[0], own, Items(given, asked, items.extends, target)
 
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from thali.model.compiled import allocating, entry, kernel
-from thali.model.mixtures.conjugate import Columns, clear, log_column, tally_cell
+from thali.model.mixtures.column_scores import log_under, new_scorer, prepare
+from thali.model.mixtures.conjugate import Columns, clear
 from thali.model.mixtures.crp import (
     draw_labels,
     log_crp,
@@ -32,25 +33,21 @@ class Views(NamedTuple):
 
 
 @kernel
-def _log_under(one: Columns, cells: np.ndarray, labels: np.ndarray, clusters: int, stats: np.ndarray) -> float:
-    """log P(a column's cells | a partition of the rows). `one` describes that column alone."""
-    for k in range(clusters):
-        clear(stats[k, : len(one.prior)])
-    for i in range(len(cells)):
-        tally_cell(one, stats[labels[i]], 0, cells[i], 1.0)
-    total = 0.0
-    for k in range(clusters):
-        total += log_column(one, stats[k], 0)
-    return total
+def _copy(source: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(source)):
+        out[i] = source[i]
 
 
 @kernel
-def _copy_labels(source: np.ndarray, out: np.ndarray) -> int:
+def _count_sizes(labels: np.ndarray, sizes: np.ndarray) -> int:
     """Returns the number of clusters."""
-    highest = 0
-    for i in range(len(source)):
-        out[i], highest = source[i], max(highest, source[i])
-    return highest + 1
+    clusters = 0
+    for i in range(len(labels)):
+        while clusters <= labels[i]:
+            sizes[clusters] = 0
+            clusters += 1
+        sizes[labels[i]] += 1
+    return clusters
 
 
 @entry
@@ -69,23 +66,22 @@ def gibbs_columns(
     its own view as that one. Otherwise it comes from the prior, with the column's entry of `spare_alphas` as its α.
     """
     d, n = cells.shape
-    s, widest = new_seating(views.of_column), 0
-    labels, clusters, alphas = np.empty((d + 1, n), np.int64), np.empty(d + 1, np.int64), np.empty(d + 1)
+    s, scorer, logs = new_seating(views.of_column), new_scorer(c, n), np.empty(d + 1)
+    labels, sizes = np.empty((d + 1, n), np.int64), np.empty((d + 1, n), np.int64)
+    clusters, alphas = np.empty(d + 1, np.int64), np.empty(d + 1)
     for v in range(len(views.labels)):
-        clusters[v], alphas[v] = _copy_labels(views.labels[v], labels[v]), views.alphas[v]
+        _copy(views.labels[v], labels[v])
+        clusters[v], alphas[v] = _count_sizes(labels[v], sizes[v]), views.alphas[v]
     for j in range(d):
-        widest = max(widest, c.start[j + 1] - c.start[j])
-    stats, logs, bounds = np.empty((n, widest)), np.empty(d + 1), np.empty(2, np.int64)
-    for j in range(d):
-        bounds[0], bounds[1] = 0, c.start[j + 1] - c.start[j]
-        one = Columns(bounds, c.levels[j : j + 1], c.prior[c.start[j] : c.start[j + 1]])
+        prepared = prepare(scorer, c, j, cells[j])
         if s.sizes[unseat(s, j)]:
             v = vacant(s)
-            clusters[v], alphas[v] = draw_labels(rng, spare_alphas[j], labels[v]), spare_alphas[j]
+            draw_labels(rng, spare_alphas[j], labels[v])
+            clusters[v], alphas[v] = _count_sizes(labels[v], sizes[v]), spare_alphas[j]
         options = logs[: s.count[0] + 1]
         for place in range(len(options)):
             v = s.clusters[place]
-            log_cells = _log_under(one, cells[j], labels[v], clusters[v], stats)
+            log_cells = log_under(scorer, c, j, cells[j], prepared, labels[v], sizes[v, : clusters[v]])
             options[place] = log_seat(s, v, views.view_alpha) + heat * log_cells
         seat(s, j, s.clusters[pick(rng, options, log_sum(options))])
     (shape, rate), view_alpha, log_prior = view_prior, views.view_alpha, 0.0
@@ -95,7 +91,7 @@ def gibbs_columns(
     out = Views(np.empty(d, np.int64), np.empty((s.count[0], n), np.int64), np.empty(s.count[0]), view_alpha)
     write_labels(s, out.of_column)
     for place in range(s.count[0]):
-        _copy_labels(labels[s.clusters[place]], out.labels[place])
+        _copy(labels[s.clusters[place]], out.labels[place])
         out.alphas[place] = alphas[s.clusters[place]]
     return out, log_prior + log_crp(s, view_alpha)
 

@@ -11,3 +11,8 @@ def select_columns(c: Columns, chosen: np.ndarray) -> tuple[Columns, np.ndarray]
     theirs, start = chosen.repeat(widths), np.zeros(np.count_nonzero(chosen) + 1, np.int64)
     widths[chosen].cumsum(out=start[1:])
     return Columns(start, c.levels[chosen], c.prior[theirs]), theirs
+
+
+def select_cells(values: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """values[:, chosen] with rows contiguous. Clipping spares NumPy a bounds check on every cell."""
+    return values.take(np.flatnonzero(chosen), axis=1, mode="clip")

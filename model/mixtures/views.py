@@ -15,7 +15,7 @@ from thali.model.mixtures.chain import Concentration, MixtureChain, gamma_or_fix
 from thali.model.mixtures.conjugate import Columns
 from thali.model.mixtures.crp import simulate_partition
 from thali.model.mixtures.reassign import CODES, Views, deal_columns, gibbs_columns
-from thali.model.mixtures.subtable import select_columns
+from thali.model.mixtures.subtable import select_cells, select_columns
 from thali.model.mixtures.sweep import Plan, seat_in_turn, sweep_partitions
 from thali.model.protocol import Arrays, Partitions
 from thali.model.settings import Gibbs
@@ -93,7 +93,7 @@ class CrossCatChain(MixtureChain):
             fresh[1:], second_alpha = draw["labels"][[kept, other]], draw["alphas"][other]
 
         def log_weight(chosen: np.ndarray, labels: np.ndarray, alpha: float) -> float:
-            own = select_columns(columns, chosen)[0], self.values.compress(chosen, axis=1)
+            own = select_columns(columns, chosen)[0], select_cells(self.values, chosen)
             return math.lgamma(np.count_nonzero(chosen)) + seat_in_turn(*own, rows, labels, alpha, heat, stream)
 
         alpha = draw["alphas"][kept]
@@ -125,9 +125,7 @@ class CrossCatChain(MixtureChain):
         for view in range(len(draw["labels"])):
             chosen, state = draw["views"] == view, (draw["labels"][view : view + 1], draw["alphas"][view : view + 1])
             own, theirs = select_columns(columns, chosen)
-            total += sweep_partitions(
-                own, self.values.compress(chosen, axis=1), *state, plan, stream, draw["moves"][0]
-            )[0]
+            total += sweep_partitions(own, select_cells(self.values, chosen), *state, plan, stream, draw["moves"][0])[0]
             draw["prior"][theirs] = own.prior
         return total
 
