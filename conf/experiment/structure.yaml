@@ -1,0 +1,19 @@
+# Which kind of structure suits a table: one grouping, cross-cutting groupings, or overlapping features?
+# Give the table in data.path. Every model infers its own parameters, under vague priors that are Thali's choice.
+study: structure
+chains: 4
+
+model:
+  alpha_prior: [1, 1]
+  beta_prior: [1, 1]
+  view_alpha_prior: [1, 1]
+  epsilon_prior: [1, 1]
+  lam_prior: [1, 1]
+  theta_prior: [1, 1]
+
+sampler:
+  sweeps: 500
+  burn_in: 200
+
+grid:
+  model: [crp_mixture, crosscat, ibp]
