@@ -15,6 +15,7 @@ from thali.analysis.fitting.surface import Responder, Surface
 
 QUANTILES = np.array([0.5, 0.025, 0.975])
 ENOUGH, ENOUGH_POOLED, DRAWS = 400, 250, 128
+STAGES, GROUP_STAGES = 24, 60
 WIDEST = 2 / 3  # of a parameter's range: a wider interval says little that the bounds did not
 AT_BOUND, NEAR_BOUND = 0.005, 0.1
 
@@ -30,8 +31,8 @@ def estimate_people(
     responder: Responder, responses: Responses, rng: np.random.Generator, pooled: bool = True
 ) -> tuple[list[Estimate], Population | None]:
     surfaces = [Surface(responder, rows) for rows in responses.fitted.by_person()]
-    samples = [_sample(surface, rng) for surface in surfaces]
-    population = next(iter(pool(samples, ENOUGH_POOLED)), None) if pooled else None
+    samples = [_sample(surface, STAGES if len(surfaces) > 1 else GROUP_STAGES, rng) for surface in surfaces]
+    population = pool(samples, ENOUGH_POOLED) if pooled else None
     return [_estimate(*own, population) for own in zip(surfaces, samples, strict=True)], population
 
 
@@ -40,7 +41,7 @@ def estimate_group(
 ) -> Estimate:
     """One setting for everybody, beside the population that partial pooling found."""
     surface = Surface(responder, responses.fitted)
-    group = _estimate(surface, _sample(surface, rng), None)
+    group = _estimate(surface, _sample(surface, GROUP_STAGES, rng), None)
     if population is None:
         return group
     bounds, steps = list(responder.candidate.parameters.values()), ndtri(QUANTILES)[:, None]
@@ -50,15 +51,14 @@ def estimate_group(
     return group._replace(table=group.table.assign(**typical, **people))
 
 
-def _sample(surface: Surface, rng: np.random.Generator) -> Sample:
-    return Sample(lambda unit: surface.log_likelihood(unit)[None], surface.responder.dimensions, rng).adapt(ENOUGH)
+def _sample(surface: Surface, stages: int, rng: np.random.Generator) -> Sample:
+    return Sample(surface.log_likelihood, surface.responder.dimensions, rng).adapt(ENOUGH, stages)
 
 
 def _estimate(surface: Surface, sample: Sample, population: Population | None) -> Estimate:
     parameters = surface.responder.candidate.parameters
-    bounds, log_weights = list(parameters.values()), sample.log_weights()[0]
-    weights = normalised(log_weights)
-    best, log_likelihood = surface.maximise(sample.unit[sample.log_likelihoods[0].argmax()][None])
+    bounds, weights = list(parameters.values()), normalised(sample.log_weights())
+    best, log_likelihood = surface.maximise(ndtr(sample.z[None, sample.log_likelihoods.argmax()]))
     draws = resample(sample.z, weights, DRAWS)
     variance = np.maximum(weights @ (sample.z - weights @ sample.z) ** 2, 1e-24)
     from_simulation = _simulation_variance(surface, draws)
@@ -69,7 +69,7 @@ def _estimate(surface: Surface, sample: Sample, population: Population | None) -
     verdicts = [_verdict(*own) for own in zip(bounds, interval[1], interval[2], best, strict=True)]
     draws_counted = float(effective(weights))
     if population is not None:
-        weights = population.weights(sample.z, log_weights)
+        weights = population.weights(sample)
         pooled = _interval(sample.z, weights, widening)
         columns |= _columns(bounds, pooled, ["pooled_estimate", "pooled_low", "pooled_high"])
         draws = resample(sample.z, weights, DRAWS)

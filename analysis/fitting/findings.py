@@ -139,9 +139,9 @@ def _about_precision(estimates: pd.DataFrame) -> Iterator[str]:
             f"simulation, more than the data, limits some intervals of {_keys(names)}. "
             "Raise `fit.points` or `chains` to narrow them."
         )
-    if (estimates["effective_draws"] < FEWEST_DRAWS).any():
+    if fits := estimates["participant"][estimates["effective_draws"] < FEWEST_DRAWS].nunique(dropna=False):
         yield (
-            f"some intervals rest on fewer than {FEWEST_DRAWS} `effective_draws`, and may be too narrow. "
+            f"the intervals of {fits:,} {'fit' if fits == 1 else 'fits'} rest on fewer than {FEWEST_DRAWS} `effective_draws`, and may be too narrow. "
             "Fix parameters that trade off against each other."
         )
 

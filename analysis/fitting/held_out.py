@@ -3,6 +3,8 @@
 The responder must be emulated from the design's points alone, since refinement chose its points by all the data.
 """
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
@@ -13,7 +15,8 @@ from thali.analysis.fitting.responses import Responses, Rows
 from thali.analysis.fitting.surface import Responder, Surface
 from thali.analysis.montecarlo import log_mean_exp
 
-ENOUGH, DRAWS = 120, 128
+ENOUGH, DRAWS = 64, 64
+STAGES, GROUP_STAGES = 12, 40
 LEVELS = {
     "individual": "held_out_log_likelihood",
     "pooled": "pooled_held_out_log_likelihood",
@@ -22,30 +25,39 @@ LEVELS = {
 
 
 def cross_validate(
-    responder: Responder, responses: Responses, rng: np.random.Generator, pooled: bool = False, group: bool = False
+    responder: Responder, responses: Responses, rng: np.random.Generator, levels: Collection[str] = ("individual",)
 ) -> pd.DataFrame:
     """A row for each person, and a column for each level that was asked for and can be had."""
-    samples = [_sample(responder, rows, responses.folds, rng) for rows in responses.fitted.by_person()]
-    populations = pool(samples, ENOUGH) if pooled else []
-    everyone = _sample(responder, responses.fitted, responses.folds, rng) if group and len(samples) > 1 else None
-    shared = [resample(everyone.z, own, DRAWS) for own in normalised(everyone.log_weights())] if everyone else []
-    scores = []
-    for sample, rows in zip(samples, responses.counted.by_person(), strict=True):
-        log_weights, score = sample.log_weights(), dict.fromkeys(LEVELS, 0.0)
-        for fold in np.unique(rows.fold):
-            draws = {"individual": resample(sample.z, normalised(log_weights[fold]), DRAWS)}
-            if populations:
-                draws["pooled"] = resample(sample.z, populations[fold].weights(sample.z, log_weights[fold]), DRAWS)
-            if shared:
-                draws["group"] = shared[fold]
+    counted = responses.counted.by_person()
+    scores: dict[str, np.ndarray] = {}
+    for fold, own in enumerate(rng.spawn(responses.folds)):
+        draws = fit_without(fold, responder, responses, own, levels)
+        for person, rows in ((person, rows) for person, rows in enumerate(counted) if fold in rows.fold):
             surface = Surface(responder, rows.take(rows.fold == fold))
-            for level, z in draws.items():
-                score[level] += surface.rows.weight @ log_mean_exp(surface.log_probabilities(ndtr(z)))
-        scores.append({LEVELS[level]: score[level] for level in draws})
+            for level, units in draws.items():
+                score = surface.rows.weight @ log_mean_exp(surface.log_probabilities(units[person]))
+                scores.setdefault(LEVELS[level], np.zeros(len(counted)))[person] += score
     return pd.DataFrame(scores)
 
 
-def _sample(responder: Responder, rows: Rows, folds: int, rng: np.random.Generator) -> Sample:
-    surface, others = Surface(responder, rows), 1 - np.eye(folds)
-    by_fold = surface.sums(rows.fold, folds)
-    return Sample(lambda unit: others @ surface.log_likelihoods(unit, by_fold), responder.dimensions, rng).adapt(ENOUGH)
+def fit_without(
+    fold: int, responder: Responder, responses: Responses, rng: np.random.Generator, levels: Collection[str]
+) -> dict[str, list[np.ndarray]]:
+    """For each level, each person's posterior draws in the unit cube."""
+
+    def sample(rows: Rows, stages: int) -> Sample:
+        surface = Surface(responder, rows.take(rows.fold != fold))
+        return Sample(surface.log_likelihood, responder.dimensions, rng).adapt(ENOUGH, stages)
+
+    samples = [sample(rows, STAGES) for rows in responses.fitted.by_person()]
+    population = pool(samples, ENOUGH) if "pooled" in levels else None
+    draws = {"individual": [_draws(own) for own in samples]}
+    if population:
+        draws["pooled"] = [_draws(own, population.weights(own)) for own in samples]
+    if "group" in levels and len(samples) > 1:
+        draws["group"] = [_draws(sample(responses.fitted, GROUP_STAGES))] * len(samples)
+    return draws
+
+
+def _draws(sample: Sample, weights: np.ndarray | None = None) -> np.ndarray:
+    return ndtr(resample(sample.z, normalised(sample.log_weights()) if weights is None else weights, DRAWS))

@@ -28,7 +28,10 @@ def usual_parameters(scale: Scale, questions: Questions) -> dict[str, Bounds | f
         slope = Bounds(0.05, 20, log=True) if questions.form == "item" else sharpness
         found = {"slope": slope, "criterion": Bounds(-3, 3)}
     else:
-        found = {"gamma": sharpness, "intercept": Bounds(scale.low - scale.span / 2, scale.high)}
+        found = {
+            "gamma": 1.0 if questions.has_levels else sharpness,
+            "intercept": Bounds(scale.low - scale.span / 2, scale.high),
+        }
         found["slope"] = Bounds(0, 2 * scale.span)
         if questions.form == "item":
             found["slope"] = Bounds(
@@ -36,7 +39,7 @@ def usual_parameters(scale: Scale, questions: Questions) -> dict[str, Bounds | f
             )
         if questions.form == "value":
             found = {"intercept": 0.0, "slope": 1.0}
-        found["noise"] = Bounds(scale.span / 200, scale.span, log=True)
+        found["noise"] = Bounds(scale.span / (40 if scale.step else 200), scale.span, log=True)
     if scale.likelihood == "ordinal":
         found["spacing"] = Bounds(1 / 3, 3, log=True)
     if scale.likelihood != "means":

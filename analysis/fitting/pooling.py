@@ -17,7 +17,7 @@ FEWEST_PEOPLE = 3
 USUAL_SPREAD, LOG_SPREAD_SD = 0.5, 0.7
 LEAST_SPREAD = 0.05  # the samples can't resolve a narrower population
 NEGLIGIBLE = 1e-7
-DRAWS = 16
+DRAWS, STAGES = 16, 4
 
 
 class Population(NamedTuple):
@@ -32,11 +32,11 @@ class Population(NamedTuple):
     def spread(self) -> np.ndarray:
         return np.exp(np.split(self.mode, 2)[1])
 
-    def weights(self, z: np.ndarray, log_weights: np.ndarray) -> np.ndarray:
+    def weights(self, sample: Sample) -> np.ndarray:
         """A person's, averaged over draws of the population."""
         steps = np.random.default_rng(0).standard_normal((DRAWS // 2, len(self.mode)))
         steps = steps @ np.linalg.cholesky(self.covariance).T
-        return normalised(log_weights + log_tilt(self.mode + np.vstack([steps, -steps]), z)).mean(0)
+        return normalised(sample.log_weights() + log_tilt(self.mode + np.vstack([steps, -steps]), sample.z)).mean(0)
 
 
 def log_tilt(populations: np.ndarray, z: np.ndarray) -> np.ndarray:
@@ -47,22 +47,21 @@ def log_tilt(populations: np.ndarray, z: np.ndarray) -> np.ndarray:
     return (precision * centre) @ z.T + 0.5 * (1 - precision) @ (z**2).T - constant
 
 
-def pool(samples: Sequence[Sample], enough: float) -> list[Population]:
-    """A population for each target, or none if people are too few. Adds points where the populations need them."""
+def pool(samples: Sequence[Sample], enough: float) -> Population | None:
+    """None if people are too few. Adds points to their samples where the population needs them."""
     if len(samples) < FEWEST_PEOPLE or not samples[0].z.shape[1]:
-        return []
-    targets = range(len(samples[0].log_likelihoods))
-    modes = np.array([_Marginal(samples, target).mode() for target in targets])
+        return None
+    mode = _Marginal(samples).mode()
     for sample in samples:
-        sample.adapt(enough, lambda z: log_tilt(modes, z))
-    return [_Marginal(samples, target).population(modes[target]) for target in targets]
+        sample.adapt(enough, STAGES, lambda z: log_tilt(mode[None], z)[0])
+    return _Marginal(samples).population(mode)
 
 
 class _Marginal:
     """The posterior of μ and log τ."""
 
-    def __init__(self, samples: Sequence[Sample], target: int) -> None:
-        weights = [normalised(sample.log_weights()[target]) for sample in samples]
+    def __init__(self, samples: Sequence[Sample]) -> None:
+        weights = [normalised(sample.log_weights()) for sample in samples]
         kept = [own > NEGLIGIBLE for own in weights]
         z = np.vstack([sample.z[chosen] for sample, chosen in zip(samples, kept, strict=True)])
         self._powers = np.hstack([z, z**2])

@@ -96,4 +96,4 @@ def _score(
     questions = replace(questions, places=places[order])
     responder = Responder(Candidate("", {}, free, fixed), Emulator.at_one_point(signals[order]), questions, scale)
     own = replace(responses, questions=questions, rows=rows._replace(stimulus=np.argsort(order)))
-    return cross_validate(responder, own, rng, pooled).iloc[:, -1].to_numpy()
+    return cross_validate(responder, own, rng, ["pooled"] if pooled else []).iloc[:, -1].to_numpy()

@@ -72,7 +72,7 @@ def _fit(
     people, population = estimate_people(responder, responses, rng)
     group = people[0] if len(people) == 1 else estimate_group(responder, responses, population, rng)
     blind = Responder.across(candidate, ("design",), outputs, responses)
-    scores = cross_validate(blind, responses, stream(search, "held out", candidate.name), pooled=True, group=True)
+    scores = cross_validate(blind, responses, stream(search, "held out", candidate.name), LEVELS)
     whole = criteria(np.array([group.log_likelihood]), responder.dimensions, responses.counted.weight.sum())
     tables = {
         "estimates": people_table(responses, people),

@@ -97,6 +97,8 @@ class Surface:
 
     def log_likelihoods(self, unit: np.ndarray, sums: csr_array, emulator: Emulator | None = None) -> np.ndarray:
         """(parts, settings)"""
+        if not len(self._distinct):
+            return np.zeros((sums.shape[0], len(unit)))
         size = max(1, CHUNK // max(len(self._distinct), len(self._signals)))
         return np.hstack([sums @ self._logs(unit[at : at + size], emulator) for at in range(0, len(unit), size)])
 

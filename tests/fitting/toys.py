@@ -1,11 +1,9 @@
 """Small models whose predictions are known in closed form, and studies for them."""
 
-import json
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-import pandas as pd
 
 from thali.model import ClosedForm, Model, Posterior, Prediction, SettingError
 
