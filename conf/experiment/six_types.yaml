@@ -8,7 +8,6 @@ keep:
 
 fit:
   likelihood: choice
-  points: 12
   rounds: 1
   batch: 2
   repeats: 2
@@ -17,8 +16,8 @@ fit:
       model: crp_mixture
       sampler: particle
       model.alpha: log(0.3, 30)
-      model.beta: log(0.05, 3)
-      sampler.particles: 20
+      model.beta: log(0.03, 1.5)
+      sampler.particles: 10
     exemplar:
       model: exemplar
       model.specificity: log(0.5, 10)
