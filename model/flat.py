@@ -62,6 +62,11 @@ def require_alike(train: Objects, test: Objects) -> None:
         raise SettingError("model: the test items must be images of the same size as the training objects")
 
 
+def require_new(model: str, test: Objects) -> None:
+    if test.extends is not None and (test.extends >= 0).any():
+        raise SettingError(f"model={model} cannot predict held-out cells")
+
+
 def _rivals(test: Objects, i: int, row: np.ndarray, label_bits: int) -> tuple[np.ndarray, int | None]:
     """Item i under every answer that it might have had, and which of them it does have. With no answer, just itself."""
     if test.labels is not None and test.labels[i] >= 0:

@@ -21,6 +21,7 @@ from thali.model.flat import (
     require_alike,
     require_columns,
     require_complete,
+    require_new,
 )
 from thali.model.objects import Objects
 from thali.model.protocol import Arrays, Features, Model, Posterior, Prediction, Sampler
@@ -109,8 +110,7 @@ class PCA(Model):
     ) -> Prediction:
         require_alike(train, test)
         require_complete(self._name, test, labels=False)
-        if test.extends is not None and (test.extends >= 0).any():
-            raise SettingError(f"model={self._name} cannot predict held-out cells")
+        require_new(self._name, test)
         if train.categories and (test.labels is None or (test.labels < 0).any()):
             raise SettingError(f"model={self._name} needs a label for every test item, as the training objects have")
         return predict_answers(

@@ -1,0 +1,105 @@
+"""A few images summed out together. Given how often each object has each, pixels are independent.
+
+The images must be lifted, so that the cover is the others' alone.
+"""
+
+import math
+
+import numpy as np
+
+from thali.model.compiled import allocating, kernel
+from thali.model.features.edits import count_differences, count_on
+from thali.model.features.franchise.state import FREE, Franchise, add_cover, log_gain
+from thali.model.stream import log_sum, pick
+
+
+@allocating
+def count_copies(s: Franchise, images: np.ndarray, size: int) -> np.ndarray:
+    """(objects, size): how many features with each of these images an object owns, and then zeros."""
+    copies = np.zeros((len(s.labels), size), np.int64)
+    for f in range(len(s.ties)):
+        for i in range(len(images) if s.ties[f] != FREE else 0):
+            if s.ties[f] == images[i]:
+                for n in range(len(copies)):
+                    copies[n, i] += s.owners[f, n]
+    return copies
+
+
+@kernel
+def lay_block(s: Franchise, images: np.ndarray, copies: np.ndarray, sign: int) -> None:
+    for n in range(len(copies)):
+        for i in range(len(images)):
+            if copies[n, i]:
+                add_cover(s, n, images[i], sign * copies[n, i])
+
+
+@allocating
+def _group_objects(copies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Objects grouped by their copies, with −1 for none; and the cover that is added, as (groups, patterns)."""
+    groups, examples, count = np.zeros(len(copies), np.int64), np.zeros(len(copies), np.int64), 0
+    for n in range(len(copies)):
+        g = 0 if count_on(copies[n]) else -1
+        while 0 <= g < count and count_differences(copies[examples[g]], copies[n]):
+            g += 1
+        if g == count:
+            examples[count] = n
+            count += 1
+        groups[n] = g
+    added = np.zeros((count, 1 << copies.shape[1]), np.int64)
+    for g in range(count):
+        for i in range(copies.shape[1]):
+            for pattern in range(1 << i):
+                added[g, pattern | 1 << i] = added[g, pattern] + copies[examples[g], i]
+    return groups, added
+
+
+@kernel
+def _score_pixel(
+    s: Franchise, d: int, groups: np.ndarray, added: np.ndarray, gains: np.ndarray, logs: np.ndarray
+) -> None:
+    for g in range(len(added)):
+        for more in range(added[g, -1] + 1):
+            gains[g, more] = 0.0
+    for n in range(len(groups)):
+        if groups[n] >= 0:
+            for more in range(1, added[groups[n], -1] + 1):
+                gains[groups[n], more] += log_gain(s, d, n, 0, more)
+    for g in range(len(added)):
+        for pattern in range(len(logs)):
+            logs[pattern] += s.power * gains[g, added[g, pattern]]
+
+
+@allocating
+def collapse(s: Franchise, copies: np.ndarray) -> tuple[float, np.ndarray]:
+    """log Σ_images P(images) × their gain in likelihood; and the log posterior of each pixel's patterns."""
+    groups, added = _group_objects(copies)
+    size, most = copies.shape[1], 0
+    for g in range(len(added)):
+        most = added[g, -1] if added[g, -1] > most else most
+    prior, gains = np.zeros(1 << size), np.zeros((len(added), most + 1))
+    prior[0] = size * math.log1p(-s.theta)
+    for pattern in range(1, len(prior)):
+        prior[pattern] = prior[pattern & pattern - 1] + math.log(s.theta) - math.log1p(-s.theta)
+    logs, totals, total = np.zeros((len(s.data), len(prior))), np.zeros(len(s.data)), 0.0
+    for d in range(len(logs)):
+        twin = s.twins[d]
+        known = twin < d and not count_differences(s.cover[twin], s.cover[d])
+        for pattern in range(len(prior)):
+            logs[d, pattern] = logs[twin, pattern] if known else prior[pattern]
+        if known:
+            totals[d] = totals[twin]
+        else:
+            _score_pixel(s, d, groups, added, gains, logs[d])
+            totals[d] = log_sum(logs[d])
+            for pattern in range(len(prior)):
+                logs[d, pattern] -= totals[d]
+        total += totals[d]
+    return total, logs
+
+
+@kernel
+def draw_images(s: Franchise, rng: np.ndarray, images: np.ndarray, logs: np.ndarray) -> None:
+    for d in range(len(logs)):
+        pattern = pick(rng, logs[d], 0.0)
+        for i in range(len(images)):
+            s.images[images[i], d] = pattern >> i & 1

@@ -1,0 +1,152 @@
+"""P(a new image | its category, a draw), by branch and bound over how many copies it has of each image.
+
+Copies come from the category's features, and from Poisson(rate) new features that choose images by the CRP. With F
+features so far, e_t new ones on image t, which has u_t, and fresh images with a_i each, making j in all, the prior is
+
+    exp(−rate) rate^j / (F + β)^(j) × ∏_t u_t^(e_t) / e_t! × ∏_i β / (i a_i),  where x^(j) is the rising factorial.
+
+Fresh images are summed out, and so only add to the background noise. Their number is summed over, and their a_i are
+drawn, which leaves the result unbiased. The bounds of the branches that are dropped add up to the error.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from thali.model.compiled import allocating, entry, kernel
+from thali.model.reference import by_reference
+from thali.model.stream import log_add, log_sum, pick
+
+NEGLIGIBLE = 14.0  # nats below the sum so far
+MOST_NODES = 20_000  # with no fresh image; with i of them, this over 1 + i²
+
+
+class Offer(NamedTuple):
+    """What one draw offers a new object of one category."""
+
+    rate: float
+    beta: float
+    seats: float  # F + β
+    theta: float
+    off_log: float  # log P(off | cover c) is off_log + c off_gain
+    off_gain: float
+    old: np.ndarray  # (images, copies): the chance of so many from the category's features
+    new: np.ndarray  # (images, copies): rate^e u^(e) / e!
+    bounds: np.ndarray  # (images, copies): the log of a bound on the image's factor in the prior
+
+
+@kernel
+def _log_prior(o: Offer, copies: np.ndarray, seats: float, terms: np.ndarray) -> float:
+    """The product over images is a polynomial, whose jth term is for j new features."""
+    terms[0], degree = 1.0, 0
+    for t in range(len(copies)):
+        for j in range(degree + copies[t], -1, -1):
+            term = 0.0
+            for e in range(j - degree if j > degree else 0, (j if j < copies[t] else copies[t]) + 1):
+                term += terms[j - e] * o.new[t, e] * o.old[t, copies[t] - e]
+            terms[j] = term
+        degree += copies[t]
+    total = 0.0
+    for j in range(degree, -1, -1):
+        total = terms[j] + total / (seats + j)
+    return math.log(total)
+
+
+@kernel
+def _gains(o: Offer, covers: np.ndarray, on_log: np.ndarray, spill: int, out: np.ndarray) -> None:
+    """The gain in log likelihood from each number of copies of image t. covers[c] of its lit pixels have cover c."""
+    for w in range(len(out)):
+        out[w] = w * spill * o.off_gain
+    for c in range(len(covers)):
+        if covers[c]:
+            for w in range(len(out)):
+                out[w] += covers[c] * (on_log[c + w] - on_log[c])
+            covers[c] = 0
+
+
+@allocating
+def _sum_copies(
+    o: Offer, lit: np.ndarray, spills: np.ndarray, off_log: float, seats: float, log_known: float, budget: int
+) -> tuple[float, float]:
+    """log Σ prior × P(lit pixels on) × the penalty for spills; and the log of a bound on what was dropped.
+
+    An image gains less the more cover there is, so the later images add at most what each would to a bare object, and
+    at most what would explain every pixel that is lit.
+    """
+    count, options = o.bounds.shape
+    on_log, covers, terms = (
+        np.zeros((count + 1) * options),
+        np.zeros(count * options + 1, np.int64),
+        np.zeros(count * options + 1),
+    )
+    for c in range(len(on_log)):
+        on_log[c] = math.log(-math.expm1(off_log + c * o.off_gain))
+    gains, reach = np.zeros((count + 1, options)), np.zeros((count + 1, options))
+    later, capped = np.zeros(count + 1), np.zeros(count + 1)
+    for t in range(count - 1, -1, -1):
+        for d in range(lit.shape[1]):
+            covers[0] += lit[t, d]
+        _gains(o, covers, on_log, spills[t], gains[t])
+        for w in range(options):
+            reach[0, w], gains[t, w] = o.bounds[t, w] + w * spills[t] * o.off_gain, o.bounds[t, w] + gains[t, w]
+        later[t], capped[t] = later[t + 1] + log_sum(gains[t]), capped[t + 1] + log_sum(reach[0])
+    cover, copies = np.zeros(lit.shape[1], np.int64), np.zeros(count, np.int64)
+    log_lit, log_spilt, log_bound = np.zeros(count + 1), np.zeros(count + 1), np.zeros(count + 1)
+    log_lit[0], total, dropped, t, entering = len(cover) * on_log[0], -np.inf, -np.inf, 0, True
+    while t >= 0:
+        budget -= entering
+        if t == count:
+            total = log_add(total, log_lit[t] + log_spilt[t] + _log_prior(o, copies, seats, terms))
+            t, entering = t - 1, False
+            continue
+        if entering:
+            for d in range(len(cover)):
+                covers[cover[d]] += lit[t, d]
+            _gains(o, covers, on_log, 0, gains[t])
+            for w in range(options):
+                ceiling = log_lit[t] + gains[t, w] + later[t + 1]
+                ceiling = ceiling if ceiling < capped[t + 1] else capped[t + 1]
+                reach[t, w] = log_bound[t] + o.bounds[t, w] + log_spilt[t] + w * spills[t] * o.off_gain + ceiling
+        best = 0
+        for w in range(options):
+            best = w if reach[t, w] > reach[t, best] else best
+        entering = budget + count > 0 and reach[t, best] > log_add(total, log_known) - NEGLIGIBLE
+        best = best if entering else 0
+        for d in range(len(cover) if best != copies[t] else 0):
+            cover[d] += (best - copies[t]) * lit[t, d]
+        copies[t] = best
+        if entering:
+            reach[t, best], log_bound[t + 1] = -np.inf, log_bound[t] + o.bounds[t, best]
+            log_lit[t + 1], log_spilt[t + 1] = log_lit[t] + gains[t, best], log_spilt[t] + best * spills[t] * o.off_gain
+        else:
+            dropped = log_add(dropped, log_sum(reach[t]))
+        t += 1 if entering else -1
+    return total, dropped
+
+
+@entry
+def log_predictive(o: Offer, lit: np.ndarray, spills: np.ndarray, blanks: int, rng: np.ndarray) -> tuple[float, float]:
+    """The log probability, and the log of a bound on what was dropped.
+
+    `lit` is the images at the item's pixels that are on, and `spills` counts their ink on its `blanks` other pixels.
+    """
+    o = by_reference(o)
+    total = dropped = -np.inf
+    log_weight, off_log, seats, fresh, terms = -o.rate, o.off_log, o.seats, 0, np.zeros(o.bounds.shape[1])
+    while True:
+        log_outside = log_weight + blanks * off_log
+        # All further new features together multiply the prior by at most exp(rate).
+        if log_outside + o.rate < total - NEGLIGIBLE:
+            return total, log_add(dropped, log_outside + o.rate)
+        budget = MOST_NODES // (1 + fresh * fresh) + 1
+        log_found, log_dropped = _sum_copies(o, lit, spills, off_log, seats, total - log_outside, budget)
+        total, dropped = log_add(total, log_outside + log_found), log_add(dropped, log_outside + log_dropped)
+        if o.rate == 0:
+            return total, dropped
+        for a in range(1, len(terms) + 1):
+            terms[a - 1] = a * math.log(o.rate) - math.log(a) - math.lgamma(seats + a) + math.lgamma(seats)
+        log_terms = log_sum(terms)
+        copies, fresh = 1 + pick(rng, terms, log_terms), fresh + 1
+        log_weight += math.log(o.beta / fresh) + log_terms
+        off_log, seats = off_log + math.log1p(o.theta * math.expm1(copies * o.off_gain)), seats + copies

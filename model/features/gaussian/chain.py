@@ -1,0 +1,86 @@
+"""The linear-Gaussian IBP as a kernel for the Markov chain runner, and its predictions. A draw is just `owners`."""
+
+from functools import cached_property
+
+import numpy as np
+
+from thali.model.features.edit_chain import EditChain
+from thali.model.features.edits import Hints, hints_from
+from thali.model.features.gaussian.belief import Belief, Scales
+from thali.model.features.gaussian.predict import MOST_ENUMERATED, log_predictive
+from thali.model.features.gaussian.sweep import sweep
+from thali.model.features.ownership import ONE_PARAMETER
+from thali.model.protocol import Arrays, Features
+from thali.model.settings import Inference
+from thali.model.stream import new_stream
+
+
+def _fewer_coordinates(rows: np.ndarray) -> np.ndarray:
+    """Rows with the same lengths and angles, and no more columns than there are rows."""
+    return np.ascontiguousarray(np.linalg.qr(rows.T, mode="r").T if rows.shape[1] > len(rows) else rows)
+
+
+def _posterior_images(rows: np.ndarray, owners: np.ndarray, scales: Scales) -> tuple[np.ndarray, np.ndarray]:
+    """S and the mean, as `belief` defines them."""
+    owners = owners.astype(float)
+    spread = np.linalg.inv(owners @ owners.T + scales.noise / scales.prior * np.eye(len(owners)))
+    return spread, spread @ (owners @ rows)
+
+
+class GaussianChain(EditChain):
+    model = "linear_gaussian"
+
+    def __init__(self, scales: Scales, rows: np.ndarray, shape: tuple[int, int], inference: Inference) -> None:
+        super().__init__(inference)
+        self.scales, self.rows, self.shape = scales, rows, shape
+
+    @cached_property
+    def _coordinates(self) -> np.ndarray:
+        return _fewer_coordinates(self.rows)
+
+    @cached_property
+    def _hints(self) -> Hints:
+        """The objects in which a pixel is far from 0 for that pixel, on its usual side."""
+        signed = self.rows * np.where(self.rows.mean(0) < 0, -1, 1)
+        return hints_from(signed > (np.quantile(signed, 0.9, axis=0) + signed.mean(0)) / 3)
+
+    def first(self, rng: np.random.Generator | None) -> Arrays:
+        count = len(self.rows)
+        return {"owners": np.zeros((0, count)) if rng is None else ONE_PARAMETER.draw(self.scales.alpha, count, rng)}
+
+    def step(
+        self, draw: Arrays, temperature: float, gibbs: bool, edits: np.ndarray, stream: np.ndarray
+    ) -> tuple[Arrays, np.ndarray]:
+        owners = np.array(draw["owners"], np.uint8, order="C")
+        owners, log_joint, accepted = sweep(
+            self._coordinates, self.scales, self._hints, stream, owners, float(temperature), gibbs, edits
+        )
+        return {"owners": owners, "log_joint": np.array(log_joint)}, accepted
+
+    def features(self, draw: Arrays) -> Features:
+        """The images are posterior means given the owners. The most widely owned come first."""
+        owners = draw["owners"][np.argsort(-draw["owners"].sum(1, dtype=int), kind="stable")]
+        images = _posterior_images(self.rows[:, : self.shape[0] * self.shape[1]], owners, self.scales)[1]
+        return Features(owners, images.reshape(-1, *self.shape))
+
+
+def predict_items(
+    scales: Scales,
+    rows: np.ndarray,
+    owners: np.ndarray,
+    items: np.ndarray,
+    new_features: bool,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """([log density, error], items) under one draw. Missing cells are left out."""
+    spread, mean = _posterior_images(rows, owners, scales)
+    counts, size = owners.sum(1, dtype=float), len(owners)
+    log_odds, rate = np.log(counts / (len(rows) + 1 - counts)), scales.alpha / (len(rows) + 1) * new_features
+    found, stream = [], new_stream(rng)
+    for item in items:
+        seen = ~np.isnan(item)
+        reduced = _fewer_coordinates(np.vstack([mean, item])[:, seen])
+        belief = Belief(spread, reduced[:-1], np.zeros(size, np.uint8), reduced[-1], np.zeros(size))
+        counted = scales._replace(pixels=int(seen.sum()))
+        found.append(log_predictive(belief, counted, log_odds, rate, size <= MOST_ENUMERATED, stream))
+    return np.transpose(found)

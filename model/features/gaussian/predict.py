@@ -1,0 +1,74 @@
+"""The density of a new object, summed over the features that it owns.
+
+The sum is exact for up to MOST_ENUMERATED features, and estimated by annealed importance sampling (Neal 2001) beyond.
+"""
+
+import math
+
+import numpy as np
+
+from thali.model.compiled import allocating, entry, kernel
+from thali.model.features.gaussian.belief import Belief, Scales, log_object, sum_unseen, toggle
+from thali.model.stream import chance, log_add, log_sum
+
+MOST_ENUMERATED = 14
+RUNS, STEPS = 8, 100
+
+
+@kernel
+def _log_item(b: Belief, scales: Scales, rate: float) -> float:
+    return sum_unseen(b, scales, rate, np.inf)[0] if rate else log_object(b, scales, 0)
+
+
+@kernel
+def _enumerate(b: Belief, scales: Scales, log_odds: np.ndarray, rate: float) -> float:
+    """In Gray code order, where each row differs from the last in one feature."""
+    log_prior = 0.0
+    for k in range(len(log_odds)):
+        log_prior -= log_add(0.0, log_odds[k])
+    total = log_prior + _log_item(b, scales, rate)
+    for row in range(1, 1 << len(log_odds)):
+        k = 0
+        while not row >> k & 1:
+            k += 1
+        toggle(b, k)
+        log_prior += log_odds[k] if b.owned[k] else -log_odds[k]
+        total = log_add(total, log_prior + _log_item(b, scales, rate))
+    return total
+
+
+@kernel
+def _anneal(b: Belief, scales: Scales, log_odds: np.ndarray, rate: float, rng: np.ndarray) -> float:
+    log_weight, power, log_now = 0.0, 0.0, _log_item(b, scales, rate)
+    for step in range(1, STEPS + 1):
+        for k in range(len(log_odds)):
+            toggle(b, k)
+            log_toggled = _log_item(b, scales, rate)
+            if chance(rng, power * (log_toggled - log_now) + (log_odds[k] if b.owned[k] else -log_odds[k])):
+                log_now = log_toggled
+            else:
+                toggle(b, k)
+        higher = (step / STEPS) ** 4.0
+        log_weight, power = log_weight + (higher - power) * log_now, higher
+    return log_weight
+
+
+@allocating
+def _estimate(b: Belief, scales: Scales, log_odds: np.ndarray, rate: float, rng: np.ndarray) -> tuple[float, float]:
+    logs = np.zeros(RUNS)
+    for run in range(RUNS):
+        logs[run] = _anneal(b, scales, log_odds, rate, rng)
+    log_mean, squares = log_sum(logs) - math.log(RUNS), 0.0
+    for run in range(RUNS):
+        squares += (logs[run] - log_mean) * (logs[run] - log_mean)
+    return log_mean, math.sqrt(squares / (RUNS * (RUNS - 1)))
+
+
+@entry
+def log_predictive(
+    b: Belief, scales: Scales, log_odds: np.ndarray, rate: float, exactly: bool, rng: np.ndarray
+) -> tuple[float, float]:
+    """The log density of the object in view, which owns nothing yet, and its standard error."""
+    if exactly:
+        return _enumerate(b, scales, log_odds, rate), 0.0
+    return _estimate(b, scales, log_odds, rate, rng)
