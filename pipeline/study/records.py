@@ -59,10 +59,13 @@ class Records:
     def column(self, name: str) -> Column | None:
         return itemgetter(self._positions[name]) if name in self._positions else self.table.column(name)
 
+    def cells(self, name: str, purpose: str = "") -> list[str]:
+        column = self.column(name) or self.table.require(name, purpose)
+        return [column(row.cells) for row in self.rows]
+
     def texts(self, name: str, purpose: str = "") -> list[str]:
         """A column's cells. Those that the source calls missing are empty."""
-        column = self.column(name) or self.table.require(name, purpose)
-        return self.known([column(row.cells) for row in self.rows])
+        return self.known(self.cells(name, purpose))
 
     def known(self, cells: Sequence[str]) -> list[str]:
         missing = set(map(fold, self.source.missing))
@@ -119,6 +122,8 @@ class Sources:
     def path(self, entry: Field, given: Mapping[str, Field]) -> tuple[str, Path]:
         """The path that a source stands for, and the folder at which it starts."""
         if "path" not in given:
+            if "beside" in given:
+                raise given["beside"].error("needs a `path`")
             return self.file(given["same_as"].choice(("human",)) if "same_as" in given else "data")
         if not given["path"].text():
             raise entry.error("the path is empty")

@@ -87,6 +87,7 @@ def test_held_out_links_leave_training(tmp_path):
         ("who,whom,link\na,b,2\n", "", "", "l.csv, row 2, column 'link': a link is 0 or 1, not '2'"),
         (",a,b\na,0,1\nb,0.5,1\n", "layout: matrix", "", "l.csv, row 3, column 'a': a link is 0 or 1"),
         (",a,a\na,0,1\n", "layout: matrix", "", "columns of a matrix must each have a name"),
+        ("who,whom\na,b\n", "layout: ones, repeat: 2", "", "row 2: this link is there twice"),
         (",A,B\na,0,1\n", "layout: matrix", "", "row 2: 'A' is also spelled 'a'"),
         ("who,whom\na,b\n", "", "", "layout: ones"),
         ("a,b\nb,b\n", "layout: ones", "", "If it is no header"),

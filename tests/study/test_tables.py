@@ -77,9 +77,11 @@ def test_a_declared_level_is_never_missing(tmp_path):
 
 
 def test_tags_become_binary_columns(tmp_path):
-    train = table(tmp_path, "id,parts\na,b;a\nb,\nc,NA\n", "table: {columns: {parts: tags}}").conditions["all"].train
+    write(tmp_path / "a.csv", "id,parts\na,b;a\nb,\nc,NA\nd,-9\n")
+    study = load(tmp_path, "kind: table\ndata: {path: a.csv, missing: -9}\ntable: {columns: {parts: tags}}")
+    train = study.conditions["all"].train
     assert [column.name for column in train.columns] == ["parts:a", "parts:b"]
-    same(train.values, [[1, 1], [0, 0], [NAN, NAN]])
+    same(train.values, [[1, 1], [0, 0], [NAN, NAN], [NAN, NAN]])
 
 
 def test_inf_is_missing_only_when_declared(tmp_path):

@@ -109,11 +109,13 @@ def _tags(name: str, texts: list[str]) -> Coding:
 
     tags = sorted({word for text in texts for word in words(text)}, key=natural_key)
 
-    def bits(text: str) -> list[float]:
+    def bits(cell: str, text: str) -> list[float]:
+        """An empty cell has no tags, but a code for missing says nothing of them."""
         present = words(text)
-        return [math.nan if text and is_missing(text) else tag in present for tag in tags]
+        return [math.nan if clean(cell) and is_missing(text) else tag in present for tag in tags]
 
     def encode(records: Records) -> np.ndarray:
-        return np.array([bits(text) for text in records.texts(name)], float).reshape(len(records.rows), len(tags))
+        rows = list(map(bits, records.cells(name), records.texts(name)))
+        return np.array(rows, float).reshape(len(rows), len(tags))
 
     return Coding([Column(f"{name}:{tag}", "binary", BITS) for tag in tags], encode)

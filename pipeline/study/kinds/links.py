@@ -48,7 +48,21 @@ def read_links(
         if extra := [index for index in range(arity, most) if not is_missing(entities[index])]:
             raise records.error(row, arguments[extra[0]], f"{relation!r} has only {arity} arguments")
         links.append(Link(relation, tuple(entities[:arity]), 1 if value is None and is_test else value, row, name))
+    if layout_of(records) == "ones" and not is_test:
+        _require_each_once(records, links)
     return links
+
+
+def _require_each_once(records: Records, links: list[Link]) -> None:
+    """A repeated link would be weighed against absent links that can only count once."""
+    seen = set()
+    for link in links:
+        if link[:2] in seen:
+            raise InputError(
+                f"{records.table.sheet.place(records.rows[link.row].number)}: this link is there twice, which "
+                "`layout: ones` cannot mean. Leave repeats out with `distinct`, or list absent links too."
+            )
+        seen.add(link[:2])
 
 
 def _relation_of_rows(records: Records, relations: Mapping[str, Sequence[str]]) -> list[str]:
