@@ -67,7 +67,8 @@ def _stimuli(condition: Condition) -> Stimuli:
     return Stimuli(
         train.values,
         train.names,
-        *((None, ()) if test is None else (test.values, test.names)),
+        test=None if test is None else test.values,
+        test_names=() if test is None else test.names,
         columns=tuple(Column(*column) for column in train.columns),
         targets=train.targets,
         labels=train.labels,

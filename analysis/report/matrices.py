@@ -59,7 +59,7 @@ def draw_matrix(panel: Axes, values: np.ndarray, rows: Side, columns: Side, most
         values[np.ix_(rows.order, columns.order)], SHADES, vmin=0, vmax=1.15, aspect="auto", interpolation="none"
     )
     for side, axis, rule in ((rows, panel.yaxis, panel.axhline), (columns, panel.xaxis, panel.axvline)):
-        named = side.order if len(side.names) <= most_names else []
+        named = side.order.tolist() if len(side.names) <= most_names else []
         axis.set_ticks(range(len(named)), [label(side.names[place], 18) for place in named], fontsize=7.5)
         if side.clusters is not None:
             for last in np.flatnonzero(np.diff(side.clusters[side.order]))[:MOST_BOUNDARIES]:
@@ -116,10 +116,9 @@ def relations(stimuli: Stimuli, partitions: Mapping[str, np.ndarray]) -> Picture
     for panel, (title, relation, observed) in zip(axes, slices, strict=True):
         domains = [stimuli.domains[number] for number in relation.domains[:2]]
         rows, columns, *_ = [*(Side(domain.entities, partitions.get(domain.name)) for domain in domains), Side([""])]
-        links, counts = np.zeros((2, len(rows.names), len(columns.names)))
-        places = observed[:, 1], observed[:, 2] if len(domains) > 1 else 0
-        np.add.at(links, places, observed[:, -1])
-        np.add.at(counts, places, 1)
+        shape = len(rows.names), len(columns.names)
+        places = observed[:, 1] * shape[1] + (observed[:, 2] if domains[1:] else 0)
+        links, counts = (np.bincount(places, w, shape[0] * shape[1]).reshape(shape) for w in (observed[:, -1], None))
         draw_matrix(panel, links / np.where(counts > 0, counts, np.nan), rows, columns, most_names)
         panel.set(
             title=label(title), ylabel=label(domains[0].name), xlabel=label(domains[1].name) if domains[1:] else ""

@@ -75,7 +75,8 @@ def curve(stimuli: Stimuli, expectations: pd.DataFrame | None = None, clusters: 
         panel.plot(*stimuli.test[:MOST_POINTS].T, "o", color="#8a939e", mfc="none", ms=3.5, mew=0.7, label="test")
     kept = slice(None, None, -(-len(stimuli.train) // MOST_POINTS))
     colours = DARK if clusters is None else np.take(COLOURS[1:], _in_order_of_appearance(clusters), mode="wrap")[kept]
-    panel.scatter(*stimuli.train[kept].T, s=12, c=colours, linewidths=0, zorder=3, label="training")
+    x, y = stimuli.train[kept].T
+    panel.scatter(x, y, s=12, c=colours, linewidths=0, zorder=3, label="training")
     panel.set(xlabel=label(stimuli.columns[0].name), ylabel=label(stimuli.columns[1].name))
     add_legend(figure)
     return embed(figure)
