@@ -32,7 +32,10 @@ class _Memory(NamedTuple):
         return log_weights + np.column_stack([self.similarity.log_copies(rows, self.rows), background])
 
     def log_total(self, rows: np.ndarray, log_weights: np.ndarray) -> np.ndarray:
-        return np.logaddexp.reduce(self.log_sources(rows, log_weights), axis=1)
+        logs = self.log_sources(rows, log_weights)
+        top = logs.max(1)
+        # The floor changes no sum, and spares exp its slow path near underflow.
+        return top + np.log(np.exp(np.maximum(logs - top[:, None], -100)).sum(1))
 
     def only(self, rows: np.ndarray, targets: bool) -> np.ndarray:
         """The rows with just their targets, or with just the rest."""
