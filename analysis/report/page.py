@@ -24,7 +24,7 @@ MOST_FAILED_CELLS_READ = 100
 
 
 def render_report(run: Run, sections: Sequence[Section] = ()) -> str:
-    """`sections` are an analysis's own, and come after the stimuli."""
+    """`sections` are an analysis's own, and come after the stimuli and the fit."""
     cells, effects, ranked = run.table("cells", None), run.table("effects", None), rank_cells(run)
     focus = choose_focus(run, cells, ranked, effects)
     filters = choose_filter(run, cells, focus)
@@ -72,7 +72,7 @@ def render_report(run: Run, sections: Sequence[Section] = ()) -> str:
         ("settings", "What was run", True),
     ]
     shown = [Section(name, title, values) for name, title, content in contents if content]
-    first = int(shown[0].name == "stimuli")
+    first = sum(section.name in ("stimuli", "fit") for section in shown)
     shown[first:first] = sections
     return render_page(run.study, shown, _cards(cells, parts["fit"]), list_warnings(run), _errors(run, cells))
 
