@@ -30,8 +30,9 @@ class Bounds:
         return int(value) if self.whole else min(max(float(f"{value:.{DIGITS}g}"), self.low), self.high)
 
     def unit(self, values: ArrayLike) -> np.ndarray:
+        given = np.asarray(values, float)
         first, last = self._ends()
-        return ((np.log(values) if self.log else np.asarray(values, float)) - first) / (last - first)
+        return ((np.log(given) if self.log else given) - first) / (last - first)
 
     def _ends(self) -> np.ndarray:
         """A whole number stands for all that rounds to it, the two ends too."""

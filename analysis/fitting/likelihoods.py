@@ -50,12 +50,27 @@ def usual_parameters(scale: Scale, questions: Questions) -> dict[str, Bounds | f
 def option_chances(scale: Scale, signals: np.ndarray, offered: np.ndarray | None, values: Values) -> np.ndarray:
     """The Luce rule, P^γ / Σ P^γ; or for yes_no, logistic(slope × (evidence − criterion)). Lapses are included."""
     if scale.likelihood == "yes_no":
-        evidence = signals[:, 1] - signals[:, 0] if signals.shape[1] == 2 else signals[:, 0]
-        odds = values["slope"] * (evidence - values["criterion"])
+        odds = values["slope"] * (evidence_for_second(signals) - values["criterion"])
         return (1 - values["lapse"]) * expit(np.stack([-odds, odds], 1)) + values["lapse"] / 2
     assert offered is not None
     uniform = offered / offered.sum(1, keepdims=True)
     return (1 - values["lapse"]) * luce(signals, offered, values["gamma"]) + values["lapse"] * uniform[..., None]
+
+
+def evidence_for_second(signals: np.ndarray) -> np.ndarray:
+    return signals[:, 1] - signals[:, 0] if signals.shape[1] == 2 else signals[:, 0]
+
+
+def log_chance_of_two(scale: Scale, evidence: np.ndarray, signs: np.ndarray, values: Values) -> np.ndarray:
+    """A shortcut for two options, from the evidence for the one given, which it overwrites. The second's sign is +1."""
+    if scale.likelihood == "yes_no":
+        evidence -= signs * values["criterion"]
+    evidence *= -values["slope" if scale.likelihood == "yes_no" else "gamma"]
+    against = np.exp(np.minimum(evidence, 600, out=evidence), out=evidence)
+    against += 1
+    chances = np.divide(1 - values["lapse"], against, out=against)
+    chances += values["lapse"] / 2
+    return np.log(chances, out=chances)
 
 
 def luce(signals: np.ndarray, offered: np.ndarray, gamma: np.ndarray) -> np.ndarray:
@@ -67,11 +82,11 @@ def luce(signals: np.ndarray, offered: np.ndarray, gamma: np.ndarray) -> np.ndar
     return powers / powers.sum(1, keepdims=True)
 
 
-def item_shares(signals: np.ndarray, conditions: np.ndarray, gamma: np.ndarray) -> np.ndarray:
+def item_shares(signals: np.ndarray, conditions: np.ndarray, gamma: np.ndarray, denominator: str) -> np.ndarray:
     """The Luce rule over each condition's test items, which lie together."""
     _, starts, owner = np.unique(conditions, return_index=True, return_inverse=True)
     powers = np.exp(gamma * (signals - np.maximum.reduceat(signals, starts)[owner]))
-    return powers / np.add.reduceat(powers, starts)[owner]
+    return powers if denominator == "best" else powers / np.add.reduceat(powers, starts)[owner]
 
 
 def log_probability(

@@ -1,8 +1,11 @@
 """Partial pooling: each person's z = Φ⁻¹(unit) is normal about a centre μ with spread τ, parameter by parameter.
 
-μ ~ Normal(0, 1) and log τ ~ Normal(log 0.5, 0.7²). A person's weighted sample gives their marginal likelihood under
+μ ~ Normal(0, 1) and log τ ~ Normal(log 0.7, 0.7²). A person's weighted sample gives their marginal likelihood under
 any μ and τ by reweighting. The posterior of μ and log τ is taken as normal about its mode (Laplace), and its
 uncertainty is carried into each person's weights.
+
+τ is kept above half the error with which one person is measured, or above 1 if that is less. The data could hardly
+show a narrower population, and the search for the mode would instead find one in the samples' own noise.
 """
 
 from collections.abc import Sequence
@@ -14,8 +17,8 @@ from scipy.optimize import approx_fprime, minimize
 from thali.analysis.fitting.importance import Sample, normalised
 
 FEWEST_PEOPLE = 3
-USUAL_SPREAD, LOG_SPREAD_SD = 0.5, 0.7
-LEAST_SPREAD = 0.05  # the samples can't resolve a narrower population
+USUAL_SPREAD, LOG_SPREAD_SD = 0.7, 0.7
+RESOLVED = 0.5
 NEGLIGIBLE = 1e-7
 DRAWS, STAGES = 16, 4
 
@@ -23,6 +26,7 @@ DRAWS, STAGES = 16, 4
 class Population(NamedTuple):
     mode: np.ndarray  # μ, then log τ
     covariance: np.ndarray
+    least: np.ndarray  # the lower limits
 
     @property
     def centre(self) -> np.ndarray:
@@ -36,7 +40,8 @@ class Population(NamedTuple):
         """A person's, averaged over draws of the population."""
         steps = np.random.default_rng(0).standard_normal((DRAWS // 2, len(self.mode)))
         steps = steps @ np.linalg.cholesky(self.covariance).T
-        return normalised(sample.log_weights() + log_tilt(self.mode + np.vstack([steps, -steps]), sample.z)).mean(0)
+        populations = np.maximum(self.mode + np.vstack([steps, -steps]), self.least)
+        return normalised(sample.log_weights() + log_tilt(populations, sample.z)).mean(0)
 
 
 def log_tilt(populations: np.ndarray, z: np.ndarray) -> np.ndarray:
@@ -69,6 +74,10 @@ class _Marginal:
         self._sizes = np.array([chosen.sum() for chosen in kept])
         self._starts = self._sizes.cumsum() - self._sizes
         self._usual = np.repeat([0, np.log(USUAL_SPREAD)], z.shape[1])
+        variances = [own @ (sample.z - own @ sample.z) ** 2 for own, sample in zip(weights, samples, strict=True)]
+        posterior = np.clip(np.median(variances, 0), 1e-12, 0.99)
+        error = np.sqrt(posterior / (1 - posterior))  # with the prior's part taken out
+        self._least = np.concatenate([np.full(len(error), -4.0), np.log(np.minimum(RESOLVED * error, 1))])
         self._prior_precision = np.repeat([1, LOG_SPREAD_SD**-2], z.shape[1])
 
     def _downhill(self, population: np.ndarray) -> tuple[float, np.ndarray]:
@@ -87,8 +96,8 @@ class _Marginal:
         return 0.5 * pull @ (population - self._usual) - value, pull - slope
 
     def mode(self, start: np.ndarray | None = None) -> np.ndarray:
-        limits = [(-4.0, 4.0)] * (len(self._usual) // 2) + [(np.log(LEAST_SPREAD), 1.0)] * (len(self._usual) // 2)
-        start = self._usual if start is None else start
+        limits = np.column_stack([self._least, np.repeat([4.0, 1.0], len(self._least) // 2)])
+        start = np.maximum(self._usual if start is None else start, self._least)
         options = {"gtol": 0.02, "ftol": 1e-5}
         return minimize(self._downhill, start, jac=True, method="L-BFGS-B", bounds=limits, options=options).x
 
@@ -97,4 +106,4 @@ class _Marginal:
         curvature = approx_fprime(mode, lambda population: self._downhill(population)[1], 1e-4)
         # No direction is taken to be less certain than μ is under its prior.
         values, vectors = np.linalg.eigh((curvature + curvature.T) / 2)
-        return Population(mode, vectors / np.maximum(values, 1) @ vectors.T)
+        return Population(mode, vectors / np.maximum(values, 1) @ vectors.T, self._least)

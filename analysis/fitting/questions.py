@@ -13,6 +13,7 @@ import pandas as pd
 
 from thali.analysis.fitting.search import Unfittable
 from thali.analysis.inputs import Stimuli, StudyView
+from thali.analysis.response import pixel_background
 
 ABSENT = -1  # in place of an option that a stimulus lacks
 
@@ -25,6 +26,7 @@ class Questions:
     places: np.ndarray  # (stimuli, options). For a value: the two test items that it lies between
     conditions: np.ndarray  # (stimuli,), numbered, in rising order
     along: np.ndarray | None = None  # (stimuli,): a value's share of the way from the one to the other
+    background: np.ndarray | float = 0.0  # (outputs,): test images' log probabilities as independent pixels
 
     @property
     def has_levels(self) -> bool:
@@ -61,7 +63,9 @@ def locate(study: StudyView, human: pd.DataFrame) -> tuple[Questions, pd.DataFra
     located = pd.concat(parts).sort_index()
     alike = ["group", "block", "object"] if form == "trial" else ["condition", "item"]
     located["peers"] = located.groupby(alike, dropna=False, observed=True).ngroup()
-    return Questions(form, starts, sum(sizes), np.concatenate(padded), owners, along), located
+    images = study.kind == "images" and form in ("item", "options")
+    background = np.concatenate([pixel_background(one) for one in conditions.values()]) if images else 0.0
+    return Questions(form, starts, sum(sizes), np.concatenate(padded), owners, along, background), located
 
 
 def _form(

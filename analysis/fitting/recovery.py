@@ -86,7 +86,8 @@ def _summary(candidate: Candidate, found: pd.DataFrame) -> pd.DataFrame:
         true, estimate, low, high = (bounds.unit(own[name]) for name in ("true", "estimate", "low", "high"))
         rho, width = float(agreement.spearman(estimate, true)), float(np.median(high - low))
         pooled = own["true"].between(own["pooled_low"], own["pooled_high"]).mean() if "pooled_low" in own else np.nan
-        determined = rho >= POORLY and (width <= WIDEST or rho >= WELL)
+        narrow = width <= WIDEST
+        determined = rho >= (POORLY if narrow else WELL)
         rows.append(
             {
                 "model": candidate.name,
@@ -100,7 +101,11 @@ def _summary(candidate: Candidate, found: pd.DataFrame) -> pd.DataFrame:
                 "coverage": own["true"].between(own["low"], own["high"]).mean(),
                 "pooled_coverage": pooled,
                 "width": width,
-                "verdict": "undetermined" if not determined else "recovered" if rho >= WELL else "weakly recovered",
+                "verdict": "undetermined"
+                if not determined
+                else "recovered"
+                if narrow and rho >= WELL
+                else "weakly recovered",
             }
         )
     return pd.DataFrame(rows)

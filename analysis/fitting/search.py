@@ -46,7 +46,8 @@ class Candidate:
     simulated: Mapping[str, Bounds] = field(default_factory=dict)  # the fitted keys that tasks depend on
     response: Mapping[str, Bounds] = field(default_factory=dict)  # those that they don't
     fixed: Mapping[str, float] = field(default_factory=dict)  # the other response parameters
-    denominator: bool = True
+    denominator: str = "total"  # of the Luce rule over test items: total, best or none
+    background: bool = False  # whether an image's probability as independent pixels is divided out
     settings: Mapping[str, object] = field(default_factory=dict)  # what all its cells have
     points: tuple[Point, ...] = ()
 

@@ -15,10 +15,15 @@ from thali.analysis.fitting.responses import Responses, Rows
 from thali.analysis.fitting.search import Candidate, Point, Scale, Unfittable
 from thali.analysis.fitting.signals import signals_of
 
-CHUNK = 2**20  # responses × settings at a time
+CHUNK = 2**18  # responses × settings at a time
 STEP = 1e-5
 
 Outputs = Mapping[int, np.ndarray]  # by cell
+
+
+def _signals(candidate: Candidate, outputs: np.ndarray, responses: Responses) -> np.ndarray:
+    questions = responses.questions
+    return signals_of(outputs - candidate.background * questions.background, questions, responses.scale.likelihood)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,13 +48,13 @@ class Responder:
                 "Repeat the fit's command: it runs what is missing or has failed."
             )
         unit = np.array([[bounds.unit(at.values[key]) for key, bounds in candidate.simulated.items()] for at in points])
-        signals = [signals_of(outputs[at.cell], responses.questions, responses.scale.likelihood) for at in points]
+        signals = [_signals(candidate, outputs[at.cell], responses) for at in points]
         return cls(candidate, Emulator.fit(unit, np.stack(signals, -1)), responses.questions, responses.scale)
 
     @classmethod
     def at(cls, candidate: Candidate, point: Point, outputs: Outputs, responses: Responses) -> "Responder":
         """As simulated at one point, with only the response parameters left free."""
-        signals = signals_of(outputs[point.cell], responses.questions, responses.scale.likelihood)
+        signals = _signals(candidate, outputs[point.cell], responses)
         alone = replace(candidate, simulated={})
         return cls(alone, Emulator.at_one_point(signals), responses.questions, responses.scale)
 
@@ -77,7 +82,7 @@ class Surface:
     def __init__(self, responder: Responder, rows: Rows) -> None:
         self.responder, self.rows = responder, rows
         questions, scale = responder.questions, responder.scale
-        self._shares = questions.form == "item" and not scale.categorical and responder.candidate.denominator
+        self._shares = questions.form == "item" and not scale.categorical and responder.candidate.denominator != "none"
         stimuli = np.unique(rows.stimulus)
         if self._shares:
             stimuli = np.flatnonzero(np.isin(questions.conditions, questions.conditions[stimuli]))
@@ -89,6 +94,12 @@ class Surface:
         self._stimulus = np.searchsorted(stimuli, rows.stimulus)
         pairs = self._stimulus + 1j * np.nan_to_num(rows.response)
         _, self._distinct, self._pair = np.unique(pairs, return_index=True, return_inverse=True)
+        self._for_given = None
+        if scale.categorical and self._signals.shape[1] <= 2 and (self._offered is None or self._offered.all()):
+            self._signs = 2 * rows.response[self._distinct, None] - 1
+            self._for_given = (
+                self._signs * likelihoods.evidence_for_second(self._signals)[self._stimulus[self._distinct]]
+            )
         self._whole = self.sums(np.zeros(len(pairs), int), 1)
 
     def sums(self, part: np.ndarray, parts: int) -> csr_array:
@@ -99,7 +110,7 @@ class Surface:
         """(parts, settings)"""
         if not len(self._distinct):
             return np.zeros((sums.shape[0], len(unit)))
-        size = max(1, CHUNK // max(len(self._distinct), len(self._signals)))
+        size = max(16, CHUNK // max(len(self._distinct), len(self._signals)))
         return np.hstack([sums @ self._logs(unit[at : at + size], emulator) for at in range(0, len(unit), size)])
 
     def log_likelihood(self, unit: np.ndarray, emulator: Emulator | None = None) -> np.ndarray:
@@ -150,7 +161,9 @@ class Surface:
         if self._offered is not None:
             strength = likelihoods.luce(signals, self._offered, values["gamma"])[:, 1]
         elif self._shares:
-            strength = likelihoods.item_shares(signals[:, 0], self._conditions, values["gamma"])
+            strength = likelihoods.item_shares(
+                signals[:, 0], self._conditions, values["gamma"], self.responder.candidate.denominator
+            )
         elif self.responder.questions.form == "item":
             strength = np.exp(np.minimum(values["gamma"] * signals[:, 0], 100))
         else:
@@ -159,6 +172,9 @@ class Surface:
 
     def _logs(self, unit: np.ndarray, emulator: Emulator | None) -> np.ndarray:
         scale, values = self.responder.scale, self.responder.values(unit)
+        if self._for_given is not None:
+            evidence = self._for_given @ self.responder.weights(unit, emulator)
+            return likelihoods.log_chance_of_two(scale, evidence, self._signs, values)
         predicted = self._predict(unit, values, emulator)
         stimulus, response = self._stimulus[self._distinct], self.rows.response[self._distinct]
         if scale.categorical:

@@ -55,9 +55,8 @@ def _is_number(value: Any) -> bool:
 
 
 def _can_set(choice: Choice, key: str) -> bool:
-    """Of the response rule's keys, a fit uses only its likelihood's parameters and the denominator."""
-    unused = key.startswith("response.") and key != "response.denominator"
-    return choice.has(key) and key.partition(".")[0] not in RUN_WIDE and not unused
+    """`response.gamma` is a key only where the likelihood has it."""
+    return choice.has(key) and key.partition(".")[0] not in RUN_WIDE and key != "response.gamma"
 
 
 def _wish(experiment: Experiment, place: str, value: Any) -> tuple[str, Any]:
@@ -131,14 +130,13 @@ def _candidate(experiment: Experiment, name: str, choice: Choice, wishes: Wishes
             except InputError as error:
                 raise InputError(f"{wishes[key][0]}: {name} can't take the bounds {bounds}: {error}") from None
     rule = experiment.setup(middle).response
-    if (rule.reference, rule.background) != ("total", "none"):
-        raise InputError("a fit takes only response=luce; response.reference and response.background are for thali run")
     return Candidate(
         name=name,
         simulated=simulated,
         response={key: value for key, value in response.items() if isinstance(value, Bounds)},
         fixed={key: value for key, value in response.items() if not isinstance(value, Bounds)},
-        denominator=rule.denominator,
+        denominator=rule.reference if rule.denominator else "none",
+        background=rule.background == "pixels",
         settings=settings,
     )
 
