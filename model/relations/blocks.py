@@ -53,18 +53,21 @@ def _home(b: Blocks, key: int) -> int:
 
 
 @inlined
-def _slot(b: Blocks, key: int) -> int:
-    """Where the block is, or would go."""
-    if not b.hashed:
-        return key
+def _probe(b: Blocks, key: int) -> int:
     slot = _home(b, key)
     while b.keys[slot] != key and b.keys[slot] != 0:
         slot = (slot + 1) & (len(b.keys) - 1)
     return slot
 
 
+@inlined
+def _slot(b: Blocks, key: int) -> np.uint64:
+    """Where the block is, or would go."""
+    return np.uint64(_probe(b, key) if b.hashed else key)  # unsigned, which spares each use a test for negatives
+
+
 @kernel
-def _close_gap(b: Blocks, gap: int) -> None:
+def _close_gap(b: Blocks, gap: np.int64) -> None:
     """Move up the blocks that an emptied slot would cut off from their homes (Knuth's Algorithm 6.4R)."""
     mask = len(b.keys) - 1
     slot = (gap + 1) & mask
@@ -78,7 +81,7 @@ def _close_gap(b: Blocks, gap: int) -> None:
 
 @inlined
 def _log_block(b: Blocks, zeros: int, ones: int) -> float:
-    return b.rising[0, zeros] + b.rising[1, ones] - b.rising[2, zeros + ones]
+    return b.rising[0, np.uint64(zeros)] + b.rising[1, np.uint64(ones)] - b.rising[2, np.uint64(zeros + ones)]
 
 
 @inlined
@@ -91,7 +94,7 @@ def _tally(b: Blocks, key: int, zeros: int, ones: int) -> float:
     if b.hashed:
         b.keys[slot] = key
         if zeros + ones == 0:
-            _close_gap(b, slot)
+            _close_gap(b, np.int64(slot))
     return _log_block(b, zeros, ones) - _log_block(b, had_zeros, had_ones)
 
 
@@ -105,12 +108,12 @@ def log_one_more(b: Blocks, key: int, link: int) -> float:
 @kernel
 def _shift_cells(b: Blocks, entity: int, by: int) -> None:
     """Record that the number of the entity's cluster has gone up by so much."""
-    links = b.links
+    links, cells = b.links, b.cells
     if by:
         for run in range(links.runs[entity], links.runs[entity + 1]):
             shift = 2 * by * links.steps[run]
-            for at in range(links.bounds[run], links.bounds[run + 1]):
-                b.cells[links.named[at]] += shift
+            for cell in links.named[links.bounds[run] : links.bounds[run + 1]]:
+                cells[cell] += shift
 
 
 @kernel
@@ -150,8 +153,8 @@ def lift(b: Blocks, entity: int, k: int) -> float:
     links, cells, gathered, profile, groups = b.links, b.cells, b.gathered, b.profile, 0
     for run in range(links.runs[entity], links.runs[entity + 1]):
         first, step = groups, links.steps[run]
-        for at in range(links.bounds[run], links.bounds[run + 1]):
-            cell = cells[links.named[at]]
+        for named in links.named[links.bounds[run] : links.bounds[run + 1]]:
+            cell = cells[named]
             slot = _slot(b, cell >> 1)
             if gathered[slot, 0] + gathered[slot, 1] == 0:
                 profile[groups, 0] = cell >> 1

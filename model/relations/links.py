@@ -97,6 +97,6 @@ def index_links(objects: Objects) -> Links:
         np.searchsorted(entity[starts], np.arange(first[-1] + 1)),
         step[starts],
         np.append(starts, len(order)),
-        named[order].astype(np.int32),
+        named[order].astype(np.uint32),
         1 + sum(map(math.prod, _radices(objects))),
     )

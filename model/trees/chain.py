@@ -21,7 +21,7 @@ from thali.model.trees.tree import Tree, new_tree
 class TreeChain(PartitionChain):
     def __init__(self, layout: Layout, columns: Columns, alpha: float, settings: Gibbs) -> None:
         self.layout, self.columns, self.alpha, self.depth = layout, columns, alpha, len(layout.stop) - 1
-        self.regrafts = isinstance(settings, MCMC)
+        self.all_moves = isinstance(settings, MCMC)
         super().__init__(settings)
 
     @cached_property
@@ -46,7 +46,7 @@ class TreeChain(PartitionChain):
 
     def update(self, draw: Arrays, moves: Moves, stream: np.ndarray) -> float:
         state = draw["paths"], draw["label_levels"]
-        return sweep_tree(*self.workspace, *state, moves, self.regrafts, stream, draw["moves"])
+        return sweep_tree(*self.workspace, *state, moves, self.all_moves, stream, draw["moves"])
 
     def measure(self, draw: Arrays) -> dict[str, float]:
         counts = draw["paths"].max(1) + 1.0

@@ -13,7 +13,7 @@ import numpy as np
 from thali.model.compiled import inlined, kernel
 from thali.model.mixtures.conjugate import log_cell, log_column, log_rising
 from thali.model.stream import log_add
-from thali.model.trees.tree import Tree, parent
+from thali.model.trees.tree import Tree, naming, parent
 
 
 class Hosts(NamedTuple):
@@ -99,9 +99,9 @@ def weigh_label(t: Tree, h: Hosts, g: Guest, level: int, node: int, first: int) 
     """
     total, named = -np.inf, 0.0
     for at in range(t.depth + 1):
-        named += 1 + t.stats[0, 0, t.columns.start[first + at]]
+        named += 1 + naming(t, first + at)
     for at in range(t.depth + 1):
-        prior = (1 + t.stats[0, 0, t.columns.start[first + at]]) / named
+        prior = (1 + naming(t, first + at)) / named
         h.label_logs[at] = math.log(prior) + g.heat * _log_column_under(h, level, node, first + at)
         total = log_add(total, h.label_logs[at])
     return total

@@ -1,30 +1,15 @@
 """A sweep of the nested CRP, and the probabilities that a tree gives to more rows."""
 
-import math
-
 import numpy as np
 
-from thali.model.compiled import allocating, entry, kernel
-from thali.model.mixtures.conjugate import log_rising
+from thali.model.compiled import allocating, entry
 from thali.model.reference import by_reference
 from thali.model.reseating import Moves
 from thali.model.stream import log_sum
 from thali.model.trees.hosts import Hosts, descend, log_cells_under, weigh_hosts
+from thali.model.trees.labels import draw_label_levels, log_label_levels
 from thali.model.trees.moves import consider_row, draw_paths, log_likelihood, log_nested_crp, regraft, split_merge
 from thali.model.trees.tree import Tree, ancestor, plant
-
-
-@kernel
-def _log_label_levels(t: Tree) -> float:
-    """Under a flat Dirichlet prior: Π_l n_l! / (depth + 1)^(n), rising, where n_l of n labels name level l."""
-    total = 0.0
-    for first in range(t.features, t.rows.shape[1], t.depth + 1):
-        labels = 0.0
-        for j in range(first, first + t.depth + 1):
-            labels += t.stats[0, 0, t.columns.start[j]]
-            total += math.lgamma(1 + t.stats[0, 0, t.columns.start[j]])
-        total -= log_rising(t.depth + 1.0, labels)
-    return total
 
 
 @allocating
@@ -48,23 +33,26 @@ def sweep_tree(
     paths: np.ndarray,
     label_levels: np.ndarray,
     moves: Moves,
-    regrafts: bool,
+    all_moves: bool,
     rng: np.ndarray,
     counts: np.ndarray,
 ) -> float:
     """Paths, label levels and counts change in place. Returns the log joint at T = 1."""
     t, h = by_reference(tree), by_reference(hosts)
     plant(t, paths, label_levels)
+    if all_moves and label_levels.size:
+        draw_label_levels(t, label_levels, moves.heat, rng)
+        plant(t, paths, label_levels)
     if moves.gibbs:
         draw_paths(t, h, label_levels, moves.heat, rng)
     for level in range(t.depth + 1, 1, -1):
-        if regrafts and level <= t.depth:
+        if all_moves and level <= t.depth:
             regraft(t, h, level, moves.heat, rng)
         for _ in range(moves.split_merges):
             counts[0] += 1
             counts[1] += split_merge(t, level, moves.heat, rng)
     _write_paths(t, paths)
-    return log_nested_crp(t) + _log_label_levels(t) + log_likelihood(t)
+    return log_nested_crp(t) + log_label_levels(t) + log_likelihood(t)
 
 
 @entry

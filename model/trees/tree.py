@@ -62,6 +62,12 @@ def parent(t: Tree, level: int, node: int) -> int:
     return t.floors.labels[level - 1, node]
 
 
+@inlined
+def naming(t: Tree, j: int) -> float:
+    """How many labels name the level for which column j stands."""
+    return t.stats[0, 0, t.columns.start[j]]
+
+
 @kernel
 def ancestor(t: Tree, i: int, level: int) -> int:
     """Object i's node at a level."""

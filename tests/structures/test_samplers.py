@@ -25,15 +25,17 @@ TINY = {
     "gp_mixture_ungated": Functions(input_sd=None),
 }
 LARGER = {"irm": Relations((9, 3), 0.2), "ncrp": Trees(8, 3, 6), "gp_mixture": Functions(10)}
-MOVES = {"gibbs": Moves(), "split_merge": Moves(gibbs=False, split_merges=6), "regraft": Moves(gibbs=False)}
+MOVES = {"gibbs": Moves(), "split_merge": Moves(gibbs=False, split_merges=6), "regraft_and_relabel": Moves(gibbs=False)}
 
 
 def cases(worlds):
-    return [(name, move) for name in worlds for move in MOVES if move != "regraft" or name.startswith("ncrp")]
+    return [
+        (name, move) for name in worlds for move in MOVES if move != "regraft_and_relabel" or name.startswith("ncrp")
+    ]
 
 
 def kernel_for(world, data, move):
-    return world.chain(data, MCMC() if move == "regraft" else Gibbs()).kernel
+    return world.chain(data, MCMC() if move == "regraft_and_relabel" else Gibbs()).kernel
 
 
 def moved(kernel, state, moves, stream):
@@ -119,7 +121,7 @@ def test_geweke(name, move):
         for _ in range(2):
             kernel = kernel_for(world, world.draw_data(state, rng), "gibbs")
             gain -= moved(kernel, state, Moves(gibbs=False), stream)[1]
-            kernel.regrafts = move == "regraft"
+            kernel.all_moves = move == "regraft_and_relabel"
             for _ in range(3):
                 state, log_joint = moved(kernel, state, MOVES[move], stream)
             gain += log_joint

@@ -1,0 +1,10 @@
+# Which kernels extrapolate as people do: along a line, and with too little curvature?
+defaults:
+  - override /model: gp
+
+study: extrapolation
+
+grid:
+  model.kernel: [se, linear+se, linear+matern32, linear|polynomial|se]
+  model.length_scale: [1, 3, 10]
+  model.noise: [0.03, 0.1]
