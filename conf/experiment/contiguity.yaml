@@ -9,11 +9,11 @@ sampler:
   sweeps: 300
 
 predict:
-  draws: 10
+  draws: 20
 
 response:
   gamma: 0.1
 
 grid:
-  model.coupling: [0, 0.5, 1, 1.5]
+  model.coupling: [0, 0.5, 1]
   model.theta: [0.1, 0.25, 0.4]

@@ -23,8 +23,8 @@ def square(side, degrees):
 
 
 def bar_and_post():
-    bar, post = np.zeros((2, 16, 16), np.uint8)
-    bar[4:12, 2:14] = post[1:15, 7:9] = 1
+    bar, post = np.zeros((2, 14, 15), np.uint8)
+    bar[3:11, 2:13] = post[1:13, 7] = 1
     return {"whole_bar": bar, "broken_bar": bar & ~post, "post": post, "both": bar | post}
 
 

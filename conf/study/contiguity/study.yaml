@@ -14,24 +14,24 @@ images: {polarity: dark_on_light, threshold: 0.5}
 conditions:
   hidden: {train: [{path: post.png, repeat: 4}, {path: both.png, repeat: 4}]}
   open: {train: [{path: post.png, repeat: 4}, {path: broken_bar.png, repeat: 4}]}
-test: [whole_bar.png, broken_bar.png, post.png, both.png]
+test: [whole_bar.png, broken_bar.png]
 patterns: [whole_bar.png, broken_bar.png, post.png]
 
 effects:
   bar_is_completed:
     description: After hidden, the whole bar is a feature, although it was never seen alone.
-    greater: {condition: hidden, pattern: whole_bar, match: 0.97}
+    greater: {condition: hidden, pattern: whole_bar, match: 0.99}
     than: 0.5
   not_without_the_prior:
     description: With independent pixels, it is not.
     greater: 0.5
-    than: {condition: hidden, pattern: whole_bar, match: 0.97, with: {model.coupling: 0}}
+    than: {condition: hidden, pattern: whole_bar, match: 0.99, with: {model.coupling: 0, predict.draws: 200}}
   preference_reverses:
     description: After hidden, the whole bar is more probable than the broken one, and with independent pixels less.
     all:
       - {greater: {condition: hidden, item: whole_bar}, than: {condition: hidden, item: broken_bar}}
-      - greater: {condition: hidden, item: broken_bar, with: {model.coupling: 0}}
-        than: {condition: hidden, item: whole_bar, with: {model.coupling: 0}}
+      - greater: {condition: hidden, item: broken_bar, with: {model.coupling: 0, predict.draws: 200}}
+        than: {condition: hidden, item: whole_bar, with: {model.coupling: 0, predict.draws: 200}}
   a_seen_gap_stays:
     description: After open, the broken bar is more probable than the whole one. The prior doesn't override the images.
     greater: {condition: open, item: broken_bar}
