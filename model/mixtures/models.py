@@ -148,12 +148,12 @@ class CrossCat(CRPMixture):
     def infer(self, train: Objects, inference: Inference) -> Sampler:
         from thali.model.mixtures.chain import Concentration
         from thali.model.mixtures.views import CrossCatChain
+        from thali.model.partition_chain import chain_settings
 
-        if not isinstance(inference.sampler, Gibbs):
-            raise SettingError("sampler must be mcmc or gibbs for crosscat")
+        settings = chain_settings(inference, "crosscat")
         table, alpha = self._table(train), Concentration(self.alpha, self.alpha_prior)
         view_alpha, columns = Concentration(self.view_alpha, self.view_alpha_prior), self.column_priors(table)
-        kernel = CrossCatChain(table.values, columns, alpha, view_alpha, self.beta_prior, inference.sampler)
+        kernel = CrossCatChain(table.values, columns, alpha, view_alpha, self.beta_prior, settings)
         return MarkovChain(kernel, inference)
 
     def compile(self, inference: Inference) -> None:

@@ -7,10 +7,10 @@ would pay for a whole partition. So views are also split and merged, with their 
 import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import ClassVar
 
 import numpy as np
 
+from thali.model.chain import Stretch
 from thali.model.mixtures.chain import Concentration, MixtureChain, gamma_or_fixed, given_partition
 from thali.model.mixtures.conjugate import Columns
 from thali.model.mixtures.crp import simulate_partition
@@ -18,6 +18,7 @@ from thali.model.mixtures.reassign import CODES, Views, deal_columns, gibbs_colu
 from thali.model.mixtures.subtable import select_cells, select_columns
 from thali.model.mixtures.sweep import Plan, seat_in_turn, sweep_partitions
 from thali.model.protocol import Arrays, Partitions
+from thali.model.reseating import Moves
 from thali.model.settings import Gibbs
 from thali.model.stream import new_stream
 
@@ -36,8 +37,6 @@ def _coded(cells: np.ndarray, levels: int) -> np.ndarray:
 
 
 class CrossCatChain(MixtureChain):
-    move_names: ClassVar[tuple[str, ...]] = ("split_merge", "view_split_merge")
-
     def __init__(
         self,
         values: np.ndarray,
@@ -47,8 +46,8 @@ class CrossCatChain(MixtureChain):
         beta_prior: Sequence[float] | None,
         settings: Gibbs,
     ) -> None:
-        super().__init__(values, columns, alpha, beta_prior, settings)
         self.view_alpha = view_alpha
+        super().__init__(values, columns, alpha, beta_prior, settings)
 
     @cached_property
     def _cells(self) -> np.ndarray:
@@ -58,19 +57,23 @@ class CrossCatChain(MixtureChain):
     def _codes(self) -> np.ndarray:
         return np.array([_coded(*column) for column in zip(self._cells, self.columns.levels, strict=True)])
 
+    def members(self) -> dict[str, int]:
+        return {"columns": self.values.shape[1], "view 1": len(self.values)}
+
     def given(self, arrays: Mapping[str, np.ndarray]) -> Arrays:
         views = given_partition(arrays, "columns", self.values.shape[1])
         labels = [given_partition(arrays, f"view {view + 1}", len(self.values)) for view in range(views.max() + 1)]
-        return {"views": views, "labels": np.array(labels)}
+        return self.complete({"views": views, "labels": np.array(labels)})
 
     def from_prior(self, rng: np.random.Generator) -> Arrays:
         views = simulate_partition(self.values.shape[1], self.view_alpha.value, rng)
         labels = [simulate_partition(len(self.values), self.alpha.value, rng) for _ in range(views.max() + 1)]
-        return {"views": views, "labels": np.array(labels)}
+        return self.complete({"views": views, "labels": np.array(labels)})
 
     def complete(self, partitions: Arrays) -> Arrays:
         one_view = {"views": np.zeros(self.values.shape[1], np.int64)}
-        return one_view | super().complete(partitions) | {"view_alpha": np.array(float(self.view_alpha.value))}
+        own = {"view_alpha": np.array(float(self.view_alpha.value)), "view_moves": np.zeros(2, np.int64)}
+        return one_view | super().complete(partitions) | own
 
     def split_merge_views(self, draw: Arrays, heat: float, rng: np.random.Generator) -> bool:
         """Two columns are drawn: their view is split, or their two views are merged. Returns whether it was accepted.
@@ -125,14 +128,20 @@ class CrossCatChain(MixtureChain):
         for view in range(len(draw["labels"])):
             chosen, state = draw["views"] == view, (draw["labels"][view : view + 1], draw["alphas"][view : view + 1])
             own, theirs = select_columns(columns, chosen)
-            total += sweep_partitions(own, select_cells(self.values, chosen), *state, plan, stream, draw["moves"][0])[0]
+            total += sweep_partitions(own, select_cells(self.values, chosen), *state, plan, stream, draw["moves"])[0]
             draw["prior"][theirs] = own.prior
         return total
 
-    def update(self, draw: Arrays, plan: Plan, rng: np.random.Generator) -> float:
-        if plan.split_merges and len(draw["views"]) > 1:
-            draw["moves"][1] += 1, self.split_merge_views(draw, plan.heat, rng)
-        return self.update_columns(draw, plan.heat, rng) + self.update_rows(draw, plan, rng)
+    def update(self, draw: Arrays, moves: Moves, stream: np.ndarray) -> float:
+        rng = np.random.default_rng(stream)
+        if moves.split_merges and len(draw["views"]) > 1:
+            draw["view_moves"] += 1, self.split_merge_views(draw, moves.heat, rng)
+        return self.update_columns(draw, moves.heat, rng) + self.update_rows(draw, self.plan(moves), rng)
+
+    def run(self, draw: Arrays, temperatures: np.ndarray, rng: np.random.Generator) -> Stretch:
+        stretch = super().run(draw, temperatures, rng)
+        counts = {"view_split_merge": stretch.last["view_moves"] - draw["view_moves"]}
+        return stretch._replace(moves={**stretch.moves, **counts}) if stretch.moves else stretch
 
     def measure(self, draw: Arrays) -> dict[str, float]:
         """Views have no lasting identity, so `n_clusters` and `alpha` are means over the columns, of their views'."""
