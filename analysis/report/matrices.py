@@ -18,6 +18,7 @@ MOST_NAMES = 60  # along one side of a chart
 MOST_BOUNDARIES = 60
 MOST_PANELS = 12
 MOST_VIEWS = 6
+TALL = 5  # rows a column
 INCHES_A_NAME = 0.14
 SHADES = matplotlib.colormaps["Greys"].with_extremes(bad="#f6e7c8")
 
@@ -75,6 +76,9 @@ def _figure(rows: Side, columns: Side, margins: float = 1.3) -> Figure:
 
 
 def matrix(values: np.ndarray, rows: Side, columns: Side) -> Picture:
+    """A tall, thin matrix is laid on its side."""
+    if len(rows.names) > TALL * len(columns.names):
+        values, rows, columns = values.T, columns, rows
     figure = _figure(rows, columns)
     draw_matrix(figure.subplots(), values, rows, columns)
     return embed(figure)

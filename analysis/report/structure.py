@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from thali.analysis.inputs import Run, Stimuli
+from thali.analysis.inputs import Run, Stimuli, target_levels
 from thali.analysis.report import matrices, targets
 from thali.analysis.report.focus import Focus, shown_conditions
 from thali.analysis.report.learned import MOST_FEATURES, Strip, clustered_images
@@ -62,6 +62,14 @@ def _best_partitions(cell: Focus, condition: str) -> dict[str, np.ndarray]:
     return dict(zip(rows["partition"], rows["clusters"], strict=True))
 
 
+def _labels(stimuli: Stimuli) -> list[str]:
+    """Each object's label where the study has labels, and otherwise its name."""
+    own, levels = targets.outcomes(stimuli), target_levels(stimuli)
+    if own is None or not levels:
+        return list(stimuli.train_names)
+    return [levels[int(level)] if level >= 0 else "unlabelled" for level in own]
+
+
 def _charts(
     run: Run, stimuli: Stimuli, cell: Focus, condition: str, partitions: dict[str, np.ndarray]
 ) -> Iterator[Chart]:
@@ -85,8 +93,8 @@ def _charts(
     if len(expectations):
         yield Chart(targets.intervals(expectations), "Predictive means, with two standard deviations.")
     if levels:
-        caption = "The tree, with the number of objects at each leaf and their names."
-        yield Chart(tree([partitions[name] for _, name in levels], stimuli.train_names), caption)
+        caption = "The tree, with the number of objects at each leaf and their labels or names."
+        yield Chart(tree([partitions[name] for _, name in levels], _labels(stimuli)), caption)
     elif "columns" in partitions:
         yield Chart(
             matrices.views(stimuli, partitions), "The largest views, each with its own clusters of the objects."

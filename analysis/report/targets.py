@@ -21,6 +21,11 @@ def _in_order_of_appearance(clusters: np.ndarray) -> np.ndarray:
     return pd.factorize(clusters)[0]
 
 
+def outcomes(stimuli: Stimuli) -> np.ndarray | None:
+    """Each training object's first target, or its label."""
+    return stimuli.train[:, stimuli.targets[0]] if stimuli.targets else stimuli.labels
+
+
 def over_trials(stimuli: Stimuli, forecasts: pd.DataFrame, clusters: np.ndarray | None) -> Picture:
     """From the top: what each trial showed, the cause that it was put down to, and what was expected of it."""
     cues = [place for place in range(len(stimuli.columns)) if place not in stimuli.targets][:MOST_CUES]
@@ -43,7 +48,7 @@ def over_trials(stimuli: Stimuli, forecasts: pd.DataFrame, clusters: np.ndarray 
 
 def _draw_forecasts(panel: Axes, stimuli: Stimuli, forecasts: pd.DataFrame) -> None:
     names = target_levels(stimuli)
-    outcomes = stimuli.train[:, stimuli.targets[0]] if stimuli.targets else stimuli.labels
+    observed = outcomes(stimuli)
     target = f"{stimuli.columns[stimuli.targets[0]].name} = " if stimuli.targets else ""
     levels = forecasts["level"].unique()
     for level, colour in zip(levels[-1:] if len(levels) == 2 else levels, COLOURS, strict=False):
@@ -52,8 +57,8 @@ def _draw_forecasts(panel: Axes, stimuli: Stimuli, forecasts: pd.DataFrame) -> N
         name = label(target + (names[level] if level < len(names) else str(level)))
         panel.plot(own["trial"], value, ".-", color=colour, ms=4, lw=1, label=f"forecast of {name}")
         panel.fill_between(own["trial"], value - error, value + error, color=colour, alpha=0.2, lw=0)
-        if outcomes is not None:
-            trials = np.flatnonzero(outcomes == level)
+        if observed is not None:
+            trials = np.flatnonzero(observed == level)
             panel.plot(trials, np.full(len(trials), 1.08), "v", color=colour, ms=4, label=f"trials with {name}")
     panel.set(xlabel="trial", ylabel="probability", ylim=(-0.03, 1.15), xlim=(-0.5, len(stimuli.train) - 0.5))
     panel.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -66,7 +71,7 @@ def is_curve(stimuli: Stimuli) -> bool:
 
 
 def curve(stimuli: Stimuli, expectations: pd.DataFrame | None = None, clusters: np.ndarray | None = None) -> Picture:
-    figure, (panel,) = panels(1, 1, 2.8, widest=4.9)
+    figure, (panel,) = panels(1, 1, 2.8, widest=4.8)
     if expectations is not None and stimuli.test is not None:
         own = expectations.set_index("item").loc[list(stimuli.test_names)].assign(x=stimuli.test[:, 0]).sort_values("x")
         panel.plot(own["x"], own["mean"], color=COLOURS[0], marker="." if len(own) < 3 else "", label="model")
