@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from thali.pipeline.execution.executor import compile_for
 from thali.pipeline.execution.ray_start import usable_cores
 from thali.pipeline.execution.worker import Assignment, Batch, work
-from thali.pipeline.manifest import load_manifest
+from thali.pipeline.manifest import load_manifest, manifest_path
 from thali.pipeline.prepared import Prepared
 from thali.pipeline.store.checkpoints import Checkpoints
 from thali.pipeline.store.contents import Contents, scan
@@ -56,9 +56,18 @@ def show_status(store: Store) -> Counts:
     for job in jobs:
         left = f", about {duration(job.seconds_left)}" if job.seconds_left is not None else ""
         say(f"Running: process {job.pid} on {job.host}, with {counted(job.tasks_left, 'task')} to go{left}")
+    advice = f" To go on: {manifest.command}" if manifest.command else ""
     if not jobs and counts.done < counts.total:
-        say("No job is running tasks now." + (f" To go on: {manifest.command}" if manifest.command else ""))
+        say(f"No job is running tasks now.{advice}")
+    elif not jobs and not _is_reported(store):
+        more = ", and its search may add tasks" if manifest.search else ""
+        say(f"The tables and report are not written yet{more}.{advice}")
     return counts
+
+
+def _is_reported(store: Store) -> bool:
+    report = store.out / "report.html"
+    return report.exists() and report.stat().st_mtime >= manifest_path(store).stat().st_mtime
 
 
 def show_plan(run: Prepared) -> Estimate:

@@ -23,7 +23,7 @@ from thali.analysis.sensitivity.tables import Analysis
 
 MOST_ANALYSES, MOST_CHARTED, MOST_LISTED, MOST_MAPS = 6, 9, 60, 9
 MOST_POINTS = 600
-MARKS = {
+MARKS: dict[int, dict[str, Any]] = {
     regions.HOLDS: {"label": "holds", "marker": "o", "color": COLOURS[0]},
     regions.UNCLEAR: {"label": "not shown", "marker": "s", "color": "#aab2bc"},
     regions.REVERSED: {"label": "reversed", "marker": "X", "color": COLOURS[1]},
@@ -134,7 +134,7 @@ def _maps(design: Design, analysis: Analysis, effects: list[str]) -> Picture:
         x, y = sorted(np.argsort(-change, kind="stable")[:2])
         units, outcome = analysis.units[::step], analysis.outcomes[effect].to_numpy()[::step]
         for value, style in MARKS.items():
-            panel.scatter(*units[outcome == value][:, [x, y]].T, s=18, lw=0, alpha=0.8, **style)
+            panel.scatter(units[outcome == value, x], units[outcome == value, y], s=18, lw=0, alpha=0.8, **style)
         panel.set(xlabel=keys[x], ylabel=keys[y], xlim=(-0.04, 1.04), ylim=(-0.04, 1.04))
         panel.set_title(f"{label(effect)}: {percent(own['share'].iloc[0])}", fontsize=9)
         panel.set_xticks(*_ticks(design.parameters[keys[x]]))

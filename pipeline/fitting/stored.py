@@ -10,8 +10,7 @@ from thali.analysis.fitting.questions import Questions, locate
 from thali.analysis.fitting.responses import Responses, arrange
 from thali.analysis.fitting.search import Search
 from thali.analysis.fitting.signals import read_outputs, source_table
-from thali.analysis.fitting.tables import SCHEMAS, as_arrow
-from thali.analysis.schemas import SCHEMAS as SWEEP_SCHEMAS
+from thali.analysis.fitting.tables import as_arrow
 from thali.pipeline import summary
 from thali.pipeline.errors import InputError
 from thali.pipeline.files import write_text, writing
@@ -55,7 +54,7 @@ def publish(store: Store, tables: Mapping[str, pd.DataFrame], report: str, warni
     for name, table in tables.items():
         with writing(summary.table_path(store.out, name)) as file:
             pq.write_table(as_arrow(name, table), file, compression="zstd")
-    for name in {*SCHEMAS, *SWEEP_SCHEMAS} - set(tables):
+    for name in set(summary.table_names(store.out)) - set(tables):
         summary.table_path(store.out, name).unlink(missing_ok=True)
     write_text(summary.report_path(store.out), report)
     for warning in warnings:
