@@ -1,28 +1,83 @@
 """Every shipped experiment, through the real command, cut short."""
 
+import os
 from importlib.resources import files
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from tests.pipeline.helpers import prepare, thali
-from thali.model.settings import ChainSettings
+from tests.pipeline.helpers import thali
+from thali.model.settings import ChainSettings, Particle
+from thali.pipeline.commands import prepare
+from thali.pipeline.config.request import Request
+from thali.pipeline.errors import InputError
+from thali.pipeline.several import experiments_in
 
-EXPERIMENTS = sorted(path.name.removesuffix(".yaml") for path in (files("thali.conf") / "experiment").iterdir())
+SHIPPED = sorted(path.name.removesuffix(".yaml") for path in (files("thali.conf") / "experiment").iterdir())
+SETS = {
+    name: members for name in SHIPPED if (members := experiments_in(Request.from_arguments([f"experiment={name}"], [])))
+}
+EXPERIMENTS = [name for name in SHIPPED if name not in SETS]
+FILES = {
+    "alien_figures": ("human.path", "alien_figures/human_data_categorization_exp.csv"),
+    "extinction": ("human.path", "extinction/pilot_raw_data_long.csv"),
+    "functions": ("human.path", "functions/function_estimation_responses.dat"),
+    "kinship": ("data.path", "tables/alyawarra_ones.csv"),
+    "scenes_people": ("human.path", "scenes/test_trials.csv"),
+    "six_types": ("human.path", "six_types/nosof94tld.rda"),
+    "structure": ("data.path", "tables/50animalbindat.mat"),
+}
+SHORT = {
+    "run": [],
+    "fit": ["fit.points=6", "fit.rounds=0", "fit.repeats=2", "fit.folds=2"],
+    "recover": ["fit.points=8", "recover.participants=4"],
+    "sensitivity": ["sensitivity.samples=8", "sensitivity.trajectories=4"],
+}
+MAIN_TABLE = {"run": "cells", "fit": "comparison", "recover": "recovery", "sensitivity": "sensitivity"}
 
 
-@pytest.mark.parametrize("name", EXPERIMENTS)
+def arguments(name):
+    if name not in FILES:
+        return [f"experiment={name}"]
+    key, file = FILES[name]
+    if not (path := Path(os.environ.get("THALI_TEST_DATA", "")) / file).is_file():
+        pytest.skip(f"needs {file} under THALI_TEST_DATA")
+    return [f"experiment={name}", f"{key}={path.resolve()}"]
+
+
+def prepared(*words):
+    return prepare(Request.from_arguments(words, []))
+
+
+def test_sets_name_shipped_experiments():
+    assert SETS and all(set(members) <= set(EXPERIMENTS) for members in SETS.values())
+
+
+@pytest.mark.parametrize("name", [name for name in EXPERIMENTS if name not in FILES])
 def test_it_plans(name):
-    assert prepare(f"experiment={name}").plan.tasks
+    assert prepared(*arguments(name)).plan.tasks
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_it_asks_for_its_file(name):
+    with pytest.raises(InputError, match=FILES[name][0]):
+        prepared(f"experiment={name}")
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", EXPERIMENTS)
 def test_it_runs(name, tmp_path):
-    tasks = prepare(f"experiment={name}").plan.tasks
-    chains = {isinstance(task.job.inference.sampler, ChainSettings) for task in tasks}
-    short = ["sampler.sweeps=10", "sampler.burn_in=5"] * (True in chains) + ["sampler.particles=5"] * (False in chains)
-    done = thali("run", f"experiment={name}", "chains=2", "predict.draws=2", *short, cwd=tmp_path)
+    whole = prepared(*arguments(name))
+    verb, samplers = whole.experiment.request.verb, {task.job.inference.sampler for task in whole.plan.tasks}
+    short = [*SHORT[verb], "chains=2", "predict.draws=2", "executor=local"]
+    if any(isinstance(task.job.inference.sampler, ChainSettings) and task.chain for task in whole.plan.tasks):
+        short += ["sampler.sweeps=10", "sampler.burn_in=5"]
+    if any(isinstance(sampler, Particle) for sampler in samplers):
+        short += ["sampler.particles=5"]
+    done = thali(verb, *arguments(name), *short, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     out = tmp_path / "runs" / name
-    assert pd.read_parquet(out / "summary" / "cells.parquet")["complete"].all() and (out / "report.html").exists()
+    table = pd.read_parquet(out / "summary" / f"{MAIN_TABLE[verb]}.parquet")
+    assert len(table) and (out / "report.html").exists()
+    assert verb != "run" or table["complete"].all()
