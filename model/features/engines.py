@@ -1,6 +1,7 @@
 """Which engine runs a model, and what neither can do. Importing this imports no kernel."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -67,11 +68,13 @@ def predict_pixels(
 
 
 def compile_engine(design: Design, inference: Inference) -> None:
-    if design.packed:
+    """The packed engine helps the general one's search, where it has the transformations."""
+    searches = getattr(inference.sampler, "init", None) == "search"
+    if design.packed or (searches and design.transformations.is_group):
         from thali.model.features.warm_up import warm_up
 
-        warm_up(inference)
-    else:
+        warm_up(inference if design.packed else replace(inference, draws=0))
+    if not design.packed:
         from thali.model.features.general.chain import warm_up_general
 
         warm_up_general(inference.draws > 0)

@@ -10,7 +10,7 @@ from thali.model.features.design import Design
 from thali.model.features.engines import compile_engine, make_sampler, predict_pixels
 from thali.model.features.ownership import Ownership
 from thali.model.features.pixels import Pixels, as_pixels, log_cells, read_pixels
-from thali.model.features.simulate import World, chances_on, simulate
+from thali.model.features.simulate import chances_on, simulate, unpack_world
 from thali.model.features.spec import PARAMETERS, Spec
 from thali.model.features.transformations import EDGES, TRANSLATIONS, Amounts, Transformations, read_amounts
 from thali.model.flat import LABEL_BITS, predict_answers, require_alike
@@ -110,10 +110,7 @@ class IBP(Model):
         return predict_pixels(self.design(), draws, items, new_features, rng)
 
     def _chances_on(self, train: Pixels, draw: Arrays) -> np.ndarray:
-        from thali.model.features.bits import unpack
-
-        world = World(draw["parameters"][0], draw["placement"], unpack(draw["images"], train.values.shape[1]))
-        return chances_on(self.design(), train.shape, world)
+        return chances_on(self.design(), train.shape, unpack_world(draw, train.values.shape[1]))
 
     def compile(self, inference: Inference) -> None:
         compile_engine(self.design(), inference)

@@ -1,5 +1,6 @@
 """Draws from the prior, and what a state says of each pixel."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,13 @@ class World(NamedTuple):
     parameters: np.ndarray
     placement: np.ndarray  # (features, objects): a transformation, or −1
     images: np.ndarray  # (features, pixels)
+
+
+def unpack_world(draw: Mapping[str, np.ndarray], pixels: int) -> World:
+    """From a draw of either engine."""
+    from thali.model.features.bits import unpack
+
+    return World(draw["parameters"][0], draw["placement"], unpack(draw["images"], pixels))
 
 
 def draw_world(design: Design, shape: tuple[int, ...], pixels: int, rng: np.random.Generator) -> World:

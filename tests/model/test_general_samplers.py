@@ -9,6 +9,7 @@ import pytest
 from scipy.special import logsumexp
 from scipy.stats import poisson
 
+from benchmarks.workloads import parts_or_wholes
 from tests.model import exact
 from tests.model.general import CASES, draw_states, pixels
 from tests.model.helpers import assert_same_posterior, finish, finish_in_chunks, infer, only
@@ -138,6 +139,15 @@ def test_births_keep_the_prior_on_images_too_large_to_enumerate():
     counts = workspace.sweep(new_stream(np.random.default_rng(0)), plan, empty, np.ones(400)).traces[:, 100:, 0]
     assert_mean(counts.mean(1), 1.5, "K", within=0.4)
     assert_mean((counts == 0).mean(1), poisson.pmf(0, 1.5), "P(K = 0)")
+
+
+@pytest.mark.parametrize(("theta", "features"), [(0.05, 6), (0.25, 4)])
+def test_the_search_finds_the_better_mode_despite_missing_cells(theta, features):
+    rng = np.random.default_rng(0)
+    values = parts_or_wholes(rng).reshape(16, -1).astype(np.int8)
+    values[rng.random(values.shape) < 0.1] = MISSING
+    sampler = make_sampler(IBP(theta=theta).design(), Pixels(values, (38, 38)), Inference(MCMC(sweeps=10)))
+    assert np.median(finish(sampler).traces["n_features"]) == features
 
 
 @pytest.mark.parametrize(("condition", "learned"), [("rotation", "n_rotating"), ("size", "n_scaling")])

@@ -7,7 +7,7 @@ import numpy as np
 from thali.model.features.chain import BuffetChain
 from thali.model.features.design import Design
 from thali.model.features.general.predict import predict
-from thali.model.features.general.search import grow
+from thali.model.features.general.search import grow_with_help
 from thali.model.features.general.sweep import FIRST_TYPE
 from thali.model.features.general.workspace import GeneralWorkspace
 from thali.model.features.pixels import Pixels
@@ -39,7 +39,7 @@ class GeneralChain(BuffetChain):
         return plan._replace(tries=plan.tries / 2 + tries(MOVES)) if isinstance(self.settings, MCMC) else plan
 
     def _grow(self) -> Grow:
-        return partial(grow, self.workspace)
+        return partial(grow_with_help, self.design, self.pixels, self.workspace)
 
     def _sweep(self, stream: np.ndarray, plan: Plan, draw: Population, heat: np.ndarray, age: int) -> Record:
         return self.workspace.sweep(stream, plan, draw, heat, age)

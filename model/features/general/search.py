@@ -1,11 +1,21 @@
-"""How the general engine grows features in the start-up search: one at a time, each the best of many births."""
+"""How the general engine grows features in the start-up search: one at a time, each the best of many births.
+
+That seldom finds the parts that wholes share. The packed engine's search does, so it is asked too where it can be.
+"""
+
+from functools import partial
 
 import numpy as np
 
+from thali.model.features import search as packed
+from thali.model.features.design import Design
 from thali.model.features.general.workspace import GeneralWorkspace
+from thali.model.features.pixels import MISSING, Pixels
 from thali.model.features.plan import Move, Plan, tries
 from thali.model.features.population import Population, take
 from thali.model.features.search import FIXED, Candidate
+from thali.model.features.simulate import chances_on, unpack_world
+from thali.model.features.workspace import Workspace
 
 _BIRTH = Plan(FIXED, tries({Move.BIRTH_DEATH: 1}))
 _POLISH = Plan(FIXED, tries({Move.REGROW: 2, Move.SPLIT_MERGE: 2}), owners=True, shifts=True, images=True)
@@ -14,8 +24,8 @@ MOST_FEATURES_ADDED = 200
 
 
 def grow(workspace: GeneralWorkspace, stream: np.ndarray, draw: Population) -> Candidate:
-    # A birth must guess how its first owner transforms it, so more transformations call for more births.
-    copies = np.zeros(8 + 4 * min(workspace.shifts, 12), int)
+    # A birth must guess how its first owner transforms it, unless all ways are alike, as in a group.
+    copies = np.zeros(12 if workspace.transformations.is_group else 8 + 4 * min(workspace.shifts, 12), int)
     for _ in range(MOST_FEATURES_ADDED):
         count = len(draw.images)
         draw = workspace.sweep(stream, _BIRTH, take(draw, copies), np.ones(1), summed_out=True).best
@@ -24,3 +34,17 @@ def grow(workspace: GeneralWorkspace, stream: np.ndarray, draw: Population) -> C
             break
     record = workspace.sweep(stream, _SETTLE, draw, np.ones(2), summed_out=True)
     return Candidate(record.traces[0, -1, 1], record.last)
+
+
+def grow_with_help(
+    design: Design, pixels: Pixels, workspace: GeneralWorkspace, stream: np.ndarray, draw: Population
+) -> Candidate:
+    """From nothing, also grow on from the packed search, which ignores the coupling and has missing cells guessed."""
+    own, placing = grow(workspace, stream, draw), design.transformations
+    if len(draw.images) or not placing.is_group or (pixels.labelled and placing.translations != "none"):
+        return own
+    guessed = chances_on(design, pixels.shape, unpack_world(own.draw._asdict(), workspace.pixels)) > 0.5
+    filled = pixels._replace(values=np.where(pixels.values == MISSING, guessed, pixels.values))
+    helper = Workspace(filled.images, placing.translations, design.spec.ownership)
+    found = packed.search(partial(packed.grow, helper), draw, np.random.default_rng(stream))
+    return max(own, grow(workspace, stream, found), key=lambda candidate: candidate.score)
