@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from thali.analysis.fitting.responder import Responder
 from thali.analysis.fitting.responses import Responses, Rows
-from thali.analysis.fitting.surface import Responder, Surface
+from thali.analysis.fitting.surface import Surface
 
 BINS, FEWEST_IN_A_BIN = 5, 3
 

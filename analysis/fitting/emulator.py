@@ -24,9 +24,11 @@ class Emulator:
     lengths: np.ndarray
     noise: float
     used: np.ndarray  # (points,): those that carry weight
+    complete: bool = False  # every possible setting is a point, and was computed exactly
 
     @classmethod
-    def fit(cls, points: np.ndarray, signals: np.ndarray) -> "Emulator":
+    def fit(cls, points: np.ndarray, signals: np.ndarray, exact: bool = False) -> "Emulator":
+        """`exact` says that the signals have no Monte Carlo error, so that the emulator must pass through them."""
         count, dimensions = points.shape
         used, scatter = np.ones(count, bool), _scatter(signals)
         if not (dimensions and count > 2 and scatter.any()):
@@ -37,8 +39,9 @@ class Emulator:
             spread = (np.linalg.inv(system)[:-1, :-1] * scatter).sum()
             return (count - 1) * np.log(max(spread, 1e-300)) + np.linalg.slogdet(system)[1]
 
-        limits = np.log([NOISES, *[LENGTHS] * dimensions])
+        limits = np.log([NOISES[:1] * 2 if exact else NOISES, *[LENGTHS] * dimensions])
         starts = (np.log([noise, *[length] * dimensions]) for noise, length in [(0.1, 1.0), (1e-4, 2.0), (1e-4, 0.3)])
+        starts = (np.clip(start, *limits.T) for start in starts)
         found = (minimize(misfit, start, method="L-BFGS-B", bounds=limits, options={"eps": 1e-4}) for start in starts)
         best = np.exp(min(found, key=lambda result: result.fun).x)
         return cls(points, signals, best[1:], best[0], used)
@@ -64,14 +67,14 @@ class Emulator:
     def without_each_part(self) -> list["Emulator"]:
         """For a jackknife, which shows both Monte Carlo error and the gaps between points."""
         count, dimensions = self.points.shape
-        if not dimensions or count < PARTS:
+        if self.complete or not dimensions or count < PARTS:
             return []
         part = np.argsort(np.argsort(self.points[:, self.lengths.argmin()], kind="stable")) % PARTS
         return [Emulator(self.points, self.signals, self.lengths, self.noise, part != out) for out in range(PARTS)]
 
     def error(self) -> float:
         """The error in predicting each point from the others, as a share of the signals' standard deviation."""
-        if not (self.points.shape[1] and len(self.points) > 2 and self.signals.std() > 0):
+        if self.complete or not (self.points.shape[1] and len(self.points) > 2 and self.signals.std() > 0):
             return 0.0
         precision = self._inverse[:-1, :-1]
         squares = np.diag(precision @ _scatter(self.signals) @ precision) / np.diag(precision) ** 2

@@ -10,8 +10,9 @@ from scipy.stats import t
 from thali.analysis.fitting.bounds import Bounds
 from thali.analysis.fitting.importance import Sample, effective, normalised, resample
 from thali.analysis.fitting.pooling import Population, pool
+from thali.analysis.fitting.responder import Responder
 from thali.analysis.fitting.responses import Responses
-from thali.analysis.fitting.surface import Responder, Surface
+from thali.analysis.fitting.surface import Surface
 
 QUANTILES = np.array([0.5, 0.025, 0.975])
 ENOUGH, ENOUGH_POOLED, DRAWS = 400, 250, 128
@@ -52,7 +53,7 @@ def estimate_group(
 
 
 def _sample(surface: Surface, stages: int, rng: np.random.Generator) -> Sample:
-    return Sample(surface.log_likelihood, surface.responder.dimensions, rng).adapt(ENOUGH, stages)
+    return Sample(surface.rough_log_likelihood, surface.responder.dimensions, rng).adapt(ENOUGH, stages)
 
 
 def _estimate(surface: Surface, sample: Sample, population: Population | None) -> Estimate:
@@ -61,7 +62,7 @@ def _estimate(surface: Surface, sample: Sample, population: Population | None) -
     best, log_likelihood = surface.maximise(ndtr(sample.z[None, sample.log_likelihoods.argmax()]))
     draws = resample(sample.z, weights, DRAWS)
     variance = np.maximum(weights @ (sample.z - weights @ sample.z) ** 2, 1e-24)
-    from_simulation = _simulation_variance(surface, draws)
+    from_simulation = _simulation_variance(surface, draws[::2], variance)
     from_people = _variance_across_people(surface, resample(sample.z, weights, 3 * DRAWS))
     widening = np.sqrt((np.maximum(variance, from_people) + from_simulation) / variance)
     interval = _interval(sample.z, weights, widening)
@@ -84,12 +85,14 @@ def _shifts(z: np.ndarray, changes: np.ndarray) -> np.ndarray:
     return changes @ (z - z.mean(0)) / len(z)
 
 
-def _simulation_variance(surface: Surface, z: np.ndarray) -> np.ndarray:
-    """A jackknife over the simulated points."""
+def _simulation_variance(surface: Surface, z: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """A jackknife over the simulated points: to first order, or by finding each mode where shifts are too large."""
     others = surface.responder.emulator.without_each_part
     if not others:
         return np.zeros(z.shape[1])
     shifts = _shifts(z, np.array([surface.log_likelihood(ndtr(z), emulator) for emulator in others]))
+    if (shifts.var(0) > variance).any():
+        shifts = np.array([surface.mode(z.mean(0), emulator) for emulator in others])
     return (len(others) - 1) * shifts.var(0)
 
 

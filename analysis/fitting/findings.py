@@ -141,8 +141,8 @@ def _about_precision(estimates: pd.DataFrame) -> Iterator[str]:
         )
     if fits := estimates["participant"][estimates["effective_draws"] < FEWEST_DRAWS].nunique(dropna=False):
         yield (
-            f"the intervals of {fits:,} {'fit' if fits == 1 else 'fits'} rest on fewer than {FEWEST_DRAWS} `effective_draws`, and may be too narrow. "
-            "Fix parameters that trade off against each other."
+            f"the intervals of {fits:,} {'fit' if fits == 1 else 'fits'} rest on fewer than {FEWEST_DRAWS} "
+            "`effective_draws`, and may be too narrow. Fix parameters that trade off against each other."
         )
 
 

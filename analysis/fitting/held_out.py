@@ -11,8 +11,9 @@ from scipy.special import ndtr
 
 from thali.analysis.fitting.importance import Sample, normalised, resample
 from thali.analysis.fitting.pooling import pool
+from thali.analysis.fitting.responder import Responder
 from thali.analysis.fitting.responses import Responses, Rows
-from thali.analysis.fitting.surface import Responder, Surface
+from thali.analysis.fitting.surface import Surface
 from thali.analysis.montecarlo import log_mean_exp
 
 ENOUGH, DRAWS = 64, 64
@@ -47,7 +48,7 @@ def fit_without(
 
     def sample(rows: Rows, stages: int) -> Sample:
         surface = Surface(responder, rows.take(rows.fold != fold))
-        return Sample(surface.log_likelihood, responder.dimensions, rng).adapt(ENOUGH, stages)
+        return Sample(surface.rough_log_likelihood, responder.dimensions, rng).adapt(ENOUGH, stages)
 
     samples = [sample(rows, STAGES) for rows in responses.fitted.by_person()]
     population = pool(samples, ENOUGH) if "pooled" in levels else None

@@ -4,6 +4,7 @@ A prediction is the chance of each option, (stimuli, options, settings), or for 
 (stimuli, settings). With probability `response.lapse`, a response is uniform over all that are allowed instead.
 """
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -61,12 +62,13 @@ def evidence_for_second(signals: np.ndarray) -> np.ndarray:
     return signals[:, 1] - signals[:, 0] if signals.shape[1] == 2 else signals[:, 0]
 
 
-def log_chance_of_two(scale: Scale, evidence: np.ndarray, signs: np.ndarray, values: Values) -> np.ndarray:
-    """A shortcut for two options, from the evidence for the one given, which it overwrites. The second's sign is +1."""
+def log_chance_of_two(scale: Scale, evidence: np.ndarray, response: np.ndarray, values: Values) -> np.ndarray:
+    """What `option_chances` gives for the response, where there are two options. It overwrites the evidence."""
     if scale.likelihood == "yes_no":
-        evidence -= signs * values["criterion"]
-    evidence *= -values["slope" if scale.likelihood == "yes_no" else "gamma"]
-    against = np.exp(np.minimum(evidence, 600, out=evidence), out=evidence)
+        evidence -= values["criterion"]
+    evidence *= values["slope" if scale.likelihood == "yes_no" else "gamma"]
+    evidence *= 1 - 2 * response[:, None]
+    against = np.exp(np.clip(evidence, -40, 0.8 * math.log(np.finfo(evidence.dtype).max), out=evidence), out=evidence)
     against += 1
     chances = np.divide(1 - values["lapse"], against, out=against)
     chances += values["lapse"] / 2
@@ -93,21 +95,27 @@ def log_probability(
     scale: Scale, centre: np.ndarray, response: np.ndarray, se: np.ndarray, values: Values
 ) -> np.ndarray:
     """Of responses on a scale: a density, or where the scale has steps the normal's mass between two thresholds."""
+    if scale.likelihood == "continuous":
+        return log_density(scale, centre, response, values)
     response, noise = response[:, None], values["noise"]
     if scale.likelihood == "means":
         variance = se[:, None] ** 2 + noise**2
         return -0.5 * ((response - centre) ** 2 / variance + np.log(2 * np.pi * variance))
-    if scale.step:
-        level = _nearest_level(scale, response)
-        lower = np.where(level < scale.low + scale.step / 2, -np.inf, _warp(scale, level - scale.step / 2, values))
-        upper = np.where(level > scale.high - scale.step / 2, np.inf, _warp(scale, level + scale.step / 2, values))
-        lower, upper = (lower - centre) / noise, (upper - centre) / noise
-        # Mirrored into the lower tail, where the difference does not cancel.
-        attentive = (1 - values["lapse"]) * (ndtr(np.minimum(upper, -lower)) - ndtr(np.minimum(lower, -upper)))
-    else:
-        height = (1 - values["lapse"]) / (noise * np.sqrt(2 * np.pi))
-        attentive = height * np.exp((response - centre) ** 2 * (-0.5 / noise**2))
-    return np.log(attentive + (values["lapse"] * uniform_chance(scale) + TINY))
+    level = _nearest_level(scale, response)
+    lower = np.where(level < scale.low + scale.step / 2, -np.inf, _warp(scale, level - scale.step / 2, values))
+    upper = np.where(level > scale.high - scale.step / 2, np.inf, _warp(scale, level + scale.step / 2, values))
+    lower, upper = (lower - centre) / noise, (upper - centre) / noise
+    # Mirrored into the lower tail, where the difference does not cancel.
+    mass = ndtr(np.minimum(upper, -lower)) - ndtr(np.minimum(lower, -upper))
+    return np.log((1 - values["lapse"]) * mass + (values["lapse"] * uniform_chance(scale) + TINY))
+
+
+def log_density(scale: Scale, centre: np.ndarray, response: np.ndarray, values: Values) -> np.ndarray:
+    """Of continuous responses, in the precision of the arguments."""
+    exponents = (response[:, None] - centre) ** 2 * (-0.5 / values["noise"] ** 2)
+    np.maximum(exponents, 0.8 * math.log(np.finfo(exponents.dtype).tiny), out=exponents)  # underflow is slow
+    height = (1 - values["lapse"]) / (values["noise"] * math.sqrt(2 * math.pi))
+    return np.log(height * np.exp(exponents, out=exponents) + values["lapse"] * uniform_chance(scale))
 
 
 def uniform_chance(scale: Scale) -> float:

@@ -8,10 +8,11 @@ import pandas as pd
 from thali.analysis import agreement
 from thali.analysis.fitting.estimates import WIDEST, estimate_people
 from thali.analysis.fitting.held_out import cross_validate
+from thali.analysis.fitting.responder import Outputs, Responder
 from thali.analysis.fitting.responses import Responses
 from thali.analysis.fitting.results import HELD_OUT, people_criteria, people_table, stream
 from thali.analysis.fitting.search import Candidate, Search, Unfittable
-from thali.analysis.fitting.surface import Outputs, Responder, Surface
+from thali.analysis.fitting.surface import Surface
 from thali.analysis.fitting.tables import RECOVERY_TABLES, gather
 from thali.analysis.inputs import StudyView
 from thali.analysis.montecarlo import standard_error

@@ -10,9 +10,9 @@ from thali.analysis.fitting.emulator import Emulator
 from thali.analysis.fitting.held_out import cross_validate
 from thali.analysis.fitting.likelihoods import uniform_chance, usual_parameters
 from thali.analysis.fitting.questions import ABSENT, Questions
+from thali.analysis.fitting.responder import Responder
 from thali.analysis.fitting.responses import Responses, Rows
 from thali.analysis.fitting.search import Candidate
-from thali.analysis.fitting.surface import Responder
 
 LEAST_SHARED = 0.5  # of the responses must be to stimuli that someone else also saw
 

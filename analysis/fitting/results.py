@@ -11,9 +11,10 @@ from thali.analysis.fitting.checks import predictive_checks
 from thali.analysis.fitting.estimates import Estimate, estimate_group, estimate_people
 from thali.analysis.fitting.held_out import LEVELS, cross_validate
 from thali.analysis.fitting.references import score_references
+from thali.analysis.fitting.responder import Outputs, Responder
 from thali.analysis.fitting.responses import Responses
 from thali.analysis.fitting.search import Candidate, Search
-from thali.analysis.fitting.surface import Outputs, Responder, Surface
+from thali.analysis.fitting.surface import Surface
 from thali.analysis.fitting.tables import FIT_TABLES, gather
 from thali.analysis.montecarlo import standard_error
 

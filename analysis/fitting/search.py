@@ -1,5 +1,6 @@
 """What a fit was asked and which cells it simulated: with the study and the store, all that its tables need."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -49,11 +50,19 @@ class Candidate:
     denominator: str = "total"  # of the Luce rule over test items: total, best or none
     background: bool = False  # whether an image's probability as independent pixels is divided out
     settings: Mapping[str, object] = field(default_factory=dict)  # what all its cells have
+    exact: bool = False  # its tasks are deterministic
     points: tuple[Point, ...] = ()
 
     @property
     def parameters(self) -> dict[str, Bounds]:
         return {**self.simulated, **self.response}
+
+    @property
+    def distinct_points(self) -> float:
+        """Infinitely many, unless all that is simulated takes whole numbers."""
+        return math.prod(
+            bounds.high - bounds.low + 1 if bounds.whole else math.inf for bounds in self.simulated.values()
+        )
 
     def with_role(self, *roles: str) -> list[Point]:
         return [point for point in self.points if point.role in roles]

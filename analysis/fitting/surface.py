@@ -1,79 +1,22 @@
-"""The likelihood of some responses, as a function of a model's parameters scaled to the unit cube."""
+"""The likelihood of some responses, as a function of a model's parameters."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.sparse import csr_array
+from scipy.special import ndtr
 from scipy.stats import qmc
 
 from thali.analysis.fitting import likelihoods
 from thali.analysis.fitting.emulator import Emulator
-from thali.analysis.fitting.questions import Questions
-from thali.analysis.fitting.responses import Responses, Rows
-from thali.analysis.fitting.search import Candidate, Point, Scale, Unfittable
-from thali.analysis.fitting.signals import signals_of
+from thali.analysis.fitting.responder import Responder
+from thali.analysis.fitting.responses import Rows
 
 CHUNK = 2**18  # responses × settings at a time
 STEP = 1e-5
-
-Outputs = Mapping[int, np.ndarray]  # by cell
-
-
-def _signals(candidate: Candidate, outputs: np.ndarray, responses: Responses) -> np.ndarray:
-    questions = responses.questions
-    return signals_of(outputs - candidate.background * questions.background, questions, responses.scale.likelihood)
-
-
-@dataclass(frozen=True, eq=False)
-class Responder:
-    """A model with its response rule."""
-
-    candidate: Candidate
-    emulator: Emulator
-    questions: Questions
-    scale: Scale
-
-    @classmethod
-    def across(
-        cls, candidate: Candidate, roles: tuple[str, ...], outputs: Outputs, responses: Responses
-    ) -> "Responder":
-        """Emulated from the finished points that have these roles."""
-        planned = candidate.with_role(*roles)
-        points = [point for point in planned if point.cell in outputs]
-        if len(points) < min(len(planned), len(candidate.simulated) + 2):
-            raise Unfittable(
-                f"only {len(points)} of the {len(planned)} points of {candidate.name} are finished, too few to fit. "
-                "Repeat the fit's command: it runs what is missing or has failed."
-            )
-        unit = np.array([[bounds.unit(at.values[key]) for key, bounds in candidate.simulated.items()] for at in points])
-        signals = [_signals(candidate, outputs[at.cell], responses) for at in points]
-        return cls(candidate, Emulator.fit(unit, np.stack(signals, -1)), responses.questions, responses.scale)
-
-    @classmethod
-    def at(cls, candidate: Candidate, point: Point, outputs: Outputs, responses: Responses) -> "Responder":
-        """As simulated at one point, with only the response parameters left free."""
-        signals = _signals(candidate, outputs[point.cell], responses)
-        alone = replace(candidate, simulated={})
-        return cls(alone, Emulator.at_one_point(signals), responses.questions, responses.scale)
-
-    @property
-    def dimensions(self) -> int:
-        return len(self.candidate.simulated) + len(self.candidate.response)
-
-    def weights(self, unit: np.ndarray, emulator: Emulator | None = None) -> np.ndarray:
-        simulated = unit[:, : len(self.candidate.simulated)].copy()
-        for place, bounds in enumerate(self.candidate.simulated.values()):
-            if bounds.whole:
-                simulated[:, place] = bounds.unit(bounds.values(simulated[:, place]))
-        return (emulator or self.emulator).weights(simulated)
-
-    def values(self, unit: np.ndarray) -> likelihoods.Values:
-        free = zip(self.candidate.response.items(), unit.T[len(self.candidate.simulated) :], strict=True)
-        values = {key: np.array(value, float) for key, value in self.candidate.fixed.items()}
-        values |= {key: bounds.values(column) for (key, bounds), column in free}
-        return {key.removeprefix("response."): value for key, value in values.items()}
+FARTHEST_Z = 5.0
 
 
 class Surface:
@@ -94,12 +37,9 @@ class Surface:
         self._stimulus = np.searchsorted(stimuli, rows.stimulus)
         pairs = self._stimulus + 1j * np.nan_to_num(rows.response)
         _, self._distinct, self._pair = np.unique(pairs, return_index=True, return_inverse=True)
-        self._for_given = None
-        if scale.categorical and self._signals.shape[1] <= 2 and (self._offered is None or self._offered.all()):
-            self._signs = 2 * rows.response[self._distinct, None] - 1
-            self._for_given = (
-                self._signs * likelihoods.evidence_for_second(self._signals)[self._stimulus[self._distinct]]
-            )
+        self._given = rows.response[self._distinct]
+        full = self._offered is None or self._offered.all()
+        self._two_options = scale.categorical and self._signals.shape[1] <= 2 and full
         self._whole = self.sums(np.zeros(len(pairs), int), 1)
 
     def sums(self, part: np.ndarray, parts: int) -> csr_array:
@@ -115,6 +55,35 @@ class Surface:
 
     def log_likelihood(self, unit: np.ndarray, emulator: Emulator | None = None) -> np.ndarray:
         return self.log_likelihoods(unit, self._whole, emulator)[0]
+
+    def rough_log_likelihood(self, unit: np.ndarray) -> np.ndarray:
+        """In single precision where that is faster and lapses keep it from underflow: for weights, not for slopes."""
+        responder, scale = self.responder, self.responder.scale
+        values = {name: value.astype(np.float32) for name, value in responder.values(unit).items()}
+        near_zero = abs(scale.low) < 100 * scale.span
+        drawn = scale.likelihood == "continuous" and responder.questions.form == "value" and near_zero
+        if not ((self._two_options or drawn) and len(self._given) and values["lapse"].all()):
+            return self.log_likelihood(unit)
+        linear, given, counts = self._single_precision
+        weights, total = responder.weights(unit).astype(np.float32), np.zeros(len(unit))
+        size = max(1, CHUNK // 4 // len(unit))
+        for part in (slice(at, at + size) for at in range(0, len(given), size)):
+            signals = linear[part] @ weights
+            if drawn:
+                centre = values["intercept"] + values["slope"] * signals
+                total += counts[part] @ likelihoods.log_density(scale, centre, given[part], values)
+            else:
+                total += counts[part] @ likelihoods.log_chance_of_two(scale, signals, given[part], values)
+        return total
+
+    @cached_property
+    def _linear(self) -> np.ndarray:
+        """(responses, points): the one signal that a response depends on, where there is only one."""
+        return likelihoods.evidence_for_second(self._signals)[self._stimulus[self._distinct]]
+
+    @cached_property
+    def _single_precision(self) -> list[np.ndarray]:
+        return [array.astype(np.float32) for array in (self._linear, self._given, self._whole.toarray()[0])]
 
     def log_probabilities(self, unit: np.ndarray) -> np.ndarray:
         """(responses, settings)"""
@@ -133,19 +102,16 @@ class Surface:
 
     def maximise(self, starts: np.ndarray) -> tuple[np.ndarray, float]:
         """The best setting that a climb from any of these reaches, and its log likelihood."""
-        dimensions = starts.shape[1]
-        if not dimensions:
+        if not starts.shape[1]:
             return starts[0], float(self.log_likelihood(starts[:1])[0])
 
-        def downhill(unit: np.ndarray) -> tuple[float, np.ndarray]:
-            steps = np.where(unit > 0.5, -STEP, STEP)
-            logs = self.log_likelihood(np.vstack([unit, unit + np.diag(steps)]))
-            return -logs[0], (logs[0] - logs[1:]) / steps
+        return max((_climb(self.log_likelihood, start, 0, 1) for start in starts), key=lambda found: found[1])
 
-        limits, options = [(0, 1)] * dimensions, {"ftol": 1e-7, "maxfun": 150}
-        found = (minimize(downhill, at, jac=True, method="L-BFGS-B", bounds=limits, options=options) for at in starts)
-        best = min(found, key=lambda result: result.fun)
-        return best.x, -float(best.fun)
+    def mode(self, start: np.ndarray, emulator: Emulator) -> np.ndarray:
+        """Of the posterior of z = Φ⁻¹(unit)."""
+        return _climb(
+            lambda z: self.log_likelihood(ndtr(z), emulator) - (z**2).sum(1) / 2, start, -FARTHEST_Z, FARTHEST_Z
+        )[0]
 
     def search(self, tries: int, climbs: int) -> tuple[np.ndarray, float]:
         """`maximise`, from the best few of some points spread over the whole cube."""
@@ -172,14 +138,29 @@ class Surface:
 
     def _logs(self, unit: np.ndarray, emulator: Emulator | None) -> np.ndarray:
         scale, values = self.responder.scale, self.responder.values(unit)
-        if self._for_given is not None:
-            evidence = self._for_given @ self.responder.weights(unit, emulator)
-            return likelihoods.log_chance_of_two(scale, evidence, self._signs, values)
+        if self._two_options:
+            evidence = self._linear @ self.responder.weights(unit, emulator)
+            return likelihoods.log_chance_of_two(scale, evidence, self._given, values)
         predicted = self._predict(unit, values, emulator)
-        stimulus, response = self._stimulus[self._distinct], self.rows.response[self._distinct]
+        stimulus, response = self._stimulus[self._distinct], self._given
         if scale.categorical:
             return np.log(predicted[stimulus, response.astype(int)] + likelihoods.TINY)
         return likelihoods.log_probability(scale, predicted[stimulus], response, self.rows.se[self._distinct], values)
+
+
+def _climb(
+    heights: Callable[[np.ndarray], np.ndarray], start: np.ndarray, low: float, high: float
+) -> tuple[np.ndarray, float]:
+    """A point and its neighbours are evaluated in one call, which is what costs."""
+
+    def downhill(point: np.ndarray) -> tuple[float, np.ndarray]:
+        steps = np.where(point > (low + high) / 2, -STEP, STEP)
+        found = heights(np.vstack([point, point + np.diag(steps)]))
+        return -found[0], (found[0] - found[1:]) / steps
+
+    limits, options = [(low, high)] * len(start), {"ftol": 1e-7, "maxfun": 150}
+    result = minimize(downhill, np.clip(start, low, high), jac=True, method="L-BFGS-B", bounds=limits, options=options)
+    return result.x, -float(result.fun)
 
 
 def spread_points(count: int, dimensions: int, rng: np.random.Generator) -> np.ndarray:

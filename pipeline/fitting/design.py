@@ -3,7 +3,7 @@
 import itertools
 import math
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -29,17 +29,23 @@ def first_points(
     if not parameters:
         return [{}]
     count = settings.points or POINTS_A_PARAMETER * len(parameters)
+    if candidate.distinct_points <= count and not swept:
+        return _product(parameters, [range(int(own.low), int(own.high) + 1) for own in parameters.values()])
     swept = {key: swept[key] for key, own in parameters.items() if key in swept and _spans(own, swept[key])}
     if (settings.design or ("grid" if len(swept) == len(parameters) else "sobol")) == "grid":
         steps = np.linspace(0, 1, max(2, round(count ** (1 / len(parameters)))))
         axes = [swept.get(key) or [bounds.setting(step) for step in steps] for key, bounds in parameters.items()]
         if (size := math.prod(map(len, axes))) > MOST_POINTS:
             raise InputError(f"the grid of {candidate.name} has {size:,} points, and a fit's limit is {MOST_POINTS:,}")
-        points = [dict(zip(parameters, values, strict=True)) for values in itertools.product(*axes)]
+        points = _product(parameters, axes)
     else:
         unit = spread_points(count, len(parameters), rng)
         points = [values_at(parameters, row) for row in (unit - unit.min(0)) / np.ptp(unit, axis=0)]
     return list({tuple(point.values()): point for point in points}.values())
+
+
+def _product(keys: Iterable[str], axes: Sequence[Sequence[float]]) -> list[Values]:
+    return [dict(zip(keys, values, strict=True)) for values in itertools.product(*axes)]
 
 
 def _spans(bounds: Bounds, values: list[float]) -> bool:

@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from thali.analysis.fitting.findings import fit_warnings
+from thali.analysis.fitting.responder import Outputs, Responder
 from thali.analysis.fitting.responses import Responses
 from thali.analysis.fitting.results import SEARCHED, fit_tables, stream
 from thali.analysis.fitting.search import Candidate, Point, Search
-from thali.analysis.fitting.surface import Outputs, Responder, Surface
+from thali.analysis.fitting.surface import Surface
 from thali.analysis.summary import summarise
 from thali.pipeline.config.request import Request
 from thali.pipeline.fitting.design import propose, values_at

@@ -13,7 +13,7 @@ from thali.analysis.fitting.responses import Responses, arrange, choose_scale, u
 from thali.analysis.fitting.results import stream
 from thali.analysis.fitting.search import Candidate, Point, Search, Unfittable
 from thali.analysis.inputs import StudyView
-from thali.model import Inference, MarkovChain
+from thali.model import Inference, MarkovChain, Sampler
 from thali.pipeline.config.experiment import Experiment
 from thali.pipeline.config.request import Request
 from thali.pipeline.config.section import build_section
@@ -74,8 +74,8 @@ class Problem:
         for candidate in candidates:
             design = first_points(candidate, settings, swept, stream(self.search, "design", candidate.name))
             self.add(candidate.name, "design", design)
-            if questions.form == "trial":
-                self._require_forecasts(candidate)
+        for candidate in self.search.candidates:
+            self.update(replace(candidate, exact=self._sampler(candidate).deterministic))
 
     def add(
         self, name: str, role: str, points: Sequence[Mapping[str, float]], conditions: Collection[str] | None = None
@@ -98,11 +98,13 @@ class Problem:
         simulated = {key: values.get(key, bounds.setting(0.5)) for key, bounds in candidate.simulated.items()}
         return dict(self.experiment.changed(candidate.settings, simulated))
 
-    def _require_forecasts(self, candidate: Candidate) -> None:
+    def _sampler(self, candidate: Candidate) -> Sampler:
         setup = self.experiment.setup(self._cell(candidate, {}))
         train = self.simulator.study.conditions[next(iter(self.responses.questions.starts))].train
-        if isinstance(setup.model.infer(train, Inference(setup.sampler)), MarkovChain):
+        sampler = setup.model.infer(train, Inference(setup.sampler))
+        if self.responses.questions.form == "trial" and isinstance(sampler, MarkovChain):
             raise InputError(
                 f"people responded trial by trial, and a Markov chain sees all trials at once. "
                 f"Give {candidate.name} a sampler that takes them in turn, such as sampler=particle."
             )
+        return sampler

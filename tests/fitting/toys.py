@@ -38,3 +38,20 @@ class Delta(Model):
 
     def predict(self, train, draws, test, new_features, rng):
         return Prediction(np.zeros((1, len(test))))
+
+
+@dataclass(frozen=True)
+class Line(Model):
+    """Expects y = tilt × x, whatever it has seen."""
+
+    tilt: float = 1.0
+    kinds: ClassVar = ("function",)
+
+    def simulate(self, shape, rng):
+        raise NotImplementedError
+
+    def infer(self, train, inference):
+        return ClosedForm(lambda: Posterior("exact", {}, [{}]))
+
+    def predict(self, train, draws, test, new_features, rng):
+        return Prediction(np.zeros((1, len(test))), mean=self.tilt * test.values[None, :, 0])
