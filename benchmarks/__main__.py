@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import answers, demo, digits, mixtures, scale, speed
+from benchmarks import answers, demo, digits, mixtures, relations, scale, speed
 
 
 def main() -> None:
@@ -21,6 +21,7 @@ def main() -> None:
         "modes": answers.modes,
         "crosscat": lambda seed: mixtures.crosscat(seed, options.lace),
         "latent_cause": mixtures.latent_cause,
+        "kinship": lambda seed: relations.kinship(seed, options.kinship),
         "demo": demo.demo,
         "scale": lambda seed: scale.main(),
     }
@@ -29,6 +30,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--digits", type=Path, help="a CSV file of binarised digits")
     parser.add_argument("--lace", type=Path, metavar="PYTHON", help="an interpreter that has pylace")
+    parser.add_argument("--kinship", type=Path, help="alyawarra_ones.csv")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"no part is called {', '.join(sorted(unknown))}")
