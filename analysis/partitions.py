@@ -1,8 +1,9 @@
 """Learned groupings, and how well they agree with true ones."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from fnmatch import fnmatchcase
 from functools import cached_property
+from math import comb
 
 import numpy as np
 import pandas as pd
@@ -19,17 +20,16 @@ Draw = dict[str, np.ndarray]  # partitions by name
 
 def adjusted_rand(found: np.ndarray, true: np.ndarray) -> float:
     """Hubert and Arabie's index: 1 for equal groupings, 0 by chance. Members whose true group is −1 don't count."""
-    found, true = (np.unique(groups[true >= 0], return_inverse=True)[1] for groups in (found, true))
-    both, in_found, in_true = (_pairs(groups) for groups in (found * len(true) + true, found, true))
+    joint = Counter(pair for pair in zip(found.tolist(), true.tolist(), strict=True) if pair[1] >= 0)
+    learned, known = Counter[int](), Counter[int]()
+    for (cluster, group), size in joint.items():
+        learned[cluster] += size
+        known[group] += size
+    both, in_found, in_true = (sum(comb(size, 2) for size in sizes.values()) for sizes in (joint, learned, known))
     if both == in_found == in_true:
         return 1.0
-    chance = in_found * in_true / _pairs(0 * true)
+    chance = in_found * in_true / comb(joint.total(), 2)
     return (both - chance) / ((in_found + in_true) / 2 - chance)
-
-
-def _pairs(groups: np.ndarray) -> float:
-    sizes = np.unique(groups, return_counts=True)[1]
-    return float(sizes @ (sizes - 1) / 2)
 
 
 def members_of(partition: str, stimuli: Stimuli) -> str:
@@ -47,6 +47,7 @@ def best_partitions(layout: Layout, partitions: pa.Table) -> Columns:
 class Agreement:
     def __init__(self, layout: Layout, partitions: pa.Table, study: StudyView) -> None:
         self.layout, self.partitions, self.study = layout, partitions, study
+        self._indices: dict[tuple[str, str, str | None], dict[str, np.ndarray]] = {}
 
     @cached_property
     def _draws(self) -> dict[str, list[Draw]]:
@@ -58,15 +59,23 @@ class Agreement:
         return {key: [own[draw] for draw in sorted(own) if draw] or [own[0]] for key, own in stored.items()}
 
     def measure(self, condition: str, truth: str, quantity: str, partition: str | None = None) -> pd.DataFrame:
+        if (condition, truth, partition) not in self._indices:
+            self._indices[condition, truth, partition] = self._compare(condition, truth, partition)
+        series = self._indices[condition, truth, partition]
+        if quantity == "recovered":
+            series = {key: indices == 1 for key, indices in series.items()}
+        pooled = pool_series(self.layout, series)
+        return pooled[pooled["condition"] == condition]
+
+    def _compare(self, condition: str, truth: str, partition: str | None) -> dict[str, np.ndarray]:
         stimuli, series = self.study.conditions[condition], {}
         keys = self.layout.tasks["key"].filter(pa.array(self.layout.members["condition"] == condition))
         for key in self._draws.keys() & set(keys.to_pylist()):
             indices = np.array([_best_index(draw, stimuli, truth, partition) for draw in self._draws[key]])
             if not np.isnan(indices).all():
                 # A draw may lack the partition, as it does a second view, and then agrees no better than chance.
-                series[key] = indices == 1 if quantity == "recovered" else np.nan_to_num(indices)
-        pooled = pool_series(self.layout, series)
-        return pooled[pooled["condition"] == condition]
+                series[key] = np.nan_to_num(indices)
+        return series
 
     def table(self) -> pd.DataFrame:
         parts = []

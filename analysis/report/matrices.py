@@ -21,6 +21,8 @@ MOST_VIEWS = 6
 TALL = 5  # rows a column
 INCHES_A_NAME = 0.14
 SHADES = matplotlib.colormaps["Greys"].with_extremes(bad="#f6e7c8")
+LEVELS = matplotlib.colormaps["tab20"](np.r_[0:20:2, 1:20:2])
+FIRST_LEVEL = 2  # values from here up are a categorical column's levels, which get colours and not shades
 
 
 class Side(NamedTuple):
@@ -46,19 +48,21 @@ def column_names(stimuli: Stimuli) -> list[str]:
     return [column.name for column in stimuli.columns] or [str(pixel) for pixel in range(stimuli.train[0].size)]
 
 
-def shades(stimuli: Stimuli, values: np.ndarray | None = None) -> np.ndarray:
-    """One object a row, with each column that is not binary stretched from 0 to 1."""
-    values = stimuli.train if values is None else values
-    table = pd.DataFrame(values.reshape(len(values), -1), dtype=float)
+def shades(stimuli: Stimuli) -> np.ndarray:
+    """One object a row, with continuous columns stretched from 0 to 1."""
+    table = pd.DataFrame(stimuli.train.reshape(len(stimuli.train), -1), dtype=float)
     stretched = (table - table.min()) / (table.max() - table.min()).replace(0, 1)
-    binary = [column.type == "binary" for column in stimuli.columns] or [True] * table.shape[1]
-    return np.where(binary, table, stretched)
+    types = np.array([column.type for column in stimuli.columns] or ["binary"])
+    return np.select([types == "continuous", types == "categorical"], [stretched, table + FIRST_LEVEL], table)
+
+
+def _colours(values: np.ndarray) -> np.ndarray:
+    levels = LEVELS.take(np.nan_to_num(values).astype(int) - FIRST_LEVEL, 0, mode="wrap")
+    return np.where((values >= FIRST_LEVEL)[..., None], levels, SHADES(0.87 * values))
 
 
 def draw_matrix(panel: Axes, values: np.ndarray, rows: Side, columns: Side, most_names: int = MOST_NAMES) -> None:
-    panel.imshow(
-        values[np.ix_(rows.order, columns.order)], SHADES, vmin=0, vmax=1.15, aspect="auto", interpolation="none"
-    )
+    panel.imshow(_colours(values[np.ix_(rows.order, columns.order)]), aspect="auto", interpolation="none")
     for side, axis, rule in ((rows, panel.yaxis, panel.axhline), (columns, panel.xaxis, panel.axvline)):
         named = side.order.tolist() if len(side.names) <= most_names else []
         axis.set_ticks(range(len(named)), [label(side.names[place], 18) for place in named], fontsize=7.5)

@@ -13,9 +13,9 @@ from thali.analysis.report.learned import MOST_FEATURES, Strip, clustered_images
 from thali.analysis.report.matrices import Side, column_names, shades
 from thali.analysis.report.pictures import Picture
 from thali.analysis.report.text import percent
-from thali.analysis.report.trees import tree
+from thali.analysis.report.trees import MOST_OF_A_LABEL, tree
 
-SHADING = "Dark is 1, or a column's highest value or last level; cream is missing."
+SHADING = "Dark is 1, or a column's highest value. Each level of a category has a colour, and cream is missing."
 
 
 class Chart(NamedTuple):
@@ -62,12 +62,10 @@ def _best_partitions(cell: Focus, condition: str) -> dict[str, np.ndarray]:
     return dict(zip(rows["partition"], rows["clusters"], strict=True))
 
 
-def _labels(stimuli: Stimuli) -> list[str]:
-    """Each object's label where the study has labels, and otherwise its name."""
-    own, levels = targets.outcomes(stimuli), target_levels(stimuli)
-    if own is None or not levels:
-        return list(stimuli.train_names)
-    return [levels[int(level)] if level >= 0 else "unlabelled" for level in own]
+def _labelled(stimuli: Stimuli) -> dict[str, np.ndarray]:
+    """The objects that have each label."""
+    own = targets.outcomes(stimuli)
+    return {} if own is None else {name: np.flatnonzero(own == n) for n, name in enumerate(target_levels(stimuli))}
 
 
 def _charts(
@@ -93,8 +91,10 @@ def _charts(
     if len(expectations):
         yield Chart(targets.intervals(expectations), "Predictive means, with two standard deviations.")
     if levels:
-        caption = "The tree, with the number of objects at each leaf and their labels or names."
-        yield Chart(tree([partitions[name] for _, name in levels], _labels(stimuli)), caption)
+        caption = "The tree, with the number of objects at each leaf and their names."
+        if target_levels(stimuli):
+            caption += f" A label stands at the deepest node that holds {percent(MOST_OF_A_LABEL)} of its objects."
+        yield Chart(tree([partitions[name] for _, name in levels], stimuli.train_names, _labelled(stimuli)), caption)
     elif "columns" in partitions:
         yield Chart(
             matrices.views(stimuli, partitions), "The largest views, each with its own clusters of the objects."

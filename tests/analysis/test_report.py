@@ -18,6 +18,7 @@ from thali.analysis.report.canvas import chart_style
 from thali.analysis.report.cost import accuracy_and_cost
 from thali.analysis.report.matrices import Side
 from thali.analysis.report.pictures import centred
+from thali.analysis.report.trees import label_homes
 
 SECTIONS = {
     "sweep": "stimuli fit learned effects grid predictions sampling settings",
@@ -90,6 +91,12 @@ def test_a_compound_effect_is_spelled_out_by_its_weakest_comparison():
 
 def test_a_matrix_is_sorted_by_cluster_with_the_largest_first():
     assert Side("abcde", np.array([7, 2, 7, 0, 7])).order.tolist() == [0, 2, 4, 3, 1]
+
+
+def test_a_label_stands_at_the_deepest_node_that_holds_most_of_its_objects():
+    paths = np.array([[0, 0]] * 4 + [[0, 1], [1, 0]])
+    labelled = {"dog": np.arange(5), "animal": np.array([0, 4]), "thing": np.array([0, 5]), "unused": np.arange(0)}
+    assert label_homes(paths, labelled) == {(0, 0): ["dog"], (0,): ["animal"], (): ["thing"]}
 
 
 def test_the_best_cell_stands_beside_the_published_one():
