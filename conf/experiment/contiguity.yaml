@@ -15,5 +15,5 @@ response:
   gamma: 0.1
 
 grid:
-  model.coupling: [0, 0.5, 1]
+  model.coupling: [0, 0.5, 1, 1.5]
   model.theta: [0.1, 0.25, 0.4]

@@ -75,6 +75,17 @@ def test_geweke(part, name):
     assert_no_drift(before, statistics(case, states, data))
 
 
+@pytest.mark.parametrize("name", ["birth_death", "split_merge", "regrow"])
+def test_a_sharp_posterior_is_invariant(name):
+    """With little noise, a proposal that heeds the data is far from the prior, so errors in its density show."""
+    case, rng = CASES["types"], np.random.default_rng(7)
+    case = case._replace(model=replace(case.model, alpha=0.8, epsilon=0.01, lam=0.98))
+    states = draw_states(case, 12_000, rng)
+    data, _ = draw_data(case, states, rng)
+    moved, _ = update(case, ALONE[name], states, data, rng, sweeps=16 // int(ALONE[name].tries.sum()))
+    assert_no_drift(statistics(case, states, data), statistics(case, moved, data))
+
+
 @cases("mcmc")
 def test_a_tempered_posterior_is_invariant(part, name):
     check_invariance(part, name, 12_000, beta=0.4, sweeps=1)

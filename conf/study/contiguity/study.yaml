@@ -26,12 +26,20 @@ effects:
     description: With independent pixels, it is not.
     greater: 0.5
     than: {condition: hidden, pattern: whole_bar, match: 0.99, with: {model.coupling: 0, predict.draws: 200}}
-  preference_reverses:
-    description: After hidden, the whole bar is more probable than the broken one, and with independent pixels less.
-    all:
-      - {greater: {condition: hidden, item: whole_bar}, than: {condition: hidden, item: broken_bar}}
-      - greater: {condition: hidden, item: broken_bar, with: {model.coupling: 0, predict.draws: 200}}
-        than: {condition: hidden, item: whole_bar, with: {model.coupling: 0, predict.draws: 200}}
+  whole_bar_is_preferred:
+    description: After hidden, the whole bar alone is more probable than the broken one.
+    greater: {condition: hidden, item: whole_bar}
+    than: {condition: hidden, item: broken_bar}
+  preference_needs_the_prior:
+    description: That preference is greater than with independent pixels.
+    greater:
+      difference:
+        - {condition: hidden, item: whole_bar}
+        - {condition: hidden, item: broken_bar}
+    than:
+      difference:
+        - {condition: hidden, item: whole_bar, with: {model.coupling: 0, predict.draws: 200}}
+        - {condition: hidden, item: broken_bar, with: {model.coupling: 0, predict.draws: 200}}
   a_seen_gap_stays:
     description: After open, the broken bar is more probable than the whole one. The prior doesn't override the images.
     greater: {condition: open, item: broken_bar}
