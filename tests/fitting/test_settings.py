@@ -1,0 +1,127 @@
+"""What a fit plans from its settings, and what it refuses."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.fitting.studies import DELTA, learners, raters
+from tests.pipeline.helpers import COINS, write_study
+from thali.analysis.fitting.bounds import Bounds
+from thali.pipeline.config.request import Request
+from thali.pipeline.errors import InputError
+from thali.pipeline.fitting import fit, recover
+from thali.pipeline.fitting.bounds import parse_bounds
+
+ALPHA = "fit.parameters.model.alpha=log(0.2,5)"
+
+
+def planned(study, *arguments, command=fit):
+    return command.prepare(Request.from_arguments([f"study={study}", COINS, *arguments]))
+
+
+@settings(derandomize=True, max_examples=50, deadline=None)
+@given(st.integers(1, 50), st.integers(1, 500), st.booleans(), st.booleans(), st.floats(0, 1))
+def test_a_setting_lies_within_its_bounds_and_maps_back(low, more, log, whole, unit):
+    bounds = parse_bounds("key", str(Bounds(low, low + more, log)), whole)
+    value = bounds.setting(unit)
+    assert low <= value <= low + more and isinstance(value, int) == whole
+    assert bounds.setting(float(bounds.unit(value))) == value
+
+
+def test_more_participants_cost_no_more_tasks(tmp_path):
+    few, many = (planned(raters(tmp_path / str(people), people), ALPHA).plan.tasks for people in (3, 30))
+    assert [task.key for task in few] == [task.key for task in many] and len(few) == 8 * 2 * 4
+
+
+def test_the_design_reaches_the_bounds_and_particles_stay_whole(tmp_path):
+    prepared = planned(raters(tmp_path), ALPHA, "sampler=particle", "fit.parameters.sampler.particles=log(1,50)")
+    alphas, particles = ([cell[key] for cell in prepared.plan.cells] for key in ("model.alpha", "sampler.particles"))
+    assert (min(alphas), max(alphas), min(particles), max(particles), len(alphas)) == (0.2, 5, 1, 50, 16)
+    assert {task.job.inference.sampler.particles for task in prepared.plan.tasks} == set(particles)
+
+
+def test_a_sweep_gives_models_and_bounds(tmp_path):
+    prepared = planned(raters(tmp_path), "sampler=gibbs,particle", "model.alpha=0.1,1,10", "response.gamma=0.5,1")
+    assert [candidate.name for candidate in prepared.search.candidates] == [
+        "Coins sampler=gibbs",
+        "Coins sampler=particle",
+    ]
+    for candidate in prepared.search.candidates:
+        assert candidate.simulated == {"model.alpha": Bounds(0.1, 10, log=True)}
+        assert candidate.response["response.gamma"] == Bounds(0.5, 1) and len(candidate.points) == 3
+
+
+def test_a_typed_value_fixes_a_key_and_null_leaves_a_model_out(tmp_path):
+    models = [f"fit.models.{name}.model._target_=tests.toys.Coins" for name in "ab"]
+    arguments = [
+        f"study={raters(tmp_path)}",
+        *models,
+        "fit.models.b=null",
+        ALPHA,
+        "model.alpha=2",
+        "response.gamma=0.3",
+    ]
+    (only,) = fit.prepare(Request.from_arguments(arguments)).search.candidates
+    assert (only.name, only.simulated, only.settings["model.alpha"], only.fixed) == (
+        "a",
+        {},
+        2,
+        {"response.gamma": 0.3},
+    )
+
+
+def test_simulated_people_share_no_point_or_task_with_the_design(tmp_path):
+    prepared = planned(
+        learners(tmp_path, 20), f"model._target_={DELTA}", "fit.parameters.model.rate=linear(0.1,0.9)", command=recover
+    )
+    design, truths = (prepared.search.candidates[0].with_role(role) for role in ("design", "truth"))
+    assert len(truths) == 40 and not {p.values["model.rate"] for p in design} & {p.values["model.rate"] for p in truths}
+    assert len(prepared.plan.tasks) == 8 * 3 + 40  # each in the one condition that they see
+    assert len({prepared.plan.cells[point.cell]["seed"] for point in truths} - {0}) == 40
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("fit.parameters.model.alpa=log(1,2)", "no model that is fitted has this key. Did you mean 'model.alpha'"),
+        ("fit.parameters.model.alpha=log(2,1)", "the lower one first"),
+        ("fit.parameters.model.alpha=log(0,1)", "must be above 0"),
+        ("fit.parameters.model.alpha=log(1,2,3)", "write bounds as"),
+        ("fit.parameters.model.alpha=1,2", "takes one value, or bounds"),
+        (
+            "fit.parameters.model.alpha=linear(0,1)",
+            "Coins can't take the bounds linear.0, 1.: model.alpha must be above 0",
+        ),
+        ("fit.parameters.sampler.sweeps=linear(1.5,9)", "must be whole"),
+        ("fit.parameters.seed=linear(1,9)", "seed is no parameter"),
+        ("fit.parameters.response.lapse=2", "lies from 0 to 1"),
+        ("fit.parameters.response.noise=linear(0,1)", "must be above 0"),
+        ("fit.parameters.response.criterion=0", "no model that is fitted has this key"),
+        ("fit.models.a.model=ibp", "fit.models names the models"),
+        ("fit.likelihood=choice", "does not suit this study: the responses are to single test items"),
+        ("fit.likelihood=means", "does not suit this study"),
+        ("fit.likelihood=yes_no", "must be an option's position"),
+        ("fit.scale=[1,3]", "must be within fit.scale, 1 to 3"),
+        ("fit.scale=[6,0]", "two numbers, the lower one first"),
+        ("fit.hold_out=block", "needs human data with blocks"),
+        ("fit.folds=1", "fit.folds must be"),
+        ("fit.points=100000", "at most 2,000"),
+        ("fit.point=5", "Did you mean 'fit.points'"),
+    ],
+)
+def test_bad_settings(arguments, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        planned(raters(tmp_path / "study"), arguments)
+    assert not (tmp_path / "runs").exists()
+
+
+def test_what_is_missing_is_named(tmp_path):
+    study = write_study(tmp_path / "study").removeprefix("study=")
+    with pytest.raises(InputError, match="no human data to fit"):
+        planned(study)
+    with pytest.raises(InputError, match="set fit.likelihood"):
+        planned(study, command=recover)
+    with pytest.raises(InputError, match="set fit.scale"):
+        planned(study, "fit.likelihood=rating", command=recover)
+    with pytest.raises(InputError, match="a Markov chain sees all trials at once"):
+        fit.prepare(Request.from_arguments([f"study={learners(tmp_path / 'trials', 20)}", "model=crp_mixture"]))
