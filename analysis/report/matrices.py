@@ -30,6 +30,7 @@ class Side(NamedTuple):
 
     names: Sequence[str]
     clusters: np.ndarray | None = None
+    truth: np.ndarray | None = None  # drawn as a strip of colours beside the rows
 
     @property
     def order(self) -> np.ndarray:
@@ -63,12 +64,18 @@ def _colours(values: np.ndarray) -> np.ndarray:
 
 def draw_matrix(panel: Axes, values: np.ndarray, rows: Side, columns: Side, most_names: int = MOST_NAMES) -> None:
     panel.imshow(_colours(values[np.ix_(rows.order, columns.order)]), aspect="auto", interpolation="none")
+    if rows.truth is not None:
+        strip = panel.inset_axes((1.01, 0, 0.04, 1))
+        groups = np.where(rows.truth >= 0, rows.truth + FIRST_LEVEL, np.nan)
+        strip.imshow(_colours(groups[rows.order, None]), aspect="auto", interpolation="none")
+        strip.set_axis_off()
     for side, axis, rule in ((rows, panel.yaxis, panel.axhline), (columns, panel.xaxis, panel.axvline)):
         named = side.order.tolist() if len(side.names) <= most_names else []
         axis.set_ticks(range(len(named)), [label(side.names[place], 18) for place in named], fontsize=7.5)
         if side.clusters is not None:
-            for last in np.flatnonzero(np.diff(side.clusters[side.order]))[:MOST_BOUNDARIES]:
-                rule(last + 0.5, color=COLOURS[1], lw=1.3)
+            lasts = np.flatnonzero(np.diff(side.clusters[side.order]))[:MOST_BOUNDARIES]
+            for last in lasts:
+                rule(last + 0.5, color=COLOURS[1], lw=max(0.25, min(1.3, 4 / len(lasts))))
     panel.tick_params(length=0)
     panel.tick_params("x", rotation=90)
     panel.spines[:].set_visible(True)
@@ -108,22 +115,32 @@ def _slices(stimuli: Stimuli, number: int, relation: Relation) -> list[tuple[str
     observed = stimuli.train[stimuli.train[:, 0] == number]
     rest, which = np.unique(observed[:, 3 : 1 + len(relation.domains)], axis=0, return_inverse=True)
     slices = []
-    for place in np.argsort(-np.bincount(which.ravel(), observed[:, -1]), kind="stable")[:MOST_PANELS]:
-        entities = (stimuli.domains[d].entities[e] for d, e in zip(relation.domains[2:], rest[place], strict=True))
-        slices.append((" ".join([relation.name, *entities]), relation, observed[which.ravel() == place]))
+    for place in np.argsort(-np.bincount(which.ravel(), observed[:, -1]), kind="stable"):
+        domains = (stimuli.domains[number] for number in relation.domains[2:])
+        entities = (f"{domain.name} {domain.entities[e]}" for domain, e in zip(domains, rest[place], strict=True))
+        slices.append((", ".join([relation.name, *entities]), relation, observed[which.ravel() == place]))
     return slices
+
+
+def _truth_of(stimuli: Stimuli, domain: str) -> np.ndarray | None:
+    return next((groups for name, groups in stimuli.truth.items() if stimuli.truth_of.get(name, name) == domain), None)
 
 
 def relations(stimuli: Stimuli, partitions: Mapping[str, np.ndarray]) -> Picture | None:
     """Each relation's first argument down and its second across. Repeated observations are averaged."""
     slices = [part for n, relation in enumerate(stimuli.relations) for part in _slices(stimuli, n, relation)]
-    if not (slices := slices[:MOST_PANELS]):
+    slices, total = slices[:MOST_PANELS], len(slices)
+    if not slices:
         return None
     inches, most_names = (3.8, 24) if len(slices) <= 2 else (2.5, 10)
     figure, axes = panels(len(slices), 4, inches, widest=inches + 0.3)
+    if total > len(slices):
+        figure.suptitle(f"{len(slices)} of {total:,} panels, the densest of each relation first", x=0.01, ha="left")
     for panel, (title, relation, observed) in zip(axes, slices, strict=True):
         domains = [stimuli.domains[number] for number in relation.domains[:2]]
         rows, columns, *_ = [*(Side(domain.entities, partitions.get(domain.name)) for domain in domains), Side([""])]
+        if partitions:
+            rows = rows._replace(truth=_truth_of(stimuli, domains[0].name))
         shape = len(rows.names), len(columns.names)
         places = observed[:, 1] * shape[1] + (observed[:, 2] if domains[1:] else 0)
         links, counts = (np.bincount(places, w, shape[0] * shape[1]).reshape(shape) for w in (observed[:, -1], None))

@@ -77,7 +77,8 @@ def _charts(
     if stimuli.relations:
         if partitions:
             yield Chart(
-                matrices.relations(stimuli, partitions), "Entities sorted by cluster. Orange lines bound the blocks."
+                matrices.relations(stimuli, partitions),
+                "Entities sorted by cluster. Orange lines bound the blocks; a coloured strip gives any true groups.",
             )
         return
     if len(forecasts):

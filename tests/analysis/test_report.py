@@ -76,7 +76,7 @@ def test_a_report_has_the_sections_that_its_run_can_fill(name):
     [
         ("several_models", {"view 1", "view 2", "2: o0, o2", "6 objects, 100%"}),
         ("trials", {"tone", "cluster", "forecast of shock = 1"}),
-        ("blocks", {"activates", "glows", "calls x", "calls y"}),
+        ("blocks", {"activates", "glows", "calls, term x", "calls, term y"}),
         ("function", {"dose", "effect", "model"}),
         ("swept_effect", {"sampler.particles", "1000", "model.theta=0.2"}),
     ],
