@@ -13,7 +13,7 @@ model:
   lam: 0.975
 
 grid:
-  model.theta: [0.02, 0.05, 0.1, 0.15]
+  model.theta: [0.05, 0.1, 0.15]
   sampler: [gibbs, mcmc]
   sampler.split_merge_every: [6, 1]
   anneal: [geometric, none]

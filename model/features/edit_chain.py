@@ -54,8 +54,8 @@ class EditChain(Kernel):
         after, accepted = self.step(draw, temperature, gibbs, edits, new_stream(rng))
         return after, edits, accepted
 
-    def _cool(self, draw: Arrays, rng: np.random.Generator) -> Arrays:
-        for temperature in SEARCH_HEAT:
+    def _cool(self, draw: Arrays, rng: np.random.Generator, heat: np.ndarray = SEARCH_HEAT) -> Arrays:
+        for temperature in heat:
             draw = self._step(draw, temperature, True, (_MCMC_EDITS + _SPLITS) * 3, rng)[0]
         return draw
 

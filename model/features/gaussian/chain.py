@@ -14,6 +14,8 @@ from thali.model.protocol import Arrays, Features
 from thali.model.settings import Inference
 from thali.model.stream import new_stream
 
+KICKS, SETTLING_SWEEPS = 24, 4
+
 
 def _fewer_coordinates(rows: np.ndarray) -> np.ndarray:
     """Rows with the same lengths and angles, and no more columns than there are rows."""
@@ -47,6 +49,22 @@ class GaussianChain(EditChain):
     def first(self, rng: np.random.Generator | None) -> Arrays:
         count = len(self.rows)
         return {"owners": np.zeros((0, count)) if rng is None else ONE_PARAMETER.draw(self.scales.alpha, count, rng)}
+
+    def _search(self, rng: np.random.Generator) -> Arrays:
+        """Goes on by forcing changes on the best state, and keeping those that pay once they have settled.
+
+        A chain is slow to leave "A or B, less A where only B is wanted", as each way out first loses prior probability.
+        """
+        best = super()._search(rng)
+        for kick in range(KICKS):
+            owners = rng.permutation(best["owners"])
+            if kick % 2 and len(owners) > 1:
+                owners[0] ^= owners[1 + (owners[1:] & owners[0]).sum(1).argmax()]
+            else:
+                owners[:1] = 0
+            settled = self._cool({"owners": owners[owners.any(1)]}, rng, np.ones(SETTLING_SWEEPS))
+            best = settled if settled["log_joint"] > best["log_joint"] else best
+        return best
 
     def step(
         self, draw: Arrays, temperature: float, gibbs: bool, edits: np.ndarray, stream: np.ndarray
