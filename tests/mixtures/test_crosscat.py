@@ -18,8 +18,8 @@ from thali.model.mixtures.crp import simulate_partition
 
 pytestmark = pytest.mark.slow
 
-MODEL = CrossCat(alpha=1.3, view_alpha=0.7, alpha_prior=None, beta_prior=None, **PRIORS | {"beta": 0.3})
-TABLES = {"data": table([[1, 0, 2.4], [1, NAN, 0.2], [0, 2, 2.5]]), "flat": table(np.full((3, 3), NAN))}
+MODEL = CrossCat(alpha=1.3, view_alpha=1.6, alpha_prior=None, beta_prior=None, **PRIORS | {"beta": 0.05})
+TABLES = {"data": table([[1, 0, 2.4], [1, 1, NAN], [0, 1, -2.5]]), "flat": table(np.full((3, 3), NAN))}
 
 
 def move(kernel, name, draw, heat, rng):
@@ -49,10 +49,11 @@ def test_a_move_keeps_the_exact_posterior(name, objects, heat):
             draw = move(kernel, name, draw, heat, rng)
         ends[state_of(draw)] += 1
         moved += state_of(draw) != states[start]
-    assert moved > 1500
+    assert moved > 1000
     counts = np.array([ends[state] for state in states])
     assert_counts(counts, 3000, chances)
-    for summary in ([len(rows) for _, rows in states], [max(rows[0]) for _, rows in states]):
+    followed = [[exact.partitions(3).index(rows[views[j]]) for views, rows in states] for j in range(3)]
+    for summary in ([len(rows) for _, rows in states], *followed):
         assert_counts(np.bincount(summary, counts).astype(int), 3000, np.bincount(summary, chances))
 
 

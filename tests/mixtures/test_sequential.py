@@ -72,10 +72,11 @@ def test_a_flat_likelihood_gives_the_prior():
 def test_geweke():
     """A draw of the posterior, given data from the prior, is a draw of the prior."""
     rng, columns, labels = np.random.default_rng(0), MODEL.column_priors(TRIALS), []
-    for seed in range(1500):
-        objects = replace(TRIALS, values=simulate_rows(columns, [simulate_partition(4, MODEL.alpha, rng)] * 3, rng))
-        labels += [infer(MODEL, objects, Particle(200), seed, draws=1, feature_draws=0).draws[0]["labels"][0]]
-    assert_counts(count_partitions(labels), len(labels), np.exp(exact.log_priors(4, MODEL.alpha)))
+    for seed in range(1200):
+        objects = replace(TRIALS, values=simulate_rows(columns, [simulate_partition(10, MODEL.alpha, rng)] * 3, rng))
+        labels += [infer(MODEL, objects, Particle(300), seed, draws=1, feature_draws=0).draws[0]["labels"][0]]
+    assert_counts(count_partitions(np.array(labels)[:, :4]), len(labels), np.exp(exact.log_priors(4, MODEL.alpha)))
+    assert_mean(np.max(labels, axis=1) + 1, sum(MODEL.alpha / (MODEL.alpha + np.arange(10))), within=0.25)
 
 
 @pytest.mark.parametrize("settings", [Particle(30, resample_below=1), Particle(5, revise=True), LocalMAP()], ids=str)
