@@ -33,6 +33,10 @@ REGIONS = {
 MOSTLY_NOISE = 0.5
 WIDE = 0.5
 MOST_NAMED = 4
+LATTICE = (
+    "The effects' shares are of Morris's lattice, which has only four values of each parameter. For shares of the "
+    "whole space, use `sensitivity.method=sobol,morris`."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +64,10 @@ def analyse(run: Run, design: Design, patterns: Sequence[str]) -> tuple[list[Ana
         indices = _sensitivity(design, units, outputs[names].iloc[own])
         shares = _regions(design, units, outcomes.iloc[own])
         analyses.append(Analysis(cells[axes].iloc[[start]], units, outcomes.iloc[own], indices, shares))
-    unmatched = [_unmatched(pattern, known) for pattern in patterns if known and not chosen(known, pattern)]
-    return analyses, unmatched + _warnings(design, pd.concat([analysis.sensitivity for analysis in analyses]))
+    warnings = [_unmatched(pattern, known) for pattern in patterns if known and not chosen(known, pattern)]
+    if run.study.effects and "sobol" not in design.methods:
+        warnings.append(LATTICE)
+    return analyses, warnings + _warnings(design, pd.concat([analysis.sensitivity for analysis in analyses]))
 
 
 def tables_of(analyses: Sequence[Analysis]) -> dict[str, pd.DataFrame]:
