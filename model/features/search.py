@@ -2,8 +2,11 @@
 
 From nothing, features are grown by births before any object may keep a feature to itself, since an object that does so
 explains itself and leaves no reason to share. Then, again and again, some features are torn out and the rest regrown,
-and the better state is kept. States are compared with their images roughly summed out: the joint density alone would
-favour those whose pixels happen to be well determined.
+and the better state is kept. Last, objects that own the same features are tried as wholes around a shared core, which
+no single move reaches from their parts.
+
+States are compared with their images roughly summed out: the joint density alone would favour those whose pixels
+happen to be well determined.
 """
 
 from collections.abc import Callable
@@ -60,6 +63,20 @@ def _tear(draw: Population, idle: int, rng: np.random.Generator) -> Population:
     return single(draw.placement[kept], draw.images[kept], draw.parameters)
 
 
+def _wholes_around_core(draw: Population) -> Population | None:
+    """A feature for the pixels that all objects have, and one for the rest of each kind of object, if kinds are few."""
+    owned = draw.placement != NOT_OWNED
+    kinds, kind_of = np.unique(owned.T, axis=0, return_inverse=True)
+    if draw.placement[owned].any() or not 1 < len(kinds) <= len(draw.images):
+        return None
+    wholes = np.array([np.bitwise_or.reduce(draw.images[kind]) for kind in kinds])
+    core = np.bitwise_and.reduce(wholes)
+    owners = np.vstack([np.ones(owned.shape[1], bool), kind_of.ravel() == np.arange(len(kinds))[:, None]])
+    images = np.vstack([core, wholes & ~core])
+    inked = images.any(1)
+    return single(np.where(owners, 0, NOT_OWNED)[inked], images[inked], draw.parameters)
+
+
 def search(regrow: Grow, empty: Population, rng: np.random.Generator) -> Population:
     stream = new_stream(rng)
     best, rounds, idle, effort = Candidate(-np.inf, empty), 0, 0, 0
@@ -69,4 +86,6 @@ def search(regrow: Grow, empty: Population, rng: np.random.Generator) -> Populat
         idle = 0 if fresh or found.score > best.score + CLEAR_GAIN else idle + 1
         best = found if found.score > best.score else best
         rounds, effort = rounds + 1, effort + 1 + len(found.draw.images)
+    if (wholes := _wholes_around_core(best.draw)) is not None:
+        best = max(best, regrow(stream, wholes), key=lambda candidate: candidate.score)
     return best.draw

@@ -39,6 +39,13 @@ def test_chains_end_in_the_better_of_parts_and_wholes(theta, better, init):
     assert ends.count(better) >= 4
 
 
+def test_wholes_around_a_shared_base_are_found():
+    objects, model = load_study("parts").conditions["correlated"].train.values, replace(MODEL, theta=0.22)
+    for seed in range(10):
+        owners = run(model, objects, MCMC(20), seed).posterior.best_features.owners
+        assert sorted(owners.sum(1)) == [4, 4, 4, 4, 16]
+
+
 @pytest.mark.parametrize(("condition", "bar_pixels"), [("unitized", [16]), ("separate", [8, 8])])
 def test_bars_are_one_feature_or_two(condition, bar_pixels):
     objects = load_study("bars").conditions[condition].train.values
