@@ -60,6 +60,26 @@ def _gibbs_for(lift: Step, log_joining: Step, drop: Step) -> Callable[[Any, Visi
     return gibbs
 
 
+@kernel
+def _partner(s: Seating, rng: np.ndarray, i: int) -> int:
+    """Another member: from i's cluster half the time, so that splits stay common among many clusters. -1 for none."""
+    inside, size = uniform(rng) < 0.5, s.sizes[s.labels[i]]
+    left = below(rng, size - 1 if inside else len(s.labels) - size)
+    for j in range(len(s.labels)):
+        if j != i and (s.labels[j] == s.labels[i]) == inside:
+            if left == 0:
+                return j
+            left -= 1
+    return -1
+
+
+@kernel
+def _log_split_odds(v: Visit, old: int, new: int) -> float:
+    """The prior odds of two clusters against their union, times the odds of picking the partner in each state."""
+    first, second = v.seating.sizes[old], v.seating.sizes[new]
+    return log_split(v.alpha, first, second) + math.log((first + second - 1) / (len(v.seating.labels) - first))
+
+
 @allocating
 def _companions(s: Seating, rng: np.ndarray, i: int, j: int) -> np.ndarray:
     """The other members of the clusters of i and j, in random order."""
@@ -111,20 +131,21 @@ def _split_merge_for(lift: Step, log_joining: Step, drop: Step) -> Callable[[Any
 
     @allocating
     def split_merge(state: Any, v: Visit) -> bool:
-        """Split the cluster of two random members, or merge their two. Needs two members. Returns whether it did."""
-        s, members = v.seating, len(v.seating.labels)
-        i = below(v.rng, members)
-        j = (i + 1 + below(v.rng, members - 1)) % members
+        """Split the cluster of two random members, or merge their two. Returns whether it did."""
+        s, i = v.seating, below(v.rng, len(v.seating.labels))
+        j = _partner(s, v.rng, i)
+        if j < 0:
+            return False
         others, before, needed = _companions(s, v.rng, i, j), s.labels.copy(), math.log(uniform(v.rng))
         old, new = before[i], before[j]
         if old == new:
             new = vacant(s)
             change, log_proposal = divide(state, v, j, new, others, before)
-            if needed < log_split(v.alpha, s.sizes[old], s.sizes[new]) + v.heat * change - log_proposal:
+            if needed < _log_split_odds(v, old, new) + v.heat * change - log_proposal:
                 return True
             move_group(state, v, s.labels, new, old)
             return False
-        log_ratio = -log_split(v.alpha, s.sizes[old], s.sizes[new])
+        log_ratio = -_log_split_odds(v, old, new)
         log_ratio += v.heat * move_group(state, v, before, new, old)
         if needed >= log_ratio:  # the probability of proposing the way back can only lower the ratio
             move_group(state, v, before, new, new)
@@ -145,7 +166,7 @@ def reseating_for(lift: Step, log_joining: Step, drop: Step) -> Callable[[Any, V
         """`counts` gains the split-merges proposed and accepted."""
         if moves.gibbs:
             gibbs(state, v)
-        for _ in range(moves.split_merges if len(v.seating.labels) > 1 else 0):
+        for _ in range(moves.split_merges):
             counts[0] += 1
             counts[1] += split_merge(state, v)
 

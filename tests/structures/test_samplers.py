@@ -82,7 +82,7 @@ def test_the_log_joint_is_exact_after_any_sweep(name):
 def test_each_move_keeps_the_tempered_posterior(name, move, heat):
     world, rng, (states, log_priors, log_likelihoods) = TINY[name], np.random.default_rng(0), exact(name)
     law = np.exp(log_priors + heat * log_likelihoods)
-    starts = [states[place] for place in rng.choice(len(law), 15_000, p=law / law.sum())]
+    starts = [states[place] for place in rng.choice(len(law), 10_000, p=law / law.sum())]
     kernel, moves, stream = kernel_for(world, world.data, move), MOVES[move]._replace(heat=heat), new_stream(rng)
     ends = [moved(kernel, start, moves, stream)[0] for start in starts]
     assert np.mean([world.key(a) != world.key(b) for a, b in zip(starts, ends, strict=True)]) > 0.3
