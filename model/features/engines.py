@@ -9,7 +9,7 @@ from thali.model.chain import MarkovChain
 from thali.model.features.design import Design
 from thali.model.features.pixels import Pixels
 from thali.model.protocol import Arrays, Prediction, Sampler
-from thali.model.settings import Inference, Particle
+from thali.model.settings import ChainSettings, Inference, Particle
 from thali.model.validate import SettingError
 
 # Transformations × pixels. The packed engine holds a bit for each and for each feature, the general one four bytes.
@@ -41,13 +41,15 @@ def _require_room(design: Design, pixels: Pixels, most: int) -> None:
 
 
 def make_sampler(design: Design, pixels: Pixels, inference: Inference) -> Sampler:
+    if not isinstance(inference.sampler, ChainSettings | Particle):
+        raise SettingError("sampler must be mcmc, gibbs or particle for the Indian buffet models")
     parts = _beyond_packed(design, pixels)
     _require_room(design, pixels, MOST_GENERAL if parts else MOST_PACKED)
     if not parts:
         from thali.model.features.packed import packed_sampler
 
         return packed_sampler(design.spec, pixels, inference)
-    if isinstance(inference.sampler, Particle):
+    if not isinstance(inference.sampler, ChainSettings):
         raise SettingError(f"sampler=particle cannot be combined with {' or '.join(parts)}; use sampler=mcmc or gibbs")
     from thali.model.features.general.chain import GeneralChain
 

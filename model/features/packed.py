@@ -43,6 +43,7 @@ def packed_sampler(spec: Spec, pixels: Pixels, inference: Inference) -> Sampler:
     if isinstance(settings, Particle):
         particles = _LabelledFilter(spec, pixels, settings) if labelled else BuffetFilter(spec, images, settings)
         return ParticleFilter(particles, len(images), inference)
+    assert isinstance(settings, ChainSettings)
     kernel = _LabelledChain(spec, pixels, settings) if labelled else BuffetChain(spec, images, settings)
     return MarkovChain(kernel, inference)
 

@@ -6,14 +6,14 @@ import numpy as np
 
 from thali.model.features.ibp import IBP
 from thali.model.protocol import Objects
-from thali.model.settings import MCMC, Inference, Particle
+from thali.model.settings import MCMC, ChainSettings, Inference, Particle
 
 
 def warm_up(inference: Inference) -> None:
     sampler = inference.sampler
     if isinstance(sampler, Particle):
         _run(Particle(particles=1), inference.draws > 0)
-    else:
+    elif isinstance(sampler, ChainSettings):
         _run(MCMC(sweeps=1, init="search" if sampler.init == "search" else "empty"), inference.draws > 0)
 
 

@@ -14,6 +14,7 @@ from tests.model import exact
 from tests.model.general import CASES, draw_states, pixels
 from tests.model.helpers import assert_same_posterior, finish, finish_in_chunks, infer, only
 from tests.model.montecarlo import assert_mean
+from tests.model.test_samplers import OBJECTS, assert_sound
 from tests.study.test_squares_and_contiguity import SQUARES, square
 from thali.model import MCMC, Gibbs, Inference, Objects
 from thali.model.features import IBP, TransformedIBP
@@ -123,6 +124,16 @@ def test_chunks_do_not_change_a_chain(init):
     whole = finish(sampler())
     assert_same_posterior(whole, finish_in_chunks(sampler, [1, 7, 11]))
     assert (whole.traces["n_rotating"] + whole.traces["n_scaling"] == whole.traces["n_features"]).all()
+
+
+@pytest.mark.parametrize("coupling", [0.0, 5.0])
+@pytest.mark.parametrize(
+    "extreme", [{name: value} for name in ("alpha", "epsilon", "lam", "theta") for value in (1e-12, 1 - 1e-12)], ids=str
+)
+def test_extreme_parameters_and_degenerate_data(extreme, coupling):
+    model = TransformedIBP(edges="clip", rotations=[45], scales=[0.1, 10], coupling=coupling, **extreme)
+    for objects in (OBJECTS, np.ones((1, 1, 1), np.uint8), np.zeros((2, 2, 2), np.uint8)):
+        assert_sound(model, objects, MCMC(4))
 
 
 def test_more_features_than_there_is_room_for_at_first():

@@ -112,7 +112,12 @@ def assert_sound(model, objects, settings, **inference):
     prediction = model.predict(
         Objects(objects), posterior.draws, Objects(1 - objects[:1]), True, np.random.default_rng(0)
     )
-    for values in (*posterior.traces.values(), *posterior.estimates.values(), *prediction):
+    for values in (
+        *posterior.traces.values(),
+        *posterior.estimates.values(),
+        prediction.log_probability,
+        prediction.error,
+    ):
         assert np.isfinite(values).all()
     assert (prediction.log_probability < 1e-9).all()
     assert posterior.best_features.owners.any(1).all()

@@ -96,4 +96,4 @@ def predict(
     found = workspace.call(
         lambda b, stream: predict_items(b, stream, population, codes, bool(new_features), width), new_stream(rng)
     )
-    return Prediction(found[..., 0], found[..., 1])
+    return Prediction(np.minimum(found[..., 0], 0), found[..., 1])  # the estimate of a near certainty can pass 1

@@ -1,6 +1,7 @@
 """The Python side of the general engine."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -61,7 +62,7 @@ class GeneralWorkspace(Workspace):
         pieces = np.array_split(np.arange(self.shifts), 1 + self.shifts // 256)  # which bounds the working space
         sources = np.vstack([self.transformations.sources(self.shape, self.pixels, piece) for piece in pieces])
         self._with_room = partial(_empty_state, design, pixels, sources)
-        self._buffet = self._with_room(FIRST_ROOM)
+        self._buffet: Any = self._with_room(FIRST_ROOM)
 
     def sweep(
         self,
