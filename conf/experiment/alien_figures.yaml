@@ -3,26 +3,30 @@
 study: alien_figures
 chains: 4
 
-sampler:
-  sweeps: 100
-
 predict:
-  draws: 20
+  draws: 10
 
 keep:
   feature_draws: 0
 
 fit:
   likelihood: yes_no
+  points: 20
+  rounds: 1
+  batch: 2
+  repeats: 2
   models:
     ibp:
       model: ibp
-      model.alpha: log(0.2, 8)
+      sampler.sweeps: 40
+      model.alpha: log(0.2, 4)
       model.epsilon: log(0.005, 0.2)
       model.lam: linear(0.6, 0.99)
-      model.theta: log(0.02, 0.5)
+      model.theta: log(0.04, 0.5)
     crp_mixture:
       model: crp_mixture
+      sampler: particle
+      sampler.particles: 50
       model.alpha: log(0.05, 20)
       model.beta: log(0.02, 5)
     exemplar:

@@ -74,6 +74,22 @@ def test_relations_of_several_arities(tmp_path):
     assert condition.test.values.tolist() == [[0, 1, -1, -1, 0]]
 
 
+def test_ones_give_up_a_test_items_link_as_they_do_its_absence(tmp_path):
+    condition = likes(tmp_path, "who,whom\na,b\nb,b\n", "layout: ones", more="test: {rows: [[a, b, 1], [b, a, 0]]}")[
+        "a"
+    ]
+    assert cells(condition.train) == {"likes a a": 0, "likes b b": 1}
+
+
+@pytest.mark.parametrize(
+    "content", ["who,whom,link\na,b,1\nb,a,1\na,c,0\nc,a,0\n", "who,whom,link\na,b,1\na,b,1\na,c,0\na,c,0\n"]
+)
+def test_a_hidden_cells_mirror_and_copies_leave_training(tmp_path, content):
+    for fold in likes(tmp_path, content, settings=", hold_out: {folds: 4}").values():
+        [hidden] = fold.test.values[:, 1:3].tolist()
+        assert [set(pair) == set(hidden) for pair in fold.train.values[:, 1:3].tolist()] == [False, False]
+
+
 def test_held_out_links_leave_training(tmp_path):
     folds = likes(tmp_path, "who,whom\na,b\nb,b\n", "layout: ones", ", hold_out: {folds: 2}")
     for fold in folds.values():

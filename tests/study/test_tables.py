@@ -187,6 +187,7 @@ def test_the_data_file_can_come_from_the_command_line(tmp_path, monkeypatch):
         (ANIMALS, "table: {target: color}", "Did you mean 'colour'?"),
         (ANIMALS, "table: {names: anmal}", "Did you mean 'animal'?"),
         (ANIMALS, "table: {hold_out: {share: 0.5, folds: 3}}", "at most 1 / `folds`"),
+        (ANIMALS, "table: {hold_out: 0.5}\nconditions: {a: {train: {repeat: 2}}}", "copies of what is hidden"),
         (ANIMALS, "table: {hold_out: 0.01}", "too few"),
         (ANIMALS, "table: {ignore: [wings, size, colour]}", "no column is left"),
         (ANIMALS, "test: {rows: [{wings: 1, sise: 2}]}", "'sise' is not one of the columns"),

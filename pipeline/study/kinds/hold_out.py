@@ -30,6 +30,13 @@ def hide_rows(train: Objects, hidden: np.ndarray, names: list[str]) -> tuple[Obj
     return remaining, replace(train, values=train.values[hidden], names=tuple(names))
 
 
+def _refuse_repeats(train: Field) -> None:
+    for source in train.each():
+        repeat = source.value.get("repeat") if isinstance(source.value, dict) else None
+        if repeat and repeat.value and repeat.count(1) > 1:
+            raise repeat.error("cannot be combined with `hold_out`: copies of what is hidden would stay in training")
+
+
 def _folds(built: Built, field: Field, count: int, hide: Hide, notes: list[str]) -> Iterator[Built]:
     given = field.keys(("share", "folds", "most", "seed")) if isinstance(field.value, dict) else {"share": field}
     folds = given["folds"].count(1) if "folds" in given else 1
@@ -39,6 +46,7 @@ def _folds(built: Built, field: Field, count: int, hide: Hide, notes: list[str])
     most = given["most"].count(1) if "most" in given else MOST
     chosen = min(round(share * folds * count), most * folds, count - (folds == 1))
     design, condition = built
+    _refuse_repeats(design.train)
     if chosen < folds:
         raise field.error(f"condition {design.name!r} has {count} observations, too few to hide this share of them")
     # The legacy generator's stream is frozen, so a NumPy upgrade hides the same cells.

@@ -2,8 +2,10 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import combinations
 
 import numpy as np
 
@@ -24,7 +26,8 @@ def read_relations(designs: Sequence[Design], settings: Field, sources: Sources)
     reader = _Reader(settings, sources.notes)
     gathered = gather(designs, sources, Expectation(("relation", "link"), keys=SOURCE_KEYS))
     built = [Built(one.design, reader.condition(one)) for one in gathered]
-    return hold_out(built, reader.given.get("hold_out"), len, _hide_links, sources.notes)
+    hide = partial(_hide_links, notes=sources.notes)
+    return hold_out(built, reader.given.get("hold_out"), len, hide, sources.notes)
 
 
 class _Reader:
@@ -59,8 +62,8 @@ class _Reader:
         relations = tuple(Relation(name, tuple(map(self.domains.index, own))) for name, own in self.relations.items())
         empty = Objects(np.empty((0, self.width), np.int64), kind="relation", domains=domains, relations=relations)
 
-        listed = [link for _, links in train for link in links]
         items = [link for _, links in test for link in links if link.value is not None]
+        listed = self._without_items(design, train, items)
         parts = [_rows(empty, [link for link in listed if link.value is not None])]
         complete = {link.relation for records, links in train if layout_of(records) == "ones" for link in links}
         for relation in (name for name in self.relations if name in complete):
@@ -74,6 +77,16 @@ class _Reader:
         asked = replace(empty, values=_rows(empty, items))
         names = [link.name or name for link, name in zip(items, _item_names(asked, asked.values), strict=True)]
         return Condition(replace(empty, values=values), replace(asked, names=tuple(names)) if items else None)
+
+    def _without_items(self, design: Design, train: Listed, items: list[Link]) -> list[Link]:
+        """A list of ones gives up a test item's cell, be it a link or not. Other layouts keep what they list."""
+        asked = {link[:2] for link in items}
+        links = [(link, layout_of(records) == "ones") for records, own in train for link in own]
+        both = Counter(ones for link, ones in links if link[:2] in asked and link.value is not None)
+        for ones, count in both.items():
+            fate = "were left out of the list of ones" if ones else "are seen in training too"
+            self.notes.append(f"Condition {design.name!r}: the cells of {count:,} test items {fate}.")
+        return [link for link, ones in links if not (ones and link[:2] in asked)]
 
     def _named(self, sources: Listed) -> dict[str, set[str]]:
         named: dict[str, set[str]] = defaultdict(set, {domain: set(names) for domain, names in self.entities.items()})
@@ -140,12 +153,18 @@ def _rows(empty: Objects, links: Sequence[Link]) -> np.ndarray:
     return rows
 
 
+def _like_arguments(objects: Objects) -> Iterator[tuple[int, int, int]]:
+    """A relation's position, and the columns of two of its arguments that have one domain."""
+    for position, relation in enumerate(objects.relations):
+        for first, second in combinations(range(len(relation.domains)), 2):
+            if relation.domains[first] == relation.domains[second]:
+                yield position, 1 + first, 1 + second
+
+
 def _names_one_twice(empty: Objects, values: np.ndarray) -> np.ndarray:
     twice = np.zeros(len(values), bool)
-    for position, relation in enumerate(empty.relations):
-        for second, domain in enumerate(relation.domains):
-            for first in (index for index in range(second) if relation.domains[index] == domain):
-                twice |= (values[:, 0] == position) & (values[:, 1 + first] == values[:, 1 + second])
+    for position, first, second in _like_arguments(empty):
+        twice |= (values[:, 0] == position) & (values[:, first] == values[:, second])
     return twice
 
 
@@ -162,5 +181,32 @@ def _item_names(objects: Objects, rows: np.ndarray) -> list[str]:
     return names
 
 
-def _hide_links(train: Objects, hidden: np.ndarray) -> tuple[Objects, Objects]:
-    return hide_rows(train, hidden, _item_names(train, train.values[hidden]))
+def _hide_links(train: Objects, hidden: np.ndarray, notes: list[str]) -> tuple[Objects, Objects]:
+    """Other observations of a hidden cell leave training with it, and so does its mirror in a symmetric relation."""
+    _, items = hide_rows(train, hidden, _item_names(train, train.values[hidden]))
+    cells, links = train.values[:, :-1].copy(), train.values[:, -1]
+    for position, first, second in _like_arguments(train):
+        own = train.values[:, 0] == position
+        folded = cells[own]
+        folded[:, [first, second]] = np.sort(folded[:, [first, second]])
+        if _is_symmetric(_numbered(folded), links[own], cells[own, first] > cells[own, second]):
+            cells[own] = folded
+            notes.append(f"{train.relations[position].name!r} is symmetric, so a hidden cell's mirror is hidden too.")
+    numbers = _numbered(cells)
+    return replace(train, values=train.values[~np.isin(numbers, numbers[hidden])]), items
+
+
+def _numbered(cells: np.ndarray) -> np.ndarray:
+    """Equal rows get equal numbers, from 0 up."""
+    numbers = np.zeros(len(cells), np.int64)
+    for column in cells.T + 1:
+        numbers = np.unique(numbers * (column.max(initial=0) + 1) + column, return_inverse=True)[1]
+    return numbers
+
+
+def _is_symmetric(pairs: np.ndarray, links: np.ndarray, mirrored: np.ndarray) -> bool:
+    """Some link is observed both ways, and no pair that is observed both ways disagrees."""
+    count = np.bincount(pairs)
+    mirrors, ones = np.bincount(pairs, mirrored), np.bincount(pairs, links)
+    shares = (ones / count)[(mirrors > 0) & (mirrors < count)]
+    return bool(shares.any() and np.isin(shares, (0, 1)).all())
