@@ -40,7 +40,8 @@ def usual_parameters(scale: Scale, questions: Questions) -> dict[str, Bounds | f
             )
         if questions.form == "value":
             found = {"intercept": 0.0, "slope": 1.0}
-        found["noise"] = Bounds(scale.span / (40 if scale.step else 200), scale.span, log=True)
+        least = float(f"{scale.span / (40 if scale.step else 200):.2g}")
+        found["noise"] = Bounds(least, float(f"{scale.span:.2g}"), log=True)
     if scale.likelihood == "ordinal":
         found["spacing"] = Bounds(1 / 3, 3, log=True)
     if scale.likelihood != "means":

@@ -11,16 +11,18 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from thali.analysis.answers import asks_for_answer
 from thali.analysis.fitting.search import Unfittable
 from thali.analysis.inputs import Stimuli, StudyView
 from thali.analysis.response import pixel_background
 
 ABSENT = -1  # in place of an option that a stimulus lacks
+Form = Literal["trial", "options", "label", "item", "value"]
 
 
 @dataclass(frozen=True, eq=False)
 class Questions:
-    form: Literal["trial", "options", "label", "item", "value"]
+    form: Form
     starts: Mapping[str, int]  # of each condition's outputs
     size: int  # of all outputs
     places: np.ndarray  # (stimuli, options). For a value: the two test items that it lies between
@@ -43,7 +45,7 @@ def locate(study: StudyView, human: pd.DataFrame) -> tuple[Questions, pd.DataFra
     rows = human.reset_index(drop=True).astype({"condition": str})
     asked = set(rows["condition"])
     conditions = {name: stimuli for name, stimuli in study.conditions.items() if name in asked}
-    form = _form(study, rows, next(iter(conditions.values())))
+    form = _form(study, rows, list(conditions.values()))
     sizes = [len(one.train) * _levels(one) if form == "trial" else len(one.test_names) for one in conditions.values()]
     starts = dict(zip(conditions, np.cumsum([0, *sizes[:-1]]).tolist(), strict=True))
     find = {"trial": _trials, "options": _options, "value": _values}.get(form, _items)
@@ -68,9 +70,7 @@ def locate(study: StudyView, human: pd.DataFrame) -> tuple[Questions, pd.DataFra
     return Questions(form, starts, sum(sizes), np.concatenate(padded), owners, along, background), located
 
 
-def _form(
-    study: StudyView, rows: pd.DataFrame, stimuli: Stimuli
-) -> Literal["trial", "options", "label", "item", "value"]:
+def _form(study: StudyView, rows: pd.DataFrame, conditions: list[Stimuli]) -> Form:
     given = {name for name in ("item", "trial", "options", "x") if name in rows and rows[name].notna().any()}
     if len(given) > 1 and given != {"item", "x"}:
         raise Unfittable(
@@ -81,12 +81,13 @@ def _form(
         return "trial"
     if "options" in given:
         return "options"
+    stimuli = conditions[0]
     if study.kind == "function" or (stimuli.targets and stimuli.columns[stimuli.targets[0]].type == "continuous"):
         return "value"
-    labelled = stimuli.test_labels is not None and (stimuli.test_labels >= 0).all()
-    if stimuli.targets and stimuli.test is not None:
-        labelled = not np.isnan(stimuli.test[:, list(stimuli.targets)]).all(1).any()
-    return "label" if labelled or study.kind == "relation" else "item"
+    answers = np.concatenate([asks_for_answer(one) for one in conditions])
+    if answers.any() != answers.all():
+        raise Unfittable("some test items have a label or a target's value and others have none. A fit takes one kind.")
+    return "label" if answers.any() else "item"
 
 
 def _levels(stimuli: Stimuli) -> int:

@@ -90,12 +90,10 @@ def curves(table: pd.DataFrame, order: list[str], along: str, by: str, quantity:
 
 def along_inputs(study: StudyView, means: pd.DataFrame) -> pd.DataFrame | None:
     """With each item's x, where the study is of functions of one input."""
-    tests = {name: one for name, one in study.conditions.items() if one.test is not None}
-    if study.kind != "function" or any(np.shape(one.test)[1] != 2 for one in tests.values()):  # type: ignore[arg-type]
+    tests = [(name, one.test_names, one.test) for name, one in study.conditions.items() if one.test is not None]
+    if study.kind != "function" or any(test.shape[1] != 2 for *_, test in tests):
         return None
-    inputs = {
-        (name, item): x for name, one in tests.items() for item, (x, _) in zip(one.test_names, one.test, strict=True)
-    }  # type: ignore[arg-type]
+    inputs = {(name, item): x for name, names, test in tests for item, x in zip(names, test[:, 0], strict=True)}
     return means.assign(x=[inputs[place] for place in zip(means["condition"], means["item"], strict=True)])
 
 

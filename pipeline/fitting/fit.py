@@ -23,8 +23,6 @@ from thali.pipeline.stored_run import Counts, StoredRun
 from thali.pipeline.summary import formatted
 from thali.pipeline.terminal import counted, say
 
-DIAGNOSED = ("draws",)
-
 
 def prepare(request: Request) -> Prepared:
     problem = Problem(request)
@@ -97,5 +95,5 @@ def _verdicts(stored: StoredRun, search: Search) -> dict[int, str]:
     if not cells:
         return {}
     study = replace(stored.manifest.study, human=None, effects={})
-    found = summarise(stored.batch(cells, DIAGNOSED), study)["cells"]
+    found = summarise(stored.batch(cells, ["draws"]), study)["cells"]
     return dict(zip(found["cell"].to_pylist(), found["verdict"].to_pylist(), strict=True))

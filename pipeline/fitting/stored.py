@@ -34,7 +34,8 @@ def read(
 ) -> tuple[StoredRun, dict[int, np.ndarray]]:
     """The outputs of the finished cells, from this one on."""
     while True:
-        stored, outputs = StoredRun(store, manifest, scan(store)), {}
+        stored = StoredRun(store, manifest, scan(store))
+        outputs: dict[int, np.ndarray] = {}
         try:
             for batch in stored.batches(first, [source_table(questions)]):
                 outputs |= read_outputs(batch, questions)

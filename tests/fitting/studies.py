@@ -69,3 +69,19 @@ def raters(folder, people=3, means=False):
     study = write_study(folder, "ab", human="people.csv")
     table.to_csv(folder / "people.csv", index=False)
     return study.removeprefix("study=")
+
+
+def choosers(folder, likelihood):
+    """After dark images, people favour the dark test image 90% of the time: of two on offer, or by yes and no."""
+    rng = np.random.default_rng(0)
+    folder.mkdir(parents=True)
+    np.save(folder / "train.npy", np.ones((4, 2, 2), np.uint8))
+    np.save(folder / "test.npy", np.stack([np.zeros((2, 2), np.uint8), np.ones((2, 2), np.uint8)]))
+    shown, follows = rng.integers(2, size=120), rng.random(120) < 0.9
+    rows = pd.DataFrame({"participant": np.repeat(list("pqr"), 40), "condition": "a"})
+    human = {"path": "people.csv"}
+    if likelihood == "choice":
+        rows, human["options"] = rows.assign(left=shown, right=1 - shown, response=1 * follows), ["left", "right"]
+    else:
+        rows = rows.assign(item=shown, response=np.where(follows, shown, 1 - shown))
+    return _write(folder, {"conditions": {"a": {"train": "train.npy"}}, "test": "test.npy", "human": human}, rows)

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import thali
-from tests.fitting.studies import DELTA, LINE, RATES, drawers, learners, raters
+from tests.fitting.studies import DELTA, LINE, RATES, choosers, drawers, learners, raters
 from tests.pipeline import helpers
 from tests.pipeline.helpers import stored_keys
 from thali.analysis.fitting.tables import FIT_TABLES
@@ -100,7 +100,7 @@ def test_points_whose_tasks_fail_are_left_out(tmp_path, capsys):
     study = raters(tmp_path / "study", means=True)
     assert not thali.fit(COINS | faulty, study=study, out="run").complete
     assert "tasks failed or did not run. Their points are left out" in capsys.readouterr().err
-    with pytest.raises(thali.InputError, match="too few to fit|tasks fail"):
+    with pytest.raises(thali.InputError, match=r"too few to fit|tasks fail"):
         thali.fit(COINS | faulty | {"model.above": 0}, study=study, out="none")
 
 
@@ -112,6 +112,17 @@ def test_drawn_curves_over_a_swept_grid(tmp_path):
     assert tilt["low"] < 2 < tilt["high"] and tilt["high"] - tilt["low"] < 1.5
     assert results.table("comparison")["n_held_out"].tolist() == [6, 6, 6]
     assert results.table("points").query("role == 'design'")["value"].tolist() == grid["model.tilt"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("likelihood", ["choice", "yes_no"])
+def test_people_who_follow_the_model_beat_chance(likelihood, tmp_path):
+    study = choosers(tmp_path / "study", likelihood)
+    settings = COINS | {"fit.parameters": {"model.alpha": "log(0.5, 2)"}, "fit.rounds": 0}
+    best = thali.fit(settings, study=study, out="run").table("models").iloc[0]
+    assert best["held_out_log_likelihood"] > max(best["chance"], best["baseline"]) + 10
+    recovered = thali.recover(settings | {"recover.participants": 4}, study=study, out="recovery").table("recovery")
+    assert ("response.criterion" in set(recovered["parameter"])) == (likelihood == "yes_no")
 
 
 @pytest.mark.slow

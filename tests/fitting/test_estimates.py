@@ -116,7 +116,6 @@ def test_intervals_cover_truths_drawn_from_the_prior():
 
 @pytest.mark.slow
 def test_the_groups_interval_allows_for_people_who_differ():
-    """Taking the 400 responses as independent would cover about 40% of the time."""
     rng, blank = np.random.default_rng(0), asked(items(20, "function"), 20, CONTINUOUS)
     model, covered = responder(blank, np.zeros(20), **LEVEL), []
     for _ in range(200):

@@ -119,9 +119,9 @@ def test_what_is_missing_is_named(tmp_path):
     study = write_study(tmp_path / "study").removeprefix("study=")
     with pytest.raises(InputError, match="no human data to fit"):
         planned(study)
-    with pytest.raises(InputError, match="set fit.likelihood"):
+    with pytest.raises(InputError, match=r"set fit\.likelihood"):
         planned(study, command=recover)
-    with pytest.raises(InputError, match="set fit.scale"):
+    with pytest.raises(InputError, match=r"set fit\.scale"):
         planned(study, "fit.likelihood=rating", command=recover)
     with pytest.raises(InputError, match="a Markov chain sees all trials at once"):
         fit.prepare(Request.from_arguments([f"study={learners(tmp_path / 'trials', 20)}", "model=crp_mixture"]))
