@@ -45,7 +45,7 @@ def hints_from(marks: np.ndarray) -> Hints:
 def count_on(row: np.ndarray) -> int:
     total = 0
     for n in range(len(row)):
-        total += np.int64(row[n])
+        total += row[n]
     return total
 
 
@@ -97,7 +97,7 @@ def _draw_subset(hints: Hints, rng: np.ndarray, among: np.ndarray, chosen: np.nd
         if among[i]:
             if blind:
                 chosen[i] = uniform(rng) * (n - seen) < wanted
-                wanted -= np.int64(chosen[i])
+                wanted -= chosen[i] != 0
             else:
                 wrong = uniform(rng) * (1 + n + seen) < 1 + errors
                 chosen[i] = (hint[i] != 0) != wrong
@@ -115,7 +115,7 @@ def _log_subset(hints: Hints, among: np.ndarray, chosen: np.ndarray) -> float:
     for h in range(len(hints.owners)):
         errors, hint = 0, hints.owners[h]
         for i in range(len(among)):
-            errors += np.int64(among[i] & (hint[i] ^ chosen[i]))
+            errors += among[i] & (hint[i] ^ chosen[i]) != 0
         log_errors = log_scale + math.lgamma(errors + 1.0) + math.lgamma(2.0 * n - errors)
         total = log_add(total, hints.log_shares[h] + log_errors)
     return total

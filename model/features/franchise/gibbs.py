@@ -28,7 +28,7 @@ def shuffled(rng: np.ndarray, values: np.ndarray, unwanted: int) -> np.ndarray:
 def redraw_row(s: Franchise, rng: np.ndarray, n: int) -> None:
     """Object n takes each feature that m others in its category own, with prior m / the category's size."""
     for f in shuffled(rng, s.ties, FREE):
-        held = np.int64(s.owners[f, n])
+        held = 1 if s.owners[f, n] else 0
         others = count_on(s.owners[f]) - held
         if s.homes[f] == s.labels[n] and others:
             gain, image = 0.0, s.images[s.ties[f]]

@@ -19,7 +19,7 @@ KICKS, SETTLING_SWEEPS = 24, 4
 
 def _fewer_coordinates(rows: np.ndarray) -> np.ndarray:
     """Rows with the same lengths and angles, and no more columns than there are rows."""
-    return np.ascontiguousarray(np.linalg.qr(rows.T, mode="r").T if rows.shape[1] > len(rows) else rows)
+    return np.ascontiguousarray(np.transpose(np.linalg.qr(rows.T, mode="r")) if rows.shape[1] > len(rows) else rows)
 
 
 def _posterior_images(rows: np.ndarray, owners: np.ndarray, scales: Scales) -> tuple[np.ndarray, np.ndarray]:
