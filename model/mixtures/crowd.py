@@ -26,7 +26,7 @@ class Crowd(NamedTuple):
     """Partition p's clusters are numbered from 0 as they were opened, and the one numbered count[p] is empty."""
 
     labels: np.ndarray  # (partitions, objects in input order), -1 for those not yet seen
-    count: np.ndarray  # (partitions,)
+    count: np.ndarray  # type: ignore[assignment]  # (partitions,)
     sizes: np.ndarray  # (partitions, room)
     stats: np.ndarray  # (partitions, room, statistics)
     options: np.ndarray  # (partitions, room): the probability that the present object is in each cluster

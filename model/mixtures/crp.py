@@ -24,7 +24,7 @@ class Seating(NamedTuple):
     sizes: np.ndarray  # by cluster number
     clusters: np.ndarray  # all the numbers: first the `count` in use, then the vacant ones
     places: np.ndarray  # where each number stands in `clusters`
-    count: np.ndarray  # (1,)
+    count: np.ndarray  # type: ignore[assignment]  # (1,)
 
 
 @inlined

@@ -1,5 +1,6 @@
 """The CRP mixture, the latent-cause model and CrossCat, as models. Kernels are imported when needed."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -19,8 +20,24 @@ ALPHA_RANGE = (1e-100, 1e8)
 GAMMA = "[shape, rate] of a Gamma distribution"
 
 
+class TableModel(ColumnPriors, Model):
+    """A model with conjugate columns, which takes binary images as rows of a table."""
+
+    kinds: ClassVar[tuple[str, ...]] = ("table", "images")
+
+    def simulate(self, shape: tuple[int, ...], rng: np.random.Generator) -> Objects:
+        """Binary images for a shape of three numbers, and a binary table for two."""
+        table = self.simulate_table(shape[0], binary_columns(int(np.prod(shape[1:]))), rng)
+        return table if len(shape) == 2 else Objects(table.values.reshape(shape).astype(np.uint8), table.names)
+
+    @abstractmethod
+    def simulate_table(
+        self, objects: int, columns: tuple[Column, ...], rng: np.random.Generator, targets: tuple[int, ...] = ()
+    ) -> Objects: ...
+
+
 @dataclass(frozen=True, kw_only=True)
-class CRPMixture(ColumnPriors, Model):
+class CRPMixture(TableModel):
     """Objects ~ CRP(alpha), and each cluster has its own distribution for each column.
 
     With a category as one more column this is Anderson's (1991) rational model, whose coupling is 1 / (1 + alpha).
@@ -31,18 +48,11 @@ class CRPMixture(ColumnPriors, Model):
     alpha_prior: Sequence[float] | None = None
     beta_prior: Sequence[float] | None = None  # each level of each discrete column then has its own pseudo-count
 
-    kinds: ClassVar[tuple[str, ...]] = ("table", "images")
-
     def __post_init__(self) -> None:
         super().__post_init__()
         require_between("model.alpha", self.alpha, *ALPHA_RANGE)
         require_prior("model.alpha_prior", self.alpha_prior, GAMMA)
         require_prior("model.beta_prior", self.beta_prior, GAMMA)
-
-    def simulate(self, shape: tuple[int, ...], rng: np.random.Generator) -> Objects:
-        """Binary images for a shape of three numbers, and a binary table for two."""
-        table = self.simulate_table(shape[0], binary_columns(int(np.prod(shape[1:]))), rng)
-        return table if len(shape) == 2 else Objects(table.values.reshape(shape).astype(np.uint8), table.names)
 
     def simulate_table(
         self, objects: int, columns: tuple[Column, ...], rng: np.random.Generator, targets: tuple[int, ...] = ()

@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import ClassVar
 
 import numpy as np
 
 from thali.model.chain import MarkovChain
-from thali.model.mixtures.models import ALPHA_RANGE
-from thali.model.mixtures.table import ColumnPriors, as_table, binary_columns
+from thali.model.mixtures.models import ALPHA_RANGE, TableModel
+from thali.model.mixtures.table import as_table
 from thali.model.objects import Column, Objects
-from thali.model.protocol import Arrays, Model, Prediction, Sampler
+from thali.model.protocol import Arrays, Prediction, Sampler
 from thali.model.settings import Inference
 from thali.model.trees.layout import layout_of, spread_labels
 from thali.model.validate import require_between, require_count, require_within
@@ -20,7 +19,7 @@ DEEPEST = 20
 
 
 @dataclass(frozen=True, kw_only=True)
-class NestedCRP(ColumnPriors, Model):
+class NestedCRP(TableModel):
     """Each object takes a path of `depth` steps from the root, by a CRP(alpha) at each node.
 
     Along each branch a feature column is explained at one level, by a parameter of the node there. A target column
@@ -31,18 +30,11 @@ class NestedCRP(ColumnPriors, Model):
     depth: int = 3
     target_beta: float | None = 0.05  # so that a node has few names
 
-    kinds: ClassVar[tuple[str, ...]] = ("table", "images")
-
     def __post_init__(self) -> None:
         super().__post_init__()
         require_between("model.alpha", self.alpha, *ALPHA_RANGE)
         require_count("model.depth", self.depth, 1)
         require_within("model.depth", self.depth, 1, DEEPEST)
-
-    def simulate(self, shape: tuple[int, ...], rng: np.random.Generator) -> Objects:
-        """Binary images for a shape of three numbers, and a binary table for two."""
-        table = self.simulate_table(shape[0], binary_columns(int(np.prod(shape[1:]))), rng)
-        return table if len(shape) == 2 else Objects(table.values.reshape(shape).astype(np.uint8), table.names)
 
     def simulate_table(
         self, objects: int, columns: tuple[Column, ...], rng: np.random.Generator, targets: tuple[int, ...] = ()
