@@ -28,7 +28,7 @@ effects:
     greater: {condition: [few_habits, all_habits], truth: [kind, habitat]}
     than: 0.8
   a_mixture_finds_one_grouping:
-    description: A plain mixture finds the grouping with more evidence, kind in `few_habits` and habitat in `all_habits`.
+    description: A mixture with its defaults finds one grouping, kind in `few_habits` and habitat in `all_habits`.
     greater:
       - {condition: few_habits, truth: kind, with: {model: crp_mixture}}
       - {condition: all_habits, truth: habitat, with: {model: crp_mixture}}
