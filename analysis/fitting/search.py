@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 from thali.analysis.fitting.bounds import Bounds
 
+OWN_SECTIONS = ("model", "sampler", "anneal", "response")  # of the config: each candidate has its own
+
 
 class Unfittable(ValueError):
     """The data, the settings or the stored results can't be fitted. The text is for the user."""
@@ -50,6 +52,7 @@ class Candidate:
     denominator: str = "total"  # of the Luce rule over test items: total, best or none
     background: bool = False  # whether an image's probability as independent pixels is divided out
     settings: Mapping[str, object] = field(default_factory=dict)  # what all its cells have
+    defaults: Mapping[str, object] = field(default_factory=dict)  # its other settings, for the report
     exact: bool = False  # its tasks are deterministic
     points: tuple[Point, ...] = ()
 

@@ -8,7 +8,7 @@ import pandas as pd
 from thali.analysis.fitting.checks import quantity
 from thali.analysis.fitting.responses import CURVE_POINTS, Responses
 from thali.analysis.fitting.results import HELD_OUT
-from thali.analysis.fitting.search import Search
+from thali.analysis.fitting.search import OWN_SECTIONS, Search
 from thali.analysis.inputs import StudyView
 from thali.analysis.report import fitting_charts as charts
 from thali.analysis.report.canvas import chart_style
@@ -19,21 +19,31 @@ Tables = Mapping[str, pd.DataFrame]
 
 
 class Record(Protocol):
-    """What was run. The settings section also shows its `command`, `settings` and `versions`."""
+    """What was run."""
 
     @property
     def study(self) -> StudyView: ...
 
+    @property
+    def settings(self) -> Mapping[str, Any]: ...
+
+    @property
+    def versions(self) -> Mapping[str, str]: ...
+
+    @property
+    def command(self) -> str: ...
+
 
 def settings_section(record: Record, search: Search) -> Section:
-    described = {
-        candidate.name: " ".join(
-            f"{key}={setting(value)}"
-            for key, value in {**candidate.settings, **candidate.parameters, **candidate.fixed}.items()
-        )
-        for candidate in search.candidates
-    }
-    return Section("fit_settings", "What was run", {"run": record, "search": search, "described": described})
+    """What may differ between models is shown with each of them, and not among the run's settings."""
+    described = {}
+    for own in search.candidates:
+        given = {**own.defaults, **own.settings, **own.parameters, **own.fixed}
+        described[own.name] = " ".join(f"{key}={setting(value)}" for key, value in given.items() if value is not None)
+    by_model = (*OWN_SECTIONS, "fit.models", "fit.parameters")
+    shared = {key: value for key, value in record.settings.items() if not key.startswith(by_model)}
+    run = {"command": record.command, "settings": shared, "versions": record.versions}
+    return Section("fit_settings", "What was run", {"run": run, "search": search, "described": described})
 
 
 def render_fit(record: Record, search: Search, responses: Responses, tables: Tables, warnings: Sequence[str]) -> str:

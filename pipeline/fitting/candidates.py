@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from thali.analysis.fitting.bounds import Bounds
-from thali.analysis.fitting.search import Candidate
+from thali.analysis.fitting.search import OWN_SECTIONS, Candidate
 from thali.pipeline.config.choice import Choice
 from thali.pipeline.config.experiment import RUN_WIDE, Experiment
 from thali.pipeline.config.sweeps import Sweep, parse_value
@@ -138,6 +138,11 @@ def _candidate(experiment: Experiment, name: str, choice: Choice, wishes: Wishes
         denominator=rule.reference if rule.denominator else "none",
         background=rule.background == "pixels",
         settings=settings,
+        defaults={
+            key: value
+            for key, value in {**choice.groups, **choice.settings}.items()
+            if key.startswith(OWN_SECTIONS) and not key.endswith(("._target_", "response.gamma"))
+        },
     )
 
 

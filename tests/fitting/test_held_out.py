@@ -74,6 +74,7 @@ def test_a_refined_point_that_has_seen_the_answers_cannot_raise_the_held_out_sco
     assert plain["bic"][0] == pytest.approx(3 * np.log(40) - 2 * plain["log_likelihood"][0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("gamma", "warned"), [(0, True), (1, False)])
 def test_the_report_says_when_people_are_at_chance(gamma, warned):
     _, warnings = tables_of(choosers(8, gamma))
