@@ -20,7 +20,7 @@ TINY = {
     "irm": Relations(),
     "irm_hashed": Relations(share=0.4),
     "ncrp": Trees(),
-    "ncrp_deep": Trees(depth=3, labelled=1),
+    "ncrp_deep": Trees(depth=3, labelled=1, alpha=0.3),
     "gp_mixture": Functions(),
     "gp_mixture_ungated": Functions(input_sd=None),
 }

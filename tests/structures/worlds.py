@@ -130,9 +130,10 @@ class Trees(World):
     objects: int = 4
     depth: int = 2
     labelled: int = 2
+    alpha: float = 1.4
 
     def __post_init__(self):
-        self.model = NestedCRP(alpha=1.4, depth=self.depth, beta=0.3, target_beta=0.2, mean=0, sd=0.4)
+        self.model = NestedCRP(alpha=self.alpha, depth=self.depth, beta=0.3, target_beta=0.2, mean=0, sd=0.4)
         self.top_sizes = (self.objects,)
         columns = (Column("furry"), Column("name", "categorical", ("a", "b", "c")), Column("size", "continuous"))
         values = np.resize([[1, 2, 0.9], [1, 2, 1.2], [0, 1, -1], [np.nan, 0, -0.4], [0, 1, np.nan]], (self.objects, 3))
