@@ -94,6 +94,17 @@ def test_the_estimate_for_many_features_is_unbiased(monkeypatch):
     assert found.error.mean() == pytest.approx(found.log_probability.std(), rel=0.35)
 
 
+def test_the_estimate_holds_where_features_overlap(monkeypatch):
+    rng = np.random.default_rng(0)
+    owners, images = rng.integers(2, size=(12, 60)), rng.normal(size=(12, 400)) / 3 + rng.normal(size=400)
+    rows = owners.T @ images + rng.normal(0, 0.4, (60, 400))
+    train, draw = objects(rows[:50]), {"owners": owners[:, :50].astype(np.uint8)}
+    expected = MODEL.predict(train, [draw], objects(rows[50:]), False, rng).log_probability
+    monkeypatch.setattr(chain, "MOST_ENUMERATED", 0)
+    found = MODEL.predict(train, [draw], objects(rows[50:]), False, rng)
+    assert np.abs(found.log_probability - expected).max() < 4
+
+
 def test_a_missing_test_cell_is_left_out():
     rng, draw = np.random.default_rng(0), {"owners": np.array([[1, 1, 0], [0, 1, 1]], np.uint8)}
     partial = MODEL.predict(objects(ROWS), [draw], objects(np.array([[0.5, 1, -1, np.nan]])), True, rng)

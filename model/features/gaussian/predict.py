@@ -9,7 +9,7 @@ import numpy as np
 
 from thali.model.compiled import allocating, entry, kernel
 from thali.model.features.gaussian.belief import Belief, Scales, log_object, sum_unseen, toggle
-from thali.model.stream import chance, log_add, log_sum
+from thali.model.stream import below, chance, log_add, log_sum
 
 MOST_ENUMERATED = 14
 RUNS, STEPS = 8, 100
@@ -38,16 +38,30 @@ def _enumerate(b: Belief, scales: Scales, log_odds: np.ndarray, rate: float) -> 
 
 
 @kernel
+def _toggle_pair(b: Belief, log_odds: np.ndarray, k: int, other: int) -> float:
+    """Toggles one feature, or two if they differ. Returns the change in the log prior."""
+    toggle(b, k)
+    change = log_odds[k] if b.owned[k] else -log_odds[k]
+    if other != k:
+        toggle(b, other)
+        change += log_odds[other] if b.owned[other] else -log_odds[other]
+    return change
+
+
+@kernel
 def _anneal(b: Belief, scales: Scales, log_odds: np.ndarray, rate: float, rng: np.ndarray) -> float:
+    """Features that overlap stand in for each other, so single flips would stick: each is also tried in a pair."""
     log_weight, power, log_now = 0.0, 0.0, _log_item(b, scales, rate)
     for step in range(1, STEPS + 1):
-        for k in range(len(log_odds)):
-            toggle(b, k)
+        for turn in range(3 * len(log_odds)):
+            k = turn // 3
+            other = below(rng, len(log_odds)) if turn % 3 else k
+            log_prior_ratio = _toggle_pair(b, log_odds, k, other)
             log_toggled = _log_item(b, scales, rate)
-            if chance(rng, power * (log_toggled - log_now) + (log_odds[k] if b.owned[k] else -log_odds[k])):
+            if chance(rng, power * (log_toggled - log_now) + log_prior_ratio):
                 log_now = log_toggled
             else:
-                toggle(b, k)
+                _toggle_pair(b, log_odds, k, other)
         higher = (step / STEPS) ** 4.0
         log_weight, power = log_weight + (higher - power) * log_now, higher
     return log_weight
@@ -60,7 +74,8 @@ def _estimate(b: Belief, scales: Scales, log_odds: np.ndarray, rate: float, rng:
         logs[run] = _anneal(b, scales, log_odds, rate, rng)
     log_mean, squares = log_sum(logs) - math.log(RUNS), 0.0
     for run in range(RUNS):
-        squares += (logs[run] - log_mean) * (logs[run] - log_mean)
+        gap = math.expm1(logs[run] - log_mean)
+        squares += gap * gap
     return log_mean, math.sqrt(squares / (RUNS * (RUNS - 1)))
 
 
