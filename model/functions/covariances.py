@@ -5,7 +5,7 @@ Each takes inputs of shape (..., dimensions) that broadcast, so one formula give
 
 from collections.abc import Callable
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -88,5 +88,6 @@ def covariance(kernel: Covariance, a: np.ndarray, b: np.ndarray, shape: Shape) -
         return reduce(np.add if kernel.sign == "+" else np.multiply, parts)
     if isinstance(kernel, Term):
         formula, own = FAMILIES[kernel.family]
-        return formula(a, b, Shape(**shape._asdict() | dict(zip(own, kernel.own, strict=False))))
+        values: dict[str, Any] = dict(zip(own, kernel.own, strict=False))
+        return formula(a, b, shape._replace(**values))
     return np.full(np.broadcast_shapes(a.shape, b.shape)[:-1], kernel)

@@ -106,18 +106,29 @@ class GaussianProcessMixture(KernelModel):
             gate = np.where(extends < 0, gate, np.where(np.isin(extends, members), 0.0, -np.inf))
             return regression.log_weights[:, None] + gate, *self.moments(regression, asked.x)
 
-        made = []
+        made, log_given = [], []
         for draw in draws:
             sizes = np.append(np.bincount(draw["labels"]), draw["alpha"])
             experts = [expert(*np.flatnonzero(draw["labels"] == k).tolist()) for k in range(len(sizes))]
             logs, means, variances = (np.concatenate(part) for part in zip(*experts, strict=True))
             logs += np.log(sizes).repeat(len(self.kernels))[:, None]
-            made.append(units.prediction(logs - np.logaddexp.reduce(logs), means, variances, asked.y))
-        log_probability, mean, sd = np.concatenate([(one.log_probability, one.mean, one.sd) for one in made], axis=1)
-        return Prediction(log_probability, mean=mean, sd=sd)
+            log_total = np.logaddexp.reduce(logs)
+            made.append(units.prediction(logs - log_total, means, variances, asked.y))
+            log_given.append(np.where(extends < 0, log_total - np.log(sizes.sum()), 0.0))
+        return _weigh_draws(made, np.array(log_given), np.isnan(asked.y))
 
     def compile(self, inference: Inference) -> None:
         _warm_up()
+
+
+def _weigh_draws(made: list[Prediction], log_given: np.ndarray, missing: np.ndarray) -> Prediction:
+    """An item's inputs are evidence about the draws. Each carries its weight, so their plain mean is the answer."""
+    logs, means, sds = np.concatenate([np.array([one.log_probability, one.mean, one.sd]) for one in made], axis=1)
+    log_weights = log_given - np.logaddexp.reduce(log_given)
+    mean = (np.exp(log_weights) * means).sum(0)
+    sd = np.sqrt((np.exp(log_weights) * (sds**2 + (means - mean) ** 2)).sum(0))
+    logs = np.where(missing, 0.0, logs + log_weights + np.log(len(made)))
+    return Prediction(logs, mean=np.broadcast_to(mean, logs.shape), sd=np.broadcast_to(sd, logs.shape))
 
 
 @cache

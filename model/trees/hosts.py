@@ -33,9 +33,16 @@ class Hosts(NamedTuple):
 
 def new_hosts(t: Tree) -> Hosts:
     return Hosts(
-        *(*np.zeros((2, *t.own.shape)), np.zeros(t.sizes.shape), np.zeros_like(t.own[:, 0]), np.zeros_like(t.change)),
-        *(*np.zeros((2, t.stats.shape[2])), np.zeros((t.sizes.size, 2), np.int64), np.zeros(t.sizes.size)),
-        np.zeros(t.depth + 1),
+        held=np.zeros(t.own.shape),
+        open=np.zeros(t.own.shape),
+        reach=np.zeros(t.sizes.shape),
+        alone=np.zeros_like(t.own[:, 0]),
+        cells=np.zeros_like(t.change),
+        merged=np.zeros(t.stats.shape[2]),
+        nothing=np.zeros(t.stats.shape[2]),
+        places=np.zeros((t.sizes.size, 2), np.int64),
+        logs=np.zeros(t.sizes.size),
+        label_logs=np.zeros(t.depth + 1),
     )
 
 

@@ -61,7 +61,10 @@ class NestedCRP(TableModel):
     def predict(
         self, train: Objects, draws: Sequence[Arrays], test: Objects, new_features: bool, rng: np.random.Generator
     ) -> Prediction:
-        """A new object may always take a new path."""
+        """A new object may always take a new path.
+
+        Its features are evidence about the draws too: P(label | features) = Σ_d P(both | d) / Σ_d P(features | d).
+        """
         from thali.model.trees.hosts import new_hosts
         from thali.model.trees.sweep import log_rows
         from thali.model.trees.tree import new_tree
@@ -74,7 +77,7 @@ class NestedCRP(TableModel):
         unlabelled = np.where(np.arange(len(rows.columns)) < layout.features, rows.values[labelled], np.nan)
         asked, hosts = (np.vstack([rows.values, unlabelled]), np.append(extends, extends[labelled])), new_hosts(tree)
         logs = np.array([log_rows(tree, hosts, draw["paths"], draw["label_levels"], *asked) for draw in draws])
-        logs[:, np.flatnonzero(labelled)] -= logs[:, len(test) :]
+        logs[:, np.flatnonzero(labelled)] -= np.logaddexp.reduce(logs[:, len(test) :]) - np.log(len(draws))
         return Prediction(logs[:, : len(test)])
 
     def compile(self, inference: Inference) -> None:

@@ -43,12 +43,13 @@ def new_tree(layout: Layout, columns: Columns, alpha: float) -> Tree:
     nodes = (depth + 2, objects + 1)
     with np.errstate(divide="ignore"):
         log_stop, log_pass = np.log(layout.stop), np.log1p(-layout.stop)
-    floors = Seating(*np.zeros((4, *nodes), np.int64), np.zeros((depth + 2, 1), np.int64))
+    labels, children, clusters, places, sizes = np.zeros((5, *nodes), np.int64)
+    floors = Seating(labels, children, clusters, places, np.zeros((depth + 2, 1), np.int64))
+    stats, (own, below, total) = np.zeros((*nodes, len(columns.prior))), np.zeros((3, *nodes, width))
     return Tree(
-        *(columns, layout.rows, layout.features, log_stop, log_pass, float(alpha), depth, floors),
-        *(np.zeros(nodes, np.int64), np.zeros((*nodes, len(columns.prior))), *np.zeros((3, *nodes, width))),
-        np.zeros(width),
-    )
+        columns, layout.rows, layout.features, log_stop, log_pass, float(alpha), depth,
+        floors, sizes, stats, own, below, total, np.zeros(width),
+    )  # fmt: skip
 
 
 @inlined

@@ -25,8 +25,8 @@ def pooled(world, rows, extends=None):
     return logsumexp(prediction.log_probability, axis=0, b=law[:, None]), prediction, law
 
 
-def with_row(data, row, first=False):
-    return replace(data, values=np.vstack([row, data.values] if first else [data.values, row]))
+def with_row(data, row):
+    return replace(data, values=np.vstack([data.values, row]))
 
 
 @pytest.mark.parametrize("share", [1.4, 0.1])
@@ -36,14 +36,34 @@ def test_links(share):
     assert pooled(world, rows)[0] == pytest.approx(expected)
 
 
-def test_a_new_objects_features_and_label():
-    world, larger = Trees(3, labelled=1), Trees(4, labelled=2)
-    logs, prediction, law = pooled(world, [[1, NAN, 0.5], [NAN, NAN, NAN], [1, 2, 0.5], [1, 0, 0.5], [1, 1, 0.5]])
-    features, labelled = (larger.log_evidence(with_row(world.data, [1, label, 0.5], True)) for label in (NAN, 2))
-    assert logs[:2] == pytest.approx([features - world.log_evidence(world.data), 0])
-    by_draw = np.exp(prediction.log_probability)
-    assert by_draw[:, 2:].sum(1) == pytest.approx(1)
-    assert np.log(law @ (by_draw[:, 0] * by_draw[:, 2])) == pytest.approx(labelled - world.log_evidence(world.data))
+def log_next(world, larger, row, keeps):
+    """log P(one more row | state) for each state, by summing over the larger problem's states that `keeps` accepts."""
+    data, after = with_row(world.data, row), larger.states()
+    joints = np.array([larger.log_prior(each) + larger.log_likelihood(each, data) for each in after])
+    return np.array(
+        [
+            logsumexp(joints[[keeps(state, each) for each in after]])
+            - world.log_prior(state)
+            - world.log_likelihood(state, world.data)
+            for state in world.states()
+        ]
+    )
+
+
+def test_a_new_objects_features():
+    world, larger = Trees(3, labelled=1), Trees(4, labelled=1)
+    expected = larger.log_evidence(with_row(world.data, [1, NAN, 0.5])) - world.log_evidence(world.data)
+    assert pooled(world, [[1, NAN, 0.5], [NAN, NAN, NAN]])[0] == pytest.approx([expected, 0])
+
+
+def test_a_new_objects_features_weigh_the_draws_that_predict_its_label():
+    def keeps(state, after):
+        return world.key(state) == world.key(after | {"paths": after["paths"][:, :2]})
+
+    world, larger = Trees(2), Trees(3, labelled=3)
+    rows = [[1, label, 0.5] for label in range(3)]
+    joints = np.array([logsumexp(log_next(world, larger, row, keeps)) for row in rows])
+    assert np.exp(pooled(world, rows)[1].log_probability).mean(0) == pytest.approx(np.exp(joints - logsumexp(joints)))
 
 
 def test_held_out_cells_of_a_tree():
@@ -61,17 +81,16 @@ def test_a_new_point():
     assert pooled(world, [[0.7, -0.2], [0.7, NAN]])[0] == pytest.approx([expected, 0])
 
 
-def test_a_new_point_joins_clusters_by_its_input():
+def test_a_new_points_input_weighs_the_clusters_and_the_draws():
+    def keeps(state, after):
+        return (after["labels"][:3] == state["labels"]).all()
+
     world, larger, outputs = Functions(3), Functions(4), np.linspace(-12, 12, 2401)
     _, prediction, _ = pooled(world, [[0.7, y] for y in outputs])
-    for draw, state in enumerate(world.states()):
-        after = [each for each in larger.states() if (each["labels"][:3] == state["labels"]).all()]
-        joint, input_alone = (
-            logsumexp([larger.log_prior(s) + larger.log_likelihood(s, with_row(world.data, [0.7, y])) for s in after])
-            for y in (outputs[1100], NAN)
-        )
-        assert prediction.log_probability[draw, 1100] == pytest.approx(joint - input_alone)
-    mass = np.exp(prediction.log_probability) * 0.01
+    joint, input_alone = (logsumexp(log_next(world, larger, [0.7, y], keeps)) for y in (outputs[1100], NAN))
+    density = np.exp(prediction.log_probability).mean(0)
+    assert density[1100] == pytest.approx(np.exp(joint - input_alone))
+    mass = density * 0.01
     assert prediction.mean[:, 0] == pytest.approx(mass @ outputs)
     assert prediction.sd[:, 0] ** 2 == pytest.approx(mass @ outputs**2 - (mass @ outputs) ** 2)
 
