@@ -20,7 +20,7 @@ from thali.pipeline.config.request import Request
 from thali.pipeline.config.section import build_section
 from thali.pipeline.errors import InputError
 from thali.pipeline.files import write_text
-from thali.pipeline.fitting.bounds import parse_bounds
+from thali.pipeline.fitting.bounds import parse_bounds, refuse_if_inferred
 from thali.pipeline.manifest import Manifest
 from thali.pipeline.prepared import Prepared
 from thali.pipeline.store.folder import Store
@@ -71,7 +71,11 @@ def prepare(request: Request) -> Prepared:
     design = settings.design({key: _takes_whole_numbers(experiment, settings, key) for key in settings.varied})
     grid = _grid_without(experiment, design)
     lowest, highest = ({key: bounds.setting(end) for key, bounds in design.parameters.items()} for end in (0, 1))
-    first, *_ = [experiment.setup({**cell, **end}) for cell in grid for end in (lowest, highest)]
+    setups = [experiment.setup({**cell, **end}) for cell in grid for end in (lowest, highest)]
+    for setup in setups:
+        for key in design.parameters:
+            refuse_if_inferred(f"{SECTION}.parameters.{key}", key, setup.parameters)
+    first = setups[0]
     refuse_above_limit(len(grid) * design.size * first.chains)
     points = design.cells(first.seed)
     return Prepared.of(experiment, [{**cell, **point} for cell in grid for point in points])

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from thali.analysis.fitting.bounds import Bounds
@@ -29,3 +30,12 @@ def parse_bounds(place: str, given: Any, whole: bool = False) -> Bounds:
     if whole and not (low.is_integer() and high.is_integer()):
         raise InputError(f"{place} takes whole numbers, so the bounds of {given} must be whole")
     return Bounds(low, high, log, whole)
+
+
+def refuse_if_inferred(place: str, key: str, parameters: Mapping[str, Any]) -> None:
+    """A parameter with a prior only starts at its value, so it would be reported as not mattering."""
+    if key.startswith("model.") and parameters.get(f"{key.removeprefix('model.')}_prior") is not None:
+        raise InputError(
+            f"{place}: the model infers {key} under {key}_prior, so its value is only where chains start. "
+            f"To vary it, set {key}_prior=null."
+        )

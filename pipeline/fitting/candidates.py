@@ -11,7 +11,7 @@ from thali.pipeline.config.choice import Choice
 from thali.pipeline.config.experiment import RUN_WIDE, Experiment
 from thali.pipeline.config.sweeps import Sweep, parse_value
 from thali.pipeline.errors import InputError, listing, suggestion
-from thali.pipeline.fitting.bounds import is_range, parse_bounds
+from thali.pipeline.fitting.bounds import is_range, parse_bounds, refuse_if_inferred
 from thali.pipeline.fitting.settings import MOST_POINTS, FitSettings
 
 LOG_FROM = 10  # a swept key whose values span this factor is fitted on a log scale
@@ -129,6 +129,7 @@ def _candidate(experiment: Experiment, name: str, choice: Choice, wishes: Wishes
                 experiment.setup(middle | {key: end})
             except InputError as error:
                 raise InputError(f"{wishes[key][0]}: {name} can't take the bounds {bounds}: {error}") from None
+        refuse_if_inferred(wishes[key][0], key, experiment.setup(middle).parameters)
     rule = experiment.setup(middle).response
     return Candidate(
         name=name,

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from tests.fitting.studies import DELTA, learners, raters
 from tests.pipeline.helpers import COINS, write_study
 from thali.analysis.fitting.bounds import Bounds
+from thali.pipeline import sensitivity
 from thali.pipeline.config.request import Request
 from thali.pipeline.errors import InputError
 from thali.pipeline.fitting import fit, recover
@@ -125,3 +126,11 @@ def test_what_is_missing_is_named(tmp_path):
         planned(study, "fit.likelihood=rating", command=recover)
     with pytest.raises(InputError, match="a Markov chain sees all trials at once"):
         fit.prepare(Request.from_arguments([f"study={learners(tmp_path / 'trials', 20)}", "model=crp_mixture"]))
+
+
+@pytest.mark.parametrize(("command", "section"), [(fit, "fit"), (recover, "fit"), (sensitivity, "sensitivity")])
+def test_a_parameter_that_the_model_infers_is_not_varied(command, section, tmp_path):
+    arguments = [f"study={raters(tmp_path)}", "model=crosscat", f"{section}.parameters.model.alpha=log(0.2,5)"]
+    with pytest.raises(InputError, match=r"set model\.alpha_prior=null"):
+        command.prepare(Request.from_arguments(arguments))
+    assert command.prepare(Request.from_arguments([*arguments, "model.alpha_prior=null"])).plan.tasks
