@@ -24,6 +24,7 @@ class Array(NamedTuple):
     values: np.ndarray  # NaN where a table's cell is missing
     names: list[str] | None
     labels: list[str] | None
+    columns: tuple[str, ...] = ()  # the titles of the values, where a table has a header
 
 
 def read_array(path: Path, name: str | None, label_column: str | None, notes: list[str]) -> Array:
@@ -41,7 +42,7 @@ def read_array(path: Path, name: str | None, label_column: str | None, notes: li
         raise InputError(f"{path}: no array of labels called {label_column!r}. {suggestion(label_column, variables)}")
     labels = variables.pop(label_column) if label_column else None
     texts = [None if entries is None else [_name(entry) for entry in np.ravel(entries)] for entries in (names, labels)]
-    return Array(_choose(path, variables, name), *texts)
+    return Array(_choose(path, variables, name), texts[0], texts[1])
 
 
 def _numpy_variables(path: Path, data: bytes) -> dict[str, Any]:
@@ -103,7 +104,8 @@ def _from_table(path: Path, name: str | None, label_column: str | None, notes: l
         raise InputError(f"{sheet.place(row.number)}, column {index + 1}: {error}") from None
     values = np.array([[numbers[row.cells[index]] for index in used] for row in rows])
     texts = [None if index is None else [clean(row.cells[index]) for row in rows] for index in (label, category)]
-    return Array(values, *texts)
+    titles = tuple(fold_name(table.names[index]) for index in used) if table.header_rows else ()
+    return Array(values, texts[0], texts[1], titles)
 
 
 def find_table(sheet: Sheet) -> Table:

@@ -67,6 +67,7 @@ class _Reader:
     def __init__(self, settings: Field, sources: Sources) -> None:
         self.settings, self.sources, self.notes = settings, sources, sources.notes
         self.pixels = 0
+        self.headers: dict[frozenset[str], tuple[Path, tuple[str, ...]]] = {}
         given = settings.keys(("threshold", "polarity", "shape", "grey", "categories"))
         self.grey = "grey" in given and given["grey"].flag()
         self.polarity = given["polarity"].choice(POLARITIES) if "polarity" in given else None
@@ -129,7 +130,8 @@ class _Reader:
                 raise given["label_column"].error(f"{path.name} is a picture, which has no columns")
             lightness, opacity = read_picture(path)
             return _Stack(path, self._stacked(path, lightness[None]), opacity[None], [stem(path)], [label])
-        values, names, found = read_array(path, array, label_column, self.notes)
+        values, names, found, columns = read_array(path, array, label_column, self.notes)
+        self._require_one_order(path, columns)
         values = self._stacked(path, values)
         require_image_size(path, *values.shape[1:])
         for what, texts in (("names", names), ("labels", found)):
@@ -140,6 +142,14 @@ class _Reader:
         if self.grey or ((values == 0) | (values == 1)).all():
             return _Stack(path, values, None, names, labels)
         return _Stack(path, self._lightness(path, values), np.ones(values.shape, np.float32), names, labels)
+
+    def _require_one_order(self, path: Path, columns: tuple[str, ...]) -> None:
+        first, order = self.headers.setdefault(frozenset(columns), (path, columns))
+        if len(columns) == len(order) and columns != order:
+            raise InputError(
+                f"{path}: has the columns of {first} in another order, and a study of images reads them by position. "
+                "Put them in one order, or add `kind: table` to match them by name."
+            )
 
     def _stacked(self, path: Path, values: np.ndarray) -> np.ndarray:
         if values.ndim not in (2, 3) or not values.size:

@@ -222,3 +222,10 @@ def test_columns_of_remarks_are_left_out_and_named(tmp_path):
     train, notes = load_train(tmp_path, "a.csv")
     np.testing.assert_array_equal(train.values[:, 0], ROWS)
     assert "3 objects of 4 values. Columns with no numbers were left out: 'remark'" in notes
+
+
+def test_the_same_columns_in_another_order_are_refused(tmp_path):
+    write(tmp_path / "a.csv", "name,fur,wings\ncow,1,0\ntit,0,1\n")
+    write(tmp_path / "b.csv", "name,Wings,fur\nowl,1,0\nfox,0,1\n")
+    assert "add `kind: table`" in refusal(load, tmp_path, "data: a.csv\ntest: b.csv")
+    assert load(tmp_path, "kind: table\ndata: a.csv\ntest: b.csv").conditions["all"].test.values[0].tolist() == [0, 1]
