@@ -101,7 +101,9 @@ def find_files(name: str, folder: Path, suffixes: Collection[str], notes: list[s
     found.sort(key=natural_order)
     files = [p for p in found if suffix(p) in suffixes and not p.is_dir()]
     if not files:
-        raise InputError(f"{path}: found no file that ends in {', '.join(sorted(suffixes))}")
+        folders = [p.name for p in found if p.is_dir()]
+        hint = f". Its subfolders are not searched: {listing(folders, 5)}." if folders else ""
+        raise InputError(f"{path}: found no file that ends in {', '.join(sorted(suffixes))}{hint}")
     if others := sorted(set(found) - set(files), key=natural_order):
         notes.append(f"{name}: left out {len(others)} other files or folders: {listing((p.name for p in others), 5)}.")
     return files, True

@@ -15,7 +15,9 @@ Label = str | None  # empty for an image that has none, and None for one that is
 
 
 def by_subfolder(given: Mapping[str, Field]) -> bool:
-    return "labels" in given and given["labels"].value == "subfolders"
+    if "labels" not in given or not isinstance(given["labels"].value, str):
+        return False
+    return given["labels"].choice(("subfolders", "each")) == "subfolders"
 
 
 def written_labels(given: Mapping[str, Field], names: Sequence[str], found: Sequence[Label]) -> list[Label]:
@@ -28,7 +30,6 @@ def written_labels(given: Mapping[str, Field], names: Sequence[str], found: Sequ
         return list(found)
     field = given["labels"]
     if isinstance(field.value, str):
-        field.choice(("subfolders", "each"))
         return [None] * len(names)
     if isinstance(field.value, list):
         if len(field.value) != len(names):

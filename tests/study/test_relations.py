@@ -106,6 +106,7 @@ def test_held_out_links_leave_training(tmp_path):
         ("who,whom\na,b\n", "layout: ones, repeat: 2", "", "row 2: this link is there twice"),
         (",A,B\na,0,1\n", "layout: matrix", "", "row 2: 'A' is also spelled 'a'"),
         ("who,whom\na,b\n", "", "", "layout: ones"),
+        (",a,b,c,d\na,0,1,1,0\n", "", "", "say `layout: matrix`"),
         ("a,b\nb,b\n", "layout: ones", "", "If it is no header"),
         ("who,whom,link\na,,1\n", "", "", "row 2, column 'whom': an argument is empty"),
         ("who,whom,link\na,c,1\n", "", ", entities: {person: [a, b]}", "row 2: 'c' is not in relation.entities"),

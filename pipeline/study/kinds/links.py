@@ -94,10 +94,12 @@ def _columns(records: Records, arity: int, for_each: str | None, optional_link: 
         link = free.pop()
     arguments = arguments or free
     if len(arguments) != arity or not (link or optional_link):
+        matrix = " If the columns are entities, say `layout: matrix`." if arity == 2 < len(arguments) else ""
         raise InputError(
             f"{records.table.sheet.place()}: expected {arity} columns of arguments"
             f"{'' if optional_link else ' and one of links'}, but found {listing(records.titles)}. Name them with "
             f"`arguments` and `link`{'' if optional_link else ', or say `layout: ones` if only links of 1 are listed'}."
+            f"{matrix}"
         )
     return arguments, link
 
