@@ -31,6 +31,8 @@ def posterior_rows(key: str, posterior: Posterior, objects: int) -> Rows:
 
 def checked_prediction(prediction: Prediction, items: int) -> tuple[np.ndarray, np.ndarray]:
     """The log probabilities by item and draw, and each item's largest error."""
+    if not isinstance(prediction, Prediction):
+        raise TypeError(f"predict must return a thali.model.Prediction, not {type(prediction).__name__}")
     values = np.asarray(prediction.log_probability, float)
     if values.ndim != 2 or values.shape[1] != items or not len(values):
         raise ValueError(f"predict must give log probabilities of shape (draws, {items} items), not {values.shape}")

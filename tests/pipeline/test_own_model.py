@@ -3,11 +3,13 @@ import re
 import shutil
 import sys
 
+import numpy as np
 import pytest
 
 from tests.pipeline.helpers import REPOSITORY, prepare, run_tasks, stored, thali, write_files
 from thali.pipeline import model_source
 from thali.pipeline.errors import InputError
+from thali.pipeline.execution.rows import checked_prediction
 
 MODEL = """
 import numpy as np
@@ -88,3 +90,15 @@ def test_the_example_in_the_docs_runs_as_model_py_on_ray(tmp_path, out):
     done = thali(*arguments, "sampler.sweeps=20", f"out={out}", cwd=tmp_path, env=None)
     assert done.returncode == 0, done.stderr
     assert "Best 3 cells" in done.stdout and len(stored(out)["tasks"]) == 24
+
+
+def test_the_example_in_the_docs_stays_finite_at_a_small_alpha():
+    page, example = (REPOSITORY / "docs" / "adding-a-model.md").read_text(), {}
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], example)
+    kernel = example["CoinKernel"](0.01, np.ones((3, 5, 5)))
+    assert np.isfinite(kernel.measure(kernel.sweep({}, 1.0, np.random.default_rng(0)))["log_joint"])
+
+
+def test_a_bare_array_from_predict_is_named():
+    with pytest.raises(TypeError, match=r"must return a thali\.model\.Prediction, not ndarray"):
+        checked_prediction(np.zeros((1, 2)), 2)
