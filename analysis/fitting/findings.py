@@ -82,7 +82,7 @@ def _gain(comparison: pd.DataFrame, reference: str) -> tuple[bool, str]:
     reliable = any(_reliable(total, low) for total, low, _ in gains)
     total, low, high = max(gains)
     return reliable, f"the best gains {total:,.1f} nats" + (
-        "" if np.isnan(low) else f"; 95%: {low:,.1f} to {high:,.1f}"
+        "" if np.isnan(low) else f" at its best level of pooling; 95%: {low:,.1f} to {high:,.1f}"
     )
 
 
