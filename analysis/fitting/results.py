@@ -1,7 +1,9 @@
 """A fit's tables, from the responses and the outputs of the simulated cells."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,12 +29,20 @@ def stream(search: Search, *purpose: str) -> np.random.Generator:
     return np.random.default_rng([search.seed, zlib.crc32(repr(purpose).encode())])
 
 
+def in_turn(jobs: Sequence[Callable[[], Any]]) -> list[Any]:
+    return [job() for job in jobs]
+
+
 def fit_tables(
-    search: Search, responses: Responses, outputs: Outputs, verdicts: Mapping[int, str]
+    search: Search,
+    responses: Responses,
+    outputs: Outputs,
+    verdicts: Mapping[int, str],
+    run: Callable[[Sequence[Callable[[], Any]]], list[Any]] = in_turn,
 ) -> dict[str, pd.DataFrame]:
     """`verdicts` says, by cell, whether the chains at each model's optimum converged."""
-    parts = [_fit(candidate, search, responses, outputs, verdicts) for candidate in search.candidates]
-    references = score_references(responses, stream(search, "references"))
+    fits = [partial(_fit, candidate, search, responses, outputs, verdicts) for candidate in search.candidates]
+    *parts, references = run([*fits, partial(score_references, responses, stream(search, "references"))])
     for part in parts:
         part["comparison"] = part["comparison"].assign(**references)
     comparison = gather(["comparison"], parts)["comparison"]

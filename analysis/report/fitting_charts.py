@@ -71,6 +71,14 @@ def estimates(candidate: Candidate, people: pd.DataFrame, group: pd.DataFrame) -
     return embed(figure)
 
 
+def _in_view(table: pd.DataFrame) -> tuple[float, float]:
+    """The range of the values, cut short where a model is so far from people that it would flatten all else."""
+    values, observed = table[["low", "high", "predicted", "observed"]].to_numpy(float), table["observed"]
+    reach = (observed.max() - observed.min()) / 2 or np.inf
+    low, high = max(np.nanmin(values), observed.min() - reach), min(np.nanmax(values), observed.max() + reach)
+    return (low, high) if high > low else (low - 0.5, high + 0.5)
+
+
 def curves(table: pd.DataFrame, order: list[str], along: str, by: str, quantity: str) -> Picture:
     names = list(dict.fromkeys(table[by].astype(str)))[:MOST_PANELS]
     figure, axes = panels(len(names), 4 if len(names) > 9 else 3, 2.2, widest=4.5, sharey=True)
@@ -83,7 +91,8 @@ def curves(table: pd.DataFrame, order: list[str], along: str, by: str, quantity:
         panel.plot(own[along], own["observed"], "o", color=DARK, ms=2.5, label="people")
         panel.set(title=label(name), xlabel=along)
         panel.xaxis.set_major_locator(MaxNLocator(5, integer=along == "block"))
-    axes[0].set_ylabel(quantity)
+    low, high = _in_view(table)
+    axes[0].set(ylabel=quantity, ylim=(low - 0.05 * (high - low), high + 0.05 * (high - low)))
     add_legend(figure, 2 * min(len(axes), 3))
     return embed(figure)
 
@@ -119,7 +128,7 @@ def checks(table: pd.DataFrame) -> Picture:
     columns = min(CHECKS_A_ROW, len(names))
     lines, side = -(-len(names) // columns), min(PAGE_INCHES / columns, 2.0)
     line, column = np.divmod(pd.Index(names).get_indexer(table["participant"].fillna("")), columns)
-    values = table[["low", "high", "predicted", "observed"]].to_numpy(float)
+    values = np.clip(table[["low", "high", "predicted", "observed"]].to_numpy(float), *_in_view(table))
     low, high, predicted, observed = (0.05 + 0.68 * (values - values.min()) / (np.ptp(values) or 1) - line[:, None]).T
     x = column + 0.08 + 0.84 * (table["bin"].to_numpy() + 0.5) / (table["bin"].max() + 1)
     figure = Figure((side * columns, side * lines))

@@ -1,6 +1,7 @@
 """`thali fit`: simulate a design, refine it in rounds, measure each optimum again, and fit."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from thali.analysis.fitting.surface import Surface
 from thali.analysis.summary import summarise
 from thali.pipeline.config.request import Request
 from thali.pipeline.fitting.design import propose, values_at
+from thali.pipeline.fitting.parallel import side_by_side
 from thali.pipeline.fitting.problem import Problem, refusals_as_input_errors
 from thali.pipeline.fitting.stored import publish, read, recorded
 from thali.pipeline.manifest import Manifest
@@ -62,7 +64,8 @@ def rebuild(store: Store, manifest: Manifest) -> Counts:
     search, responses = recorded(manifest)
     stored, outputs = read(store, manifest, responses.questions)
     say(f"Fitting {counted(len(search.candidates), 'model')} to {counted(len(responses.counted.row), 'response')}.")
-    tables = fit_tables(search, responses, outputs, _verdicts(stored, search))
+    run = partial(side_by_side, len(responses.people))
+    tables = fit_tables(search, responses, outputs, _verdicts(stored, search), run)
     warnings = fit_warnings(search, responses, tables, stored.counts.total - stored.counts.done)
     scores = tables["models"].rename(columns={"held_out_log_likelihood": "held_out"})
     scores = scores[["model", "held_out", "chance", "baseline", "noise_ceiling", "aic", "bic"]]

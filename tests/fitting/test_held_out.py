@@ -14,8 +14,9 @@ from thali.analysis.fitting.findings import fit_warnings
 from thali.analysis.fitting.held_out import LEVELS, cross_validate, fit_without
 from thali.analysis.fitting.references import score_references
 from thali.analysis.fitting.responses import CURVE_POINTS
-from thali.analysis.fitting.results import HELD_OUT, fit_tables
+from thali.analysis.fitting.results import HELD_OUT, fit_tables, in_turn
 from thali.analysis.fitting.search import Point, Scale, Search
+from thali.pipeline.fitting import parallel
 
 ODDS = np.random.default_rng(5).normal(0, 2, 40)
 RULE = {"gamma": Bounds(0.01, 10, log=True), "lapse": Bounds(0, 0.5)}
@@ -52,15 +53,24 @@ def test_held_out_responses_play_no_part_in_the_fit():
         assert not np.array_equal(plain[level], others_changed[level])
 
 
-def tables_of(responses, refined=None):
+def tables_of(responses, refined=None, run=in_turn):
     candidate = responder(responses, lambda x: forecasts(ODDS + x), Bounds(-1, 1), 3, **RULE).candidate
     outputs = {point.cell: forecasts(ODDS + point.values["model.x"]) for point in candidate.points}
     if refined is not None:
         candidate = replace(candidate, points=(*candidate.points, Point(3, "refinement", {"model.x": 0.5})))
         outputs[3] = refined
     search = Search((candidate,), CHOICE, folds=2)
-    tables = fit_tables(search, responses, outputs, {})
+    tables = fit_tables(search, responses, outputs, {}, run)
     return tables, fit_warnings(search, responses, tables, 0)
+
+
+@pytest.mark.slow
+def test_fitting_in_other_processes_changes_nothing(monkeypatch):
+    monkeypatch.setattr(parallel, "usable_cores", lambda: 2)
+    responses = choosers(3, 1)
+    apart = tables_of(responses, run=lambda jobs: parallel.side_by_side(parallel.FEWEST_PEOPLE, jobs))[0]
+    for name, table in tables_of(responses)[0].items():
+        pd.testing.assert_frame_equal(apart[name], table)
 
 
 def test_a_refined_point_that_has_seen_the_answers_cannot_raise_the_held_out_score():
