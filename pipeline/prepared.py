@@ -105,6 +105,12 @@ class Prepared:
         anneal_asked |= self.experiment.shared_settings().get("anneal", "none") != "none"
         if anneal_asked and not any(task.job.inference.anneal.heats for task in self.plan.tasks):
             warn("no task is annealed. That needs a schedule such as anneal=linear, a chain, and some burn-in")
+        for name in (key.removeprefix("model.") for key in self.experiment.grid.keys if key.startswith("model.")):
+            if any(task.job.parameters.get(f"{name}_prior") is not None for task in self.plan.tasks):
+                warn(
+                    f"model.{name} is inferred under model.{name}_prior, so this sweeps only where chains start. "
+                    f"To fix its value, set model.{name}_prior=null"
+                )
 
     def record(self) -> Manifest:
         """Make this the grid that the folder's summary describes."""

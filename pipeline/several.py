@@ -68,14 +68,13 @@ def _single(request: Request, name: str) -> Request:
 
 
 def _findings(out: Path) -> str:
-    from thali.pipeline.summary import read_table, report_path, table_path
+    from thali.pipeline.summary import describe_effects, read_table, report_path, table_path
 
-    found, details = [], []
+    found: list[str] = []
+    details: list[str] = []
     if table_path(out, "effects").exists() and len(effects := read_table(out, "effects")):
-        holds = effects["holds"].eq(True).fillna(False)
-        by_cell, by_effect = holds.groupby(effects["cell"]).all(), holds.groupby(effects["effect"], sort=False).sum()
-        found.append(f"every effect holds in {by_cell.sum():,} of {counted(len(by_cell), 'cell')}")
-        details = [f"    {name}: {count:,} of {len(by_cell):,}" for name, count in by_effect.items()]
+        headline, *details = describe_effects(effects)
+        found.append(headline)
     if table_path(out, "fit").exists() and (fit := read_table(out, "fit"))["pearson_r"].notna().any():
         found.append(f"highest Pearson r {fit['pearson_r'].max():.3f}")
     return "\n".join(["; ".join([*found, str(report_path(out))]), *details])

@@ -17,7 +17,7 @@ from thali.pipeline.store.contents import scan
 from thali.pipeline.store.flushes import DamagedShard, set_aside
 from thali.pipeline.store.folder import Store
 from thali.pipeline.stored_run import Counts, StoredRun
-from thali.pipeline.terminal import say, warn
+from thali.pipeline.terminal import counted, say, warn
 
 MOST_PRINTED = 8
 
@@ -61,6 +61,8 @@ def conclude_sweep(out: Path, run: Run) -> None:
         sections.append(validation.leave_one_out_section(run, left_out))
     write_text(report_path(out), render_report(run, sections))
     _print_fit(run, left_out)
+    if len(effects := run.table("effects", None)):
+        say("\nBeyond Monte Carlo error, " + "\n".join(describe_effects(effects)))
     if held_out is not None:
         _print_held_out(run, held_out)
     say()
@@ -134,6 +136,14 @@ def _print_fit(run: Run, left_out: pd.DataFrame | None) -> None:
         say(f"The published parameters are cell {run.published_cell}: {figures}.")
     if left_out is not None:
         say(f"With each item left out of choosing the cell and the line: Pearson {scores(left_out)['pearson_r']:.3f}.")
+
+
+def describe_effects(effects: pd.DataFrame) -> list[str]:
+    """In how many cells all hold, then a line for each."""
+    holds = effects["holds"].eq(True).fillna(False)
+    by_cell, by_effect = holds.groupby(effects["cell"]).all(), holds.groupby(effects["effect"], sort=False).sum()
+    details = [f"    {name}: {count:,} of {len(by_cell):,}" for name, count in by_effect.items()]
+    return [f"every effect holds in {by_cell.sum():,} of {counted(len(by_cell), 'cell')}", *details]
 
 
 def _print_held_out(run: Run, table: pd.DataFrame) -> None:

@@ -14,6 +14,7 @@ from thali.analysis.fitting.search import Search
 from thali.analysis.verdicts import VERDICTS
 
 FEWEST_DRAWS = 100
+FEWEST_SIMULATED = 20
 MOST_FROM_SIMULATION = 0.5
 SEED_SHIFT = 2.0  # nats
 ONE_PERSON_GAIN = 3.0  # nats, where no interval across people can be had
@@ -42,6 +43,8 @@ def recovery_warnings(tables: Tables, unfinished: int) -> list[str]:
         found = list(_about_precision(tables["recovery"][tables["recovery"]["model"] == name]))
         if len(lost := rows["parameter"][rows["verdict"] == "undetermined"]):
             found.insert(0, f"this design can't determine {_keys(lost)}.")
+        if (people := rows["n"].max()) < FEWEST_SIMULATED:
+            found.append(f"{people} simulated participants are too few for a verdict. Raise `recover.participants`.")
         too_few = binom.cdf((rows["coverage"] * rows["n"]).round(), rows["n"], 0.95) < 0.005
         if len(narrow := rows["parameter"][too_few]):
             found.append(f"the intervals of {_keys(narrow)} miss too often. Raise `fit.points` and `chains`.")

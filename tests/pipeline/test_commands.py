@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import thali
-from tests.pipeline.helpers import FAULTY, images, run_tasks, write_study
+from tests.pipeline.helpers import FAULTY, images, prepare, run_tasks, write_study
 from tests.toys import Coins
 from thali.pipeline import stored_run
 from thali.pipeline.cli import main
@@ -112,6 +112,19 @@ def test_a_terminal_gets_a_bar(monkeypatch):
         progress._shown -= 1
         progress.update(5, 0, 0)
     assert "━" in screen.getvalue() and "5/10 tasks (50%), about" in screen.getvalue()
+
+
+def test_sweeping_an_inferred_parameter_gets_a_warning(capsys):
+    for more, warned in [((), True), (("model.alpha_prior=null",), False)]:
+        prepare("study=crosscat", "model=crosscat", "model.alpha=1,2", *more).announce()
+        assert ("only where chains start" in capsys.readouterr().err) == warned
+
+
+def test_a_run_prints_where_its_effects_hold(tmp_path, capsys):
+    effects = {"certain": {"greater": {"quantity": "mean_rate"}, "than": 0}}
+    write_study(tmp_path / "study", effects=effects)
+    thali.run(study=tmp_path / "study" / "study.yaml", model=Coins, executor="local", out=tmp_path / "out")
+    assert "every effect holds in 1 of 1 cell" in capsys.readouterr().out
 
 
 def test_a_sweep_says_what_it_leaves_out_and_what_it_ignores(tmp_path, capsys):
