@@ -89,7 +89,7 @@ def log_predictive_of_copies(state, item, new_features):
 def test_the_estimate_for_many_features_is_unbiased_and_its_error_honest(n_features, translations, new_features):
     state, item = copies_of_two_images(n_features, translations), np.array([[1, 1, 1, 1, 1, 0], [0, 1, 0, 0, 1, 0]])
     runs = [predict([state], item[None], new_features, seed) for seed in range(150)]
-    values, errors = np.array(runs)[:, :, 0, 0].T
+    values, errors = np.array([run[:2] for run in runs])[:, :, 0, 0].T
     ratios = np.exp(values - log_predictive_of_copies(state, item, new_features))
     assert np.median(errors) > EXACT
     assert_mean(ratios, 1, within=0.4)
