@@ -20,6 +20,16 @@ REPOSITORY = Path(__file__).parents[2]
 THALI = [sys.executable, "-P", "-m", "thali"]
 COINS = "model._target_=tests.toys.Coins"
 FAULTY = "model._target_=tests.toys.Faulty"
+# The experiments whose data are not in the project: their key, and their file under THALI_TEST_DATA.
+FILES = {
+    "alien_figures": ("human.path", "alien_figures/human_data_categorization_exp.csv"),
+    "extinction": ("human.path", "extinction/pilot_raw_data_long.csv"),
+    "functions": ("human.path", "functions/function_estimation_responses.dat"),
+    "kinship": ("data.path", "tables/alyawarra_ones.csv"),
+    "scenes_people": ("human.path", "scenes/test_trials.csv"),
+    "six_types": ("human.path", "six_types/nosof94tld.rda"),
+    "structure": ("data.path", "tables/50animalbindat.mat"),
+}
 
 
 def images(seed, count=5):

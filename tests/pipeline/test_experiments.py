@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tests.pipeline.helpers import thali
+from tests.pipeline.helpers import FILES, thali
 from thali.model.settings import ChainSettings, Particle
 from thali.pipeline.commands import prepare
 from thali.pipeline.config.request import Request
@@ -19,15 +19,6 @@ SETS = {
     name: members for name in SHIPPED if (members := experiments_in(Request.from_arguments([f"experiment={name}"], [])))
 }
 EXPERIMENTS = [name for name in SHIPPED if name not in SETS]
-FILES = {
-    "alien_figures": ("human.path", "alien_figures/human_data_categorization_exp.csv"),
-    "extinction": ("human.path", "extinction/pilot_raw_data_long.csv"),
-    "functions": ("human.path", "functions/function_estimation_responses.dat"),
-    "kinship": ("data.path", "tables/alyawarra_ones.csv"),
-    "scenes_people": ("human.path", "scenes/test_trials.csv"),
-    "six_types": ("human.path", "six_types/nosof94tld.rda"),
-    "structure": ("data.path", "tables/50animalbindat.mat"),
-}
 SHORT = {
     "run": [],
     "fit": ["fit.points=6", "fit.rounds=0", "fit.repeats=2", "fit.folds=2"],

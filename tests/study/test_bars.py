@@ -1,6 +1,10 @@
+from importlib.resources import files
+
 import numpy as np
 import pytest
+import yaml
 
+from tests.pipeline.helpers import FILES
 from thali.pipeline.study import builtin_studies, load_study
 
 TRAINING = {
@@ -29,11 +33,17 @@ def draw(columns):
     return image
 
 
-@pytest.mark.parametrize("name", builtin_studies())
+@pytest.mark.parametrize("name", [name for name in builtin_studies() if name not in FILES])
 def test_built_in_studies_load_and_give_credit(name):
     study = load_study(name)
     assert study.name == name
     assert study.title and study.description and study.citation and study.effects
+
+
+@pytest.mark.parametrize("name", sorted(set(FILES) - {"structure"}))
+def test_studies_of_other_peoples_files_give_credit(name):
+    study = yaml.safe_load((files("thali.conf") / "study" / name / "study.yaml").read_text(encoding="utf-8"))
+    assert study["title"] and study["description"] and study["citation"]
 
 
 @pytest.mark.parametrize("name", TRAINING)
