@@ -21,7 +21,8 @@ test: $(INSTALLED) ## the fast tests
 	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadfile
 
 test-slow: $(INSTALLED) ## the long statistical, packaging and cluster tests
-	$(BIN)/pytest -m slow --numprocesses 2
+	$(BIN)/pytest -m "slow and not isolated" --numprocesses 2
+	$(BIN)/pytest -m "slow and isolated"
 
 lint: $(INSTALLED) ## style, types and the import rule
 	$(BIN)/ruff check .

@@ -153,8 +153,10 @@ class Experiment:
 
     def _check_keys(self, typed: Iterable[str]) -> None:
         choices = [choice for _, choice in self.grid.branches]
-        for key in _unknown(typed, choices):
-            raise InputError(self.unknown_key(key, choices))
+        if unknown := _unknown(typed, choices):
+            named = choices + self._fitted_choices(choices[0])
+            for key in _unknown(unknown, named):
+                raise InputError(self.unknown_key(key, named))
         written = dict.fromkeys([*self._own_axes, *(key for choice in choices for key in choice.written)])
         if not (unknown := _unknown(written, choices)):
             return
@@ -166,6 +168,15 @@ class Experiment:
             groups = choices[0].groups
             files = [f"{group}/{groups[group]}.yaml" for group in ("experiment", key.split(".")[0]) if group in groups]
             raise InputError(f"{' or '.join(files)}: {self.unknown_key(key, choices)}")
+
+    def _fitted_choices(self, base: Choice) -> list[Choice]:
+        """Each entry of `fit.models` may choose its own model and sampler, whose keys can then be typed."""
+        groups: dict[str, dict[str, Any]] = {}
+        for path, value in base.settings.items():
+            name, _, key = path.removeprefix("fit.models.").partition(".")
+            if path.startswith("fit.models.") and self._is_structural(key):
+                groups.setdefault(name, {})[key] = value
+        return [self.choice(own) for own in groups.values()]
 
     def unknown_key(self, key: str, choices: list[Choice]) -> str:
         every = (name for choice in choices for name in (*self._composer.groups, *choice.settings))

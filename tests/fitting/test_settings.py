@@ -41,6 +41,14 @@ def test_the_design_reaches_the_bounds_and_particles_stay_whole(tmp_path):
     assert {task.job.inference.sampler.particles for task in prepared.plan.tasks} == set(particles)
 
 
+def test_a_typed_key_reaches_the_models_that_have_it(tmp_path):
+    models = ("fit.models.filter.sampler=particle", "fit.models.chain.sampler=gibbs")
+    tasks = fit.prepare(
+        Request.from_arguments([f"study={raters(tmp_path)}", *models, "sampler.particles=7"])
+    ).plan.tasks
+    assert {getattr(task.job.inference.sampler, "particles", None) for task in tasks} == {7, None}
+
+
 def test_a_sweep_gives_models_and_bounds(tmp_path):
     prepared = planned(raters(tmp_path), "sampler=gibbs,particle", "model.alpha=0.1,1,10", "response.gamma=0.5,1")
     assert [candidate.name for candidate in prepared.search.candidates] == [

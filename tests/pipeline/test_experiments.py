@@ -25,6 +25,12 @@ SHORT = {
     "recover": ["fit.points=8", "recover.participants=4"],
     "sensitivity": ["sensitivity.samples=8", "sensitivity.trajectories=4"],
 }
+FEW_PEOPLE = {
+    "alien_figures": "human.keep.PID=[1,4,40]",
+    "extinction": "human.keep.subID=[1,2,3]",
+    "functions": "human.keep.subject=[1,2,3]",
+    "six_types": "human.keep.subj=[11,12,21,22,31,32]",
+}
 MAIN_TABLE = {"run": "cells", "fit": "comparison", "recover": "recovery", "sensitivity": "sensitivity"}
 
 
@@ -59,14 +65,15 @@ def test_it_asks_for_its_file(name):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", EXPERIMENTS)
 def test_it_runs(name, tmp_path):
-    whole = prepared(*arguments(name))
+    chosen = [*arguments(name), *([FEW_PEOPLE[name]] if name in FEW_PEOPLE else [])]
+    whole = prepared(*chosen)
     verb, samplers = whole.experiment.request.verb, {task.job.inference.sampler for task in whole.plan.tasks}
     short = [*SHORT[verb], "chains=2", "predict.draws=2", "executor=local"]
     if any(isinstance(task.job.inference.sampler, ChainSettings) and task.chain for task in whole.plan.tasks):
         short += ["sampler.sweeps=10", "sampler.burn_in=5"]
     if any(isinstance(sampler, Particle) for sampler in samplers):
         short += ["sampler.particles=5"]
-    done = thali(verb, *arguments(name), *short, cwd=tmp_path)
+    done = thali(verb, *chosen, *short, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     out = tmp_path / "runs" / name
     table = pd.read_parquet(out / "summary" / f"{MAIN_TABLE[verb]}.parquet")
