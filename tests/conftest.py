@@ -38,3 +38,8 @@ def pytest_pyfunc_call(pyfuncitem):
     if done.returncode or "1 passed" not in done.stdout:
         pytest.fail(done.stdout + done.stderr, pytrace=False)
     return True
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Packed files hold a time stamp, and parallel workers must agree on the tests' names."""
+    return argname if isinstance(val, bytes) else None
