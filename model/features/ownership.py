@@ -6,6 +6,7 @@ c and σ are.
 """
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +27,7 @@ class Ownership(NamedTuple):
 
     def log_sizes(self, n: int) -> np.ndarray:
         """`log_size` for m from 0 to n."""
-        return np.array([-np.inf, *(self.log_size(n, m) for m in range(1, n + 1))])
+        return _log_sizes(self, n).copy()
 
     def fresh(self, n: int) -> float:
         """The mean number of new features that the nth object brings, for α = 1. It is 1 / n by default."""
@@ -40,6 +41,12 @@ class Ownership(NamedTuple):
             new = np.tile(np.arange(n_objects) == n, (rng.poisson(alpha * self.fresh(n + 1)), 1))
             owners = np.vstack([owners, new])
         return owners
+
+
+@lru_cache(maxsize=64)
+def _log_sizes(ownership: Ownership, n: int) -> np.ndarray:
+    """With thousands of objects this costs as much as a sweep, and every new workspace needs it."""
+    return np.array([-np.inf, *(ownership.log_size(n, m) for m in range(1, n + 1))])
 
 
 ONE_PARAMETER = Ownership()
