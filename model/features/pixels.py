@@ -40,6 +40,10 @@ def read_pixels(model: str, objects: Objects, label_bits: int) -> Pixels:
     if objects.kind == "images" and (objects.values.ndim != 3 or not objects.values.size):
         raise SettingError(_NOT_BINARY)
     require_columns(model, objects, "binary")
+    values = objects.values
+    if values.dtype == np.uint8 and values.size and not objects.categories and values.max() <= 1:
+        # Going through floats, as labels and missing cells must, would cost several sweeps.
+        return Pixels(values.reshape(len(values), -1).astype(np.int8), image_shape(objects))
     return as_pixels(flatten(objects, label_bits), image_shape(objects))
 
 
