@@ -1,0 +1,74 @@
+"""Every built-in model with every sampler that it takes, on a small problem.
+
+`python -m tests.released.pins` prints the contents of pins.json. An entry may change only with its model's revision.
+"""
+
+import json
+import math
+from pathlib import Path
+
+import numpy as np
+
+from tests.pipeline.helpers import prepare
+from thali.pipeline.execution.runner import run_task
+
+PINS = Path(__file__).with_name("pins.json")
+CHAIN, FILTER = "sampler.sweeps=12", "sampler=particle sampler.particles=6"
+SAMPLERS = {
+    "mcmc": f"sampler=mcmc {CHAIN}",
+    "gibbs": f"sampler=gibbs {CHAIN}",
+    "annealed": f"sampler=gibbs {CHAIN} sampler.burn_in=6 anneal=geometric anneal.start=5",
+    "particle": FILTER,
+    "revised": f"{FILTER} sampler.revise=true",
+    "shuffled": f"{FILTER} sampler.shuffle=true sampler.resampling=residual",
+    "local_map": "sampler=local_map",
+    "random_ties": "sampler=local_map sampler.ties=random sampler.shuffle=true sampler.orders=3",
+    "exact": "",
+}
+MODELS = {
+    "ibp": ("study=contiguity model=ibp", "mcmc gibbs annealed particle revised shuffled"),
+    "ibp_contiguous": ("study=contiguity model=ibp model.coupling=0.5", "mcmc gibbs"),
+    "ibp_inferred": ("study=contiguity model=ibp model.alpha_prior=[1,1] model.theta_prior=[1,1]", "mcmc"),
+    "ibp_labelled": ("study=categories model=ibp", "mcmc"),
+    "tibp": ("study=bars model=tibp", "mcmc gibbs particle"),
+    "tibp_turned": ("study=contiguity model=tibp model.translations=none model.rotations=[0,90]", "mcmc gibbs"),
+    "ibf": ("study=categories model=ibf", "mcmc gibbs"),
+    "linear_gaussian": ("study=bars model=linear_gaussian", "mcmc gibbs"),
+    "crp_mixture": ("study=medin_schaffer model=crp_mixture", "mcmc gibbs particle revised local_map random_ties"),
+    "latent_cause": ("study=renewal model=latent_cause", "particle local_map"),
+    "crosscat": ("study=crosscat model=crosscat", "mcmc gibbs"),
+    "irm": ("study=causal_blocks model=irm", "mcmc gibbs"),
+    "ncrp": ("study=taxonomy model=ncrp", "mcmc gibbs"),
+    "gp": ("study=extrapolation model=gp", "exact"),
+    "gp_mixture": ("study=extrapolation model=gp_mixture", "mcmc gibbs"),
+    "polynomial": ("study=extrapolation model=polynomial", "exact"),
+    "exemplar": ("study=medin_schaffer model=exemplar", "exact"),
+    "rescorla_wagner": ("study=medin_schaffer model=rescorla_wagner", "exact"),
+    "pca": ("study=bars model=pca", "exact"),
+    "ica": ("study=bars model=ica", "exact"),
+}
+CASES = {
+    f"{model} {sampler}": f"{settings} {SAMPLERS[sampler]} chains=2 seed=3 predict.draws=3".split()
+    for model, (settings, samplers) in MODELS.items()
+    for sampler in samplers.split()
+}
+
+
+def first_task(case):
+    return prepare(*CASES[case]).plan.tasks[0]
+
+
+def figures(task):
+    """The ends and the mean of each trace, and the sum of each kind of prediction."""
+    rows = run_task(task, task.job.model(), None, math.inf)
+    found = {name: [values[0], values[-1], values.mean()] for _, name, values, _ in rows["draws"]}
+    for table, column in {"predictions": 3, "forecasts": 2, "expectations": 1}.items():
+        if rows.get(table):
+            found[table] = [sum(np.sum(row[column]) for row in rows[table])]
+    return {name: [float(f"{value:.10g}") for value in values] for name, values in found.items()}
+
+
+if __name__ == "__main__":
+    tasks = {case: first_task(case) for case in CASES}
+    lines = (f" {json.dumps(case)}: {json.dumps({'key': task.key, **figures(task)})}" for case, task in tasks.items())
+    print("{\n" + ",\n".join(lines) + "\n}")
