@@ -4,7 +4,17 @@ from thali.model.annealing import Anneal
 from thali.model.chain import Kernel, MarkovChain
 from thali.model.closed_form import ClosedForm
 from thali.model.objects import Column, Domain, Objects, Relation
-from thali.model.protocol import Arrays, Features, Model, Partitions, Posterior, Prediction, Sampler
+from thali.model.protocol import (
+    Arrays,
+    BatchFunction,
+    Features,
+    Learners,
+    Model,
+    Partitions,
+    Posterior,
+    Prediction,
+    Sampler,
+)
 from thali.model.settings import MCMC, Gibbs, Inference, LocalMAP, Particle
 from thali.model.smc import ParticleFilter, ParticleKernel
 from thali.model.validate import SettingError
@@ -13,6 +23,7 @@ __all__ = [
     "MCMC",
     "Anneal",
     "Arrays",
+    "BatchFunction",
     "ClosedForm",
     "Column",
     "Domain",
@@ -20,6 +31,7 @@ __all__ = [
     "Gibbs",
     "Inference",
     "Kernel",
+    "Learners",
     "LocalMAP",
     "MarkovChain",
     "Model",

@@ -1,7 +1,7 @@
 """The door by which every model enters, built in or a user's own: simulate, infer, predict."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal, NamedTuple
 
@@ -14,6 +14,9 @@ Arrays = dict[str, np.ndarray]
 # Groupings by name: "objects", or a domain's name; "columns" and "view 1", "view 2"...; "level 1", "level 2"...
 # Each holds a cluster's number for each member, in input order. View n is the columns' cluster n - 1.
 Partitions = Mapping[str, np.ndarray]
+
+# Takes some constructor arguments by name, each with a row for every setting, and gives a result for every setting.
+BatchFunction = Callable[[Arrays], np.ndarray]
 
 
 class Features(NamedTuple):
@@ -55,6 +58,18 @@ class Posterior:
     forecasts: np.ndarray | None = None
 
 
+class Learners(ABC):
+    """Independent runs of one stochastic learner, which take the training objects in input order."""
+
+    @abstractmethod
+    def present(self, trials: range) -> np.ndarray:
+        """Forecast and then learn these objects, which are the next. Log probabilities: (runs, trials, levels)."""
+
+    @abstractmethod
+    def select(self, ancestors: np.ndarray) -> None:
+        """Make each run a copy of its ancestor, with randomness of its own from here on. An ancestor is its own."""
+
+
 class Sampler(ABC):
     """An initialiser and a step.
 
@@ -76,6 +91,10 @@ class Sampler(ABC):
     @abstractmethod
     def collect(self, state: Arrays) -> Posterior:
         """What the state has found. Leaves the state as it is."""
+
+    def learners(self, count: int, rng: np.random.Generator) -> Learners | None:
+        """So many runs side by side, which lets a fit resample them on a person's responses. None if it can't."""
+        return None
 
 
 class Model(ABC):
@@ -106,6 +125,27 @@ class Model(ABC):
         An item is the next object, or more cells of the one that it `extends`. Missing cells are summed out. Where it
         has a label, or a value in a target column, the probability is of that alone, given the rest of the item.
         """
+
+    def batch_forecasts(self, train: Objects, inference: Inference, varied: Collection[str]) -> BatchFunction | None:
+        """For fitting a deterministic model: `Posterior.forecasts` as a function of the named arguments.
+
+        The others keep this model's values. It gives (settings, objects, levels). With None, a fit calls `infer` for
+        each setting.
+        """
+        return None
+
+    def batch_predictions(
+        self, train: Objects, test: Objects, inference: Inference, new_features: bool, varied: Collection[str]
+    ) -> BatchFunction | None:
+        """The same for `predict`: (settings, items) of means where the target is continuous, else log probabilities."""
+        return None
+
+    def values_in(self, batch: Arrays, name: str, default: object = None) -> np.ndarray:
+        """An argument's value in each setting of a batch. `default` serves where this model's own is None."""
+        own = batch.get(name, getattr(self, name))
+        value = np.asarray(default if own is None else own, float)
+        count = len(next(iter(batch.values())))
+        return value if name in batch else np.ascontiguousarray(np.broadcast_to(value, (count, *np.shape(own))))
 
     def compile(self, inference: Inference) -> None:  # noqa: B027
         """Compile or load the kernels that this inference needs, outside any timing. Cheap when called again."""

@@ -16,7 +16,7 @@ import numpy as np
 
 from thali.model.chain import nest, unnest
 from thali.model.generator import load_generator, own_generator, save_generator
-from thali.model.protocol import Arrays, Features, Partitions, Posterior, Sampler
+from thali.model.protocol import Arrays, Features, Learners, Partitions, Posterior, Sampler
 from thali.model.settings import Inference, Particle
 from thali.model.validate import SettingError
 
@@ -59,9 +59,13 @@ class SequentialKernel(ABC):
     def partitions(self, draw: Arrays) -> Partitions:
         return {}
 
+    def learners(self, settings: Particle, count: int, rng: np.random.Generator) -> Learners | None:
+        """As `Sampler.learners`."""
+        return None
+
 
 class ParticleKernel(SequentialKernel):
-    """A kernel that is called for each object."""
+    """A kernel that is called for each object. It must treat each particle by itself, whatever the others hold."""
 
     @abstractmethod
     def extend(self, particles: Arrays, seen: np.ndarray, rng: np.random.Generator) -> tuple[Arrays, np.ndarray]:
@@ -98,6 +102,11 @@ class ParticleKernel(SequentialKernel):
             if settings.refresh:
                 particles = self.refresh(particles, seen, rng)
         return particles
+
+    def learners(self, settings: Particle, count: int, rng: np.random.Generator) -> Learners | None:
+        from thali.model.inference.learners import KernelLearners
+
+        return KernelLearners(self, settings, count, rng) if type(self).run is ParticleKernel.run else None
 
 
 def _filled(shape: int | tuple[int, int], values: np.ndarray) -> np.ndarray:
@@ -139,6 +148,10 @@ class ParticleFilter(Sampler):
         rng = load_generator(state["rng"])
         particles = self.kernel.run(unnest("particles", state), ledger, range(done, goal), self.settings, rng)
         return {"done": np.array(goal), "rng": save_generator(rng), **kept, **nest("particles", particles)}
+
+    def learners(self, count: int, rng: np.random.Generator) -> Learners | None:
+        in_order = self.kernel.levels and not self.settings.shuffle
+        return self.kernel.learners(self.settings, count, rng) if in_order else None
 
     def collect(self, state: Arrays) -> Posterior:
         from thali.model.resampling import resample

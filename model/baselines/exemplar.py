@@ -4,7 +4,7 @@ A new object is a noisy copy of a stored one, or comes from a flat background. A
 P(label | the rest) is the summed similarity to that category's exemplars over the summed similarity to all.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -14,7 +14,7 @@ from thali.model.baselines.similarity import Similarity, fit_similarity
 from thali.model.closed_form import ClosedForm
 from thali.model.flat import flatten, require_alike
 from thali.model.objects import Column, Objects
-from thali.model.protocol import Arrays, Model, Posterior, Prediction, Sampler
+from thali.model.protocol import Arrays, BatchFunction, Model, Posterior, Prediction, Sampler
 from thali.model.settings import Inference
 from thali.model.validate import SettingError, require_between, require_within
 
@@ -165,6 +165,62 @@ class Exemplar(Model):
             return Prediction(log_probability)
         mean, sd = _moments(memory, np.exp(sources))
         return Prediction(log_probability, mean=mean[None], sd=sd[None])
+
+    def _specificities(self, memory: _Memory, batch: Arrays) -> np.ndarray:
+        """(settings, columns), for a memory with no continuous target."""
+        specificity = self.values_in(batch, "specificity")[:, None]
+        found = np.full((len(specificity), memory.rows.shape[1]), EXACT_COPY)
+        attention = self.values_in(batch, "attention", 1.0).reshape(len(specificity), -1)
+        found[:, np.delete(np.arange(found.shape[1]), memory.targets)] = specificity * attention
+        return found
+
+    def batch_forecasts(self, train: Objects, inference: Inference, varied: Collection[str]) -> BatchFunction | None:
+        from thali.model.baselines.exemplar_batch import MOST_COMPARISONS, Comparison, fill_forecasts
+
+        memory = self._remember(train)
+        levels = memory.similarity.levels[memory.targets[0]] if memory.targets else 0
+        cues = memory.only(memory.rows, targets=False)
+        _, first, kinds = np.unique(np.nan_to_num(cues, nan=np.inf), True, True, axis=0)
+        if not levels or len(first) * cues[first].size > MOST_COMPARISONS:
+            return None
+        compared = Comparison.of(cues[first], cues[first], memory.similarity)
+        targets = np.nan_to_num(memory.rows[:, memory.targets[0]], nan=-1).astype(np.int64)
+
+        def forecast(batch: Arrays) -> np.ndarray:
+            specificities, decays = self._specificities(memory, batch), self.values_in(batch, "decay")
+            backgrounds = np.log(self.values_in(batch, "background"))[:, None] + compared.background
+            forecasts = np.empty((len(decays), len(cues), levels))
+            for part in compared.chunks(len(decays)):
+                copies = compared.log_copies(specificities[part])
+                fill_forecasts(copies, backgrounds[part], decays[part], kinds.ravel(), targets, forecasts[part])
+            return np.log(np.maximum(forecasts, np.exp(-EXACT_COPY), out=forecasts), out=forecasts)
+
+        return forecast
+
+    def batch_predictions(
+        self, train: Objects, test: Objects, inference: Inference, new_features: bool, varied: Collection[str]
+    ) -> BatchFunction | None:
+        from thali.model.baselines.exemplar_batch import MOST_COMPARISONS, Comparison
+
+        memory, items = self._remember(train), _rows(test)
+        discrete = memory.similarity.levels[memory.targets].all()
+        if not discrete or test.extends is not None or 2 * len(items) * memory.rows.size > MOST_COMPARISONS:
+            return None
+        answered = ~np.isnan(items[:, memory.targets]).all(1)
+        given = np.where(answered[:, None], memory.only(items, targets=False), np.nan)
+        compared = Comparison.of(np.vstack([items, given]), memory.rows, memory.similarity)
+        ages = np.arange(len(train))[::-1]
+
+        def predict(batch: Arrays) -> np.ndarray:
+            specificities, decays = self._specificities(memory, batch), self.values_in(batch, "decay")
+            totals = np.log(self.values_in(batch, "background"))[:, None] + compared.background
+            for part in compared.chunks(len(decays)):
+                copies = compared.log_copies(specificities[part]) - decays[part, None, None] * ages
+                top = np.maximum(copies.max(2), totals[part])
+                totals[part] = top + np.log(np.exp(copies - top[..., None]).sum(2) + np.exp(totals[part] - top))
+            return totals[:, : len(items)] - totals[:, len(items) :]
+
+        return predict
 
 
 def _moments(memory: _Memory, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,6 @@
 """Gaussian-process regression as a model."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +8,9 @@ import numpy as np
 from thali.model.closed_form import ClosedForm
 from thali.model.functions.points import Points, Units, as_objects, points_of
 from thali.model.functions.regression import KernelModel
+from thali.model.functions.regression_batch import VARIABLE, posterior_means
 from thali.model.objects import Objects
-from thali.model.protocol import Arrays, Posterior, Prediction, Sampler
+from thali.model.protocol import Arrays, BatchFunction, Posterior, Prediction, Sampler
 from thali.model.settings import Inference
 
 MOST_COVARIANCES = 5000**2
@@ -44,3 +45,12 @@ class GaussianProcess(KernelModel):
         units = Units(points, self.standardize)
         regression, asked = self.regress(units.convert(points)), units.convert(points_of(test))
         return units.prediction(regression.log_weights[:, None], *self.moments(regression, asked.x), asked.y)
+
+    def batch_predictions(
+        self, train: Objects, test: Objects, inference: Inference, new_features: bool, varied: Collection[str]
+    ) -> BatchFunction | None:
+        if not set(varied) <= set(VARIABLE):
+            return None
+        units = Units(points_of(train), self.standardize)
+        points, asked = units.convert(points_of(train)).observed(), units.convert(points_of(test)).x
+        return lambda batch: units.y_centre + units.y_spread * posterior_means(self, batch, points, asked)

@@ -1,12 +1,14 @@
 """The CRP mixture as a kernel for the particle filter."""
 
+from functools import partial
+
 import numpy as np
 
 from thali.model.mixtures.conjugate import Columns
 from thali.model.mixtures.crowd import Trials, new_crowd
 from thali.model.mixtures.sequence import filter_steps
 from thali.model.objects import Objects
-from thali.model.protocol import Arrays, Partitions
+from thali.model.protocol import Arrays, Learners, Partitions
 from thali.model.resampling import SCHEMES
 from thali.model.settings import Particle
 from thali.model.smc import SequentialKernel
@@ -54,6 +56,12 @@ class MixtureFilter(SequentialKernel):
             if sweeps:
                 self._revise(particles, ledger.order[:step], sweeps)
         return particles
+
+    def learners(self, settings: Particle, count: int, rng: np.random.Generator) -> Learners:
+        from thali.model.mixtures.learners import mixture_learners
+
+        revise = partial(self._revise, sweeps=settings.refresh) if settings.revise and settings.refresh else None
+        return mixture_learners(self.trials, self.columns, self.alpha, settings, count, rng, revise=revise)
 
     def _revise(self, particles: Arrays, seen: np.ndarray, sweeps: int) -> None:
         from thali.model.mixtures.sweep import Plan, sweep_partitions

@@ -15,8 +15,8 @@ from thali.model.mixtures.crowd import new_crowd
 from thali.model.mixtures.filter import as_trials, measure_partitions
 from thali.model.mixtures.sequence import TIE_RULES, greedy_steps
 from thali.model.objects import Objects
-from thali.model.protocol import Arrays, Posterior, Sampler
-from thali.model.settings import LocalMAP
+from thali.model.protocol import Arrays, Learners, Posterior, Sampler
+from thali.model.settings import LocalMAP, Particle
 from thali.model.stream import new_stream
 
 TOO_MANY_TO_ENUMERATE = 12  # objects, whose orders outnumber any `sampler.orders`
@@ -64,6 +64,14 @@ class GreedyLearners(Sampler):
             crowd = empty._replace(labels=state["labels"][r : r + 1])
             log_joints[r] = greedy_steps(*problem, crowd, order, chances, ties, span, log_joints[r], stream)
         return state | {"done": np.array(span[1])}
+
+    def learners(self, count: int, rng: np.random.Generator) -> Learners | None:
+        from thali.model.mixtures.learners import mixture_learners
+
+        if self.settings.shuffle or not self.levels:
+            return None
+        ties = TIE_RULES.index(self.settings.ties)
+        return mixture_learners(self.trials, self.columns, self.alpha, Particle(1), count, rng, ties)
 
     def collect(self, state: Arrays) -> Posterior:
         labels, log_joints = state["labels"], state["log_joint"]

@@ -1,7 +1,7 @@
 """The CRP mixture, the latent-cause model and CrossCat, as models. Kernels are imported when needed."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import ClassVar
@@ -11,7 +11,7 @@ import numpy as np
 from thali.model.chain import MarkovChain
 from thali.model.mixtures.table import ColumnPriors, as_table, binary_columns, count_levels
 from thali.model.objects import Column, Objects
-from thali.model.protocol import Arrays, Model, Prediction, Sampler
+from thali.model.protocol import Arrays, BatchFunction, Model, Prediction, Sampler
 from thali.model.settings import MCMC, ChainSettings, Gibbs, Inference, LocalMAP, Particle
 from thali.model.smc import ParticleFilter
 from thali.model.validate import SettingError, require_between, require_prior
@@ -108,6 +108,32 @@ class CRPMixture(TableModel):
 
         table = self._table(train)
         return predict(table, self.column_priors(table), float(self.alpha), draws, as_table(test), new_features)
+
+    def batch_forecasts(self, train: Objects, inference: Inference, varied: Collection[str]) -> BatchFunction | None:
+        from thali.model.mixtures import discrete
+        from thali.model.mixtures.filter import as_trials
+        from thali.model.mixtures.sequence import TIE_RULES
+
+        table, settings = self._table(train), inference.sampler
+        c = self.column_priors(table)
+        trials, levels = as_trials(table, c)
+        in_order = isinstance(settings, LocalMAP) and not settings.shuffle
+        if not (in_order and levels and discrete.suits(trials, c) and {"alpha", "beta", "target_beta"} >= set(varied)):
+            return None
+        assert isinstance(settings, LocalMAP)
+        places, ties = discrete.find_places(trials, c), TIE_RULES.index(settings.ties)
+        is_target = np.repeat(np.isin(np.arange(len(c.levels)), table.targets), np.diff(c.start))
+
+        def forecast(batch: Arrays) -> np.ndarray:
+            beta = self.values_in(batch, "beta")
+            priors = np.where(is_target, self.values_in(batch, "target_beta", beta)[:, None], beta[:, None])
+            priors[:, c.start[:-1]] *= c.levels
+            empties = discrete.empty_clusters(c, priors, self.values_in(batch, "alpha"))
+            forecasts = np.zeros((len(beta), len(table), levels))
+            discrete.greedy_forecasts(places, empties, ties, forecasts)
+            return np.log(forecasts)
+
+        return forecast
 
     def compile(self, inference: Inference) -> None:
         settings = inference.sampler

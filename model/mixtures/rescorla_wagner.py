@@ -1,6 +1,6 @@
 """The Rescorla-Wagner (1972) rule, a baseline for the latent-cause model: one weight a cue, and no hidden structure."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -9,7 +9,7 @@ import numpy as np
 from thali.model.closed_form import ClosedForm
 from thali.model.mixtures.table import as_table, binary_columns, count_levels
 from thali.model.objects import Objects
-from thali.model.protocol import Arrays, Model, Posterior, Prediction, Sampler
+from thali.model.protocol import Arrays, BatchFunction, Model, Posterior, Prediction, Sampler
 from thali.model.settings import Inference
 from thali.model.validate import SettingError, require_between, require_within
 
@@ -65,6 +65,19 @@ class RescorlaWagner(Model):
             return Posterior("exact", {}, [{"weights": history[-1]}], forecasts=forecasts)
 
         return ClosedForm(solve)
+
+    def batch_forecasts(self, train: Objects, inference: Inference, varied: Collection[str]) -> BatchFunction:
+        from thali.model.mixtures.rescorla_wagner_batch import expected_outcomes
+
+        cues, outcomes = (np.ascontiguousarray(part, float) for part in _trials(train))
+
+        def forecast(batch: Arrays) -> np.ndarray:
+            rate, floor = self.values_in(batch, "learning_rate"), self.values_in(batch, "floor")[:, None]
+            rates = np.column_stack([self.values_in(batch, "extinction_rate", rate), rate])
+            chances = expected_outcomes(cues, outcomes, rates, self.values_in(batch, "initial")).clip(floor, 1 - floor)
+            return np.log(np.stack([1 - chances, chances], -1))
+
+        return forecast
 
     def predict(
         self, train: Objects, draws: Sequence[Arrays], test: Objects, new_features: bool, rng: np.random.Generator

@@ -18,7 +18,7 @@ TIE = 1 - 1e-9  # probabilities in this ratio or closer are equal, but for round
 
 
 @inlined
-def _present(
+def present_object(
     c: Columns, crowd: Crowd, p: int, trials: Trials, i: int, seen: int, alpha: float, chances: np.ndarray
 ) -> tuple[float, float]:
     """Forecast object i's target, then see it. Returns log P(its cues) and log P(all of it), given the partition."""
@@ -29,7 +29,7 @@ def _present(
 
 
 @inlined
-def _draw_option(crowd: Crowd, p: int, rng: np.ndarray) -> int:
+def draw_option(crowd: Crowd, p: int, rng: np.ndarray) -> int:
     left, chosen = uniform(rng), 0
     for k in range(crowd.count[p] + 1):
         if crowd.options[p, k] > 0:
@@ -41,7 +41,7 @@ def _draw_option(crowd: Crowd, p: int, rng: np.ndarray) -> int:
 
 
 @kernel
-def _best_option(crowd: Crowd, p: int, ties: int, rng: np.ndarray) -> int:
+def best_option(crowd: Crowd, p: int, ties: int, rng: np.ndarray) -> int:
     highest, tied, chosen = 0.0, 0, 0
     for k in range(crowd.count[p] + 1):
         highest = max(highest, crowd.options[p, k])
@@ -92,7 +92,7 @@ def filter_steps(
     for step in range(steps[0], steps[1]):
         i, full = ledger.order[step], False
         for p in range(count):
-            log_cues[p], increments[p] = _present(c, crowd, p, trials, i, step, alpha, chances[p])
+            log_cues[p], increments[p] = present_object(c, crowd, p, trials, i, step, alpha, chances[p])
             log_joints[p] += increments[p]
         record_forecast(ledger, step, log_cues, chances)
         if weigh(ledger, step, increments):
@@ -100,7 +100,7 @@ def filter_steps(
                 uniforms[p] = uniform(rng)
             _multiply(crowd, log_joints, count_copies(scheme, ledger.weights, count, uniforms))
         for p in range(count):
-            k = _draw_option(crowd, p, rng)
+            k = draw_option(crowd, p, rng)
             log_joints[p] += math.log(crowd.options[p, k])
             join(c, crowd, p, i, k, trials.values[i])
             full |= crowd.count[p] + 1 == room
@@ -127,8 +127,8 @@ def greedy_steps(
     load(c, crowd, 0, trials.values, order[: steps[0]])
     for step in range(steps[0], steps[1]):
         i = order[step]
-        _, log_object = _present(c, crowd, 0, trials, i, step, alpha, forecasts[i])
-        k = _best_option(crowd, 0, ties, rng)
+        _, log_object = present_object(c, crowd, 0, trials, i, step, alpha, forecasts[i])
+        k = best_option(crowd, 0, ties, rng)
         log_joint += log_object + math.log(crowd.options[0, k])
         join(c, crowd, 0, i, k, trials.values[i])
     return log_joint

@@ -1,0 +1,268 @@
+"""Sequential learners of a small table of discrete columns: the inner loop of fitting people's trials.
+
+A cluster is one row of numbers: a scale, size / Π_columns (n + Σ β); its size; the constant 1; and for each column
+n + Σ β, followed by each level's count + β. Its weight for a trial is the scale times one entry of each column, so
+only the cluster that is joined needs a division. A missing cell takes its column's n + Σ β, which cancels. The row
+after a partition's last cluster is the empty one, whose size is α.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from thali.model.compiled import entry, inlined, kernel
+from thali.model.mixtures.conjugate import Columns
+from thali.model.mixtures.crowd import Trials
+from thali.model.mixtures.sequence import NEWEST, RANDOM, TIE
+from thali.model.protocol import Learners
+from thali.model.reference import by_reference
+from thali.model.resampling import SCHEMES, count_copies
+from thali.model.settings import Particle
+from thali.model.stream import new_stream, uniform
+
+SCALE, SIZE, ONE, COLUMNS = 0, 1, 2, 3  # places in a cluster's row
+SAMPLED = -1  # in place of a rule for ties: the cluster is drawn
+MOST_COLUMNS = 12  # so that no product of their probabilities underflows
+UNROLLED = 3  # cues, which are padded to this many
+FIRST_ROOM = 17  # odd, so that particles do not fall on the same lines of the cache
+
+
+class Places(NamedTuple):
+    """Where each trial's cells are in a cluster's row. They are unsigned, since Numba tests others for wrapping."""
+
+    cells: np.ndarray  # (trials, columns): the target, and then the cues
+    starts: np.ndarray  # (columns,): each column's n + Σ β
+
+
+class Rule(NamedTuple):
+    ties: int
+    scheme: int
+    least_ess: float
+
+
+def suits(trials: Trials, c: Columns) -> bool:
+    one_target = np.isnan(np.delete(trials.feedback, trials.target, axis=1)).all()
+    return bool(one_target and c.levels.all() and c.levels[trials.target] > 1 and len(c.levels) <= MOST_COLUMNS)
+
+
+def find_places(trials: Trials, c: Columns) -> Places:
+    order = np.append(trials.target, np.delete(np.arange(len(c.levels)), trials.target))
+    starts = COLUMNS + c.start[order]
+    table = np.full((1 + len(trials.values), max(len(order), 1 + UNROLLED)), ONE, np.uint64)
+    table[0, : len(order)], table[1:, : len(order)] = starts, starts + np.nan_to_num(1 + trials.values[:, order])
+    return Places(table[1:], table[0])
+
+
+def empty_clusters(c: Columns, priors: np.ndarray, alphas: np.ndarray) -> np.ndarray:
+    """(settings, row), from priors that are laid out as `c.prior` is."""
+    return np.column_stack([alphas / priors[:, c.start[:-1]].prod(1), alphas, np.ones(len(alphas)), priors])
+
+
+@inlined
+def _weigh_clusters(
+    at: Places, trial: int, clusters: np.ndarray, count: int, weight: float, options: np.ndarray, forecast: np.ndarray
+) -> float:
+    """Set option k to size_k P(the trial | k), and return their sum.
+
+    Adds weight × Σ_k size_k P(cues | k) P(level | k) to each level's forecast. Short inner loops cost more than their
+    arithmetic, so the first cues and levels are written out.
+    """
+    cells, levels = at.cells[trial], at.starts[0] + np.uint64(1)
+    feedback, a, b, c = cells[0], cells[1], cells[2], cells[3]
+    first, second, total, more = 0.0, 0.0, 0.0, len(cells) > 1 + UNROLLED or len(forecast) > 2
+    for k in range(np.uint64(count + 1)):
+        product = (clusters[k, SCALE] * clusters[k, a]) * (clusters[k, b] * clusters[k, c])
+        if more:
+            for j in range(1 + UNROLLED, len(cells)):
+                product *= clusters[k, cells[j]]
+            for level in range(2, len(forecast)):
+                forecast[level] += weight * product * clusters[k, levels + np.uint64(level)]
+        first += product * clusters[k, levels]
+        second += product * clusters[k, levels + np.uint64(1)]
+        total += product * clusters[k, feedback]
+        options[k] = product * clusters[k, feedback]
+    forecast[0] += weight * first
+    forecast[1] += weight * second
+    return total
+
+
+@inlined
+def _choose(options: np.ndarray, count: int, total: float, ties: int, rng: np.ndarray) -> int:
+    if ties == SAMPLED:
+        left = uniform(rng) * total
+        for k in range(np.uint64(count)):
+            left -= options[k]
+            if left < 0:
+                return np.int64(k)  # type: ignore[return-value]
+        return count
+    highest, tied, chosen = 0.0, 0, 0
+    for k in range(count + 1):
+        highest = max(highest, options[k])
+    for k in range(count + 1):
+        if options[k] >= highest * TIE:
+            tied += 1
+            if tied == 1 or ties == NEWEST or (ties == RANDOM and uniform(rng) * tied < 1):
+                chosen = k
+    return chosen
+
+
+@inlined
+def _join(at: Places, trial: int, clusters: np.ndarray, count: int, k: int) -> int:
+    """Returns the new count."""
+    row, product = clusters[k], 1.0
+    if k == count:
+        for place in range(len(row)):
+            clusters[k + 1, place] = row[place]
+        row[SIZE] = 0.0
+    for j in range(np.uint64(len(at.starts))):
+        cell, start = at.cells[trial, j], at.starts[j]
+        if cell != start:
+            row[cell] += 1
+            row[start] += 1
+        product *= row[start]
+    row[SIZE] += 1
+    row[SCALE] = row[SIZE] / product
+    return max(count, k + 1)
+
+
+@inlined
+def _normalise(values: np.ndarray) -> float:
+    """Returns the sum of their squares afterwards."""
+    total, squares = 0.0, 0.0
+    for i in range(len(values)):
+        total += values[i]
+    share = 1 / total
+    for i in range(len(values)):
+        values[i] *= share
+        squares += values[i] * values[i]
+    return squares
+
+
+@kernel
+def _copy_clusters(source: np.ndarray, count: int, target: np.ndarray) -> None:
+    for k in range(count + 1):
+        for place in range(source.shape[1]):
+            target[k, place] = source[k, place]
+
+
+class Population(NamedTuple):
+    clusters: np.ndarray  # (learners, particles, room, row)
+    counts: np.ndarray  # (learners, particles)
+    weights: np.ndarray  # (learners, particles)
+
+
+class Scratch(NamedTuple):
+    options: np.ndarray  # (particles, room)
+    totals: np.ndarray  # (particles,)
+
+
+@kernel
+def _weigh_particles(
+    at: Places, group: Population, s: Scratch, learner: int, trial: int, forecast: np.ndarray
+) -> float:
+    """Returns the effective sample size."""
+    clusters, counts, weights = group.clusters[learner], group.counts[learner], group.weights[learner]
+    for p in range(len(counts)):
+        s.totals[p] = _weigh_clusters(at, trial, clusters[p], counts[p], weights[p], s.options[p], forecast)
+        weights[p] *= s.totals[p]
+    _normalise(forecast)
+    return 1 / _normalise(weights)
+
+
+@kernel
+def _multiply(group: Population, s: Scratch, learner: int, copies: np.ndarray) -> None:
+    """Resample one learner's particles in place: the extra copies of some overwrite those that get none."""
+    clusters, counts, free = group.clusters[learner], group.counts[learner], 0
+    for p in range(len(copies)):
+        group.weights[learner, p] = 1 / len(copies)
+        for _ in range(copies[p] - 1):
+            while copies[free]:
+                free += 1
+            _copy_clusters(clusters[p], counts[p], clusters[free])
+            counts[free], s.totals[free] = counts[p], s.totals[p]
+            for k in range(counts[p] + 1):
+                s.options[free, k] = s.options[p, k]
+            free += 1
+
+
+@kernel
+def _seat(at: Places, group: Population, s: Scratch, learner: int, trial: int, ties: int, rng: np.ndarray) -> None:
+    clusters, counts = group.clusters[learner], group.counts[learner]
+    for p in range(len(counts)):
+        counts[p] = _join(at, trial, clusters[p], counts[p], _choose(s.options[p], counts[p], s.totals[p], ties, rng))
+
+
+@entry
+def present_trials(
+    at: Places, group: Population, s: Scratch, rule: Rule, first: int, forecasts: np.ndarray, rng: np.ndarray
+) -> None:
+    """Fill `forecasts`, of shape (learners, trials from the first, levels). Each learner is as `filter_steps`."""
+    at, group, s = by_reference(at), by_reference(group), by_reference(s)
+    learners, size = group.counts.shape
+    uniforms = np.empty(size)
+    for learner in range(learners):
+        for step in range(forecasts.shape[1]):
+            if _weigh_particles(at, group, s, learner, first + step, forecasts[learner, step]) < rule.least_ess:
+                for p in range(size):
+                    uniforms[p] = uniform(rng)
+                _multiply(group, s, learner, count_copies(rule.scheme, group.weights[learner], size, uniforms))
+            _seat(at, group, s, learner, first + step, rule.ties, rng)
+
+
+@entry
+def copy_learners(group: Population, ancestors: np.ndarray) -> None:
+    """Whoever is an ancestor must be their own."""
+    for learner, source in enumerate(ancestors):
+        for p in range(group.counts.shape[1] if source != learner else 0):
+            _copy_clusters(group.clusters[source, p], group.counts[source, p], group.clusters[learner, p])
+            group.counts[learner, p], group.weights[learner, p] = group.counts[source, p], group.weights[source, p]
+
+
+@entry
+def greedy_forecasts(at: Places, empties: np.ndarray, ties: int, forecasts: np.ndarray) -> None:
+    """Local MAP from each of these empty clusters. Fills `forecasts`, of shape (settings, trials, levels)."""
+    at = by_reference(at)
+    trials, unused = forecasts.shape[1], np.ones(4, np.uint64)
+    clusters, options = np.empty((trials + 1, empties.shape[1])), np.empty(trials + 1)
+    for setting in range(len(empties)):
+        _copy_clusters(empties[setting : setting + 1], 0, clusters)
+        count = 0
+        for trial in range(trials):
+            total = _weigh_clusters(at, trial, clusters, count, 1.0, options, forecasts[setting, trial])
+            _normalise(forecasts[setting, trial])
+            count = _join(at, trial, clusters, count, _choose(options, count, total, ties, unused))
+
+
+class DiscreteLearners(Learners):
+    """Particle filters; or, given a rule for ties, local MAP learners."""
+
+    def __init__(
+        self,
+        trials: Trials,
+        c: Columns,
+        alpha: float,
+        settings: Particle,
+        ties: int,
+        count: int,
+        rng: np.random.Generator,
+    ) -> None:
+        shape = (count, settings.particles)
+        clusters = np.empty((*shape, FIRST_ROOM, COLUMNS + len(c.prior)))
+        clusters[:, :, 0] = empty_clusters(c, c.prior[None], np.array([alpha]))
+        self._group = Population(clusters, np.zeros(shape, np.int64), np.full(shape, 1 / settings.particles))
+        self._at, self._levels, self._stream = find_places(trials, c), int(c.levels[trials.target]), new_stream(rng)
+        self._rule = Rule(ties, SCHEMES.index(settings.resampling), float(settings.resample_below * settings.particles))
+
+    def present(self, trials: range) -> np.ndarray:
+        clusters, used = self._group.clusters, int(self._group.counts.max()) + 1
+        if used + len(trials) > clusters.shape[2]:
+            wider = np.empty((*clusters.shape[:2], (3 * used // 2 + len(trials)) | 1, clusters.shape[3]))
+            wider[:, :, :used] = clusters[:, :, :used]
+            self._group = self._group._replace(clusters=wider)
+        forecasts = np.zeros((len(clusters), len(trials), self._levels))
+        scratch = Scratch(np.empty(self._group.clusters.shape[1:3]), np.empty(clusters.shape[1]))
+        present_trials(self._at, self._group, scratch, self._rule, trials.start, forecasts, self._stream)
+        return np.log(forecasts)
+
+    def select(self, ancestors: np.ndarray) -> None:
+        copy_learners(self._group, ancestors)
