@@ -21,9 +21,11 @@ class Response:
     denominator: bool = True
     reference: str = "total"  # or "best": the denominator is the largest term, not their sum
     background: str = "none"  # or "pixels": P(item) is divided by its probability as independent pixels
+    runs: str = "each"  # each run of a stochastic learner responds by itself; or "average": their probabilities do
 
     def __post_init__(self) -> None:
-        for name, choices in {"reference": ("total", "best"), "background": ("none", "pixels")}.items():
+        known = {"reference": ("total", "best"), "background": ("none", "pixels"), "runs": ("each", "average")}
+        for name, choices in known.items():
             if getattr(self, name) not in choices:
                 raise ValueError(f"response.{name} must be {' or '.join(choices)}, not {getattr(self, name)!r}")
         if not (math.isfinite(self.gamma) and self.gamma > 0):

@@ -1,6 +1,6 @@
 """Pools each test item's probability over draws and chains, and applies the response rule."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from thali.analysis.answers import ItemRule, asks_for_answer
-from thali.analysis.inputs import Stimuli
+from thali.analysis.inputs import Response, Stimuli
 from thali.analysis.layout import Block, Layout, numbers
 from thali.analysis.montecarlo import error_of_log_mean, jackknife_error, log_mean_exp, log_means_without_each
 from thali.analysis.response import TIED_DECIMALS, Luce, pixel_background
@@ -50,9 +50,12 @@ def pool_predictions(layout: Layout, predictions: pa.Table) -> list[Pooled]:
     return pooled
 
 
-def respond(layout: Layout, pools: list[Pooled], rules: Luce, conditions: Mapping[str, Stimuli]) -> Predictions:
+def respond(
+    layout: Layout, pools: list[Pooled], responses: Sequence[Response], conditions: Mapping[str, Stimuli]
+) -> Predictions:
     """Apply each cell's rule."""
-    pooled, by_chain = [], []
+    pooled, by_chain, rules = [], [], Luce.of(responses)
+    averaged = np.array([response.runs == "average" for response in responses])
     asks = {name: asks_for_answer(conditions[name]) for name in layout.groups["condition"].unique()}
     for pool in pools:
         block = pool.block
@@ -65,7 +68,7 @@ def respond(layout: Layout, pools: list[Pooled], rules: Luce, conditions: Mappin
                 conditions[name]
             )
         with np.errstate(invalid="ignore"):
-            columns, alone, without = _respond(pool, rule, chains)
+            columns, alone, without = _respond(pool, rule, chains, averaged[groups["row"].to_numpy()])
         keys = {"group": block.group[:, None], "seen": block.label[:, None], "position": np.arange(alone.shape[1])}
         pooled.append(long_frame(keys | columns))
         final = block.label == FINAL
@@ -79,16 +82,18 @@ def respond(layout: Layout, pools: list[Pooled], rules: Luce, conditions: Mappin
     )
 
 
-def _respond(pool: Pooled, rule: ItemRule, chains: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]:
+def _respond(
+    pool: Pooled, rule: ItemRule, chains: np.ndarray, averaged: np.ndarray
+) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]:
     method, n_chains = pool.block.method, chains.shape[1]
     log_predictive, logs_without = log_mean_exp(pool.by_chain), log_means_without_each(pool.by_chain)
     alone = rule.respond(pool.by_chain)
+    predicted, without = rule.respond(log_predictive), rule.respond(logs_without)
     if method == "particles":
         # Each replicate stands for one person, so it responds by itself.
-        predicted = alone.mean(-1)
-        without = (alone.sum(-1, keepdims=True) - alone) / (n_chains - 1 or np.nan)
-    else:
-        predicted, without = rule.respond(log_predictive), rule.respond(logs_without)
+        predicted = np.where(averaged[:, None], predicted, alone.mean(-1))
+        others = (alone.sum(-1, keepdims=True) - alone) / (n_chains - 1 or np.nan)
+        without = np.where(averaged[:, None, None], without, others)
     from_sampling = (
         jackknife_error(without) if n_chains > 1 else rule.propagate(log_predictive, predicted, pool.sampling_error)
     )

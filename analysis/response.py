@@ -1,4 +1,4 @@
-"""The Luce rule, for arrays of shape (series, items, ...) with one setting a series."""
+"""The Luce rule, of runs and fits alike, for arrays of shape (series, items, ...) with one setting a series."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -27,6 +27,11 @@ class Luce(NamedTuple):
     def of(cls, responses: Sequence[Response]) -> "Luce":
         flags = [(r.denominator, r.reference == "best", r.background == "pixels") for r in responses]
         return cls(np.array([r.gamma for r in responses], float), *np.array(flags, bool).reshape(-1, 3).T)
+
+    @classmethod
+    def plain(cls, gamma: np.ndarray) -> "Luce":
+        """With the sum as its denominator, and no background."""
+        return cls(gamma, *np.broadcast_to([[True], [False], [False]], (3, len(gamma))))
 
     def take(self, series: np.ndarray) -> "Luce":
         return Luce(*(setting[series] for setting in self))

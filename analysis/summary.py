@@ -20,7 +20,6 @@ from thali.analysis.partitions import Agreement, best_partitions
 from thali.analysis.patterns import Patterns
 from thali.analysis.posterior import summarise_quantities
 from thali.analysis.predictions import FINAL, pool_predictions, respond
-from thali.analysis.response import Luce
 from thali.analysis.schemas import SCHEMAS, Columns, as_table
 from thali.analysis.verdicts import worst
 
@@ -35,7 +34,7 @@ def summarise(batch: Batch, study: StudyView) -> dict[str, pa.Table]:
     expectations = _name_items(pool_expectations(layout, batch.expectations), study)
 
     def responses_under(overrides: Mapping[str, Any]) -> tuple[pd.DataFrame, ...]:
-        rules = Luce.of([replace(rule, **overrides) for rule in batch.responses] if overrides else batch.responses)
+        rules = [replace(rule, **overrides) for rule in batch.responses] if overrides else batch.responses
         pooled, by_chain = (_name_items(frame, study) for frame in respond(layout, pools, rules, study.conditions))
         final, by_chain = _with_expectations(pooled[pooled["seen"] == FINAL], by_chain, expectations)
         return final, by_chain, pooled[pooled["seen"] != FINAL]

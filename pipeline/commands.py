@@ -61,8 +61,9 @@ def prepare(request: Request) -> Prepared:
 def plan(request: Request) -> overview.Estimate:
     prepared = prepare(request)
     estimate = overview.show_plan(prepared)
-    if JOBS[verb := prepared.experiment.request.verb].searches:
-        say(f"This is the first round of `thali {verb}`. The tasks that its search then adds, and fitting, take more.")
+    if prepared.search and prepared.plan.cells:
+        verb = prepared.experiment.request.verb
+        say(f"This is the first round of `thali {verb}`. Refining an emulator, and fitting through it, take more.")
     return estimate
 
 

@@ -42,6 +42,12 @@ class Manifest:
     versions: Mapping[str, str]
     command: str
     search: Search | None = None  # of a fit or a recovery
+    fit_keys: Sequence[str] = ()  # its tasks that belong to no cell
+
+    @property
+    def keys(self) -> pa.ChunkedArray:
+        """Of all tasks. One that serves several cells comes as often."""
+        return pa.chunked_array([*self.members["key"].chunks, pa.array(self.fit_keys, pa.string())])
 
 
 def installed_versions() -> dict[str, str]:
@@ -68,7 +74,7 @@ def save_manifest(store: Store, manifest: Manifest) -> None:
             archive.writestr(name, content.getvalue(), zipfile.ZIP_DEFLATED)
             return name
 
-        described = {name: getattr(manifest, name) for name in (*_PLAIN, "search")}
+        described = {name: getattr(manifest, name) for name in (*_PLAIN, "search", "fit_keys")}
         described["study"] = {
             field.name: getattr(study, field.name) for field in fields(study) if field.name != "human"
         }
@@ -90,6 +96,7 @@ def load_manifest(store: Store) -> Manifest:
                 members=_table(archive, "members"),
                 study=_study(archive, described["study"]),
                 search=_restore(archive, Search, described.get("search")),
+                fit_keys=described.get("fit_keys", ()),
                 **{name: described[name] for name in _PLAIN},
             )
     except (OSError, zipfile.BadZipFile, KeyError, ValueError, TypeError):

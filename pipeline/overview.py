@@ -2,7 +2,7 @@
 
 import heapq
 import io
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from thali.pipeline.execution.executor import compile_for
 from thali.pipeline.execution.ray_start import usable_cores
+from thali.pipeline.execution.runner import AnyTask, Computation
 from thali.pipeline.execution.worker import Assignment, Batch, work
 from thali.pipeline.manifest import load_manifest, manifest_path
 from thali.pipeline.prepared import Prepared
@@ -20,7 +21,6 @@ from thali.pipeline.store.contents import Contents, scan
 from thali.pipeline.store.folder import Store
 from thali.pipeline.store.heartbeats import running_jobs
 from thali.pipeline.stored_run import Counts
-from thali.pipeline.task import Task
 from thali.pipeline.terminal import counted, duration, say, size, warn
 
 TRIAL_TASKS = 16
@@ -40,12 +40,13 @@ class Estimate:
 
 def show_status(store: Store) -> Counts:
     manifest, contents = load_manifest(store.require()), _scan(store)
-    keys = manifest.members["key"]
+    keys, cells = manifest.keys, manifest.members["cell"]
     counts, found = Counts.of(contents, keys), contents.find(keys)
-    incomplete = len(pc.unique(manifest.members["cell"].filter(pc.not_equal(found["status"], "done"))))
+    incomplete = len(pc.unique(cells.filter(pc.not_equal(found["status"][: len(cells)], "done"))))
     say(f"{manifest.study.name}, in {store.out}")
     say(f"Tasks: {counts}, of {counts.total:,}")
-    say(f"Cells: {manifest.cells.num_rows - incomplete:,} complete, of {manifest.cells.num_rows:,}")
+    if len(cells):
+        say(f"Cells: {manifest.cells.num_rows - incomplete:,} complete, of {manifest.cells.num_rows:,}")
     unfinished = keys.filter(pc.not_equal(found["status"], "done"))
     if paused := pc.sum(pc.is_in(pa.array(Checkpoints(store).keys, pa.string()), unfinished)).as_py():
         say(f"Checkpoints: {counted(paused, 'unfinished task')}")
@@ -60,7 +61,7 @@ def show_status(store: Store) -> Counts:
     if not jobs and counts.done < counts.total:
         say(f"No job is running tasks now.{advice}")
     elif not jobs and not _is_reported(store):
-        more = ", and its search may add tasks" if manifest.search else ""
+        more = ", and its search may add tasks" if manifest.search and len(cells) else ""
         say(f"The tables and report are not written yet{more}.{advice}")
     return counts
 
@@ -78,10 +79,14 @@ def show_plan(run: Prepared) -> Estimate:
     pending = [task for task, found in zip(run.tasks, status, strict=True) if found != "done"]
     done = len(run.tasks) - len(pending)
     say(f"{done:,} already done, {len(pending):,} to run.")
-    cost = _trial(pending, run.experiment.limits.task_seconds) if pending else (0.0, 0.0)
-    if cost is None:
-        return Estimate(len(run.plan.cells), len(run.tasks), done, None, None)
-    seconds, disk = (each * len(pending) for each in cost)
+    families: dict[str, list[AnyTask]] = defaultdict(list)
+    for task in pending:
+        families[task.family if isinstance(task, Computation) else ""].append(task)
+    seconds = disk = 0.0
+    for family, tasks in families.items():
+        if (cost := _trial(tasks, family, run.experiment.limits.task_seconds)) is None:
+            return Estimate(len(run.plan.cells), len(run.tasks), done, None, None)
+        seconds, disk = seconds + cost[0] * len(tasks), disk + cost[1] * len(tasks)
     if pending:
         settings = run.experiment.executor
         cores = min(len(pending), 1 if settings.name == "local" else settings.workers or usable_cores())
@@ -106,7 +111,7 @@ def _show_cells(run: Prepared) -> None:
         say(f"  and {len(cells) - CELLS_SHOWN:,} more")
 
 
-def _trial(tasks: Sequence[Task], limit: float | None) -> tuple[float, float] | None:
+def _trial(tasks: Sequence[AnyTask], family: str, limit: float | None) -> tuple[float, float] | None:
     """Seconds and bytes a task, from one slice of work on a random few: keys are hashes, so their order is random."""
     sample = heapq.nsmallest(TRIAL_TASKS, tasks, key=lambda task: task.key)
     compile_for(sample)
@@ -114,11 +119,13 @@ def _trial(tasks: Sequence[Task], limit: float | None) -> tuple[float, float] | 
     if "failures" in outcome.tables:
         warn(f"a trial task failed: {outcome.tables['failures']['error'][0].as_py()}")
         return None
+    heading = f"Trial ({family})" if family else "Trial"
     if outcome.paused and not outcome.ended:
         paused = outcome.paused
-        say(f"Trial: {paused.done:,} of one task's {paused.steps:,} steps, so predicting is not counted.")
+        steps = f"{paused.done:,} of one task's {paused.steps:,} steps, so predicting is not counted"
+        say(f"{heading}: {'the start of one task, so its time is a rough guess' if family else steps}.")
         return paused.wall_seconds * paused.steps / paused.done, sum(array.nbytes for array in paused.state.values())
-    say(f"Trial: {counted(outcome.ended, 'task')}, not stored.")
+    say(f"{heading}: {counted(outcome.ended, 'task')}, not stored.")
     seconds = outcome.seconds - (outcome.paused.wall_seconds if outcome.paused else 0)
     return seconds / outcome.ended, sum(map(_compressed_bytes, outcome.tables.values())) / outcome.ended
 

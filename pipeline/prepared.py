@@ -19,6 +19,7 @@ from thali.pipeline.config.experiment import OPERATIONAL, Experiment
 from thali.pipeline.config.request import Request
 from thali.pipeline.errors import InputError
 from thali.pipeline.execution.executor import Executor, open_executor
+from thali.pipeline.execution.runner import AnyTask, Computation
 from thali.pipeline.execution.scheduler import Scheduler, Tally
 from thali.pipeline.files import write_text
 from thali.pipeline.manifest import Manifest, installed_versions, previous_plan, save_manifest
@@ -28,7 +29,6 @@ from thali.pipeline.store.contents import scan
 from thali.pipeline.store.flushes import set_aside
 from thali.pipeline.store.folder import Store
 from thali.pipeline.study import HumanSource, Study, TableSource, load_study
-from thali.pipeline.task import Task
 from thali.pipeline.terminal import counted, duration, say, warn
 from thali.pipeline.views import cell_table, default_burn_in, published_cell, study_view
 
@@ -47,6 +47,7 @@ class Prepared:
     store: Store
     plan: Plan
     search: Search | None = None  # whose later rounds add tasks to the plan
+    fits: Sequence[Computation] = ()  # tasks that belong to no cell
 
     @classmethod
     def prepare(cls, request: Request) -> "Prepared":
@@ -63,10 +64,11 @@ class Prepared:
         return cls(experiment, study, store, plan)
 
     @property
-    def tasks(self) -> Sequence[Task]:
+    def tasks(self) -> Sequence[AnyTask]:
         """Those of this shard. The split does not depend on what is done."""
         first, step = self.experiment.shard or (0, 1)
-        return self.plan.tasks[first::step]
+        every: list[AnyTask] = [*self.fits, *self.plan.tasks]
+        return every[first::step]
 
     @cached_property
     def keys(self) -> list[str]:
@@ -84,9 +86,10 @@ class Prepared:
         sizes = [
             (len(self.plan.cells), "cell"),
             (len(self.study.conditions), "condition"),
-            (len(self.plan.tasks), "task"),
+            (len(self.fits), "fit"),
+            (len(self.plan.tasks) + len(self.fits), "task"),
         ]
-        say(f"{self.study.name}: {', '.join(counted(*size) for size in sizes)}, in {self.store.out}")
+        say(f"{self.study.name}: {', '.join(counted(*size) for size in sizes if size[0])}, in {self.store.out}")
         for text in self.study.notes:
             say(f"Note: {text}")
         inputs, keys = previous_plan(self.store)
@@ -103,7 +106,7 @@ class Prepared:
             )
         anneal_asked = any(key.partition(".")[0] == "anneal" for key in self.experiment.grid.keys)
         anneal_asked |= self.experiment.shared_settings().get("anneal", "none") != "none"
-        if anneal_asked and not any(task.job.inference.anneal.heats for task in self.plan.tasks):
+        if anneal_asked and self.plan.tasks and not any(task.job.inference.anneal.heats for task in self.plan.tasks):
             warn("no task is annealed. That needs a schedule such as anneal=linear, a chain, and some burn-in")
         for name in (key.removeprefix("model.") for key in self.experiment.grid.keys if key.startswith("model.")):
             if any(task.job.parameters.get(f"{name}_prior") is not None for task in self.plan.tasks):
@@ -129,6 +132,7 @@ class Prepared:
             versions=installed_versions(),
             command=experiment.request.command,
             search=self.search,
+            fit_keys=[task.key for task in self.fits],
         )
         self.store.create()
         save_manifest(self.store, manifest)
@@ -168,11 +172,11 @@ _Dumper.add_multi_representer(object, lambda dumper, value: dumper.represent_str
 
 
 def execute(
-    tasks: Sequence[Task],
+    tasks: Sequence[AnyTask],
     store: Store,
     executor: schema.Executor,
     limits: schema.Limits,
-    opened: Callable[[schema.Executor, Sequence[Task]], AbstractContextManager[Executor]] = open_executor,
+    opened: Callable[[schema.Executor, Sequence[AnyTask]], AbstractContextManager[Executor]] = open_executor,
 ) -> Tally:
     """Run those of the tasks that the store lacks, the failed among them."""
     contents = scan(store)

@@ -44,7 +44,7 @@ class Counts:
 class StoredRun:
     def __init__(self, store: Store, manifest: Manifest, contents: Contents) -> None:
         self.manifest = manifest
-        self.counts = Counts.of(contents, manifest.members["key"])
+        self.counts = Counts.of(contents, manifest.keys)
         self.found = contents.find(manifest.members["key"])
         self._reader = Reader(store, contents)
         self._bytes = contents.tasks["bytes"].take(self.found["row"]).fill_null(0).to_numpy()

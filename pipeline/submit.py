@@ -53,7 +53,7 @@ def write_scripts(run: Prepared) -> dict[str, str]:
     if slurm.mode == "ray":
         size = {"nodes": slurm.nodes, "ntasks-per-node": 1, "no-kill": None, "output": "%x-%j.log"}
         return {"run.sbatch": _script(slurm, name, shared | size, [verb, *asked, out, "executor=slurm"])}
-    jobs = min(slurm.jobs, len(run.plan.tasks))
+    jobs = min(slurm.jobs, len(run.tasks))
     array = {"array": f"1-{jobs}", "nodes": 1, "ntasks": 1, "output": "%x-%A_%a.log"}
     executor = "executor=local" if experiment.executor.name == "local" else "executor=ray"
     shard = f'"shard=${{SLURM_ARRAY_TASK_ID}}/{jobs}"'

@@ -1,1 +1,12 @@
-"""Fitting models to people from stored simulations: estimates, comparisons and recovery."""
+"""Fitting people: from their responses and a model's outputs to posteriors, comparisons and findings.
+
+No model is imported here. One arrives as an `Evaluator`, or as stored simulations. Read in this order:
+
+1. What is fitted: `search`, `bounds`, `priors` and `space`; `questions`, `responses` and `person`.
+2. The likelihood: `signals`, `likelihoods` and `responder`; then `surface` for deterministic and emulated models, and
+   `stochastic` with `guided` for learners that are random.
+3. One person's fit: `mixture`, `importance` and `maximum`; `methods` joins them, and gives a `fitted.Fit`.
+4. Models that need MCMC: `emulator`, `emulation` and `refinement`.
+5. Across people: `group`, `pooling`, `estimates`, `references`, `comparison`, `checks`, `results` and `recovery`.
+6. What the reader is told: `conclusion` and `findings`.
+"""

@@ -1,71 +1,80 @@
 """Posterior predictive checks: people's mean responses beside those of replicas simulated from their fits."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
+from thali.analysis.fitting.fitted import Fit
+from thali.analysis.fitting.questions import Questions
 from thali.analysis.fitting.responder import Responder
 from thali.analysis.fitting.responses import Responses, Rows
-from thali.analysis.fitting.surface import Surface
+from thali.analysis.fitting.search import Scale
+from thali.analysis.fitting.space import Values
 
+REPLICAS = 128
 BINS, FEWEST_IN_A_BIN = 5, 3
+COLUMNS = ["n", "observed", "predicted", "low", "high"]
 
 
-def quantity(responses: Responses) -> str:
+def quantity(scale: Scale, questions: Questions, rows: Rows) -> str:
     """What is averaged."""
-    if not responses.scale.categorical:
+    if not scale.categorical:
         return "mean response"
-    if responses.scale.likelihood == "yes_no" or responses.questions.form == "label":
+    if scale.likelihood == "yes_no" or questions.form == "label":
         return "share of yes"
-    return "share of errors" if _has_answers(responses) else "share of first options"
+    return "share of first options" if np.isnan(rows.answer).any() else "share of errors"
 
 
-def predictive_checks(
-    responder: Responder, responses: Responses, draws: Sequence[np.ndarray], rng: np.random.Generator
-) -> dict[str, pd.DataFrame]:
-    """`draws` holds each person's. Their own check is in bins, from the least predicted responses to the most."""
-    trials = responses.questions.form == "trial"
-    keys = ["group", "block"] if trials else ["condition", "item"]
-    together = responses.table.groupby(keys, dropna=False, observed=True, sort=trials)
-    place, sums = together.ngroup().to_numpy(), np.zeros((together.ngroups, 2 + len(draws[0])))
-    checks = []
-    known = responses.rows.take(~np.isnan(responses.rows.response))
-    for name, rows, unit in zip(responses.people, known.by_person(), draws, strict=True):
-        surface = Surface(responder, rows)
-        given = np.column_stack([rows.response, surface.simulate(unit, rng)])
-        values = np.column_stack([np.ones(len(given)), _measure(responses, rows, given)])
-        np.add.at(sums, place[rows.row], values)
-        counted = np.flatnonzero(rows.weight)
-        order = counted[np.argsort(_expected(responses, rows, surface.predict(unit).mean(-1))[counted], kind="stable")]
-        bins = np.array_split(order, int(np.clip(len(order) // FEWEST_IN_A_BIN, 1, BINS)))
-        summary = _summary(np.array([values[chosen].sum(0) for chosen in bins]))
-        checks.append(summary.assign(participant=name, bin=np.arange(len(bins))))
-    means = pd.concat([together.size().index.to_frame(index=False), _summary(sums)], axis=1)
-    return {"checks": pd.concat(checks), "learning_curves" if trials else "item_means": means[means["n"] > 0]}
+def with_checks(fit: Fit, responder: Responder, predicted: np.ndarray, rule: Values, rng: np.random.Generator) -> Fit:
+    """`bins` has COLUMNS, from the least predicted responses to the most.
 
-
-def _has_answers(responses: Responses) -> bool:
-    return "target" in responses.table and bool(responses.table["target"].notna().all())
-
-
-def _measure(responses: Responses, rows: Rows, given: np.ndarray) -> np.ndarray:
-    name = quantity(responses)
-    if name == "share of errors":
-        return given != responses.table["target"].to_numpy()[rows.row, None]
-    return given == 0 if name == "share of first options" else given
-
-
-def _expected(responses: Responses, rows: Rows, predicted: np.ndarray) -> np.ndarray:
-    if not responses.scale.categorical:
-        return predicted
-    answers = np.broadcast_to(np.arange(predicted.shape[1]), predicted.shape)
-    return (predicted * _measure(responses, rows, answers)).sum(1)
-
-
-def _summary(sums: np.ndarray) -> pd.DataFrame:
-    """From columns of counts, of people's sums, and of each replica's."""
-    means = sums[:, 1:] / np.maximum(sums[:, :1], 1)
+    `panels` has, for each panel of the group's picture: the responses, their sum, and that sum's mean and variance
+    over the replicas.
+    """
+    rows = responder.rows
+    given = _measure(responder, np.column_stack([rows.response, responder.simulate(predicted, rule, rng)]))
+    values = np.column_stack([np.ones(len(given)), given])
+    expected = predicted.mean(-1)
+    if responder.scale.categorical:
+        expected = (expected * _measure(responder, np.broadcast_to(np.arange(expected.shape[1]), expected.shape))).sum(
+            1
+        )
+    counted = np.flatnonzero(rows.weight)
+    order = counted[np.argsort(expected[counted], kind="stable")]
+    bins = np.array_split(order, int(np.clip(len(order) // FEWEST_IN_A_BIN, 1, BINS)))
+    means = np.array([given[chosen].mean(0) for chosen in bins])
     low, high = np.quantile(means[:, 1:], [0.025, 0.975], axis=1, method="weibull")
-    columns = {"observed": means[:, 0], "predicted": means[:, 1:].mean(1), "low": low, "high": high}
-    return pd.DataFrame({"n": sums[:, 0].astype(int), **columns})
+    sums, known = np.zeros((rows.panel.max() + 1, values.shape[1])), ~np.isnan(rows.response)
+    np.add.at(sums, rows.panel[known], values[known])
+    return replace(
+        fit,
+        bins=np.column_stack([list(map(len, bins)), means[:, 0], means[:, 1:].mean(1), low, high]),
+        panels=np.column_stack([sums[:, :2], sums[:, 2:].mean(1), sums[:, 2:].var(1)]),
+    )
+
+
+def _measure(responder: Responder, given: np.ndarray) -> np.ndarray:
+    name = quantity(responder.scale, responder.questions, responder.rows)
+    if name == "share of errors":
+        return 1.0 * (given != responder.rows.answer[:, None])
+    return 1.0 * (given == 0) if name == "share of first options" else given
+
+
+def check_tables(responses: Responses, rows: Sequence[Rows], fits: Sequence[Fit | None]) -> dict[str, pd.DataFrame]:
+    """`rows` are each person's, as they were fitted. People are independent given their fits, so variances add."""
+    panels, scale = responses.panels, responses.scale
+    sums, checks = np.zeros((len(panels), 4)), []
+    for name, own, fit in zip(responses.people, rows, fits, strict=True):
+        if fit is not None:
+            sums[pd.unique(responses.rows.panel[own.row])] += fit.panels
+            checks.append(pd.DataFrame(fit.bins, columns=COLUMNS).assign(participant=name, bin=range(len(fit.bins))))
+    count = np.maximum(sums[:, 0], 1)
+    predicted, reach = sums[:, 2] / count, ndtri(0.975) * np.sqrt(sums[:, 3]) / count
+    ends = (scale.low, scale.high) if scale.categorical or scale.step else (-np.inf, np.inf)
+    low, high = np.clip([predicted - reach, predicted + reach], *ends)
+    means = panels.assign(n=sums[:, 0], observed=sums[:, 1] / count, predicted=predicted, low=low, high=high)
+    name = "learning_curves" if responses.questions.form == "trial" else "item_means"
+    return {"checks": pd.concat(checks), name: means[means["n"] > 0]}

@@ -63,6 +63,11 @@ class Emulator:
         weights[self.used] = self._inverse[:-1, :-1] @ kernel + self._inverse[:-1, -1:]
         return weights
 
+    def covariance(self, unit: np.ndarray) -> np.ndarray:
+        """Of the errors at these settings, as a share of the kernel's variance."""
+        bordered = np.vstack([_matern(self.points[self.used], unit, self.lengths), np.ones(len(unit))])
+        return _matern(unit, unit, self.lengths) - bordered.T @ self._inverse @ bordered
+
     @cached_property
     def without_each_part(self) -> list["Emulator"]:
         """For a jackknife, which shows both Monte Carlo error and the gaps between points."""

@@ -1,162 +1,202 @@
-"""What a reader of a fit or a recovery should know first. Config keys and table names are in backticks."""
+"""What a reader of a fit or a recovery should be told. Config keys and table names are in backticks.
 
-from collections.abc import Iterator, Mapping
+A *warning* could change the conclusion, and stands at the top. A *note* is about one model's parameters.
+"""
 
-import numpy as np
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
 import pandas as pd
 from scipy.stats import binom
 
 from thali.analysis.findings import ADVICE
-from thali.analysis.fitting.held_out import LEVELS
+from thali.analysis.fitting.conclusion import conclude
+from thali.analysis.fitting.estimates import FEWEST_DRAWS, LARGE_ERROR
+from thali.analysis.fitting.recovery import ONLY_PRIOR
 from thali.analysis.fitting.responses import Responses
-from thali.analysis.fitting.results import summed_with_interval
-from thali.analysis.fitting.search import Search
-from thali.analysis.verdicts import VERDICTS
+from thali.analysis.fitting.search import EMULATED, EXACT, ONE_RUN, Candidate, Search
 
-FEWEST_DRAWS = 100
 FEWEST_SIMULATED = 20
+FEWEST_POOLED_DRAWS = 15
 MOST_FROM_SIMULATION = 0.5
-SEED_SHIFT = 2.0  # nats
-ONE_PERSON_GAIN = 3.0  # nats, where no interval across people can be had
-MANY = 0.25  # of the participants
+MOST_UNDEFINED = 0.02  # of the prior
+MANY, SOME = 0.25, 0.1  # of the participants
+MOST_NAMED = 3
 Tables = Mapping[str, pd.DataFrame]
 
 
-def fit_warnings(search: Search, responses: Responses, tables: Tables, unfinished: int) -> list[str]:
-    warnings = [*_unfinished(unfinished), *_against_references(tables)]
+class Findings(NamedTuple):
+    conclusion: str
+    warnings: Sequence[str]
+    notes: Mapping[str, Sequence[str]]  # by model
+
+
+def fit_findings(search: Search, responses: Responses, tables: Tables, unfinished: int) -> Findings:
+    models = tables["models"]
+    candidates = [own for own in search.candidates if own.name in set(models["model"])]
+    own = {one.name: {name: table[table["model"] == one.name] for name, table in tables.items()} for one in candidates}
+    warnings = [
+        *_unfinished(unfinished),
+        *_left_out(search, responses, tables),
+        *_about_simulation(candidates, own),
+        *_for_models(
+            "The group's estimate sits on a bound for {}. Wider bounds may fit better.",
+            {one.name: _keys(_pressed(one, own[one.name]["group_estimates"])["parameter"]) for one in candidates},
+        ),
+        *_for_models(
+            "The likelihood is 0 or undefined in {}, which counts against a model's scores. Narrow the bounds.",
+            {
+                row.model: f"{row.undefined_share:.0%} of the prior"
+                for row in models.itertuples()
+                if row.undefined_share > MOST_UNDEFINED
+            },
+        ),
+    ]
+    notes = {one.name: list(_notes(one, own[one.name], len(responses.people))) for one in candidates}
+    return Findings(conclude(tables["comparison"], models), warnings, notes)
+
+
+def recovery_findings(search: Search, tables: Tables, unfinished: int) -> Findings:
+    summary, confusion, warnings = tables["recovery_summary"], tables["confusion"], list(_unfinished(unfinished))
+    if search.participants < FEWEST_SIMULATED:
+        warnings.append(
+            f"{search.participants} simulated participants are too few for a verdict. Raise `recover.participants`."
+        )
+    notes = {}
     for candidate in search.candidates:
-        own = {name: table[table["model"] == candidate.name] for name, table in tables.items()}
-        natural = ["response.lapse"] if getattr(candidate.response.get("response.lapse"), "low", None) == 0 else []
-        found = [
-            *_about_group(own["group_estimates"], natural),
-            *(_about_people(own["estimates"], natural) if len(responses.people) > 1 else ()),
-            *_about_precision(pd.concat([own["group_estimates"], own["estimates"]])),
-            *_about_optimum(own["optima"]),
-        ]
-        warnings += [f"{candidate.name}: {text}" for text in found]
-    return warnings
-
-
-def recovery_warnings(tables: Tables, unfinished: int) -> list[str]:
-    warnings = list(_unfinished(unfinished))
-    for name, rows in tables["recovery_summary"].groupby("model", sort=False):
-        found = list(_about_precision(tables["recovery"][tables["recovery"]["model"] == name]))
-        if len(lost := rows["parameter"][rows["verdict"] == "undetermined"]):
-            found.insert(0, f"this design can't determine {_keys(lost)}.")
-        if (people := rows["n"].max()) < FEWEST_SIMULATED:
-            found.append(f"{people} simulated participants are too few for a verdict. Raise `recover.participants`.")
+        rows = summary[summary["model"] == candidate.name]
         too_few = binom.cdf((rows["coverage"] * rows["n"]).round(), rows["n"], 0.95) < 0.005
-        if len(narrow := rows["parameter"][too_few]):
-            found.append(f"the intervals of {_keys(narrow)} miss too often. Raise `fit.points` and `chains`.")
-        warnings += [f"{name}: {text}" for text in found]
-    confusion = tables["confusion"]
-    for row in confusion[
-        (confusion["criterion"] == "held_out") & (confusion["simulated"] == confusion["fitted"])
-    ].itertuples():
-        if row.share <= 0.5:
+        if narrow := _keys(rows["parameter"][too_few]):
+            warnings.append(f"In {candidate.name}, the intervals of {narrow} miss too often. {_more(candidate)}")
+        if (error := rows["person_error"].max()) > LARGE_ERROR and candidate.method != EXACT:
+            withheld = ", so the models are not compared by AIC or BIC" if len(confusion) else ""
             warnings.append(
-                f"This design seldom identifies {row.fitted}: it wins for {row.share:.0%} of its own people."
+                f"In {candidate.name}, a person's log likelihood is uncertain by {error:,.1f} nats{withheld}. "
+                + _more(candidate)
             )
-    return warnings
+        notes[candidate.name] = list(_about_verdicts(candidate, rows, "This design can't determine {}."))
+    return Findings(" ".join([*_recovered(summary), *_identified(confusion)]), warnings, notes)
 
 
-def _keys(names: pd.Series | pd.Index) -> str:
-    *first, last = (f"`{name}`" for name in names)
+def _listed(names: Iterable[str]) -> str:
+    *first, last = [*names] or [""]
     return f"{', '.join(first)} and {last}" if first else last
+
+
+def _keys(names: Iterable[str]) -> str:
+    return _listed(f"`{name}`" for name in names)
+
+
+def _for_models(sentence: str, parts: Mapping[str, str]) -> Iterator[str]:
+    if named := [f"{part} of {model}" for model, part in parts.items() if part]:
+        yield sentence.format(", and for ".join(named) if "for {}" in sentence else _listed(named))
+
+
+def _more(candidate: Candidate) -> str:
+    """What would lessen this model's errors."""
+    if candidate.method == EMULATED:
+        return (
+            "Raise `fit.points` or `fit.rounds`."
+            if candidate.exact
+            else "Raise `chains`, `fit.points` or `fit.rounds`."
+        )
+    return "Raise `fit.learners` or `fit.draws`." if candidate.method == ONE_RUN else "Raise `fit.draws`."
 
 
 def _unfinished(tasks: int) -> Iterator[str]:
     if tasks:
-        yield f"{tasks:,} tasks failed or did not run. Their points are left out, and the fit rests on the others."
+        subject = "One task" if tasks == 1 else f"{tasks:,} tasks"
+        yield f"{subject} failed or did not run, and the results rest on the others. `thali status` says why."
 
 
-def _reliable(gain: float, low: float) -> bool:
-    return gain > ONE_PERSON_GAIN if np.isnan(low) else low > 0
+def _left_out(search: Search, responses: Responses, tables: Tables) -> Iterator[str]:
+    fitted = tables["comparison"].groupby("participant")["model"].size()
+    if absent := [own.name for own in search.candidates if own.name not in set(tables["models"]["model"])]:
+        yield f"Nobody has a fit by {_listed(absent)}, so the comparison is of the other models."
+    if names := [name for name in responses.people if name and fitted.get(name, 0) < len(tables["models"])]:
+        named = [*names[:MOST_NAMED], *[f"{len(names) - MOST_NAMED:,} more"] * (len(names) > MOST_NAMED)]
+        yield f"The sums leave out the participants that some model could not fit: {_listed(named)}."
 
 
-def _gain(comparison: pd.DataFrame, reference: str) -> tuple[bool, str]:
-    """Whether any model, at any level of pooling, reliably beats the reference; and the best one's figures."""
-    gains = [
-        summed_with_interval((rows[level] - rows[reference]).to_numpy())
-        for _, rows in comparison.groupby("model")
-        for level in LEVELS.values()
-        if rows[level].notna().all()
-    ]
-    reliable = any(_reliable(total, low) for total, low, _ in gains)
-    total, low, high = max(gains)
-    return reliable, f"the best gains {total:,.1f} nats" + (
-        "" if np.isnan(low) else f" at its best level of pooling; 95%: {low:,.1f} to {high:,.1f}"
-    )
-
-
-def _against_references(tables: Tables) -> Iterator[str]:
-    beats_chance, figures = _gain(tables["comparison"], "chance")
-    if not beats_chance:
-        verdicts = tables["estimates"]["verdict"]
-        share = (
-            f" {(verdicts == 'undetermined').mean():.0%} of the estimates are undetermined." if len(verdicts) else ""
-        )
-        yield (
-            f"These data determine little: no model predicts held-out responses reliably better than chance "
-            f"({figures}).{share}"
-        )
-    beats_baseline, figures = _gain(tables["comparison"], "baseline")
-    if beats_chance and not beats_baseline:
-        yield f"No model predicts held-out responses reliably better than a baseline blind to the stimuli ({figures})."
-    models = tables["models"]
-    close = [row.model for row in models[1:].itertuples() if not _reliable(row.behind_best, row.behind_best_low)]
-    if beats_chance and close:
-        yield f"Held-out responses don't tell {models['model'][0]} reliably from {' or '.join(close)}."
-
-
-def _pressed(estimates: pd.DataFrame, natural: list[str]) -> pd.Series:
-    """A lapse rate of 0 is an answer, not a bound in the way."""
-    at_zero = estimates["parameter"].isin(natural) & (estimates["maximum_likelihood"] < estimates["estimate"])
-    return (estimates["verdict"] == "on bound") & ~at_zero
-
-
-def _about_group(group: pd.DataFrame, natural: list[str]) -> Iterator[str]:
-    if len(names := group["parameter"][group["verdict"] == "undetermined"]):
-        yield f"the data as a whole don't determine {_keys(names)}."
-    if len(names := group["parameter"][_pressed(group, natural)]):
-        yield f"the group's estimate sits on a bound for {_keys(names)}. The best value may lie beyond it."
-
-
-def _about_people(estimates: pd.DataFrame, natural: list[str]) -> Iterator[str]:
-    troubles = {
-        "are undetermined": estimates["verdict"] == "undetermined",
-        "sit on a bound": _pressed(estimates, natural),
-    }
-    for trouble, chosen in troubles.items():
-        shares = chosen.groupby(estimates["parameter"], sort=False).mean()
-        if named := [f"`{name}` ({share:.0%})" for name, share in shares[shares >= MANY].items()]:
-            yield f"many participants' own estimates {trouble}: {', '.join(named)}."
-
-
-def _about_precision(estimates: pd.DataFrame) -> Iterator[str]:
-    informed = estimates[estimates["verdict"] != "undetermined"]
-    of_group = informed["participant"].isna()
-    shares = informed.groupby([of_group, "parameter"], sort=False)["simulation_share"].median()
-    if len(names := shares[shares > MOST_FROM_SIMULATION].index.get_level_values("parameter").unique()):
-        yield (
-            f"simulation, more than the data, limits some intervals of {_keys(names)}. "
-            "Raise `fit.points` or `chains` to narrow them."
-        )
-    if fits := estimates["participant"][estimates["effective_draws"] < FEWEST_DRAWS].nunique(dropna=False):
-        yield (
-            f"the intervals of {fits:,} {'fit' if fits == 1 else 'fits'} rest on fewer than {FEWEST_DRAWS} "
-            "`effective_draws`, and may be too narrow. Fix parameters that trade off against each other."
-        )
-
-
-def _about_optimum(optima: pd.DataFrame) -> Iterator[str]:
-    if optima.empty:
-        yield "the search did not finish, so the optimum was not measured again. Repeat the fit's command."
-    for row in optima.itertuples():
-        if row.verdict in ADVICE:
-            yield f"at the optimum the verdict is “{row.verdict}”: {VERDICTS[row.verdict]}. {ADVICE[row.verdict]}"
-        if (drop := row.emulated_log_likelihood - row.log_likelihood) > SEED_SHIFT + 3 * row.mcse:
+def _about_simulation(candidates: Sequence[Candidate], own: Mapping[str, Tables]) -> Iterator[str]:
+    """At most one for each model, and one for all whose chains are in doubt."""
+    doubts: dict[str, str] = {}
+    for candidate in candidates:
+        tables = own[candidate.name]
+        draws = tables["estimates"].groupby("participant", dropna=False)["effective_draws"].first()
+        if pd.notna(reason := tables["models"]["withheld"].iloc[0]):
+            yield f"AIC and BIC are withheld for {candidate.name}, because {reason}. {_more(candidate)}"
+        elif (few := draws < FEWEST_DRAWS).mean() > SOME:
             yield (
-                f"on fresh seeds the optimum's log likelihood is {drop:,.1f} nats below the emulator's. "
-                "More `chains` and `fit.points` bring the two together."
+                f"For {candidate.name}, {few.sum():,} of {len(few):,} fits rest on fewer than {FEWEST_DRAWS} "
+                f"effective draws, so their intervals and scores are rough. {_more(candidate)}"
             )
+        elif candidate.method == EMULATED and not candidate.with_role("check", "repeat") and not candidate.exact:
+            yield f"The emulator of {candidate.name} has not been tested on fresh simulations. Repeat the command."
+        for verdict in (verdict for verdict in tables["optima"]["verdict"] if verdict in ADVICE):
+            doubts[candidate.name] = verdict
+    if doubts:
+        advice = " ".join(dict.fromkeys(ADVICE[verdict] for verdict in doubts.values()))
+        verdicts = _listed(f"“{verdict}” for {name}" for name, verdict in doubts.items())
+        yield f"At the group's optimum, the verdict on the chains is {verdicts}. {advice}"
+
+
+def _pressed(candidate: Candidate, estimates: pd.DataFrame) -> pd.DataFrame:
+    """A lapse rate or a share of 0 is an answer, and not a bound in the way."""
+    natural = [name for name, bounds in candidate.parameters.items() if name == "response.lapse" and bounds.low == 0]
+    shares = [name for name, bounds in candidate.parameters.items() if bounds.share]
+    at_zero = estimates["parameter"].isin(natural) & (estimates["maximum_likelihood"] < estimates["estimate"])
+    return estimates[(estimates["verdict"] == "on bound") & ~at_zero & ~estimates["parameter"].isin(shares)]
+
+
+def _about_verdicts(candidate: Candidate, rows: pd.DataFrame, undetermined: str) -> Iterator[str]:
+    if names := _keys(rows["parameter"][rows["verdict"] == "undetermined"]):
+        yield undetermined.format(names)
+    if names := _keys(rows["parameter"][rows["verdict"] == "unresolved"]):
+        yield f"The simulations are too rough to say whether the data determine {names}. {_more(candidate)}"
+
+
+def _notes(candidate: Candidate, tables: Tables, people: int) -> Iterator[str]:
+    estimates = tables["estimates"]
+    yield from _about_verdicts(candidate, tables["group_estimates"], "The data as a whole don't determine {}.")
+    troubles = {
+        "are undetermined": estimates[estimates["verdict"] == "undetermined"],
+        "are left open by simulation error": estimates[estimates["verdict"] == "unresolved"],
+        "sit on a bound": _pressed(candidate, estimates),
+    }
+    for trouble, rows in troubles.items() if people > 1 else ():
+        shares = rows.groupby("parameter", sort=False).size() / estimates["participant"].nunique()
+        if named := [f"`{name}` ({share:.0%})" for name, share in shares[shares >= MANY].items()]:
+            yield f"Many participants' own estimates {trouble}: {', '.join(named)}."
+    shares = estimates.groupby("parameter", sort=False)["simulation_share"].median()
+    if names := _keys(shares.index[shares > MOST_FROM_SIMULATION]):
+        yield f"Simulation, more than the data, limits the intervals of {names}. {_more(candidate)}"
+    if few := estimates["participant"][estimates["pooled_effective_draws"] < FEWEST_POOLED_DRAWS].nunique():
+        yield (
+            f"The pooled intervals of {few:,} of {people:,} participants rest on fewer than {FEWEST_POOLED_DRAWS} "
+            "effective draws, and may be too narrow. Raise `fit.draws`."
+        )
+
+
+def _recovered(summary: pd.DataFrame) -> Iterator[str]:
+    if summary.empty:
+        return
+    names = "`" + summary["parameter"] + "`" + (" of " + summary["model"] if summary["model"].nunique() > 1 else "")
+    recovered, count = names[summary["verdict"] == "recovered"], len(summary)
+    found = f"{len(recovered)} of {count} parameters" if len(recovered) > MOST_NAMED else _listed(recovered)
+    informed = summary["n_informed"].sum()
+    covered = (summary["informed_coverage"] * summary["n_informed"]).sum() / max(informed, 1)
+    coverage = f", and {covered:.0%} of the {informed:,} intervals that are narrower than the prior's cover the truth"
+    opening = "every parameter" if len(recovered) == count else found or "no parameter"
+    ending = coverage if informed else f", as every interval holds over {ONLY_PRIOR:.0%} of the prior"
+    yield f"This design recovers {opening}{ending}."
+
+
+def _identified(confusion: pd.DataFrame) -> Iterator[str]:
+    own = confusion[(confusion["criterion"] == "held_out") & (confusion["simulated"] == confusion["fitted"])]
+    if len(own):
+        worst = own.loc[own["share"].idxmin()]
+        if worst["share"] <= 0.5:
+            yield f"It seldom identifies {worst['fitted']}, which wins for {worst['share']:.0%} of its own people."
+        else:
+            yield f"Each model wins on held-out responses for at least {worst['share']:.0%} of its own people."

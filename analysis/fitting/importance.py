@@ -1,111 +1,74 @@
-"""A posterior by adaptive multiple importance sampling (Cornuet, Marin, Mira & Robert's method).
+"""Posteriors and evidence by adaptive importance sampling, in z, where the prior is standard normal.
 
-The prior is uniform on the unit cube, so z = Φ⁻¹(unit) is standard normal, and sampling is done in z. The first
-points come from the prior. Each later stage draws from a mixture of Student's t, fitted to the points so far with
-their greatest weights cut down. Every point is weighted against all the stages together.
+One sample serves several *targets*: the posterior given all of a person's responses, and given all but each fold.
+
+Exploring starts from the prior. Each stage fits a mixture to the points so far, under the likelihood raised to the
+greatest power that leaves enough of them counting, and draws more from it. Measuring then draws fresh points from the
+last mixture, and only those enter the result, so that fitting the mixture to its own points can't bias the evidence.
+
+An estimate of the likelihood may stand in for it, if it has no bias. Points then come in *clusters* that share one
+simulation of the model and differ in their response parameters, and errors treat the clusters as the sample.
 """
 
 from collections.abc import Callable
-from functools import cache
-from math import lgamma
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtri
 
-from thali.analysis.fitting.surface import spread_points
+from thali.analysis.fitting.mixture import Mixture, fit_mixture, joined
+from thali.analysis.fitting.search import Unfittable
 
-POINTS_A_DIMENSION = 48  # in each stage
-FREEDOM = 8
-MOST_COMPONENTS, EM_STEPS, EM_POINTS = 4, 4, 500
-
-
-class Mixture(NamedTuple):
-    counts: np.ndarray  # (components,): the points that each gives
-    centres: np.ndarray  # (components, dimensions)
-    scales: np.ndarray  # (components, dimensions, dimensions)
-
-    def draw(self, rng: np.random.Generator) -> np.ndarray:
-        component = np.repeat(np.arange(len(self.counts)), self.counts)
-        normal = rng.standard_normal((len(component), self.centres.shape[1], 1))
-        steps = (np.linalg.cholesky(self.scales)[component] @ normal)[..., 0]
-        return self.centres[component] + steps / np.sqrt(rng.chisquare(FREEDOM, (len(steps), 1)) / FREEDOM)
-
-    def densities(self, z: np.ndarray) -> np.ndarray:
-        """(components, points), each times its count."""
-        dimensions, whitening = z.shape[1], np.linalg.inv(np.linalg.cholesky(self.scales))
-        white = (whitening.reshape(-1, dimensions) @ z.T).reshape(len(whitening), dimensions, -1)
-        white -= whitening @ self.centres[..., None]
-        power = (FREEDOM + dimensions) / 2
-        constant = lgamma(power) - lgamma(FREEDOM / 2) - dimensions / 2 * np.log(FREEDOM * np.pi)
-        heights = self.counts * np.exp(constant) * whitening.diagonal(0, 1, 2).prod(1)
-        return heights[:, None] * (1 + np.einsum("cdn,cdn->cn", white, white) / FREEDOM) ** -power
+Evaluate = Callable[[np.ndarray], np.ndarray]  # from z to log likelihoods: (points, targets)
+MOST_COMPONENTS, MOST_TARGETS = 16, 12
+SEARCHES_OF_THE_PRIOR = 4
+STAGES_FOR_FOLDS = 4  # after the posterior of all the responses is reached
+SHARE_FOR_FOLDS = 0.25  # of the effective draws that it needs
 
 
-def _joined(mixtures: list[Mixture]) -> Mixture:
-    return Mixture(*map(np.concatenate, zip(*mixtures, strict=True)))
+class Effort(NamedTuple):
+    """Sizes are in clusters."""
+
+    stage: int
+    enough: float  # effective ones, at which measuring stops
+    most: int  # that measuring may draw
+    stages: int = 80
+    power: float = 1.0  # of the likelihood, at which exploring stops
+    repeats: int = 1  # points in a cluster
+    shared: int = 0  # the dimensions in which they agree
 
 
-def _moments(z: np.ndarray, weights: np.ndarray) -> Mixture:
-    """A component for each row of weights, with their sum as its count."""
-    masses = weights.sum(1)
-    centres = weights @ z / masses[:, None]
-    steps = z - centres[:, None]
-    scales = (steps * weights[..., None]).swapaxes(1, 2) @ steps / masses[:, None, None]
-    return Mixture(masses, centres, scales + 1e-12 * np.eye(z.shape[1]))
+class Sample(NamedTuple):
+    z: np.ndarray
+    log_likelihoods: np.ndarray  # (points, targets)
+    log_ratios: np.ndarray  # of the prior to the proposal
+    repeats: int = 1
 
-
-def _fit_mixture(z: np.ndarray, weights: np.ndarray, components: int, size: int) -> Mixture:
-    """A few steps of EM, in which a scale moves only as far as its points justify. One more component spans all."""
-    heaviest = np.argsort(-weights)[:EM_POINTS]
-    z, weights = z[heaviest], weights[heaviest] / weights[heaviest].sum()
-    whole = _moments(z, weights[None])
-    if components < 2:
-        return whole._replace(counts=np.array([size]))
-    mixture = Mixture(np.ones(components), resample(z, weights, components), np.repeat(whole.scales / 2, components, 0))
-    for _ in range(EM_STEPS):
-        densities = mixture.densities(z)
-        shares = weights * densities / densities.sum(0)
-        trust = 1 / (1 + z.shape[1] / effective(shares / shares.sum(1, keepdims=True)))[:, None, None]
-        moved = _moments(z, shares)
-        mixture = moved._replace(scales=trust * moved.scales + (1 - trust) * mixture.scales)
-    counts = np.ceil(0.4 * size * (mixture.counts + 1 / components)).astype(int)
-    return _joined([mixture._replace(counts=counts), whole._replace(counts=np.array([size // 5]))])
-
-
-class Sample:
-    def __init__(self, evaluate: Callable[[np.ndarray], np.ndarray], dimensions: int, rng: np.random.Generator) -> None:
-        """`evaluate` gives the log likelihood of points in the unit cube."""
-        self._evaluate, self._rng = evaluate, rng
-        self._stages: list[Mixture] = []
-        shifted = (_even_points(dimensions) + rng.random(dimensions)) % 1
-        self.z = ndtri(np.clip(shifted, 1e-12, 1 - 1e-12))
-        self.log_likelihoods = evaluate(ndtr(self.z))
-        self._size = len(self.z)
-        self._density = self._size * np.exp(_log_prior(self.z))
-
+    @property
     def log_weights(self) -> np.ndarray:
-        return self.log_likelihoods + _log_prior(self.z) - np.log(self._density)
+        """(targets, points)"""
+        return self.log_likelihoods.T + self.log_ratios
 
-    def adapt(self, enough: float, stages: int, tilt: Callable[[np.ndarray], np.ndarray] | None = None) -> "Sample":
-        """Add up to so many stages, until enough points count. `tilt` is the log ratio of another prior to this."""
-        for _ in range(stages if self.z.shape[1] else 0):
-            logs = self.log_weights() + (tilt(self.z) if tilt else 0)
-            if effective(normalised(logs)) >= enough:
-                break
-            components = int(np.clip(len(self._stages) // 2, 1, MOST_COMPONENTS))
-            cut = components * (8 + 2 * self.z.shape[1])
-            flattened = normalised(np.minimum(logs, np.partition(logs, -cut)[-cut]))
-            self._add(_fit_mixture(self.z, flattened, components, self._size))
-        return self
+    @property
+    def weights(self) -> np.ndarray:
+        return normalised(self.log_weights)
 
-    def _add(self, stage: Mixture) -> None:
-        z = stage.draw(self._rng)
-        self._stages.append(stage)
-        added = self._size * np.exp(_log_prior(z)) + _joined(self._stages).densities(z).sum(0)
-        self._density = np.concatenate([self._density + stage.densities(self.z).sum(0), added])
-        self.z = np.vstack([self.z, z])
-        self.log_likelihoods = np.concatenate([self.log_likelihoods, self._evaluate(ndtr(z))])
+    @property
+    def cluster_weights(self) -> np.ndarray:
+        return by_cluster(self.weights, self.repeats)
+
+    @property
+    def log_evidence(self) -> np.ndarray:
+        logs = self.log_weights
+        return logs.max(1) + np.log(np.exp(logs - logs.max(1, keepdims=True)).mean(1))
+
+    @property
+    def achieved(self) -> float:
+        """The effective clusters of the first target, or less if the folds fall short."""
+        if np.isneginf(self.log_likelihoods[:, 0]).all():
+            return 0.0
+        first, *folds = effective(self.cluster_weights)
+        return min(first, np.quantile(folds, 0.1) / SHARE_FOR_FOLDS) if folds else first
 
 
 def normalised(log_weights: np.ndarray) -> np.ndarray:
@@ -117,14 +80,119 @@ def effective(weights: np.ndarray) -> np.ndarray:
     return 1 / (weights**2).sum(-1)
 
 
-def resample(z: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
-    """Equally weighted points, taken at even steps of the summed weights."""
-    return z[np.minimum(np.searchsorted(weights.cumsum(), (np.arange(count) + 0.5) / count), len(z) - 1)]
+def by_cluster(weights: np.ndarray, repeats: int) -> np.ndarray:
+    return weights.reshape(len(weights), -1, repeats).sum(2) if repeats > 1 else weights
 
 
-@cache
-def _even_points(dimensions: int) -> np.ndarray:
-    return spread_points(POINTS_A_DIMENSION * (dimensions + 2), dimensions, np.random.default_rng(0))
+def spread_points(count: int, dimensions: int, rng: np.random.Generator) -> np.ndarray:
+    """The first points of a scrambled Sobol sequence."""
+    from scipy.stats import qmc
+
+    if not dimensions:
+        return np.empty((count, 0))
+    return qmc.Sobol(dimensions, seed=rng).random_base2((count - 1).bit_length())[:count]
+
+
+class Explorer:
+    """Holds every point so far, each weighted against all the proposals together."""
+
+    def __init__(self, evaluate: Evaluate, dimensions: int, effort: Effort, rng: np.random.Generator) -> None:
+        self._effort, self._rng, self._stages = effort, rng, list[Mixture]()
+        found = []
+        for _ in range(SEARCHES_OF_THE_PRIOR):
+            z = self._from_prior(2 * effort.stage if dimensions else 1, dimensions)
+            found.append((z, evaluate(z)))
+            self.z, self.log_likelihoods = map(np.concatenate, zip(*found, strict=True))
+            if (possible := np.isfinite(self.log_likelihoods[:, 0])).sum() >= len(z) / 8:
+                break
+        if not possible.any():
+            raise Unfittable(f"the likelihood is 0 or undefined at all {len(self.z):,} settings that were tried")
+        self.impossible = 1 - possible.mean()  # the share of the prior
+        self._prior_clusters = len(self.z) // effort.repeats
+        self._density = self._prior_clusters * np.exp(_log_prior(self.z))
+        late = 0
+        for _ in range(effort.stages if dimensions else 0):
+            powers, weights = self._tempered()
+            late += powers[0] >= effort.power
+            if powers.min() >= effort.power or late > STAGES_FOR_FOLDS:
+                break
+            self._draw(self._proposal(weights), effort.stage, evaluate)
+
+    @property
+    def centre(self) -> np.ndarray:
+        """A typical point of the posterior."""
+        return self.z[np.argmax(self.log_likelihoods[:, 0] + _log_prior(self.z))]
+
+    def measure(self, evaluate: Evaluate) -> Sample:
+        """Fresh points, until enough count. Early batches are dropped if the later ones are worth more alone."""
+        effort, batches, used = self._effort, list[Sample](), 0
+        if not self.z.shape[1]:
+            z = np.empty((effort.most if effort.repeats * effort.stage > 1 else 1, 0))
+            return Sample(z, evaluate(z), np.zeros(len(z)))
+        size = int(min(1.5 * effort.enough, effort.most // 3))
+        while True:
+            batches.append(self._draw(self._proposal(self._tempered()[1]), size, evaluate))
+            used += size
+            best = max((_together(batches[first:]) for first in range(len(batches))), key=lambda own: own.achieved)
+            if best.achieved >= effort.enough or used >= effort.most:
+                break
+            lacking = (effort.enough / max(best.achieved, 1) - 1) * len(best.z) / effort.repeats
+            size = int(min(max(1.15 * lacking, effort.stage / 2), used, max(effort.most - used, effort.stage / 2)))
+        if not best.achieved:
+            raise Unfittable("the likelihood is 0 or undefined nearly everywhere within the bounds")
+        return best
+
+    def _from_prior(self, clusters: int, dimensions: int) -> np.ndarray:
+        repeats, shared = self._effort.repeats, self._effort.shared
+        first = np.repeat(spread_points(clusters, shared, self._rng), repeats, 0)
+        unit = np.hstack([first, spread_points(clusters * repeats, dimensions - shared, self._rng)])
+        return ndtri(unit.clip(1e-12, 1 - 1e-12))
+
+    @property
+    def _needed(self) -> float:
+        """The effective clusters to which a mixture is fitted. It grows, so that a hard target gets a richer one."""
+        return max(self._effort.stage / 4, len(self.z) / self._effort.repeats / 20)
+
+    def _tempered(self) -> tuple[np.ndarray, np.ndarray]:
+        """The power that each of the neediest targets can bear, the first target's first; and their joint weights."""
+        base, logs = _log_prior(self.z) - np.log(self._density), self.log_likelihoods.T
+        if len(logs) > MOST_TARGETS:
+            logs = logs[[0, *1 + np.argsort(effective(normalised(base + logs[1:])))[: MOST_TARGETS - 1]]]
+
+        def bears(log_powers: np.ndarray) -> np.ndarray:
+            weights = normalised(base + np.exp(log_powers)[:, None] * logs)
+            clusters = effective(by_cluster(weights, self._effort.repeats))
+            return (clusters >= self._needed) & (effective(weights) >= 5 * (self.z.shape[1] + 2))
+
+        high = np.zeros(len(logs))
+        low = np.where(bears(high), 0.0, -24.0)
+        for _ in range(9 if low.any() else 0):
+            middle = (low + high) / 2
+            holds = bears(middle)
+            low, high = np.where(holds, middle, low), np.where(holds, high, middle)
+        weights = normalised(base + np.exp(low)[:, None] * logs)
+        return np.exp(low), (weights[0] + weights[len(weights) > 1 :].mean(0)) / 2
+
+    def _proposal(self, weights: np.ndarray) -> Mixture:
+        clusters = effective(by_cluster(weights[None], self._effort.repeats))[0]
+        components = int(np.clip(clusters // (4 * (self.z.shape[1] + 2)), 1, MOST_COMPONENTS))
+        return fit_mixture(self.z, weights, components, self._rng)
+
+    def _draw(self, proposal: Mixture, clusters: int, evaluate: Evaluate) -> Sample:
+        stage = proposal.of_size(clusters)
+        z = stage.draw(self._effort.repeats, self._effort.shared, self._rng)
+        logs, own = evaluate(z), stage.densities(z).sum(0)
+        earlier = joined(self._stages).densities(z).sum(0) if self._stages else 0
+        added = self._prior_clusters * np.exp(_log_prior(z)) + earlier + own
+        self._density = np.concatenate([self._density + stage.densities(self.z).sum(0), added])
+        self.z, self.log_likelihoods = np.vstack([self.z, z]), np.vstack([self.log_likelihoods, logs])
+        self._stages.append(stage)
+        return Sample(z, logs, _log_prior(z) - np.log(own / clusters), self._effort.repeats)
+
+
+def _together(batches: list[Sample]) -> Sample:
+    z, logs, ratios = (np.concatenate(parts) for parts in zip(*(batch[:3] for batch in batches), strict=True))
+    return Sample(z, logs, ratios, batches[0].repeats)
 
 
 def _log_prior(z: np.ndarray) -> np.ndarray:

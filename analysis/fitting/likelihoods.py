@@ -13,6 +13,7 @@ from scipy.special import expit, ndtr, ndtri
 from thali.analysis.fitting.bounds import Bounds
 from thali.analysis.fitting.questions import Questions
 from thali.analysis.fitting.search import Scale
+from thali.analysis.response import Luce
 
 Values = Mapping[str, np.ndarray]  # by the name after `response.`
 TINY = 1e-300
@@ -49,14 +50,15 @@ def usual_parameters(scale: Scale, questions: Questions) -> dict[str, Bounds | f
     return {f"response.{name}": value for name, value in found.items()}
 
 
-def option_chances(scale: Scale, signals: np.ndarray, offered: np.ndarray | None, values: Values) -> np.ndarray:
+def option_chances(scale: Scale, signals: np.ndarray, offered: np.ndarray, values: Values) -> np.ndarray:
     """The Luce rule, P^γ / Σ P^γ; or for yes_no, logistic(slope × (evidence − criterion)). Lapses are included."""
     if scale.likelihood == "yes_no":
         odds = values["slope"] * (evidence_for_second(signals) - values["criterion"])
         return (1 - values["lapse"]) * expit(np.stack([-odds, odds], 1)) + values["lapse"] / 2
-    assert offered is not None
     uniform = offered / offered.sum(1, keepdims=True)
-    return (1 - values["lapse"]) * luce(signals, offered, values["gamma"]) + values["lapse"] * uniform[..., None]
+    luce = Luce.plain(np.broadcast_to(values["gamma"], signals.shape[-1]))
+    shares = luce.respond(np.where(offered[..., None], signals, -np.inf).T).T
+    return (1 - values["lapse"]) * shares + values["lapse"] * uniform[..., None]
 
 
 def evidence_for_second(signals: np.ndarray) -> np.ndarray:
@@ -64,32 +66,15 @@ def evidence_for_second(signals: np.ndarray) -> np.ndarray:
 
 
 def log_chance_of_two(scale: Scale, evidence: np.ndarray, response: np.ndarray, values: Values) -> np.ndarray:
-    """What `option_chances` gives for the response, where there are two options. It overwrites the evidence."""
+    """What `option_chances` gives for the response, where there are two options."""
     if scale.likelihood == "yes_no":
-        evidence -= values["criterion"]
-    evidence *= values["slope" if scale.likelihood == "yes_no" else "gamma"]
-    evidence *= 1 - 2 * response[:, None]
-    against = np.exp(np.clip(evidence, -40, 0.8 * math.log(np.finfo(evidence.dtype).max), out=evidence), out=evidence)
+        evidence = evidence - values["criterion"]
+    against = evidence * (1 - 2 * response[:, None]) * values["slope" if scale.likelihood == "yes_no" else "gamma"]
+    np.exp(np.maximum(against, -40, out=against), out=against)
     against += 1
     chances = np.divide(1 - values["lapse"], against, out=against)
     chances += values["lapse"] / 2
     return np.log(chances, out=chances)
-
-
-def luce(signals: np.ndarray, offered: np.ndarray, gamma: np.ndarray) -> np.ndarray:
-    powers = gamma * signals
-    if not offered.all():
-        powers[~offered] = -np.inf
-    powers -= powers.max(1, keepdims=True)
-    np.exp(powers, out=powers)
-    return powers / powers.sum(1, keepdims=True)
-
-
-def item_shares(signals: np.ndarray, conditions: np.ndarray, gamma: np.ndarray, denominator: str) -> np.ndarray:
-    """The Luce rule over each condition's test items, which lie together."""
-    _, starts, owner = np.unique(conditions, return_index=True, return_inverse=True)
-    powers = np.exp(gamma * (signals - np.maximum.reduceat(signals, starts)[owner]))
-    return powers if denominator == "best" else powers / np.add.reduceat(powers, starts)[owner]
 
 
 def log_probability(
@@ -112,26 +97,28 @@ def log_probability(
 
 
 def log_density(scale: Scale, centre: np.ndarray, response: np.ndarray, values: Values) -> np.ndarray:
-    """Of continuous responses, in the precision of the arguments."""
-    exponents = (response[:, None] - centre) ** 2 * (-0.5 / values["noise"] ** 2)
-    np.maximum(exponents, 0.8 * math.log(np.finfo(exponents.dtype).tiny), out=exponents)  # underflow is slow
-    height = (1 - values["lapse"]) / (values["noise"] * math.sqrt(2 * math.pi))
-    return np.log(height * np.exp(exponents, out=exponents) + values["lapse"] * uniform_chance(scale))
+    exponents = -0.5 * ((response[:, None] - centre) / values["noise"]) ** 2
+    log_height = -np.log(values["noise"] * math.sqrt(2 * math.pi))
+    if not np.all(values["lapse"]):
+        attentive = np.log1p(-values["lapse"]) + log_height + exponents
+        return np.logaddexp(attentive, np.log(values["lapse"] * uniform_chance(scale)))
+    np.exp(np.maximum(exponents, -600, out=exponents), out=exponents)  # underflow is slow
+    return np.log((1 - values["lapse"]) * np.exp(log_height) * exponents + values["lapse"] * uniform_chance(scale))
 
 
 def uniform_chance(scale: Scale) -> float:
     return 1 / (round(scale.span / scale.step) + 1) if scale.step else 1 / scale.span
 
 
-def simulate(scale: Scale, predicted: np.ndarray, se: np.ndarray, values: Values, luck: np.ndarray) -> np.ndarray:
-    """Responses, from two uniform numbers each: `luck` is (2, responses, settings)."""
+def simulate(scale: Scale, predicted: np.ndarray, se: np.ndarray, values: Values, uniforms: np.ndarray) -> np.ndarray:
+    """Responses, from two uniform numbers each: `uniforms` is (2, responses, settings)."""
     if scale.categorical:
-        return (luck[0][:, None] > predicted.cumsum(1)[:, :-1]).sum(1).astype(float)
+        return (uniforms[0][:, None] > predicted.cumsum(1)[:, :-1]).sum(1).astype(float)
     if scale.likelihood == "means":
-        return predicted + np.hypot(se[:, None], values["noise"]) * ndtri(luck[0])
-    attentive = _warp(scale, predicted + values["noise"] * ndtri(luck[0]), values, inverse=True)
-    guess = scale.low - scale.step / 2 + luck[0] * (scale.span + scale.step)
-    response = np.where(luck[1] < values["lapse"], guess, attentive)
+        return predicted + np.hypot(se[:, None], values["noise"]) * ndtri(uniforms[0])
+    attentive = _warp(scale, predicted + values["noise"] * ndtri(uniforms[0]), values, inverse=True)
+    guess = scale.low - scale.step / 2 + uniforms[0] * (scale.span + scale.step)
+    response = np.where(uniforms[1] < values["lapse"], guess, attentive)
     return _nearest_level(scale, response) if scale.step else response
 
 

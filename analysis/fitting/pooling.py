@@ -1,6 +1,6 @@
 """Partial pooling: each person's z = Φ⁻¹(unit) is normal about a centre μ with spread τ, parameter by parameter.
 
-μ ~ Normal(0, 1) and log τ ~ Normal(log 0.7, 0.7²). A person's weighted sample gives their marginal likelihood under
+μ ~ Normal(0, 1) and log τ ~ Normal(log 0.7, 0.7²). A person's posterior draws give their marginal likelihood under
 any μ and τ by reweighting. The posterior of μ and log τ is taken as normal about its mode (Laplace), and its
 uncertainty is carried into each person's weights.
 
@@ -14,13 +14,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import approx_fprime, minimize
 
-from thali.analysis.fitting.importance import Sample, normalised
+from thali.analysis.fitting.fitted import Fit
+from thali.analysis.fitting.importance import normalised
+from thali.analysis.montecarlo import log_mean_exp
 
 FEWEST_PEOPLE = 3
 USUAL_SPREAD, LOG_SPREAD_SD = 0.7, 0.7
 RESOLVED = 0.5
-NEGLIGIBLE = 1e-7
-DRAWS, STAGES = 16, 4
+DRAWS = 16
+PARTS = 5  # of the people, for held-out scores
 
 
 class Population(NamedTuple):
@@ -36,12 +38,18 @@ class Population(NamedTuple):
     def spread(self) -> np.ndarray:
         return np.exp(np.split(self.mode, 2)[1])
 
-    def weights(self, sample: Sample) -> np.ndarray:
-        """A person's, averaged over draws of the population."""
+    def weights(self, z: np.ndarray) -> np.ndarray:
+        """Of a person's draws, averaged over draws of a population that they helped to estimate."""
+        return normalised(log_tilt(self._draws(), z)).mean(0)
+
+    def log_gain(self, z: np.ndarray) -> float:
+        """By how much a new person's evidence rises when this population stands in place of the prior."""
+        return float(log_mean_exp(log_tilt(self._draws(), z).ravel()))
+
+    def _draws(self) -> np.ndarray:
         steps = np.random.default_rng(0).standard_normal((DRAWS // 2, len(self.mode)))
         steps = steps @ np.linalg.cholesky(self.covariance).T
-        populations = np.maximum(self.mode + np.vstack([steps, -steps]), self.least)
-        return normalised(sample.log_weights() + log_tilt(populations, sample.z)).mean(0)
+        return np.maximum(self.mode + np.vstack([steps, -steps]), self.least)
 
 
 def log_tilt(populations: np.ndarray, z: np.ndarray) -> np.ndarray:
@@ -52,29 +60,34 @@ def log_tilt(populations: np.ndarray, z: np.ndarray) -> np.ndarray:
     return (precision * centre) @ z.T + 0.5 * (1 - precision) @ (z**2).T - constant
 
 
-def pool(samples: Sequence[Sample], enough: float) -> Population | None:
-    """None if people are too few. Adds points to their samples where the population needs them."""
-    if len(samples) < FEWEST_PEOPLE or not samples[0].z.shape[1]:
-        return None
-    mode = _Marginal(samples).mode()
-    for sample in samples:
-        sample.adapt(enough, STAGES, lambda z: log_tilt(mode[None], z)[0])
-    return _Marginal(samples).population(mode)
+def pool(fits: Sequence[Fit | None], fewest: int = FEWEST_PEOPLE) -> Population | None:
+    """None if people are too few."""
+    draws = [fit.z for fit in fits if fit]
+    return _Marginal(draws).population() if len(draws) >= fewest and draws[0].shape[1] else None
+
+
+def pooled_scores(fits: Sequence[Fit | None]) -> np.ndarray:
+    """Each person's held-out log likelihood, under a population that was estimated from other people."""
+    scores, fitted = np.full(len(fits), np.nan), [(number, fit) for number, fit in enumerate(fits) if fit]
+    for part in range(min(PARTS, len(fitted)) if len(fitted) >= FEWEST_PEOPLE else 0):
+        population = pool([fit for place, (_, fit) in enumerate(fitted) if place % PARTS != part], FEWEST_PEOPLE - 1)
+        for number, fit in fitted[part::PARTS] if population else ():
+            assert population is not None
+            gain = len(fit.by_fold) * population.log_gain(fit.z) - sum(map(population.log_gain, fit.fold_z))
+            scores[number] = fit.held_out + gain
+    return scores
 
 
 class _Marginal:
     """The posterior of μ and log τ."""
 
-    def __init__(self, samples: Sequence[Sample]) -> None:
-        weights = [normalised(sample.log_weights()) for sample in samples]
-        kept = [own > NEGLIGIBLE for own in weights]
-        z = np.vstack([sample.z[chosen] for sample, chosen in zip(samples, kept, strict=True)])
+    def __init__(self, draws: Sequence[np.ndarray]) -> None:
+        z = np.vstack(draws)
         self._powers = np.hstack([z, z**2])
-        self._log_weights = np.log(np.concatenate([own[chosen] for own, chosen in zip(weights, kept, strict=True)]))
-        self._sizes = np.array([chosen.sum() for chosen in kept])
+        self._sizes = np.array(list(map(len, draws)))
         self._starts = self._sizes.cumsum() - self._sizes
         self._usual = np.repeat([0, np.log(USUAL_SPREAD)], z.shape[1])
-        variances = [own @ (sample.z - own @ sample.z) ** 2 for own, sample in zip(weights, samples, strict=True)]
+        variances = [own.var(0) for own in draws]
         posterior = np.clip(np.median(variances, 0), 1e-12, 0.99)
         error = np.sqrt(posterior / (1 - posterior))  # with the prior's part taken out
         self._least = np.concatenate([np.full(len(error), -4.0), np.log(np.minimum(RESOLVED * error, 1))])
@@ -84,25 +97,21 @@ class _Marginal:
         """The negative log posterior, and its gradient."""
         centre, log_spread = np.split(population, 2)
         precision, people = np.exp(-2 * log_spread), len(self._sizes)
-        logs = self._log_weights + self._powers @ np.concatenate([precision * centre, 0.5 * (1 - precision)])
+        logs = self._powers @ np.concatenate([precision * centre, 0.5 * (1 - precision)])
         top = np.maximum.reduceat(logs, self._starts)
         weights = np.exp(logs - np.repeat(top, self._sizes))
         totals = np.add.reduceat(weights, self._starts)
-        value = (top + np.log(totals)).sum() - people * (log_spread + 0.5 * precision * centre**2).sum()
+        value = (top + np.log(totals / self._sizes)).sum() - people * (log_spread + 0.5 * precision * centre**2).sum()
         first, second = np.split((weights / np.repeat(totals, self._sizes)) @ self._powers, 2)
         squares = second - 2 * centre * first + people * centre**2
         slope = np.concatenate([precision * (first - people * centre), precision * squares - people])
         pull = self._prior_precision * (population - self._usual)
         return 0.5 * pull @ (population - self._usual) - value, pull - slope
 
-    def mode(self, start: np.ndarray | None = None) -> np.ndarray:
+    def population(self) -> Population:
         limits = np.column_stack([self._least, np.repeat([4.0, 1.0], len(self._least) // 2)])
-        start = np.maximum(self._usual if start is None else start, self._least)
-        options = {"gtol": 0.02, "ftol": 1e-5}
-        return minimize(self._downhill, start, jac=True, method="L-BFGS-B", bounds=limits, options=options).x
-
-    def population(self, start: np.ndarray) -> Population:
-        mode = self.mode(start)
+        start, options = np.maximum(self._usual, self._least), {"gtol": 0.01, "ftol": 1e-8}
+        mode = minimize(self._downhill, start, jac=True, method="L-BFGS-B", bounds=limits, options=options).x
         curvature = approx_fprime(mode, lambda population: self._downhill(population)[1], 1e-4)
         # No direction is taken to be less certain than μ is under its prior.
         values, vectors = np.linalg.eigh((curvature + curvature.T) / 2)

@@ -39,6 +39,12 @@ class Questions:
     def offered(self) -> np.ndarray:
         return self.places != ABSENT
 
+    @property
+    def spans(self) -> dict[str, slice]:
+        """Of each condition's outputs."""
+        ends = [*list(self.starts.values())[1:], self.size]
+        return {name: slice(start, end) for (name, start), end in zip(self.starts.items(), ends, strict=True)}
+
 
 def locate(study: StudyView, human: pd.DataFrame) -> tuple[Questions, pd.DataFrame]:
     """The questions; and the rows with their `stimulus`, an `item` to be drawn by, and `peers` for like stimuli."""

@@ -1,23 +1,32 @@
 """Simulated participants: what they are asked, what they answer, and how well a fit finds their parameters."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from thali.analysis import agreement
-from thali.analysis.fitting.estimates import WIDEST, estimate_people
-from thali.analysis.fitting.held_out import cross_validate
-from thali.analysis.fitting.responder import Outputs, Responder
+from thali.analysis.fitting.comparison import HELD_OUT, person_scores
+from thali.analysis.fitting.emulation import Outputs
+from thali.analysis.fitting.estimates import LARGE_ERROR, WIDEST, people_table
+from thali.analysis.fitting.evaluator import Evaluator
+from thali.analysis.fitting.fitted import Fit, Fits
+from thali.analysis.fitting.person import Person, people_of
+from thali.analysis.fitting.pooling import pool
+from thali.analysis.fitting.responder import Responder
 from thali.analysis.fitting.responses import Responses
-from thali.analysis.fitting.results import HELD_OUT, people_criteria, people_table, stream
-from thali.analysis.fitting.search import Candidate, Search, Unfittable
-from thali.analysis.fitting.surface import Surface
+from thali.analysis.fitting.search import EXACT, Candidate, Point, Search, Unfittable
+from thali.analysis.fitting.space import Values
+from thali.analysis.fitting.stochastic import Learner
+from thali.analysis.fitting.surface import Surface, evaluated
 from thali.analysis.fitting.tables import RECOVERY_TABLES, gather
 from thali.analysis.inputs import StudyView
 from thali.analysis.montecarlo import standard_error
 
 WELL, POORLY = 0.7, 0.4  # rank correlations
+ONLY_PRIOR = 0.85  # of the prior: a 95% interval that holds more is little but the prior's own
+DIGITS = 7  # of a simulated response, so that its fit has one key on any machine
 
 
 def sessions(study: StudyView) -> pd.DataFrame:
@@ -40,43 +49,62 @@ def assign_sessions(table: pd.DataFrame, participants: int, repeats: int) -> pd.
     return table.iloc[np.concatenate(rows)].assign(participant=names).reset_index(drop=True)
 
 
-def recovery_tables(search: Search, blank: Responses, outputs: Outputs) -> dict[str, pd.DataFrame]:
-    responders = [Responder.across(candidate, ("design",), outputs, blank) for candidate in search.candidates]
-    parts = []
+def simulate_people(search: Search, candidate: Candidate, blank: Responses, model: Evaluator | Outputs) -> Responses:
+    """Each person is one run of the model at their true values. No emulator, which will fit them, has a part in it."""
+    response, rng = np.empty(len(blank.table)), search.stream("simulate", candidate.identity or candidate.name)
+    for point, person in zip(candidate.with_role("truth"), people_of(blank), strict=True):
+        responder, predicted, rule = _predictions(candidate, blank, person, point, model, int(rng.integers(2**31)))
+        if np.isnan(predicted).any():
+            where = " ".join(f"{name}={value:g}" for name, value in point.values.items())
+            raise Unfittable(
+                f"{candidate.name} can't simulate a participant at {where}, where it is undefined. Narrow its bounds."
+            )
+        response[person.rows.row] = responder.simulate(predicted, rule, rng)[:, 0]
+    decimals = DIGITS - int(np.log10(blank.scale.span))
+    return replace(blank, rows=blank.rows._replace(response=response.round(decimals)))
+
+
+def _predictions(
+    candidate: Candidate, blank: Responses, person: Person, point: Point, model: Evaluator | Outputs, seed: int
+) -> tuple[Responder, np.ndarray, Values]:
+    unit = candidate.space.unit_of(point.values)
+    if not isinstance(model, Mapping):
+        if candidate.method == EXACT:
+            return Surface(candidate, blank.scale, person, evaluated(model)).predictions(unit[None])
+        return Learner(candidate, blank.scale, person, model).predictions(unit, 1, seed)
+    if point.cell not in model:
+        raise Unfittable(
+            f"the tasks of some simulated participants of {candidate.name} are not finished. "
+            "Repeat the recovery's command: it runs what is missing or has failed."
+        )
+    spans = blank.questions.spans
+    own = np.concatenate([model[point.cell][spans[name]] for name in person.questions.starts])[:, None]
+    return Surface(candidate, blank.scale, person, lambda responder, *_: responder.signals(own)).predictions(unit[None])
+
+
+def recovery_tables(search: Search, blank: Responses, fits: Mapping[tuple[str, str], Fits]) -> dict[str, pd.DataFrame]:
+    """`fits` are by the names of the model that was simulated and the one that was fitted."""
+    parts, counts = [], np.bincount(blank.counted.person, blank.counted.weight)
     for source in search.candidates:
-        responses, truth = _simulate(source, blank, outputs, stream(search, "simulate", source.name))
-        scores = {}
-        for responder in responders:
-            name = responder.candidate.name
-            rng = stream(search, "recover", source.name, name)
-            people, _ = estimate_people(responder, responses, rng, pooled=name == source.name)
-            if name == source.name:
-                found = people_table(responses, people).merge(truth, on=["participant", "parameter"]).assign(model=name)
-                parts.append({"recovery": found, "recovery_summary": _summary(source, found)})
-            if len(responders) > 1:
-                losses = pd.DataFrame(people_criteria(responder, responses, people))[["aic", "bic"]]
-                scores[name] = losses.assign(held_out=-cross_validate(responder, responses, rng)[HELD_OUT])
-        if scores:
-            parts.append({"confusion": _confusion(scores).assign(simulated=source.name)})
+        own = fits[source.name, source.name].people
+        if source.parameters and any(own):
+            truths = zip(blank.people, source.with_role("truth"), strict=True)
+            truth = [(name, key, value) for name, point in truths for key, value in point.values.items()]
+            found = people_table(source, blank.people, own, pool(own)).assign(model=source.name)
+            found = found.merge(pd.DataFrame(truth, columns=["participant", "parameter", "true"]))
+            error = _scores(source, own, counts)["log_likelihood_error"].mean()
+            parts.append({"recovery": found, "recovery_summary": _summary(source, found).assign(person_error=error)})
+        if len(search.candidates) > 1:
+            scores = [_scores(one, fits[source.name, one.name].people, counts) for one in search.candidates]
+            parts.append({"confusion": _confusion(search.candidates, scores).assign(simulated=source.name)})
+    if not any(len(table) for part in parts for table in part.values()):
+        raise Unfittable("no simulated participant has a finished fit. Repeat the command: it runs what is missing.")
     return gather(RECOVERY_TABLES, parts)
 
 
-def _simulate(
-    candidate: Candidate, blank: Responses, outputs: Outputs, rng: np.random.Generator
-) -> tuple[Responses, pd.DataFrame]:
-    """Each person answers from chains run at their own true values, not from the emulator that will fit them."""
-    points, response, truth = candidate.with_role("truth"), np.empty(len(blank.table)), []
-    if lacking := sum(point.cell not in outputs for point in points):
-        raise Unfittable(
-            f"the tasks of {lacking} simulated participants of {candidate.name} are not finished. "
-            "Repeat the recovery's command: it runs what is missing or has failed."
-        )
-    for name, point, rows in zip(blank.people, points, blank.rows.by_person(), strict=True):
-        unit = np.array([[bounds.unit(point.values[key]) for key, bounds in candidate.response.items()]])
-        response[rows.row] = Surface(Responder.at(candidate, point, outputs, blank), rows).simulate(unit, rng)[:, 0]
-        truth += [(name, key, value) for key, value in point.values.items()]
-    answered = replace(blank, rows=blank.rows._replace(response=response))
-    return answered, pd.DataFrame(truth, columns=["participant", "parameter", "true"])
+def _scores(candidate: Candidate, fits: Sequence[Fit | None], counts: np.ndarray) -> pd.DataFrame:
+    rows = [person_scores(candidate, fit, count) if fit else {} for fit, count in zip(fits, counts, strict=True)]
+    return pd.DataFrame(rows, columns=[HELD_OUT, "aic", "bic", "log_likelihood_error"], dtype=float)
 
 
 def _summary(candidate: Candidate, found: pd.DataFrame) -> pd.DataFrame:
@@ -85,39 +113,52 @@ def _summary(candidate: Candidate, found: pd.DataFrame) -> pd.DataFrame:
     for key, bounds in candidate.parameters.items():
         own = found[found["parameter"] == key]
         true, estimate, low, high = (bounds.unit(own[name]) for name in ("true", "estimate", "low", "high"))
-        rho, width = float(agreement.spearman(estimate, true)), float(np.median(high - low))
+        rho, covered = float(agreement.spearman(estimate, true)), own["true"].between(own["low"], own["high"])
         pooled = own["true"].between(own["pooled_low"], own["pooled_high"]).mean() if "pooled_low" in own else np.nan
-        narrow = width <= WIDEST
-        determined = rho >= (POORLY if narrow else WELL)
+        informed = own["prior_share"] < ONLY_PRIOR
         rows.append(
             {
                 "model": candidate.name,
+                "method": candidate.method,
                 "parameter": key,
                 "n": len(own),
+                "n_informed": informed.sum(),
                 "bias": (estimate - true).mean(),
                 "bias_se": float(standard_error(estimate - true)),
                 "rmse": np.sqrt(((estimate - true) ** 2).mean()),
                 "pearson_r": float(agreement.pearson(estimate, true)),
                 "spearman_rho": rho,
-                "coverage": own["true"].between(own["low"], own["high"]).mean(),
+                "coverage": covered.mean(),
+                "informed_coverage": covered[informed].mean(),
+                "prior_only_coverage": covered[~informed].mean(),
                 "pooled_coverage": pooled,
-                "width": width,
-                "verdict": "undetermined"
-                if not determined
-                else "recovered"
-                if narrow and rho >= WELL
-                else "weakly recovered",
+                "width": np.median(high - low),
+                "verdict": _verdict(rho, own["prior_share"].median(), (own["verdict"] == "unresolved").mean()),
             }
         )
     return pd.DataFrame(rows)
 
 
-def _confusion(losses: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    """Models that tie share the participant."""
+def _verdict(rho: float, prior_share: float, unresolved: float) -> str:
+    narrow = prior_share <= WIDEST
+    if prior_share < ONLY_PRIOR and rho >= (POORLY if narrow else WELL):
+        return "recovered" if narrow and rho >= WELL else "weakly recovered"
+    return "unresolved" if unresolved > 0.5 else "undetermined"
+
+
+def _confusion(candidates: Sequence[Candidate], scores: list[pd.DataFrame]) -> pd.DataFrame:
+    """Over the people whom every model fitted. Models that tie share the participant."""
+    common = np.logical_and.reduce([own[HELD_OUT].notna() for own in scores])
+    rough = any(
+        candidate.method != EXACT and own["log_likelihood_error"].mean() > LARGE_ERROR
+        for candidate, own in zip(candidates, scores, strict=True)
+    )
     rows = []
-    for criterion in ("held_out", "aic", "bic"):
-        scores = np.array([own[criterion] for own in losses.values()]).round(6)
-        wins = scores == scores.min(0)
-        shares = (wins / wins.sum(0)).mean(1)
-        rows.append(pd.DataFrame({"criterion": criterion, "fitted": list(losses), "n": wins.shape[1], "share": shares}))
-    return pd.concat(rows)
+    for criterion, column, sign in [("held_out", HELD_OUT, -1), ("aic", "aic", 1), ("bic", "bic", 1)][
+        : 3 * common.any()
+    ]:
+        losses = np.array([sign * own[column][common] for own in scores]).round(6)
+        wins = losses == losses.min(0)
+        shares = (wins / wins.sum(0)).mean(1) * (np.nan if rough and criterion != "held_out" else 1)
+        rows += [(criterion, own.name, common.sum(), share) for own, share in zip(candidates, shares, strict=True)]
+    return pd.DataFrame(rows, columns=["criterion", "fitted", "n", "share"])

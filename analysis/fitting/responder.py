@@ -1,70 +1,79 @@
-"""A model with its response rule, as a function of parameters that are scaled to the unit cube."""
+"""A response rule, applied to one person's questions. The last axis of every array runs over settings."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from thali.analysis.fitting import likelihoods
-from thali.analysis.fitting.emulator import Emulator
-from thali.analysis.fitting.questions import Questions
-from thali.analysis.fitting.responses import Responses
-from thali.analysis.fitting.search import Candidate, Point, Scale, Unfittable
+from thali.analysis.fitting.person import Person
+from thali.analysis.fitting.search import Candidate, Scale
 from thali.analysis.fitting.signals import signals_of
+from thali.analysis.fitting.space import Values
+from thali.analysis.response import Luce
 
-Outputs = Mapping[int, np.ndarray]  # by cell
-
-
-def _signals(candidate: Candidate, outputs: np.ndarray, responses: Responses) -> np.ndarray:
-    questions = responses.questions
-    return signals_of(outputs - candidate.background * questions.background, questions, responses.scale.likelihood)
+ALL = slice(None)
 
 
-@dataclass(frozen=True, eq=False)
 class Responder:
-    candidate: Candidate
-    emulator: Emulator
-    questions: Questions
-    scale: Scale
+    """`rule` is what the method of that name gives. On trials, `chosen` says of which responses the signals are."""
 
-    @classmethod
-    def across(
-        cls, candidate: Candidate, roles: tuple[str, ...], outputs: Outputs, responses: Responses
-    ) -> "Responder":
-        """Emulated from the finished points that have these roles."""
-        planned = candidate.with_role(*roles)
-        points = [point for point in planned if point.cell in outputs]
-        if len(points) < min(len(planned), len(candidate.simulated) + 2):
-            raise Unfittable(
-                f"only {len(points)} of the {len(planned)} points of {candidate.name} are finished, too few to fit. "
-                "Repeat the fit's command: it runs what is missing or has failed."
-            )
-        unit = np.array([[bounds.unit(at.values[key]) for key, bounds in candidate.simulated.items()] for at in points])
-        signals = [_signals(candidate, outputs[at.cell], responses) for at in points]
-        emulator = Emulator.fit(unit, np.stack(signals, -1), candidate.exact)
-        complete = candidate.exact and len(points) == candidate.distinct_points
-        return cls(candidate, replace(emulator, complete=complete), responses.questions, responses.scale)
+    def __init__(self, candidate: Candidate, scale: Scale, person: Person) -> None:
+        self.candidate, self.scale, self.questions, self.rows = candidate, scale, person.questions, person.rows
+        self._offered = self.questions.offered[self.rows.stimulus]
+        if self.questions.form == "label":
+            self._offered = np.ones((len(self._offered), 2), bool)
+        self._two_options = scale.categorical and self._offered.shape[1] <= 2 and self._offered.all()
 
-    @classmethod
-    def at(cls, candidate: Candidate, point: Point, outputs: Outputs, responses: Responses) -> "Responder":
-        """As simulated at one point, with only the response parameters left free."""
-        signals = _signals(candidate, outputs[point.cell], responses)
-        alone = replace(candidate, simulated={})
-        return cls(alone, Emulator.at_one_point(signals), responses.questions, responses.scale)
+    def rule(self, values: Values) -> Values:
+        """The response parameters, fitted and fixed, by their names after `response.`."""
+        given = {key: np.array(value, float) for key, value in self.candidate.fixed.items()}
+        given |= {key: values[key] for key in self.candidate.response}
+        return {key.removeprefix("response."): value for key, value in given.items()}
 
-    @property
-    def dimensions(self) -> int:
-        return len(self.candidate.simulated) + len(self.candidate.response)
+    def signals(self, outputs: np.ndarray, runs: bool = False) -> np.ndarray:
+        """`runs` says that the last axis holds runs at one setting."""
+        return signals_of(outputs, self.questions, self.scale.likelihood, self.candidate.background, runs=runs)
 
-    def weights(self, unit: np.ndarray, emulator: Emulator | None = None) -> np.ndarray:
-        simulated = unit[:, : len(self.candidate.simulated)].copy()
-        for place, bounds in enumerate(self.candidate.simulated.values()):
-            if bounds.whole:
-                simulated[:, place] = bounds.unit(bounds.values(simulated[:, place]))
-        return (emulator or self.emulator).weights(simulated)
+    def predict(self, signals: np.ndarray, rule: Values, chosen: slice = ALL) -> np.ndarray:
+        """For each response, as `likelihoods` describes."""
+        if self.scale.categorical:
+            return likelihoods.option_chances(self.scale, self._by_row(signals), self._offered[chosen], rule)
+        return rule["intercept"] + rule["slope"] * self._by_row(self._strength(signals, rule))
 
-    def values(self, unit: np.ndarray) -> likelihoods.Values:
-        free = zip(self.candidate.response.items(), unit.T[len(self.candidate.simulated) :], strict=True)
-        values = {key: np.array(value, float) for key, value in self.candidate.fixed.items()}
-        values |= {key: bounds.values(column) for (key, bounds), column in free}
-        return {key.removeprefix("response."): value for key, value in values.items()}
+    def log_probabilities(self, signals: np.ndarray, rule: Values, chosen: slice = ALL) -> np.ndarray:
+        """(responses, settings). They are NaN where the model is undefined."""
+        response = self.rows.response[chosen]
+        with np.errstate(all="ignore"):
+            if self._two_options:
+                evidence = self._by_row(likelihoods.evidence_for_second(signals))
+                return likelihoods.log_chance_of_two(self.scale, evidence, response, rule)
+            predicted = self.predict(signals, rule, chosen)
+            if self.scale.categorical:
+                return np.log(predicted[np.arange(len(response)), response.astype(int)])
+            return likelihoods.log_probability(self.scale, predicted, response, self.rows.se[chosen], rule)
+
+    def simulate(self, predicted: np.ndarray, rule: Values, rng: np.random.Generator) -> np.ndarray:
+        """(responses, settings). The points of a curve share their noise, as they share their weight.
+
+        Over several settings the random numbers are spread evenly, so that the replicas' mean has little error.
+        """
+        count = predicted.shape[-1]
+        shape = (2, self.rows.curve.max() + 1, count)
+        evenly = np.broadcast_to((np.arange(count) + 0.5) / count, shape)
+        uniforms = rng.permuted(evenly, axis=2) if count > 1 else rng.random(shape)
+        return likelihoods.simulate(self.scale, predicted, self.rows.se, rule, uniforms[:, self.rows.curve])
+
+    def _by_row(self, by_stimulus: np.ndarray) -> np.ndarray:
+        return by_stimulus if self.questions.form == "trial" else by_stimulus[self.rows.stimulus]
+
+    def _strength(self, signals: np.ndarray, rule: Values) -> np.ndarray:
+        """(stimuli, settings): what `thali run` reports as `predicted`."""
+        form, denominator = self.questions.form, self.candidate.denominator
+        if form == "value":
+            return signals[:, 0]
+        flags: Any = (denominator != "none" or form == "trial", denominator == "best" and form == "item", False)
+        luce = Luce(*(np.broadcast_to(setting, signals.shape[-1]) for setting in (rule["gamma"], *flags)))
+        if form != "item":
+            return luce.respond(signals.T)[:, 1].T
+        firsts = np.flatnonzero(np.diff(self.questions.conditions)) + 1
+        return np.hstack([luce.respond(logs) for logs in np.split(signals[:, 0].T, firsts, axis=1)]).T

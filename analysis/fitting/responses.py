@@ -11,9 +11,14 @@ from thali.analysis.fitting.questions import Questions
 from thali.analysis.fitting.search import Scale, Search, Unfittable
 
 LIKELIHOODS = ("choice", "yes_no", "rating", "ordinal", "continuous", "means")
-HELD_TOGETHER = {"response": [], "block": ["condition", "block"], "condition": ["condition"]}
+HELD_TOGETHER = {
+    "past": [],
+    "session": ["condition", "session"],
+    "response": [],
+    "block": ["condition", "block"],
+    "condition": ["condition"],
+}
 SLIDER_STEPS = 100
-CURVE_POINTS = 10
 
 
 class Rows(NamedTuple):
@@ -25,8 +30,11 @@ class Rows(NamedTuple):
     response: np.ndarray
     se: np.ndarray
     weight: np.ndarray  # 0 where it is not counted
-    fold: np.ndarray
+    fold: np.ndarray  # -1 where responses are predicted from the past
     curve: np.ndarray  # the points of one curve share this number; any other response has its own
+    session: np.ndarray  # the responses of one run of a learner share this number
+    panel: np.ndarray  # in Responses.panels
+    answer: np.ndarray  # a trial's true level, or NaN
 
     def take(self, chosen: np.ndarray) -> "Rows":
         return Rows(*(column[chosen] for column in self))
@@ -43,20 +51,11 @@ class Responses:
     table: pd.DataFrame
     people: list[str | None]  # published means are one person with no name
     rows: Rows
-    folds: int
+    panels: pd.DataFrame  # the blocks of groups, or the items of conditions, over which pictures average
 
     @cached_property
     def counted(self) -> Rows:
         return self.rows.take(self.rows.weight > 0)
-
-    @cached_property
-    def fitted(self) -> Rows:
-        """What parameters are estimated from. A curve counts once, so a few evenly spaced points do for it."""
-        rows = self.counted.take(np.lexsort((self.counted.stimulus, self.counted.curve)))
-        _, first, curve, size = np.unique(rows.curve, return_index=True, return_inverse=True, return_counts=True)
-        place, kept = np.arange(len(curve)) - first[curve], np.minimum(size, CURVE_POINTS)[curve]
-        steps_before, steps_after = (np.floor((place + end) * kept / size[curve] + 0.5) for end in (0, 1))
-        return rows._replace(weight=1 / kept).take(steps_after > steps_before)
 
 
 def arrange(questions: Questions, table: pd.DataFrame, search: Search) -> Responses:
@@ -67,13 +66,20 @@ def arrange(questions: Questions, table: pd.DataFrame, search: Search) -> Respon
         scored = table["participant"].isin(table["participant"][counted]).to_numpy()
         table, counted = table[scored].reset_index(drop=True), counted[scored]
     person, names = (np.zeros(len(table), int), [None]) if means else pd.factorize(table["participant"])
-    together = HELD_TOGETHER[search.hold_out]
+    together, trials = HELD_TOGETHER[search.hold_out], questions.form == "trial"
+    if search.hold_out == "past" and not trials:
+        raise Unfittable("fit.hold_out=past needs responses to trials of learning, and these are to test items")
+    table = table.assign(session=_sessions(table, person, trials))
     if any(column not in table for column in together):
         raise Unfittable(f"fit.hold_out={search.hold_out} needs human data with blocks")
     row = np.arange(len(table))
     keys = [person, *(table[column] for column in together)]
-    unit = table.groupby(keys, dropna=False, observed=True).ngroup().to_numpy() if together else row
+    unit = table.groupby(keys, dropna=False, observed=True, sort=False).ngroup().to_numpy() if together else row
     curve = unit if questions.form == "value" and search.hold_out == "condition" else row
+    panels = table.groupby(
+        ["group", "block"] if trials else ["condition", "item"], dropna=False, observed=True, sort=trials
+    )
+    answered = trials and table["target"].notna().all()
     rows = Rows(
         row=row,
         person=person,
@@ -83,8 +89,19 @@ def arrange(questions: Questions, table: pd.DataFrame, search: Search) -> Respon
         weight=counted / np.maximum(np.bincount(curve, counted), 1)[curve],
         fold=_deal(person, unit, counted, search),
         curve=curve,
+        session=table["session"].to_numpy(),
+        panel=panels.ngroup().to_numpy(),
+        answer=table["target"].to_numpy(float) if answered else np.full(len(table), np.nan),
     )
-    return Responses(questions, search.scale, table, list(names), rows, search.folds)
+    return Responses(questions, search.scale, table, list(names), rows, panels.size().index.to_frame(index=False))
+
+
+def _sessions(table: pd.DataFrame, person: np.ndarray, trials: bool) -> np.ndarray:
+    """A person learns each condition once, unless they were given its trials more than once."""
+    keys = [person, table["condition"], *([table["session"]] if trials and "session" in table else [])]
+    if trials:
+        keys.append(table.groupby([*keys, table["trial"]], dropna=False, observed=True).cumcount())
+    return table.groupby(keys, dropna=False, observed=True, sort=False).ngroup().to_numpy()
 
 
 def _counted(table: pd.DataFrame) -> np.ndarray:
@@ -95,15 +112,19 @@ def _counted(table: pd.DataFrame) -> np.ndarray:
 
 
 def _deal(person: np.ndarray, unit: np.ndarray, counted: np.ndarray, search: Search) -> np.ndarray:
-    """Each person's units go round the folds in random order, so the folds are even for everyone."""
+    """Each person's units go round the folds in random order, whoever else is fitted."""
+    if search.hold_out == "past":
+        return np.full(len(unit), -1)
     units, first = np.unique(unit[counted], return_index=True)
-    luck = np.random.default_rng([search.seed, search.folds]).random(len(units))
     fold = np.zeros(unit.max() + 1, int)
-    fold[units[np.lexsort((luck, person[counted][first]))]] = np.arange(len(units)) % search.folds
+    for own in pd.Series(units).groupby(person[counted][first]).indices.values():
+        fold[units[own]] = np.random.default_rng([search.seed, search.folds]).permutation(len(own)) % search.folds
     return fold[unit]
 
 
 def usual_hold_out(questions: Questions, table: pd.DataFrame) -> str:
+    if questions.form == "trial":
+        return "past"
     if questions.form != "value" or "participant" not in table:
         return "response"
     several = table.groupby("participant", observed=True)["condition"].nunique().median() > 1

@@ -1,140 +1,98 @@
-"""A fit's tables, from the responses and the outputs of the simulated cells."""
+"""A fit's tables, from each model's fits to the people."""
 
-import zlib
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.stats import t
 
-from thali.analysis.fitting.checks import predictive_checks
-from thali.analysis.fitting.estimates import Estimate, estimate_group, estimate_people
-from thali.analysis.fitting.held_out import LEVELS, cross_validate
+from thali.analysis.fitting import comparison
+from thali.analysis.fitting.checks import check_tables
+from thali.analysis.fitting.emulation import Emulation
+from thali.analysis.fitting.estimates import draws_table, group_table, people_table
+from thali.analysis.fitting.fitted import Fit, Fits
+from thali.analysis.fitting.person import Person, everybody, people_of
+from thali.analysis.fitting.pooling import pool, pooled_scores
 from thali.analysis.fitting.references import score_references
-from thali.analysis.fitting.responder import Outputs, Responder
 from thali.analysis.fitting.responses import Responses
-from thali.analysis.fitting.search import Candidate, Search
-from thali.analysis.fitting.surface import Surface
+from thali.analysis.fitting.search import EXACT, Candidate, Search, Unfittable
 from thali.analysis.fitting.tables import FIT_TABLES, gather
-from thali.analysis.montecarlo import standard_error
 
-SEARCHED = ("design", "refinement")
-HELD_OUT = LEVELS["individual"]
-
-
-def stream(search: Search, *purpose: str) -> np.random.Generator:
-    """So that a model's results don't depend on which others are fitted."""
-    return np.random.default_rng([search.seed, zlib.crc32(repr(purpose).encode())])
-
-
-def in_turn(jobs: Sequence[Callable[[], Any]]) -> list[Any]:
-    return [job() for job in jobs]
+Tables = dict[str, pd.DataFrame]
 
 
 def fit_tables(
     search: Search,
     responses: Responses,
-    outputs: Outputs,
+    fits: Mapping[str, Fits],
+    emulations: Mapping[str, Emulation],
     verdicts: Mapping[int, str],
-    run: Callable[[Sequence[Callable[[], Any]]], list[Any]] = in_turn,
-) -> dict[str, pd.DataFrame]:
-    """`verdicts` says, by cell, whether the chains at each model's optimum converged."""
-    fits = [partial(_fit, candidate, search, responses, outputs, verdicts) for candidate in search.candidates]
-    *parts, references = run([*fits, partial(score_references, responses, stream(search, "references"))])
-    for part in parts:
-        part["comparison"] = part["comparison"].assign(**references)
-    comparison = gather(["comparison"], parts)["comparison"]
-    groups = pd.concat([part.pop("models") for part in parts]).set_index("model")
-    models = _totals(comparison).join(groups).sort_values(HELD_OUT, ascending=False, kind="stable").reset_index()
-    return gather(FIT_TABLES, [*parts, {"models": models}])
+) -> Tables:
+    """Both mappings are by a model's name. `verdicts` says, by cell, whether the chains at an optimum converged."""
+    people = people_of(responses)
+    parts = [
+        _of_model(own, responses, people, fits[own.name], emulations.get(own.name), verdicts)
+        for own in search.candidates
+        if any(fits[own.name].people)
+    ]
+    if not parts:
+        raise Unfittable(
+            "no participant has a finished fit. Repeat the command: it runs what is missing or has failed."
+        )
+    references = score_references(search, responses, people).assign(participant=responses.people)
+    scores = pd.concat([part.pop("comparison").join(references) for part in parts], ignore_index=True)
+    if (common := comparison.in_common(scores)).empty:
+        raise Unfittable("no participant has been fitted by every model. Repeat the command, or leave a model out.")
+    models = comparison.totals(common).merge(pd.concat([part.pop("models") for part in parts]), on="model")
+    models["withheld"] = comparison.reasons_to_withhold(models)
+    withheld = models["withheld"].notna()
+    scores.loc[scores["model"].isin(models["model"][withheld]), ["aic", "bic"]] = np.nan
+    models.loc[withheld, ["aic", "bic", "group_aic", "group_bic"]] = np.nan
+    return gather(FIT_TABLES, [*parts, {"comparison": scores, "models": models}])
 
 
-def criteria(log_likelihood: np.ndarray, parameters: int, responses: np.ndarray) -> dict[str, np.ndarray]:
-    return {
-        "log_likelihood": log_likelihood,
-        "aic": 2 * parameters - 2 * log_likelihood,
-        "bic": parameters * np.log(responses) - 2 * log_likelihood,
-    }
-
-
-def people_criteria(responder: Responder, responses: Responses, people: list[Estimate]) -> dict[str, np.ndarray]:
+def _of_model(
+    candidate: Candidate,
+    responses: Responses,
+    people: Sequence[Person],
+    fits: Fits,
+    emulation: Emulation | None,
+    verdicts: Mapping[int, str],
+) -> Tables:
+    population, names = pool(fits.people), responses.people
     counts = np.bincount(responses.counted.person, responses.counted.weight)
-    return criteria(np.array([own.log_likelihood for own in people]), responder.dimensions, counts)
-
-
-def people_table(responses: Responses, people: list[Estimate]) -> pd.DataFrame:
-    return pd.concat([own.table.assign(participant=name) for name, own in zip(responses.people, people, strict=True)])
-
-
-def summed_with_interval(differences: np.ndarray) -> tuple[float, float, float]:
-    """A sum over participants, and its 95% interval with them taken as a sample."""
-    total = float(differences.sum())
-    reach = float(len(differences) * standard_error(differences) * t.ppf(0.975, max(len(differences) - 1, 1)))
-    return total, total - reach, total + reach
-
-
-def _fit(
-    candidate: Candidate, search: Search, responses: Responses, outputs: Outputs, verdicts: Mapping[int, str]
-) -> dict[str, pd.DataFrame]:
-    rng = stream(search, "fit", candidate.name)
-    responder = Responder.across(candidate, SEARCHED, outputs, responses)
-    people, population = estimate_people(responder, responses, rng)
-    group = people[0] if len(people) == 1 else estimate_group(responder, responses, population, rng)
-    blind = Responder.across(candidate, ("design",), outputs, responses)
-    scores = cross_validate(blind, responses, stream(search, "held out", candidate.name), LEVELS)
-    whole = criteria(np.array([group.log_likelihood]), responder.dimensions, responses.counted.weight.sum())
-    tables = {
-        "estimates": people_table(responses, people),
-        "group_estimates": group.table,
-        "comparison": scores.assign(
-            participant=responses.people,
-            n_parameters=responder.dimensions,
-            **people_criteria(responder, responses, people),
-        ),
-        "models": pd.DataFrame(whole).add_prefix("group_").assign(emulation_error=responder.emulator.error()),
-        "optima": _optimum(responder, responses, outputs, verdicts),
-        "points": _points(candidate),
-        **predictive_checks(responder, responses, [own.draws for own in people], rng),
+    group = fits.people[0] if len(people) == 1 else fits.group
+    whole = comparison.criteria(group.log_likelihood if group else np.nan, candidate.space.dimensions, counts.sum())
+    described = {f"group_{name}": value for name, value in whole.items()} | {
+        "emulation_error": emulation.emulator.error() if emulation else 0.0,
+        "undefined_share": np.mean([fit.impossible for fit in fits.people if fit]),
     }
+    tables = {
+        "estimates": people_table(candidate, names, fits.people, population),
+        "draws": draws_table(candidate, names, fits.people),
+        "group_estimates": group_table(candidate, group, population, len(people)),
+        "comparison": comparison.scores_table(candidate, fits, counts, pooled_scores(fits.people)),
+        "models": pd.DataFrame([described]),
+        **check_tables(responses, [person.rows for person in people], fits.people),
+    }
+    if group:
+        tables |= _search_tables(candidate, responses, group, emulation, verdicts)
     return {name: table.assign(model=candidate.name) for name, table in tables.items()}
 
 
-def _optimum(responder: Responder, responses: Responses, outputs: Outputs, verdicts: Mapping[int, str]) -> pd.DataFrame:
-    """The setting that the search chose, scored on simulations that played no part in choosing it."""
-    candidate = responder.candidate
-    repeats = [point for point in candidate.with_role("repeat") if point.cell in outputs]
-    if not repeats:
-        return pd.DataFrame()
-    values = repeats[0].values
-    unit = np.array([[bounds.unit(values[key]) for key, bounds in candidate.parameters.items()]])
-    surfaces = (Surface(Responder.at(candidate, point, outputs, responses), responses.fitted) for point in repeats)
-    logs = np.array([surface.log_likelihood(unit[:, len(candidate.simulated) :])[0] for surface in surfaces])
-    row = {
-        "settings": " ".join(f"{key}={value:.4g}" for key, value in values.items()),
-        "n_seeds": len(logs),
-        "log_likelihood": logs.mean(),
-        "mcse": float(standard_error(logs)),
-        "emulated_log_likelihood": Surface(responder, responses.fitted).log_likelihood(unit)[0],
-        "verdict": verdicts.get(repeats[0].cell),
-    }
-    return pd.DataFrame([row])
+def _search_tables(
+    candidate: Candidate, responses: Responses, group: Fit, emulation: Emulation | None, verdicts: Mapping[int, str]
+) -> Tables:
+    def optimum(values: Mapping[str, float], **columns: object) -> pd.DataFrame:
+        return pd.DataFrame([{"settings": " ".join(f"{key}={value:.4g}" for key, value in values.items()), **columns}])
 
-
-def _points(candidate: Candidate) -> pd.DataFrame:
-    rows = [
-        {**vars(point), "parameter": key, "value": point.values[key]}
-        for point in candidate.with_role(*SEARCHED)
-        for key in candidate.simulated
-    ]
-    return pd.DataFrame(rows)
-
-
-def _totals(comparison: pd.DataFrame) -> pd.DataFrame:
-    by_model = comparison.drop(columns="participant").groupby("model", sort=False)
-    totals = by_model.sum(min_count=1).assign(n_parameters=by_model["n_parameters"].first())
-    scores = comparison[HELD_OUT].to_numpy().reshape(len(totals), -1)
-    behind = [summed_with_interval(scores[scores.sum(1).argmax()] - own) for own in scores]
-    totals[["behind_best", "behind_best_low", "behind_best_high"]] = behind
-    return totals.assign(n_best=np.bincount(scores.argmax(0), minlength=len(totals)))
+    if emulation is None:
+        exact = candidate.method == EXACT
+        found = {"log_likelihood": group.log_likelihood, "mcse": 0.0 if exact else group.log_likelihood_error}
+        return {
+            "optima": optimum(candidate.space.setting(group.best), verdict="exact" if exact else "replicates", **found)
+        }
+    everyone = everybody(responses)
+    tables = {"points": emulation.points_table(everyone, group.best)}
+    for point in emulation.finished("repeat")[:1]:
+        tables["optima"] = optimum(point.values, verdict=verdicts.get(point.cell), **emulation.optimum(everyone))
+    return tables

@@ -1,12 +1,22 @@
-"""What a fit was asked and which cells it simulated: with the study and the store, all that its tables need."""
+"""What a fit was asked and which tasks it ran: with the study and the store, all that its tables need.
+
+These classes are stored by their field names. Each default is what held before the field existed.
+"""
 
 import math
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from thali.analysis.fitting.bounds import Bounds
+from thali.analysis.fitting.space import Space
 
 OWN_SECTIONS = ("model", "sampler", "anneal", "response")  # of the config: each candidate has its own
+EXACT, ONE_RUN, EMULATED = "exact", "one run", "emulated"  # the methods
+SEARCHED, FRESH = ("design", "refinement"), ("check", "repeat")  # the roles of points in an emulator, and outside it
+PEOPLE = ""  # the study's own, in place of the model from which simulated ones come
 
 
 class Unfittable(ValueError):
@@ -33,9 +43,9 @@ class Scale:
 
 @dataclass(frozen=True)
 class Point:
-    """A cell. Its role is design, refinement, repeat (the optimum on a fresh seed) or truth (a simulated person's)."""
+    """Its role is design, refinement, check, repeat (the group's optimum again) or truth (a simulated person's)."""
 
-    cell: int
+    cell: int  # -1 for a truth that needs no task
     role: str
     values: Mapping[str, float]
     log_likelihood: float | None = None  # the group's, at the best response parameters
@@ -55,10 +65,19 @@ class Candidate:
     defaults: Mapping[str, object] = field(default_factory=dict)  # its other settings, for the report
     exact: bool = False  # its tasks are deterministic
     points: tuple[Point, ...] = ()
+    method: str = EMULATED
+    identity: str = ""  # a hash of all that decides its fits, and so not of its name
+    fits: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # each person's task, by where people come from
+    errors: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # the emulator's for each of them, in nats
+    group: str = ""  # the task that fits one setting to everybody
 
     @property
     def parameters(self) -> dict[str, Bounds]:
         return {**self.simulated, **self.response}
+
+    @property
+    def space(self) -> Space:
+        return Space(self.simulated, self.response)
 
     @property
     def distinct_points(self) -> float:
@@ -80,3 +99,10 @@ class Search:
     seed: int = 0
     participants: int = 0  # simulated for each model, in a recovery
     repeats: int = 1  # how often each of them gives every response
+    draws: int = 500
+    tolerance: float = 0.5
+    group: bool = True
+
+    def stream(self, *purpose: str) -> np.random.Generator:
+        """So that a model's results don't depend on which others are fitted."""
+        return np.random.default_rng([self.seed, zlib.crc32(repr(purpose).encode())])

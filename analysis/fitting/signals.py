@@ -1,4 +1,4 @@
-"""From stored tasks to *signals*: the model's view of each stimulus, of shape (stimuli, options)."""
+"""From outputs to *signals*: the model's view of each stimulus, of shape (stimuli, options, settings)."""
 
 from collections.abc import Iterator
 
@@ -52,22 +52,39 @@ def standardises(questions: Questions, likelihood: str) -> bool:
     return questions.form == "item" and likelihood == "yes_no"
 
 
-def signals_of(outputs: np.ndarray, questions: Questions, likelihood: str) -> np.ndarray:
+def signals_of(
+    outputs: np.ndarray, questions: Questions, likelihood: str, background: bool, runs: bool = False
+) -> np.ndarray:
+    """From outputs of shape (outputs, settings). If those are `runs` at one setting, they share standard units."""
+    if background:
+        outputs = outputs - np.reshape(questions.background, (-1, 1))
     if questions.along is not None:
-        below, above = outputs[questions.places].T
-        return (below + questions.along * (above - below))[:, None]
-    if questions.form in ("item", "options"):
-        least = outputs[np.isfinite(outputs)].min(initial=0.0)
-        outputs = np.maximum(outputs, least - IMPOSSIBLE)
-    signals = outputs[questions.places]
+        below, above = outputs[questions.places.T]
+        return (below + questions.along[:, None] * (above - below))[:, None]
     if standardises(questions, likelihood):
-        return (signals - signals.mean()) / (signals.std().round(9) or 1)
-    if questions.form == "item":
-        return signals
+        signals, axis = _finite(outputs)[questions.places], None if runs else 0
+        spread = signals.std(axis).round(9)
+        return (signals - signals.mean(axis)) / np.where(spread, spread, 1)
+    signals = outputs[questions.places]
+    if questions.form == "options":  # two impossible options are alike
+        return np.maximum(signals, -1e100)
     if questions.form == "label":
         with np.errstate(divide="ignore"):
-            signals = np.column_stack([np.log(-np.expm1(np.minimum(signals, 0))), signals])
-    if questions.form != "options":
+            return np.hstack([np.log(-np.expm1(np.minimum(signals, 0))), signals])
+    return signals
+
+
+def smooth_signals(outputs: np.ndarray, questions: Questions, likelihood: str, background: bool) -> np.ndarray:
+    """The same for an emulator, which can't interpolate certainty."""
+    whole_items = questions.form in ("item", "options")
+    signals = signals_of(_finite(outputs) if whole_items else outputs, questions, likelihood, background)
+    if not whole_items and questions.has_levels:
         signals = np.maximum(signals, LEAST_LOG_CHANCE)
-    # Only differences between options matter, and what they share would distract the emulator.
-    return np.where(questions.offered, signals - signals[:, :1], 0)
+    if questions.form in ("trial", "options"):  # what options share doesn't matter, and would distract the emulator
+        return np.where(questions.offered[..., None], signals - signals[:, :1], 0)
+    return signals
+
+
+def _finite(outputs: np.ndarray) -> np.ndarray:
+    least = np.where(np.isfinite(outputs), outputs, 0).min(0)
+    return np.maximum(outputs, least - IMPOSSIBLE)

@@ -13,27 +13,30 @@ def _schema(texts: str, wholes: str, reals: str, more_texts: str = "") -> pa.Sch
     return pa.schema([(name, kind) for names, kind in kinds for name in names.split()])
 
 
-_ESTIMATE, _POOLED = "estimate low high", "pooled_estimate pooled_low pooled_high"
-_TRUST = "maximum_likelihood simulation_share effective_draws"
+_ESTIMATE, _POOLED = "estimate low high", "pooled_estimate pooled_low pooled_high pooled_effective_draws"
+_TRUST = "maximum_likelihood estimate_mcse prior_share simulation_share effective_draws"
 _SCORES = (
     "held_out_log_likelihood pooled_held_out_log_likelihood group_held_out_log_likelihood "
-    "chance baseline noise_ceiling log_likelihood aic bic"
+    "chance baseline baseline_usual baseline_last baseline_recent noise_ceiling log_likelihood aic bic log_evidence "
+    "held_out_error log_likelihood_error log_evidence_error shared_error"
 )
 _CHECK = "observed predicted low high"
 SCHEMAS = {
     "estimates": _schema("model participant parameter", "", f"{_ESTIMATE} {_POOLED} {_TRUST}", "verdict"),
+    "draws": _schema("model participant parameter", "", "").append(pa.field("values", pa.list_(REAL))),
     "group_estimates": _schema(
         "model parameter",
         "",
         f"{_ESTIMATE} typical typical_low typical_high people_low people_high {_TRUST}",
         "verdict",
     ),
-    "comparison": _schema("model participant", "n_held_out n_parameters", _SCORES),
+    "comparison": _schema("model participant", "n_held_out n_parameters", _SCORES, "method"),
     "models": _schema(
         "model",
-        "n_held_out n_parameters n_best",
-        f"{_SCORES} behind_best behind_best_low behind_best_high "
-        "group_log_likelihood group_aic group_bic emulation_error",
+        "n_held_out n_parameters n_best n_participants",
+        f"{_SCORES} behind_best behind_best_low behind_best_high behind_best_error "
+        "group_log_likelihood group_aic group_bic emulation_error person_error undefined_share",
+        "method withheld",
     ),
     "optima": _schema("model settings", "n_seeds", "log_likelihood mcse emulated_log_likelihood", "verdict"),
     "points": _schema("model role parameter", "cell", "value log_likelihood"),
@@ -42,7 +45,11 @@ SCHEMAS = {
     "item_means": _schema("model condition item", "n", _CHECK),
     "recovery": _schema("model participant parameter", "", f"true {_ESTIMATE} {_POOLED} {_TRUST}", "verdict"),
     "recovery_summary": _schema(
-        "model parameter", "n", "bias bias_se rmse pearson_r spearman_rho coverage pooled_coverage width", "verdict"
+        "model parameter",
+        "n n_informed",
+        "bias bias_se rmse pearson_r spearman_rho coverage informed_coverage prior_only_coverage pooled_coverage width "
+        "person_error",
+        "verdict method",
     ),
     "confusion": _schema("criterion simulated fitted", "n", "share"),
 }

@@ -1,13 +1,15 @@
 """The report of `thali fit`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, Protocol
 
 import pandas as pd
 
 from thali.analysis.fitting.checks import quantity
-from thali.analysis.fitting.responses import CURVE_POINTS, Responses
-from thali.analysis.fitting.results import HELD_OUT
+from thali.analysis.fitting.comparison import HELD_OUT
+from thali.analysis.fitting.conclusion import is_ceiling
+from thali.analysis.fitting.findings import Findings
+from thali.analysis.fitting.responses import Responses
 from thali.analysis.fitting.search import OWN_SECTIONS, Search
 from thali.analysis.inputs import StudyView
 from thali.analysis.report import fitting_charts as charts
@@ -39,6 +41,7 @@ def settings_section(record: Record, search: Search) -> Section:
     described = {}
     for own in search.candidates:
         given = {**own.defaults, **own.settings, **own.parameters, **own.fixed}
+        given = {key: value for key, value in given.items() if not (isinstance(value, list | tuple) and None in value)}
         described[own.name] = " ".join(f"{key}={setting(value)}" for key, value in given.items() if value is not None)
     by_model = (*OWN_SECTIONS, "fit.models", "fit.parameters")
     shared = {key: value for key, value in record.settings.items() if not key.startswith(by_model)}
@@ -46,39 +49,53 @@ def settings_section(record: Record, search: Search) -> Section:
     return Section("fit_settings", "What was run", {"run": run, "search": search, "described": described})
 
 
-def render_fit(record: Record, search: Search, responses: Responses, tables: Tables, warnings: Sequence[str]) -> str:
+def render_fit(record: Record, search: Search, responses: Responses, tables: Tables, findings: Findings) -> str:
     models = tables["models"]
-    order = models["model"].tolist()
+    order, measured = models["model"].tolist(), quantity(responses.scale, responses.questions, responses.rows)
+    ceiling = is_ceiling(models) or responses.people == [None]
+    titles = {"noise_ceiling": "noise ceiling" if ceiling else "prediction from other people"}
+    baselines = {
+        f"baseline_{name}": f"baseline: {name} response{'s' * (name == 'recent')}"
+        for name in ("recent", "last", "usual")
+    }
     with chart_style():
         values: dict[str, Any] = {
             "search": search,
             "models": models,
             "people": len(responses.people),
-            "curve_points": CURVE_POINTS if (responses.counted.weight < 1).any() else None,
-            "quantity": quantity(responses),
-            "scores": charts.scores(tables["comparison"], order),
-            "fits": [_of_model(name, search, tables, len(responses.people)) for name in order],
+            "curves": (responses.counted.weight < 1).any(),
+            "quantity": measured,
+            "ceiling": ceiling,
+            "references": titles | baselines | {"chance": "chance"},
+            "scores": charts.scores(tables["comparison"], order, {"baseline": "baseline"} | titles),
+            "fits": [
+                _of_model(name, search, tables, len(responses.people)) | {"notes": findings.notes[name]}
+                for name in order
+            ],
             "optima": tables["optima"],
-            **_beside_people(record.study, tables, order, quantity(responses)),
+            **_beside_people(record.study, tables, order, measured),
         }
-    titles = {
+    headings = {
         "comparison": "Model comparison",
         "beside": "Beside people",
         "estimates": "Parameters",
         "checks": "Predictive checks",
-        "search": "The search",
+        "search": "Methods and errors",
     }
-    sections = [Section(f"fit_{name}", title, values) for name, title in titles.items()]
-    return render_page(record.study, [*sections, settings_section(record, search)], _cards(models, responses), warnings)
+    sections = [Section(f"fit_{name}", title, values) for name, title in headings.items()]
+    sections.append(settings_section(record, search))
+    return render_page(
+        record.study, sections, _cards(models, responses, ceiling), findings.warnings, conclusion=findings.conclusion
+    )
 
 
-def _cards(models: pd.DataFrame, responses: Responses) -> list[Card]:
+def _cards(models: pd.DataFrame, responses: Responses, ceiling: bool) -> list[Card]:
     best = models.iloc[0]
     scores = {
         label(best["model"]): HELD_OUT,
         "Chance": "chance",
         "Baseline": "baseline",
-        "Noise ceiling": "noise_ceiling",
+        "Noise ceiling" if ceiling else "From other people": "noise_ceiling",
     }
     cards = [
         Card(title, fixed(best[column] / best["n_held_out"], 3), "nats a held-out response")
@@ -103,7 +120,8 @@ def _of_model(name: str, search: Search, tables: Tables, people: int) -> dict[st
         "checks": charts.checks(checks),
         "checks_range": checks[["low", "high", "observed"]].stack().agg(["min", "max"]).tolist(),
         "inside": checks["observed"].between(checks["low"] - 1e-9, checks["high"] + 1e-9).mean(),
-        "search": charts.search(candidate, own["points"]) if candidate.simulated else None,
+        "search": charts.search(candidate, own["points"]) if len(own["points"]) else None,
+        "draws": own["estimates"]["effective_draws"].median(),
         "emulation_error": own["models"]["emulation_error"].iloc[0],
     }
 

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from thali.analysis.fitting.bounds import Bounds
-from thali.analysis.fitting.results import HELD_OUT
+from thali.analysis.fitting.comparison import HELD_OUT
 from thali.analysis.fitting.search import Candidate
 from thali.analysis.inputs import StudyView
 from thali.analysis.report.canvas import COLOURS, DARK, GREY, MARKERS, PAGE_INCHES, add_legend, embed, finite, panels
@@ -34,12 +34,10 @@ def bounded_axis(panel: Axes, axis: str, bounds: Bounds) -> None:
     ticks.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.3g}"))
 
 
-def scores(comparison: pd.DataFrame, order: list[str]) -> Picture:
+def scores(comparison: pd.DataFrame, order: list[str], references: dict[str, str]) -> Picture:
     first = comparison[comparison["model"] == order[0]]
     rows = [(name, comparison[comparison["model"] == name], HELD_OUT) for name in order]
-    rows += [
-        (name.replace("_", " "), first, name) for name in ("baseline", "noise_ceiling") if first[name].notna().all()
-    ]
+    rows += [(title, first, name) for name, title in references.items() if first[name].notna().all()]
     figure, (panel,) = panels(1, 1, 0.5 + 0.45 * len(rows), widest=8)
     for place, (_, own, column) in enumerate(rows):
         gain = (own[column] - own["chance"]).to_numpy(float)
@@ -63,8 +61,9 @@ def estimates(candidate: Candidate, people: pd.DataFrame, group: pd.DataFrame) -
         panel.plot(places, own["estimate"], ".", color=COLOURS[0], ms=3.5, label="own")
         if own["pooled_estimate"].notna().any():
             panel.plot(places, own["pooled_estimate"], ".", color=COLOURS[1], ms=2.5, label="partially pooled")
-        panel.axhspan(shared["low"], shared["high"], color=COLOURS[2], alpha=0.18, lw=0)
-        panel.axhline(shared["estimate"], color=COLOURS[2], lw=1, label="group")
+        if pd.notna(shared["estimate"]):
+            panel.axhspan(shared["low"], shared["high"], color=COLOURS[2], alpha=0.18, lw=0)
+            panel.axhline(shared["estimate"], color=COLOURS[2], lw=1, label="group")
         bounded_axis(panel, "y", bounds)
         panel.set(title=label(key), xticks=[], xlabel="participants, in order")
     add_legend(figure, 4 if len(axes) > 1 else 2)

@@ -1,10 +1,9 @@
 """The report of `thali recover`."""
 
-from collections.abc import Sequence
-
 import pandas as pd
 
-from thali.analysis.fitting.recovery import POORLY, WELL
+from thali.analysis.fitting.findings import Findings
+from thali.analysis.fitting.recovery import ONLY_PRIOR, POORLY, WELL
 from thali.analysis.fitting.responses import Responses
 from thali.analysis.fitting.search import Candidate, Search
 from thali.analysis.report.canvas import COLOURS, GREY, chart_style, embed, panels
@@ -17,32 +16,44 @@ from thali.analysis.report.text import fixed, label, percent
 CRITERIA = {"held_out": "Held-out likelihood", "aic": "AIC", "bic": "BIC"}
 
 
-def render_recovery(record: Record, search: Search, blank: Responses, tables: Tables, warnings: Sequence[str]) -> str:
+def render_recovery(record: Record, search: Search, blank: Responses, tables: Tables, findings: Findings) -> str:
     found, summary = tables["recovery"], tables["recovery_summary"]
     with chart_style():
         fits = [
             (own, summary[summary["model"] == own.name], _against_truth(own, found[found["model"] == own.name]))
             for own in search.candidates
-            if own.parameters
+            if (found["model"] == own.name).any()
         ]
-    values = {"fits": fits, "search": search, "well": WELL, "poorly": POORLY}
+    values = {
+        "fits": fits,
+        "search": search,
+        "well": WELL,
+        "poorly": POORLY,
+        "only_prior": ONLY_PRIOR,
+        "notes": findings.notes,
+    }
     sections = [Section("recovery", "Parameter recovery", values)] if fits else []
     names = [own.name for own in search.candidates]
     matrices = {
         CRITERIA[str(criterion)]: rows.set_index(["simulated", "fitted"])["share"].to_dict()
-        for criterion, rows in tables["confusion"].groupby("criterion", sort=False)
+        for criterion, rows in tables["confusion"].dropna(subset="share").groupby("criterion", sort=False)
     }
     if matrices:
         sections.append(Section("confusion", "Model recovery", {"matrices": matrices, "names": names}))
     each = len(blank.counted.row) / search.participants
     cards = [Card("Simulated participants", f"{search.participants * len(names):,}", f"{each:,.0f} responses each")]
-    if len(found):
-        cards.append(
-            Card("Coverage", percent(found["true"].between(found["low"], found["high"]).mean()), "of 95% intervals")
-        )
-    for best in summary.dropna(subset="spearman_rho").nlargest(1, "spearman_rho").itertuples() if len(found) else ():
+    if len(informed := found[found["prior_share"] < ONLY_PRIOR]):
+        covered = informed["true"].between(informed["low"], informed["high"]).mean()
+        cards.append(Card("Coverage", percent(covered), f"of {len(informed):,} informed 95% intervals"))
+    for best in summary[summary["verdict"] == "recovered"].sort_values("spearman_rho").tail(1).itertuples():
         cards.append(Card("Best recovered", f"ρ = {fixed(best.spearman_rho)}", best.parameter))
-    return render_page(record.study, [*sections, settings_section(record, search)], cards, warnings)
+    return render_page(
+        record.study,
+        [*sections, settings_section(record, search)],
+        cards,
+        findings.warnings,
+        conclusion=findings.conclusion,
+    )
 
 
 def _against_truth(candidate: Candidate, found: pd.DataFrame) -> Picture:

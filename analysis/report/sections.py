@@ -32,6 +32,7 @@ def render_page(
     cards: Sequence[Card] = (),
     warnings: Sequence[str] = (),
     errors: Sequence[str] = (),
+    conclusion: str = "",
 ) -> str:
     environment = _environment()
     parts, filled = environment.get_template("parts.html"), []
@@ -40,7 +41,9 @@ def render_page(
         content = environment.get_template(f"{name}.html").render(context, show=parts.make_module(context))
         filled.append((name, title, Markup(content)))
     page = environment.get_template("page.html")
-    return page.render(study=study, sections=filled, cards=cards, warnings=warnings, errors=errors)
+    return page.render(
+        study=study, sections=filled, cards=cards, warnings=warnings, errors=errors, conclusion=conclusion
+    )
 
 
 def _environment() -> Environment:

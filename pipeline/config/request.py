@@ -1,6 +1,7 @@
 """What a user asked for, on the command line or from Python, before any file is read."""
 
 import os
+import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from thali.pipeline.files import typed_path
 
 SECTIONS = ("fit", "recover", "sensitivity")  # each holds the settings of the command of that name
 SOURCES = ("human.", "data.")  # these describe tables, and are checked by the reader of studies
+_BOUNDS = re.compile(r"^\s*(\[(.*,)?\s*)?(linear|log|simplex)\(")
 _LITERAL = (
     "out",
     "study",
@@ -71,7 +73,7 @@ def is_literal(key: str, value: object) -> bool:
     """Paths and column names are taken as typed: Hydra's grammar rejects spaces and accents, and sweeps at commas."""
     if key == "sampler.init":
         return isinstance(value, str) and value.lower().endswith(".npz")
-    bounds = in_section(key) and (".parameters." in key or str(value).lstrip().startswith(("linear(", "log(")))
+    bounds = in_section(key) and (".parameters." in key or bool(_BOUNDS.search(str(value))))
     return key in _LITERAL or key.startswith(SOURCES) or bounds
 
 

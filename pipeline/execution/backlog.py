@@ -5,9 +5,8 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterable, Sequence
 
 from thali.model.chain import spread
-from thali.pipeline.execution.runner import Paused
+from thali.pipeline.execution.runner import AnyTask, Paused
 from thali.pipeline.execution.worker import Assignment
-from thali.pipeline.task import Task
 
 BATCH_SECONDS = 1.0
 MAX_BATCH = 2000
@@ -17,7 +16,11 @@ class Backlog:
     """Probes from all over the grid go first. The rest keep their order, so that a cell's results lie together."""
 
     def __init__(
-        self, tasks: Sequence[Task], failed_before: Collection[str], probes: int, resume: Callable[[str], Paused | None]
+        self,
+        tasks: Sequence[AnyTask],
+        failed_before: Collection[str],
+        probes: int,
+        resume: Callable[[str], Paused | None],
     ) -> None:
         fresh = [task for task in tasks if task.key not in failed_before]
         again = [task for task in tasks if task.key in failed_before]

@@ -6,8 +6,9 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple, Protocol
 
 from thali.conf import schema
+from thali.pipeline.execution.runner import AnyTask
 from thali.pipeline.execution.worker import Batch, Outcome, work
-from thali.pipeline.task import Job, Task
+from thali.pipeline.task import Job
 from thali.pipeline.terminal import note
 
 PATIENCE_SECONDS = 5
@@ -51,18 +52,19 @@ class LocalExecutor:
 
 
 @contextmanager
-def open_executor(settings: schema.Executor, tasks: Sequence[Task]) -> Iterator[Executor]:
+def open_executor(settings: schema.Executor, tasks: Sequence[AnyTask], later: int = 0) -> Iterator[Executor]:
+    """`later` counts tasks that will follow these."""
     kinds = compile_for(tasks)
     if settings.name == "local":
         yield LocalExecutor()
         return
     from thali.pipeline.execution.ray_executor import open_ray
 
-    with open_ray(settings, kinds, len(tasks)) as executor:
+    with open_ray(settings, kinds, len(tasks) + later) as executor:
         yield executor
 
 
-def compile_for(tasks: Sequence[Task]) -> list[Job]:
+def compile_for(tasks: Sequence[AnyTask]) -> list[Job]:
     """Returns the jobs that were compiled for. Says what the wait is about, if there is one."""
     kinds = _distinct_kernels(tasks)
     explanation = threading.Timer(PATIENCE_SECONDS, note, ["Compiling the model. Later runs will find it in a cache."])
@@ -74,7 +76,7 @@ def compile_for(tasks: Sequence[Task]) -> list[Job]:
     return kinds
 
 
-def _distinct_kernels(tasks: Sequence[Task]) -> list[Job]:
+def _distinct_kernels(tasks: Sequence[AnyTask]) -> list[Job]:
     """One job of each kind that may need code of its own. Jobs that differ only in numbers don't."""
 
     def kind(job: Job) -> tuple[object, ...]:

@@ -143,7 +143,10 @@ def _checked_call(required: str | None) -> Callable[[bytes], tuple[str | None, b
 def installation() -> str:
     """The version, and a hash of the code that workers run: two installs from git may differ within one version."""
     code = hashlib.sha256()
-    folders = [resources.files("thali.model"), resources.files("thali.pipeline.execution")]
+    folders = [
+        resources.files(f"thali.{name}")
+        for name in ("model", "analysis.fitting", "pipeline.execution", "pipeline.fitting")
+    ]
     for folder in folders:
         for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
             if entry.is_dir() and entry.name != "__pycache__":

@@ -1,7 +1,9 @@
 """Running one task until it is done or its time is up."""
 
 import time
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +17,7 @@ from thali.pipeline.execution.rows import (
     size_of,
 )
 from thali.pipeline.store.schemas import Rows
-from thali.pipeline.task import Task, task_seed
+from thali.pipeline.task import Job, Task, task_seed
 
 CHUNK_SECONDS = 0.25  # how often the clock is looked at, where steps are short
 CHUNK_GROWTH = 16
@@ -42,6 +44,29 @@ class Paused:
     def from_arrays(cls, arrays: Arrays) -> "Paused":
         counters = {name: arrays[name].item() for name in _COUNTERS}
         return cls(**counters, state=unnest("state", arrays), curve=unnest("curve", arrays))
+
+
+class Computation(ABC):
+    """A task that is no chain or filter, and runs itself."""
+
+    key: str
+    job: Job  # whose model it needs compiled
+
+    @property
+    @abstractmethod
+    def family(self) -> str:
+        """A name for the tasks that cost about as much as this one."""
+
+    @abstractmethod
+    def describe(self) -> dict[str, Any]:
+        """For the record of a failure."""
+
+    @abstractmethod
+    def run(self, paused: Paused | None, deadline: float) -> Rows | Paused:
+        """As `run_task`."""
+
+
+AnyTask = Task | Computation
 
 
 def run_task(task: Task, model: Model, paused: Paused | None, deadline: float, first_chunk: int = 1) -> Rows | Paused:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from thali.conf import schema
 from thali.pipeline.execution.backlog import Backlog
 from thali.pipeline.execution.executor import Executor, Lost
-from thali.pipeline.execution.runner import Paused
+from thali.pipeline.execution.runner import AnyTask, Paused
 from thali.pipeline.execution.signals import Stopped, on_stop_signal
 from thali.pipeline.execution.worker import SLICE_SECONDS, Assignment, Batch, Outcome, failure
 from thali.pipeline.progress import Progress
@@ -21,7 +21,6 @@ from thali.pipeline.store.folder import Store
 from thali.pipeline.store.heartbeats import Heartbeat
 from thali.pipeline.store.schemas import to_tables
 from thali.pipeline.store.writer import Writer
-from thali.pipeline.task import Task
 from thali.pipeline.terminal import note, warn
 
 FLUSH_SECONDS = 5.0
@@ -40,7 +39,7 @@ class Tally:
 class Scheduler:
     def __init__(
         self,
-        tasks: Sequence[Task],
+        tasks: Sequence[AnyTask],
         failed_before: Collection[str],
         store: Store,
         limits: schema.Limits,
@@ -157,7 +156,11 @@ class Scheduler:
     def _show_failure(self, error: str, parameters: dict[str, object]) -> None:
         if error not in self._errors_shown and len(self._errors_shown) < FAILURES_SHOWN:
             self._errors_shown.add(error)
-            shown = (item for item in parameters.items() if item[0].split(".")[0] in ("condition", "chain", "model"))
+            shown = (
+                item
+                for item in parameters.items()
+                if item[0].split(".")[0] in ("condition", "chain", "model", "participant")
+            )
             where = " ".join(f"{key}={value}" for key, value in shown if value is not None and "_target_" not in key)
             note(f"A task failed ({where}): {error[:500]}")
 

@@ -13,15 +13,14 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from thali.pipeline.execution.runner import CHUNK_GROWTH, CHUNK_SECONDS, Paused, run_task
+from thali.pipeline.execution.runner import CHUNK_GROWTH, CHUNK_SECONDS, AnyTask, Computation, Paused, run_task
 from thali.pipeline.store.schemas import Rows, to_tables
-from thali.pipeline.task import Task
 
 SLICE_SECONDS = 3.0
 
 
 class Assignment(NamedTuple):
-    task: Task
+    task: AnyTask
     paused: Paused | None = None
 
 
@@ -58,7 +57,11 @@ def work(batch: Batch) -> Outcome:
             # After tiny tasks, one step to learn the pace would cost as much as the rest.
             first_chunk = CHUNK_GROWTH if seconds < ended * CHUNK_SECONDS / CHUNK_GROWTH else 1
             with _time_limit(batch.task_seconds, earlier.wall_seconds if earlier else 0):
-                result = run_task(task, model, earlier, started + batch.slice_seconds - seconds, first_chunk)
+                deadline = started + batch.slice_seconds - seconds
+                if isinstance(task, Computation):
+                    result = task.run(earlier, deadline)
+                else:
+                    result = run_task(task, model, earlier, deadline, first_chunk)
         except (Exception, SystemExit, TaskTimeout) as error:
             result = failure(task, f"{type(error).__name__}: {error}", traceback.format_exc())
         seconds += time.monotonic() - started
@@ -73,7 +76,7 @@ def work(batch: Batch) -> Outcome:
     return Outcome(ended, to_tables(rows), paused, seconds)
 
 
-def failure(task: Task, error: str, trace: str) -> Rows:
+def failure(task: AnyTask, error: str, trace: str) -> Rows:
     parameters = json.dumps(task.describe(), default=lambda value: f"<{type(value).__name__}>")
     error, trace = (text.encode(errors="backslashreplace").decode() for text in (error, trace))
     return {"failures": [(task.key, parameters, error, trace)]}

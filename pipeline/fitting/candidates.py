@@ -3,16 +3,21 @@
 import itertools
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from thali.analysis.fitting.bounds import Bounds
 from thali.analysis.fitting.search import OWN_SECTIONS, Candidate
+from thali.analysis.fitting.space import key_of
 from thali.pipeline.config.choice import Choice
 from thali.pipeline.config.experiment import RUN_WIDE, Experiment
 from thali.pipeline.config.sweeps import Sweep, parse_value
 from thali.pipeline.errors import InputError, listing, suggestion
-from thali.pipeline.fitting.bounds import is_range, parse_bounds, refuse_if_inferred
+from thali.pipeline.fitting.bounds import is_fitted, parse_parameter, refuse_if_inferred
 from thali.pipeline.fitting.settings import MOST_POINTS, FitSettings
+from thali.pipeline.fitting.vectors import by_key, middle
 
 LOG_FROM = 10  # a swept key whose values span this factor is fitted on a log scale
 MOST_MODELS = 100
@@ -61,7 +66,7 @@ def _can_set(choice: Choice, key: str) -> bool:
 
 def _wish(experiment: Experiment, place: str, value: Any) -> tuple[str, Any]:
     request = experiment.request
-    if request.arguments and place in request.overrides and isinstance(value, str) and not is_range(value):
+    if request.arguments and place in request.overrides and isinstance(value, str) and not is_fitted(value):
         value = parse_value(place, value) if ".parameters." in place else value
     if isinstance(value, Sweep):
         raise InputError(f"{place} takes one value, or bounds: linear(LOW, HIGH) or log(LOW, HIGH)")
@@ -120,25 +125,23 @@ def _candidate(experiment: Experiment, name: str, choice: Choice, wishes: Wishes
     for key in (key for key in overrides if key in (*wishes, *usual) and key not in experiment.grid.sweeps):
         wishes[key] = key, overrides[key]
     response = {key: _response(*wishes.pop(key), key) if key in wishes else value for key, value in usual.items()}
-    simulated = {key: _bounds(choice, place, key, value) for key, (place, value) in wishes.items() if is_range(value)}
-    settings = {key: choice.coerce(key, value) for key, (_, value) in wishes.items() if key not in simulated}
-    middle = settings | {key: bounds.setting(0.5) for key, bounds in simulated.items()}
-    for key, bounds in simulated.items():
-        for end in (bounds.setting(0), bounds.setting(1)):
-            try:
-                experiment.setup(middle | {key: end})
-            except InputError as error:
-                raise InputError(f"{wishes[key][0]}: {name} can't take the bounds {bounds}: {error}") from None
-        refuse_if_inferred(wishes[key][0], key, experiment.setup(middle).parameters)
-    rule = experiment.setup(middle).response
-    return Candidate(
-        name=name,
-        simulated=simulated,
+    settings = {key: choice.coerce(key, value) for key, (_, value) in wishes.items() if not is_fitted(value)}
+    simulated: dict[str, Bounds] = {}
+    for key, (place, value) in ((key, wish) for key, wish in wishes.items() if key not in settings):
+        if isinstance(found := _bounds(choice, place, key, value), Bounds):
+            simulated[key] = found
+        else:
+            simulated |= {f"{key}[{number}]": own for number, own in enumerate(found) if isinstance(own, Bounds)}
+            settings[key] = [None if isinstance(own, Bounds) else own for own in found]
+    free = Candidate(name, simulated, settings=settings)
+    _check_ends(experiment, free, wishes)
+    rule = experiment.setup(settings | by_key(free, middle(free))).response
+    return replace(
+        free,
         response={key: value for key, value in response.items() if isinstance(value, Bounds)},
         fixed={key: value for key, value in response.items() if not isinstance(value, Bounds)},
         denominator=rule.reference if rule.denominator else "none",
         background=rule.background == "pixels",
-        settings=settings,
         defaults={
             key: value
             for key, value in {**choice.groups, **choice.settings}.items()
@@ -147,16 +150,35 @@ def _candidate(experiment: Experiment, name: str, choice: Choice, wishes: Wishes
     )
 
 
-def _bounds(choice: Choice, place: str, key: str, given: str) -> Bounds:
+def _check_ends(experiment: Experiment, candidate: Candidate, wishes: Wishes) -> None:
+    space = candidate.space
+    for (name, bounds), end in itertools.product(candidate.simulated.items(), (0, 1)):
+        unit, key = np.where(np.arange(space.model_dimensions) == space.axis_of[name], end, 0.5), key_of(name)
+        try:
+            setup = experiment.setup({**candidate.settings, **by_key(candidate, space.setting(unit))})
+        except InputError as error:
+            given = wishes[key][1] if bounds.share else bounds
+            raise InputError(f"{wishes[key][0]}: {candidate.name} can't take the bounds {given}: {error}") from None
+        refuse_if_inferred(wishes[key][0], key, setup.parameters)
+
+
+def _bounds(choice: Choice, place: str, key: str, given: str | list) -> Bounds | list[Bounds | float]:
     if key in ("chains", "seed"):
         raise InputError(f"{place}: {key} is no parameter of a model, so it can't be fitted. Give it one value.")
-    return parse_bounds(place, given, whole=type(choice.coerce(key, 2.0)) is int)
+    if isinstance(found := parse_parameter(place, given), list):
+        return found
+    try:
+        whole = type(choice.coerce(key, 2.0)) is int
+    except InputError:
+        advice = f"If it is a list, write {given} * SIZE, or simplex(SIZE) for shares that sum to 1."
+        raise InputError(f"{place}: {key} is not one number, so it can't take the bounds {given}. {advice}") from None
+    return parse_parameter(place, given, whole)
 
 
 def _response(place: str, given: Any, key: str) -> Bounds | float:
-    if not (is_range(given) or _is_number(given)):
+    value = parse_parameter(place, given) if is_fitted(given) else float(given) if _is_number(given) else None
+    if not isinstance(value, Bounds | float):
         raise InputError(f"{place} takes a number, or bounds: linear(LOW, HIGH) or log(LOW, HIGH), not {given!r}")
-    value = parse_bounds(place, given) if is_range(given) else float(given)
     low, high = (value.low, value.high) if isinstance(value, Bounds) else (value, value)
     if key == "response.lapse" and not 0 <= low <= high <= 1:
         raise InputError(f"{place}: a lapse rate lies from 0 to 1, and {given} does not")

@@ -1,28 +1,35 @@
-"""What a fit and a recovery share at the start: the responses, the models, and each model's first points."""
+"""What a fit and a recovery share at the start: the responses, the models, and the tasks that are planned for them."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
+from thali.analysis.fitting.emulation import Emulation
+from thali.analysis.fitting.emulator import Emulator
+from thali.analysis.fitting.fitted import REVISION
 from thali.analysis.fitting.likelihoods import usual_parameters
+from thali.analysis.fitting.person import Person, everybody, people_of
 from thali.analysis.fitting.questions import locate
 from thali.analysis.fitting.recovery import assign_sessions, sessions
 from thali.analysis.fitting.responses import Responses, arrange, choose_scale, usual_hold_out
-from thali.analysis.fitting.results import stream
-from thali.analysis.fitting.search import Candidate, Point, Search, Unfittable
+from thali.analysis.fitting.search import EMULATED, PEOPLE, Candidate, Point, Search, Unfittable
 from thali.analysis.inputs import StudyView
-from thali.model import Inference, MarkovChain, Sampler
 from thali.pipeline.config.experiment import Experiment
 from thali.pipeline.config.request import Request
 from thali.pipeline.config.section import build_section
-from thali.pipeline.errors import InputError
+from thali.pipeline.errors import InputError, suggestion
 from thali.pipeline.fitting.candidates import read_candidates, swept_numbers
 from thali.pipeline.fitting.design import first_points
+from thali.pipeline.fitting.evaluator import ModelEvaluator
+from thali.pipeline.fitting.method import cell_at, choose_method
 from thali.pipeline.fitting.settings import FitSettings, RecoverSettings
 from thali.pipeline.fitting.simulator import Simulator
-from thali.pipeline.task import digest
+from thali.pipeline.fitting.tasks import FitTask, Kind
+from thali.pipeline.fitting.vectors import middle
+from thali.pipeline.task import digest, fingerprint
 from thali.pipeline.views import study_view
 
 MOST_SIMULATED_RESPONSES = 5_000_000
@@ -66,45 +73,75 @@ class Problem:
         questions, table = locate(study, human_rows(study, *sizes))
         scale = choose_scale(questions, table, settings.likelihood, settings.scale)
         candidates = read_candidates(experiment, settings, usual_parameters(scale, questions))
-        seed = experiment.setup(self._cell(candidates[0], {})).seed
+        names = [own.name for own in candidates]
+        for name in (name for name in settings.emulate if name not in names):
+            raise InputError(f"fit.emulate: no model that is fitted is named {name}. {suggestion(str(name), names)}")
+        seed = experiment.setup(cell_at(experiment, candidates[0], middle(candidates[0]))).seed
         hold_out = settings.hold_out or usual_hold_out(questions, table)
-        self.search = Search(tuple(candidates), scale, settings.folds, hold_out, seed, *sizes)
+        self.search = Search(
+            (), scale, settings.folds, hold_out, seed, *sizes, settings.draws, settings.tolerance, settings.group
+        )
         self.responses: Responses = arrange(questions, table, self.search)
+        chosen = [choose_method(self.simulator, settings, own, questions, scale) for own in candidates]
+        self.search = replace(self.search, candidates=tuple(candidate for candidate, _ in chosen))
+        self.evaluators = {candidate.name: evaluator for candidate, evaluator in chosen}
         swept = {} if settings.models else swept_numbers(experiment)
-        for candidate in candidates:
-            design = first_points(candidate, settings, swept, stream(self.search, "design", candidate.name))
-            self.add(candidate.name, "design", design)
-        for candidate in self.search.candidates:
-            self.update(replace(candidate, exact=self._sampler(candidate).deterministic))
+        for candidate in (own for own in self.search.candidates if own.method == EMULATED):
+            self.add_points(
+                candidate.name, "design", first_points(candidate, settings, swept, self.search.stream("design"))
+            )
+            self.simulator.later += len(self.responses.people)
 
-    def add(
-        self, name: str, role: str, points: Sequence[Mapping[str, float]], conditions: Collection[str] | None = None
-    ) -> None:
-        """Plan more points of a model. Those that are not part of the search each get a seed of their own."""
-        candidate = next(own for own in self.search.candidates if own.name == name)
-        cells = [self._cell(candidate, values) for values in points]
-        if role in ("repeat", "truth"):
-            for number, cell in enumerate(cells, len(candidate.with_role(role))):
-                cell["seed"] = int(digest(f"{self.search.seed} {role} {number}")[:12], 16)
-        numbers = self.simulator.add(cells, conditions or self.responses.questions.starts)
-        added = (Point(number, role, values) for number, values in zip(numbers, points, strict=True))
-        self.update(replace(candidate, points=(*candidate.points, *added)))
+    def candidate(self, name: str) -> Candidate:
+        return next(own for own in self.search.candidates if own.name == name)
 
     def update(self, candidate: Candidate) -> None:
         candidates = (candidate if own.name == candidate.name else own for own in self.search.candidates)
         self.search = replace(self.search, candidates=tuple(candidates))
 
-    def _cell(self, candidate: Candidate, values: Mapping[str, float]) -> dict[str, object]:
-        simulated = {key: values.get(key, bounds.setting(0.5)) for key, bounds in candidate.simulated.items()}
-        return dict(self.experiment.changed(candidate.settings, simulated))
+    def add_points(
+        self, name: str, role: str, points: Sequence[Mapping[str, float]], conditions: Collection[str] | None = None
+    ) -> None:
+        """An emulated model's become cells, each with a seed of its own unless it is of the design."""
+        candidate, numbers = self.candidate(name), [-1] * len(points)
+        if candidate.method == EMULATED and points:
+            cells = [cell_at(self.experiment, candidate, values) for values in points]
+            for number, cell in enumerate(cells if role != "design" else (), len(candidate.with_role(role))):
+                cell["seed"] = int(digest(f"{self.search.seed} {role} {number}")[:12], 16)
+            numbers = list(self.simulator.add(cells, conditions or self.responses.questions.starts))
+        added = (Point(number, role, values) for number, values in zip(numbers, points, strict=True))
+        self.update(replace(candidate, points=(*candidate.points, *added)))
 
-    def _sampler(self, candidate: Candidate) -> Sampler:
-        setup = self.experiment.setup(self._cell(candidate, {}))
-        train = self.simulator.study.conditions[next(iter(self.responses.questions.starts))].train
-        sampler = setup.model.infer(train, Inference(setup.sampler))
-        if self.responses.questions.form == "trial" and isinstance(sampler, MarkovChain):
-            raise InputError(
-                f"people responded trial by trial, and a Markov chain sees all trials at once. "
-                f"Give {candidate.name} a sampler that takes them in turn, such as sampler=particle."
-            )
-        return sampler
+    def add_direct_fits(self, source: str, responses: Responses) -> None:
+        """Those of the models that need no simulations first."""
+        for name in [own.name for own in self.search.candidates if own.method != EMULATED]:
+            self.add_fits(name, source, responses)
+
+    def add_fits(
+        self, name: str, source: str, responses: Responses, emulation: Emulation | None = None, scouting: bool = False
+    ) -> list[str]:
+        """Plan a model's fit to each of these people, and return their keys. `source` says where they come from."""
+        evaluator, search = self.evaluators[name], replace(self.search, candidates=())
+        shared = [REVISION, evaluator.candidate.identity, search.seed, search.draws]
+        if emulation:
+            shared += [self.simulator.keys_of([point.cell for point in emulation.points]), responses.questions.places]
+        settings = digest(fingerprint(shared))
+
+        def add(kind: Kind, participant: str | None, person: Person) -> str:
+            own = evaluator.only(person.questions.starts)
+            key = digest(fingerprint([settings, kind, [task.key for task in own.tasks.values()], person.content()]))
+            model: ModelEvaluator | Emulator = own
+            if emulation:
+                model = replace(emulation.emulator, signals=emulation.emulator.signals[person.stimuli])
+                person = replace(person, stimuli=np.arange(len(person.stimuli)))
+            job = next(iter(own.tasks.values())).job
+            self.simulator.fits[key] = FitTask(key, job, kind, search, own.candidate, participant, person, model)
+            return key
+
+        people = zip(responses.people, people_of(responses), strict=True)
+        keys = [add("scout" if scouting else "person", *own) for own in people]
+        if not scouting:
+            grouped = source == PEOPLE and len(keys) > 1 and search.group
+            group, candidate = add("group", None, everybody(responses)) if grouped else "", self.candidate(name)
+            self.update(replace(candidate, fits={**candidate.fits, source: tuple(keys)}, group=group))
+        return keys

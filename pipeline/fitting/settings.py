@@ -9,6 +9,8 @@ from thali.model.validate import SettingError, require_choice, require_count
 
 MOST_POINTS = 2000  # the emulator's cost grows with their cube
 MOST_FOLDS = 50
+MOST_DRAWS = 100_000
+PEOPLE_A_POINT, BATCHES = 4, (4, 16)  # the points of a round, where `fit.batch` is not given
 MOST_SIMULATED = 10_000
 
 
@@ -25,11 +27,16 @@ class FitSettings:
     scale: list[float] | None = None
     design: str | None = None
     points: int | None = None
-    rounds: int = 2
-    batch: int = 4
+    rounds: int = 4
+    batch: int | None = None
     repeats: int = 4
     folds: int = 5
     hold_out: str | None = None
+    draws: int = 500
+    learners: int | None = None
+    group: bool = True
+    emulate: list[str] = field(default_factory=list)
+    tolerance: float = 0.5
 
     def __post_init__(self) -> None:
         for name, choices in {
@@ -39,14 +46,22 @@ class FitSettings:
         }.items():
             if getattr(self, name) is not None:
                 require_choice(f"fit.{name}", getattr(self, name), tuple(choices))
-        for name, least in {"points": 3, "rounds": 0, "batch": 1, "repeats": 2, "folds": 2}.items():
+        self.emulate = self.emulate or []
+        counts = {"points": 3, "rounds": 0, "batch": 1, "repeats": 2, "folds": 2, "draws": 100, "learners": 1}
+        for name, least in counts.items():
             if getattr(self, name) is not None:
                 require_count(f"fit.{name}", getattr(self, name), least)
         _require_at_most(
-            "fit.points + fit.rounds × fit.batch", (self.points or 0) + self.rounds * self.batch, MOST_POINTS
+            "fit.points + fit.rounds × fit.batch",
+            (self.points or 0) + self.rounds * (self.batch or BATCHES[1]),
+            MOST_POINTS,
         )
         _require_at_most("fit.repeats", self.repeats, MOST_POINTS)
         _require_at_most("fit.folds", self.folds, MOST_FOLDS)
+        _require_at_most("fit.draws", self.draws, MOST_DRAWS)
+        _require_at_most("fit.learners", self.learners or 0, MOST_DRAWS)
+        if not self.tolerance >= 0:
+            raise SettingError(f"fit.tolerance must be 0 or more, not {self.tolerance}")
         ends = self.scale
         numbers = ends is not None and all(type(end) in (int, float) and math.isfinite(end) for end in ends)
         if ends is not None and not (numbers and len(ends) == 2 and ends[0] < ends[1]):

@@ -1,35 +1,40 @@
-"""What a fit and a recovery share at the end: reading their simulations, and writing their tables and report."""
+"""What a fit and a recovery share at the end: reading their tasks' results, and writing their tables and report."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 
+from thali.analysis.fitting.emulation import Emulation
+from thali.analysis.fitting.findings import Findings
+from thali.analysis.fitting.fitted import Fit, Fits
+from thali.analysis.fitting.person import Person, everybody, people_of
 from thali.analysis.fitting.questions import Questions, locate
+from thali.analysis.fitting.refinement import verified_errors
 from thali.analysis.fitting.responses import Responses, arrange
-from thali.analysis.fitting.search import Search
+from thali.analysis.fitting.search import EMULATED, FRESH, PEOPLE, Candidate, Unfittable
 from thali.analysis.fitting.signals import read_outputs, source_table
 from thali.analysis.fitting.tables import as_arrow
 from thali.pipeline import summary
 from thali.pipeline.errors import InputError
 from thali.pipeline.files import write_text, writing
+from thali.pipeline.fitting.evaluator import misfit
 from thali.pipeline.fitting.problem import human_rows
+from thali.pipeline.fitting.tasks import Kind, make_fit
 from thali.pipeline.manifest import Manifest
 from thali.pipeline.store.contents import scan
 from thali.pipeline.store.flushes import DamagedShard
 from thali.pipeline.store.folder import Store
+from thali.pipeline.store.reader import Reader
 from thali.pipeline.stored_run import StoredRun
-from thali.pipeline.terminal import say, warn
+from thali.pipeline.terminal import counted, say, warn
 
 
-def recorded(manifest: Manifest) -> tuple[Search, Responses]:
-    search, study = manifest.search, manifest.study
-    assert search is not None
-    return search, arrange(*locate(study, human_rows(study, search.participants, search.repeats)), search)
-
-
-def read(
+def read_simulations(
     store: Store, manifest: Manifest, questions: Questions, first: int = 0
 ) -> tuple[StoredRun, dict[int, np.ndarray]]:
     """The outputs of the finished cells, from this one on."""
@@ -45,12 +50,77 @@ def read(
     assert manifest.search is not None
     for candidate in manifest.search.candidates:
         if any(np.isnan(outputs.get(point.cell, 0)).any() for point in candidate.with_role("design")):
-            wanted = "forecasts for trials" if questions.form == "trial" else "expected values for test items"
-            raise InputError(f"the model {candidate.name} gives no {wanted}, which these responses are scored against")
+            raise InputError(misfit(candidate.name, questions.form))
     return stored, outputs
 
 
-def publish(store: Store, tables: Mapping[str, pd.DataFrame], report: str, warnings: Sequence[str]) -> None:
+def read_fits(store: Store, keys: Sequence[str]) -> dict[str, Fit]:
+    """Those that are done."""
+    while True:
+        contents = scan(store)
+        try:
+            rows = contents.find(pa.array(keys, pa.string()))["row"]
+            table = Reader(store, contents).read(rows, ["draws"])["draws"]
+            break
+        except DamagedShard as shard:
+            summary.put_out_of_the_way(store, shard)
+    vectors: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
+    for key, name, values in zip(table["key"].to_pylist(), table["quantity"].to_pylist(), table["values"], strict=True):
+        vectors[key][name] = values.values.to_numpy()
+    return {key: Fit.from_vectors(own) for key, own in vectors.items()}
+
+
+class StoredFits:
+    def __init__(self, store: Store, manifest: Manifest) -> None:
+        search, study = manifest.search, manifest.study
+        assert search is not None
+        self.search = search
+        self.responses = arrange(*locate(study, human_rows(study, search.participants, search.repeats)), search)
+        keys = (key for own in search.candidates for keys in ([own.group], *own.fits.values()) for key in keys)
+        self._found = read_fits(store, list(keys))
+        self.run, self.outputs = read_simulations(store, manifest, self.responses.questions)
+        emulated = (own for own in search.candidates if own.method == EMULATED)
+        self.emulations = {own.name: Emulation(own, self.outputs, self.responses) for own in emulated}
+
+    def fits(self, candidate: Candidate, source: str, responses: Responses | None) -> Fits:
+        """An emulated model may have simulations and no planned fits, which are then made here.
+
+        That is so where its search was stopped, and in every folder of the releases in which fits were not tasks.
+        """
+        count = len(self.responses.people)
+        if source in candidate.fits:
+            people = [self._found.get(key) for key in candidate.fits[source]]
+            return Fits(
+                _with_errors(people, candidate.errors.get(source, [0.0] * count)), self._found.get(candidate.group)
+            )
+        if responses is None or candidate.method != EMULATED:
+            return Fits([None] * count)
+        say(f"Fitting {candidate.name} to {counted(count, 'participant')}, from its stored simulations.")
+        emulation, persons = self.emulations[candidate.name], people_of(responses)
+        people = [self._fit_here("person", emulation, person) for person in persons]
+        errors = verified_errors(emulation, emulation.finished(*FRESH), persons, people)
+        grouped = source == PEOPLE and count > 1 and self.search.group
+        return Fits(
+            _with_errors(people, errors.tolist()),
+            self._fit_here("group", emulation, everybody(responses)) if grouped else None,
+        )
+
+    def _fit_here(self, kind: Kind, emulation: Emulation, person: Person) -> Fit | None:
+        try:
+            return make_fit(
+                kind, self.search, emulation.candidate, person, emulation.emulator, self.search.stream(kind)
+            )
+        except Unfittable:
+            return None
+
+
+def _with_errors(fits: Sequence[Fit | None], errors: Sequence[float]) -> list[Fit | None]:
+    return [
+        fit and replace(fit, shared_error=max(fit.shared_error, error)) for fit, error in zip(fits, errors, strict=True)
+    ]
+
+
+def publish(store: Store, tables: Mapping[str, pd.DataFrame], report: str, findings: Findings) -> None:
     """The tables of another command's run in this folder would no longer be of its plan, so they go."""
     for name, table in tables.items():
         with writing(summary.table_path(store.out, name)) as file:
@@ -58,6 +128,7 @@ def publish(store: Store, tables: Mapping[str, pd.DataFrame], report: str, warni
     for name in set(summary.table_names(store.out)) - set(tables):
         summary.table_path(store.out, name).unlink(missing_ok=True)
     write_text(summary.report_path(store.out), report)
-    for warning in warnings:
+    say(f"\n{findings.conclusion.replace('`', '')}\n")
+    for warning in findings.warnings:
         warn(warning.replace("`", ""))
     say(f"Report: {summary.report_path(store.out)}")

@@ -25,7 +25,7 @@ from thali.pipeline.study.types import Condition
 if TYPE_CHECKING:
     import pandas as pd
 
-_COLUMNS = ("participant", "condition", "item", "response", "trial", "group", "block", "counted")
+_COLUMNS = ("participant", "condition", "item", "response", "trial", "session", "group", "block", "counted")
 
 
 def read_own_trials(

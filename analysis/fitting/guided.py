@@ -1,0 +1,60 @@
+"""Runs of a stochastic learner, resampled on one person's responses to one session of trials.
+
+Few runs of a learner answer as this person did throughout, so independent ones would need to be very many. Instead
+the runs are weighted by the responses every few trials, and the better ones multiply. The product of the mean weights
+estimates the likelihood without bias.
+
+The weights use one *guiding* setting of the response rule. Each run that survives gets the estimate, divided by its
+own product of weights. Under any other setting, Σ_runs that × Π_trials P(response | run) still has no bias, so the
+response parameters need no further runs.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from thali.analysis.fitting.evaluator import Learners
+from thali.analysis.fitting.mixture import systematic
+
+BLOCK = 4  # trials between chances to resample
+KEPT = 16
+Weigh = Callable[[np.ndarray, slice], np.ndarray]  # from the forecasts for some responses to each run's log weight
+
+
+def follow(
+    learners: Learners, count: int, trials: np.ndarray, weigh: Weigh, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Some runs' forecasts for the answered trials (responses, levels, runs), and their log weights."""
+    log_weights, guided, log_estimate, kept = np.zeros(count), np.zeros(count), 0.0, min(count, KEPT)
+    history: list[tuple[np.ndarray, np.ndarray | None]] = []
+    starts = np.arange(0, trials[-1] + 1, BLOCK)
+    ends = np.searchsorted(trials, starts + BLOCK).tolist()
+    for start, first, end in zip(starts.tolist(), [0, *ends], ends, strict=False):
+        forecasts = learners.present(range(start, min(start + BLOCK, trials[-1] + 1)))
+        forecasts = forecasts[:, trials[first:end] - start].transpose(1, 2, 0)
+        increments = np.fmax(weigh(forecasts, slice(first, end)), -np.inf)
+        log_weights, guided = log_weights + increments, guided + increments
+        if (top := log_weights.max()) == -np.inf:
+            return np.zeros((len(trials), forecasts.shape[1], kept)), np.full(kept, -np.inf)
+        weights, ancestors = np.exp(log_weights - top), None
+        if end < len(trials) and weights.sum() ** 2 < count / 2 * (weights @ weights):
+            ancestors = _in_place(systematic(weights, count, rng.random()))
+            learners.select(ancestors)
+            log_estimate += top + np.log(weights.mean())
+            log_weights, guided = np.zeros(count), guided[ancestors]
+        history.append((forecasts, ancestors))
+    runs = systematic(weights, kept, rng.random())
+    found, paths = log_estimate + top + np.log(weights.mean() / kept) - guided[runs], []
+    for forecasts, ancestors in reversed(history):
+        runs = runs if ancestors is None else ancestors[runs]
+        paths.append(forecasts[..., runs])
+    return np.concatenate(paths[::-1]), found
+
+
+def _in_place(ancestors: np.ndarray) -> np.ndarray:
+    """The same ancestors, ordered so that each keeps its own place."""
+    places = np.arange(len(ancestors))
+    copies = np.bincount(ancestors, minlength=len(places))
+    extra = np.repeat(places, np.maximum(copies - 1, 0))
+    places[copies == 0] = extra
+    return places

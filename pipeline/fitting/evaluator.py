@@ -1,0 +1,180 @@
+"""Running a model at whatever settings a fit asks for, in the process that makes the fit."""
+
+from collections.abc import Collection, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from thali.analysis.fitting.evaluator import Setting
+from thali.analysis.fitting.questions import Form
+from thali.analysis.fitting.search import Candidate
+from thali.analysis.fitting.space import Values
+from thali.analysis.montecarlo import log_mean_exp
+from thali.model import BatchFunction, Inference, Learners, Model, Posterior
+from thali.pipeline.fitting.vectors import by_key
+from thali.pipeline.model_source import describe_error
+from thali.pipeline.task import Job, Task, task_seed
+
+UNDEFINED = (ValueError, ArithmeticError)  # what a model raises at a setting that it can't take
+GUIDED_PARTICLES, GUIDED_RUNS = 2560, (4, 1024)  # over all the runs at one setting; and the fewest and most runs
+FREE_RUNS = 64
+MOST_KEPT_BYTES = 2**27
+
+
+class Misfit(Exception):
+    """The model's results are not what these responses are scored against."""
+
+
+class _Recent(dict[tuple, np.ndarray]):
+    """Outputs that this process has computed. People who saw the same objects often need the same ones."""
+
+    size = 0
+
+    def keep(self, key: tuple, outputs: np.ndarray) -> None:
+        self.size += outputs.nbytes + 400
+        if self.size > MOST_KEPT_BYTES:
+            self.clear()
+            self.size = 0
+        self[key] = outputs
+
+
+_recent = _Recent()
+
+
+@dataclass(eq=False)
+class ModelEvaluator:
+    """An `analysis.fitting.evaluator.Evaluator`."""
+
+    candidate: Candidate
+    tasks: Mapping[str, Task]  # each condition's, at some one setting. Its key stands for the model and the objects.
+    sizes: Mapping[str, int]  # of each condition's outputs
+    form: Form
+    targets: Mapping[str, Sequence[str]]  # for each fitted config key: itself, and those that refer to it
+    runs_asked: int | None = None
+    last_error: str = ""
+    _batches: dict[str, BatchFunction | None] = field(default_factory=dict)
+
+    def only(self, conditions: Collection[str]) -> "ModelEvaluator":
+        tasks, sizes = ({name: own[name] for name in conditions} for own in (self.tasks, self.sizes))
+        return replace(self, tasks=tasks, sizes=sizes, _batches={})  # type: ignore[arg-type]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_batches": {}}
+
+    def outputs(self, conditions: Sequence[str], values: Values) -> np.ndarray:
+        table = np.column_stack(list(values.values())) if values else np.empty((1, 0))
+        with np.errstate(all="ignore"):
+            return np.vstack([self._outputs(name, list(values), table) for name in conditions])
+
+    def runs(self, condition: str, setting: Setting, seeds: Sequence[int]) -> np.ndarray:
+        key = (self.candidate.identity, self.tasks[condition].key, *setting.values(), seeds[0])
+        known = _recent.get(key, np.empty((self.sizes[condition], 0))) if isinstance(seeds, range) else None
+        have = 0 if known is None else known.shape[1]
+        found = [self._run(condition, setting, seed) for seed in seeds[have:]]
+        outputs = np.column_stack(found if known is None else [known, *found])
+        if known is not None and found:
+            _recent.keep(key, outputs)
+        return outputs[:, : len(seeds)]
+
+    def learners(self, condition: str, setting: Setting, count: int, rng: np.random.Generator) -> Learners | None:
+        job = self.tasks[condition].job
+        try:
+            model, inference = self._configured(job, setting)
+            return model.infer(job.train, inference).learners(count, rng)
+        except UNDEFINED:
+            return None  # `runs` then meets the same error
+
+    def most_runs(self, setting: Setting) -> int:
+        """A filter with many particles varies little from run to run, and costs more."""
+        if self.runs_asked or self.form != "trial":
+            return self.runs_asked or FREE_RUNS
+        sampler = next(iter(self.tasks.values())).job.inference.sampler
+        particles = setting.get("sampler.particles", getattr(sampler, "particles", 4))
+        return int(np.clip(GUIDED_PARTICLES // particles, *GUIDED_RUNS))
+
+    def run_once(self, condition: str, setting: Setting, seed: int) -> tuple[np.ndarray, Posterior]:
+        """Through the protocol that every model has. Whatever the model raises is passed on."""
+        job, size = self.tasks[condition].job, self.sizes[condition]
+        model, inference = self._configured(job, setting)
+        rng = np.random.default_rng([seed, task_seed(self.tasks[condition].key)])
+        sampler = model.infer(job.train, inference)
+        posterior = sampler.collect(sampler.advance(sampler.init(rng), sampler.steps))
+        if self.form == "trial":
+            found = None if posterior.forecasts is None else np.asarray(posterior.forecasts, float).T
+        else:
+            assert job.test is not None
+            prediction = model.predict(job.train, posterior.draws, job.test, job.new_features, rng)
+            if self.form == "value":
+                found = None if prediction.mean is None else np.mean(prediction.mean, 0)
+            else:
+                found = log_mean_exp(np.asarray(prediction.log_probability, float).T)
+        if found is None or found.size != size or (self.form == "trial" and found.shape[-1] != len(job.train)):
+            raise Misfit(misfit(self.candidate.name, self.form))
+        return np.where(found < np.inf, found, np.nan).ravel(), posterior
+
+    def _run(self, condition: str, setting: Setting, seed: int) -> np.ndarray:
+        try:
+            return self.run_once(condition, setting, seed)[0]
+        except UNDEFINED as error:
+            self.last_error = describe_error(error)
+            return np.full(self.sizes[condition], np.nan)
+
+    def _outputs(self, condition: str, names: list[str], table: np.ndarray) -> np.ndarray:
+        if batch := self._batch(condition):
+            given = by_key(self.candidate, dict(zip(names, table.T, strict=True)))
+            arrays = {
+                target.removeprefix("model."): np.ascontiguousarray(
+                    np.column_stack(np.broadcast_arrays(*value)) if isinstance(value, list) else value
+                )
+                for key, value in given.items()
+                for target in self.targets[key]
+            }
+            return batch(arrays).T.reshape(self.sizes[condition], len(table))
+        found = []
+        for row in table.tolist():
+            key = (self.candidate.identity, self.tasks[condition].key, *row)
+            if key not in _recent:
+                _recent.keep(key, self._run(condition, dict(zip(names, row, strict=True)), 0))
+            found.append(_recent[key])
+        return np.array(found).T
+
+    def _batch(self, condition: str) -> BatchFunction | None:
+        if condition not in self._batches:
+            self._batches[condition] = self._new_batch(self.tasks[condition].job)
+        return self._batches[condition]
+
+    def _new_batch(self, job: Job) -> BatchFunction | None:
+        """A class that only inherits a batch function may have changed what it computes, so it is not used."""
+        model, hook = job.model(), "batch_forecasts" if self.form == "trial" else "batch_predictions"
+        varied = [target.removeprefix("model.") for targets in self.targets.values() for target in targets]
+        its_own = hook in vars(type(model)) or not job.source.files
+        if not (varied and its_own and all(name in job.parameters for name in varied)):
+            return None
+        if self.form == "trial":
+            return model.batch_forecasts(job.train, job.inference, varied)
+        assert job.test is not None
+        return model.batch_predictions(job.train, job.test, job.inference, job.new_features, varied)
+
+    def _configured(self, job: Job, setting: Setting) -> tuple[Model, Inference]:
+        bounds = self.candidate.simulated
+        typed = {name: round(value) if bounds[name].whole else value for name, value in setting.items()}
+        sections: dict[str, dict[str, Any]] = {"model": dict(job.parameters), "sampler": {}}
+        for key, value in by_key(self.candidate, typed).items():
+            for section, *path, name in (target.split(".") for target in self.targets[key]):
+                inner = sections[section]
+                for step in path:
+                    inner[step] = deepcopy(inner[step])
+                    inner = inner[step]
+                inner[name] = value
+        inference = job.inference
+        if sections["sampler"]:
+            inference = replace(inference, sampler=replace(inference.sampler, **sections["sampler"]))
+        return job.source.load()(**sections["model"]), inference
+
+
+def misfit(name: str, form: Form) -> str:
+    wanted = {"trial": "forecast of each level on each trial", "value": "expected value for each test item"}
+    lacking = wanted.get(form, "probability for each test item")
+    return f"the model {name} gives no {lacking}, which these responses are scored against"
