@@ -1,9 +1,9 @@
-"""Measure speed, memory and accuracy, on an otherwise idle machine. All of it takes about twenty minutes."""
+"""Measure speed, memory and accuracy, on an otherwise idle machine. All of it takes about half an hour."""
 
 import argparse
 from pathlib import Path
 
-from benchmarks import answers, demo, digits, mixtures, relations, scale, speed
+from benchmarks import answers, demo, digits, fitting, mixtures, relations, scale, speed
 
 
 def main() -> None:
@@ -22,6 +22,8 @@ def main() -> None:
         "crosscat": lambda seed: mixtures.crosscat(seed, options.lace),
         "latent_cause": mixtures.latent_cause,
         "kinship": lambda seed: relations.kinship(seed, options.kinship),
+        "fit": lambda seed: fitting.one_person(seed, options.six_types),
+        "fit_growth": fitting.growth,
         "demo": demo.demo,
         "scale": lambda seed: scale.main(),
     }
@@ -31,6 +33,7 @@ def main() -> None:
     parser.add_argument("--digits", type=Path, help="a CSV file of binarised digits")
     parser.add_argument("--lace", type=Path, metavar="PYTHON", help="an interpreter that has pylace")
     parser.add_argument("--kinship", type=Path, help="alyawarra_ones.csv")
+    parser.add_argument("--six-types", type=Path, help="nosof94tld.rda")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"no part is called {', '.join(sorted(unknown))}")

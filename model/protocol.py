@@ -145,7 +145,7 @@ class Model(ABC):
         own = batch.get(name, getattr(self, name))
         value = np.asarray(default if own is None else own, float)
         count = len(next(iter(batch.values())))
-        return value if name in batch else np.ascontiguousarray(np.broadcast_to(value, (count, *np.shape(own))))
+        return value if name in batch else np.full((count, *np.shape(own)), value)
 
     def compile(self, inference: Inference) -> None:  # noqa: B027
         """Compile or load the kernels that this inference needs, outside any timing. Cheap when called again."""

@@ -10,7 +10,7 @@ from scipy.stats import t
 
 from thali.analysis.fitting.estimates import LARGE_ERROR
 from thali.analysis.fitting.fitted import Fit, Fits
-from thali.analysis.fitting.search import EMULATED, EXACT, Candidate
+from thali.analysis.fitting.search import EMULATED, EXACT, ONE_RUN, Candidate
 from thali.analysis.montecarlo import standard_error
 
 HELD_OUT = "held_out_log_likelihood"
@@ -94,10 +94,14 @@ def in_common(comparison: pd.DataFrame) -> pd.DataFrame:
 
 
 def summed_error(rows: pd.DataFrame, column: str) -> float:
-    """Errors that people share may all lean one way, so they add. The rest are independent."""
+    """Errors that people share may all lean one way, so they add. The rest are independent.
+
+    The log of a stochastic learner's estimate may also be biased, by about half its variance, and those biases add too.
+    """
     apart = column == "log_likelihood_error" and rows["method"].iloc[0] != EMULATED
     shared = 0 * rows["shared_error"] if apart else rows["shared_error"]
-    return float(np.sqrt((rows[column] ** 2 - shared**2).clip(lower=0).sum() + shared.sum() ** 2))
+    variance = (rows[column] ** 2 - shared**2).clip(lower=0).sum()
+    return float(np.sqrt(variance + (shared.sum() + variance / 2 * (rows["method"].iloc[0] == ONE_RUN)) ** 2))
 
 
 def gain_over(rows: pd.DataFrame, reference: str, level: str = HELD_OUT) -> Gain:

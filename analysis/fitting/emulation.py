@@ -1,6 +1,6 @@
 """A model whose settings are too dear to run one by one: its emulator, built from stored simulations."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -10,12 +10,22 @@ from thali.analysis.fitting.emulator import Emulator
 from thali.analysis.fitting.maximum import climb
 from thali.analysis.fitting.person import Person
 from thali.analysis.fitting.responses import Responses
-from thali.analysis.fitting.search import SEARCHED, Candidate, Point, Unfittable
+from thali.analysis.fitting.search import EMULATED, SEARCHED, Candidate, Point
 from thali.analysis.fitting.signals import signals_of, smooth_signals
 from thali.analysis.fitting.surface import Surface, emulated
 from thali.analysis.montecarlo import standard_error
 
 Outputs = Mapping[int, np.ndarray]  # by cell
+
+
+def emulations_of(candidates: Iterable[Candidate], outputs: Outputs, responses: Responses) -> dict[str, "Emulation"]:
+    """By name, for the emulated models that have enough finished points."""
+    found = {}
+    for candidate in (own for own in candidates if own.method == EMULATED):
+        planned = candidate.with_role(*SEARCHED)
+        if sum(point.cell in outputs for point in planned) >= min(len(planned), candidate.space.model_dimensions + 2):
+            found[candidate.name] = Emulation(candidate, outputs, responses)
+    return found
 
 
 class Emulation:
@@ -24,13 +34,7 @@ class Emulation:
     def __init__(self, candidate: Candidate, outputs: Outputs, responses: Responses) -> None:
         self.candidate, self._outputs, self._scale = candidate, outputs, responses.scale
         self._reading = (responses.questions, responses.scale.likelihood, candidate.background)
-        planned = candidate.with_role(*SEARCHED)
         self.points = self.finished(*SEARCHED)
-        if len(self.points) < min(len(planned), candidate.space.model_dimensions + 2):
-            raise Unfittable(
-                f"only {len(self.points)} of the {len(planned)} points of {candidate.name} are finished, "
-                "too few to fit. Repeat the command: it runs what is missing or has failed."
-            )
         signals = smooth_signals(np.column_stack([outputs[point.cell] for point in self.points]), *self._reading)
         emulator = Emulator.fit(self.places(self.points), signals, candidate.exact)
         self.emulator = replace(emulator, complete=candidate.exact and len(self.points) == candidate.distinct_points)

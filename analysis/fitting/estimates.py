@@ -74,7 +74,8 @@ def _variance_across_people(group: Fit) -> np.ndarray | float:
     """People differ, so their responses are not independent: a jackknife over people allows for it."""
     if (people := len(group.fold_means)) < 2:
         return 0.0
-    return (people - 1) * group.fold_means.var(0) * (t.ppf(QUANTILES[2], people - 1) / ndtri(QUANTILES[2])) ** 2
+    few = t.ppf(QUANTILES[2], people - 1) / ndtri(QUANTILES[2])
+    return np.minimum((people - 1) * group.fold_means.var(0) * few**2, 1)  # no interval is wider than the prior's
 
 
 def _rows(candidate: Candidate, fit: Fit, from_people: np.ndarray | float = 0.0) -> list[dict]:

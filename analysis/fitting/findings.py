@@ -131,14 +131,14 @@ def _about_simulation(candidates: Sequence[Candidate], own: Mapping[str, Tables]
                 f"For {candidate.name}, {few.sum():,} of {len(few):,} fits rest on fewer than {FEWEST_DRAWS} "
                 f"effective draws, so their intervals and scores are rough. {_more(candidate)}"
             )
-        elif candidate.method == EMULATED and not candidate.with_role("check", "repeat") and not candidate.exact:
+        elif candidate.method == EMULATED and not tables["models"]["n_fresh_points"].any() and not candidate.exact:
             yield f"The emulator of {candidate.name} has not been tested on fresh simulations. Repeat the command."
-        for verdict in (verdict for verdict in tables["optima"]["verdict"] if verdict in ADVICE):
+        for verdict in (verdict for verdict in tables["models"]["verdict"] if verdict in ADVICE):
             doubts[candidate.name] = verdict
     if doubts:
         advice = " ".join(dict.fromkeys(ADVICE[verdict] for verdict in doubts.values()))
         verdicts = _listed(f"“{verdict}” for {name}" for name, verdict in doubts.items())
-        yield f"At the group's optimum, the verdict on the chains is {verdicts}. {advice}"
+        yield f"Where the fit lies, the verdict on the chains is {verdicts}. {advice}"
 
 
 def _pressed(candidate: Candidate, estimates: pd.DataFrame) -> pd.DataFrame:

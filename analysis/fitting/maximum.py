@@ -65,7 +65,7 @@ def _try_neighbours(heights: Heights, space: Space, peak: Peak) -> Peak:
     return peak
 
 
-def climb(heights: Heights, start: np.ndarray) -> Peak:
+def climb(heights: Heights, start: np.ndarray, precision: float = 1e-9) -> Peak:
     """The highest point that was visited. A point and its neighbours are evaluated in one call, which is what costs."""
     visited = [Peak(start, float(heights(start[None])[0]))]
     if not (len(start) and np.isfinite(visited[0].height)):
@@ -79,6 +79,6 @@ def climb(heights: Heights, start: np.ndarray) -> Peak:
         visited.append(Peak(point.copy(), float(found[0])))
         return -found[0], np.where(np.isfinite(found[1:]), found[0] - found[1:], 0) / steps
 
-    options = {"ftol": 1e-9, "gtol": 1e-3, "maxfun": 40 + 12 * len(start), "maxls": 12}
+    options = {"ftol": precision, "gtol": 1e-3, "maxfun": 40 + 12 * len(start), "maxls": 12}
     minimize(downhill, start, jac=True, method="L-BFGS-B", bounds=[(0, 1)] * len(start), options=options)
     return highest(visited)

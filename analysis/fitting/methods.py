@@ -12,7 +12,7 @@ from thali.analysis.fitting.fitted import Fit
 from thali.analysis.fitting.importance import Effort, Explorer, spread_points
 from thali.analysis.fitting.surface import Surface, emulated
 
-CLIMBS = 3  # in each of two searches
+DRAWS_A_CLIMB, MOST_CLIMBS = 160, 12  # in each of two searches
 JACKKNIFE_DRAWS = 64
 
 
@@ -56,7 +56,7 @@ def with_maximum(
 
 def fit_person(surface: Surface, draws: int, rng: np.random.Generator, remember: Remember = compute) -> Fit:
     fit, explorer = posterior(surface, draws, rng, remember)
-    fit = with_maximum(fit, surface, explorer, CLIMBS, rng, remember)
+    fit = with_maximum(fit, surface, explorer, min(max(draws // DRAWS_A_CLIMB, 1), MOST_CLIMBS), rng, remember)
     return with_checks(fit, *surface.predictions(surface.space.unit(fit.z[:REPLICAS])), rng)
 
 

@@ -30,9 +30,8 @@ class Responder:
         given |= {key: values[key] for key in self.candidate.response}
         return {key.removeprefix("response."): value for key, value in given.items()}
 
-    def signals(self, outputs: np.ndarray, runs: bool = False) -> np.ndarray:
-        """`runs` says that the last axis holds runs at one setting."""
-        return signals_of(outputs, self.questions, self.scale.likelihood, self.candidate.background, runs=runs)
+    def signals(self, outputs: np.ndarray) -> np.ndarray:
+        return signals_of(outputs, self.questions, self.scale.likelihood, self.candidate.background)
 
     def predict(self, signals: np.ndarray, rule: Values, chosen: slice = ALL) -> np.ndarray:
         """For each response, as `likelihoods` describes."""

@@ -14,7 +14,7 @@ from thali.analysis.fitting.person import Person, everybody, people_of
 from thali.analysis.fitting.pooling import pool, pooled_scores
 from thali.analysis.fitting.references import score_references
 from thali.analysis.fitting.responses import Responses
-from thali.analysis.fitting.search import EXACT, Candidate, Search, Unfittable
+from thali.analysis.fitting.search import EXACT, FRESH, Candidate, Search, Unfittable
 from thali.analysis.fitting.tables import FIT_TABLES, gather
 
 Tables = dict[str, pd.DataFrame]
@@ -27,7 +27,7 @@ def fit_tables(
     emulations: Mapping[str, Emulation],
     verdicts: Mapping[int, str],
 ) -> Tables:
-    """Both mappings are by a model's name. `verdicts` says, by cell, whether the chains at an optimum converged."""
+    """Both mappings are by a model's name. `verdicts` says, by cell, whether the chains at a fresh point converged."""
     people = people_of(responses)
     parts = [
         _of_model(own, responses, people, fits[own.name], emulations.get(own.name), verdicts)
@@ -36,7 +36,7 @@ def fit_tables(
     ]
     if not parts:
         raise Unfittable(
-            "no participant has a finished fit. Repeat the command: it runs what is missing or has failed."
+            "the finished tasks are too few to fit. Repeat the command: it runs what is missing or has failed."
         )
     references = score_references(search, responses, people).assign(participant=responses.people)
     scores = pd.concat([part.pop("comparison").join(references) for part in parts], ignore_index=True)
@@ -61,9 +61,13 @@ def _of_model(
     population, names = pool(fits.people), responses.people
     counts = np.bincount(responses.counted.person, responses.counted.weight)
     group = fits.people[0] if len(people) == 1 else fits.group
-    whole = comparison.criteria(group.log_likelihood if group else np.nan, candidate.space.dimensions, counts.sum())
+    of_everybody = group.log_likelihood if group and not np.isnan(group.by_fold).any() else np.nan
+    fresh = emulation.finished(*FRESH) if emulation else []
+    whole = comparison.criteria(of_everybody, candidate.space.dimensions, counts.sum())
     described = {f"group_{name}": value for name, value in whole.items()} | {
         "emulation_error": emulation.emulator.error() if emulation else 0.0,
+        "n_fresh_points": len(fresh),
+        "verdict": next((verdicts[point.cell] for point in fresh if point.cell in verdicts), None),
         "undefined_share": np.mean([fit.impossible for fit in fits.people if fit]),
     }
     tables = {

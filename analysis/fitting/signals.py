@@ -52,19 +52,17 @@ def standardises(questions: Questions, likelihood: str) -> bool:
     return questions.form == "item" and likelihood == "yes_no"
 
 
-def signals_of(
-    outputs: np.ndarray, questions: Questions, likelihood: str, background: bool, runs: bool = False
-) -> np.ndarray:
-    """From outputs of shape (outputs, settings). If those are `runs` at one setting, they share standard units."""
+def signals_of(outputs: np.ndarray, questions: Questions, likelihood: str, background: bool) -> np.ndarray:
+    """From outputs of shape (outputs, settings)."""
     if background:
         outputs = outputs - np.reshape(questions.background, (-1, 1))
     if questions.along is not None:
         below, above = outputs[questions.places.T]
         return (below + questions.along[:, None] * (above - below))[:, None]
     if standardises(questions, likelihood):
-        signals, axis = _finite(outputs)[questions.places], None if runs else 0
-        spread = signals.std(axis).round(9)
-        return (signals - signals.mean(axis)) / np.where(spread, spread, 1)
+        signals = _finite(outputs)[questions.places]
+        spread = signals.std(0).round(9)
+        return (signals - signals.mean(0)) / np.where(spread, spread, 1)
     signals = outputs[questions.places]
     if questions.form == "options":  # two impossible options are alike
         return np.maximum(signals, -1e100)

@@ -114,7 +114,7 @@ class Learner:
         seeds = range(seed * SEEDS_APART, seed * SEEDS_APART + count)
         outputs = [self._evaluator.runs(condition, setting, seeds) for condition in responder.questions.starts]
         with np.errstate(all="ignore"):
-            return responder.signals(np.vstack(outputs), runs=True)
+            return responder.signals(np.vstack(outputs))
 
     def _whole_runs(
         self, condition: str, setting: Setting, count: int, trials: np.ndarray, rng: np.random.Generator

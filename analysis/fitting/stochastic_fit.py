@@ -10,12 +10,14 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from scipy.special import ndtr
 
 from thali.analysis.fitting.checks import REPLICAS, with_checks
 from thali.analysis.fitting.evaluator import Remember, compute
 from thali.analysis.fitting.fitted import Fit
-from thali.analysis.fitting.importance import Effort, Explorer, Sample
+from thali.analysis.fitting.importance import Effort, Explorer, Sample, effective
 from thali.analysis.fitting.maximum import Peak, climb
+from thali.analysis.fitting.space import Space
 from thali.analysis.fitting.stochastic import Learner, Runs
 from thali.analysis.montecarlo import jackknife_error, log_mean_exp, log_means_without_each
 
@@ -26,45 +28,51 @@ PILOTS = 8
 RACE = ((8, 1), (4, 1), (2, 2))  # the settings still in, and the fresh simulations that each gets
 FEWEST_MEASURES, MOST_MEASURES, WANTED_ERROR = 4, 16, 0.1
 LATTICE_SIDES = {0: 1, 1: 128, 2: 32, 3: 12, 4: 6}  # by the model's dimensions
-FEWEST_CELLS = 5  # effective ones, under which the lattice is too coarse for a posterior
+FEWEST_CELLS = 2.5  # effective ones along an axis
 RUNS_A_REPLICATED_SETTING = 4
 
 
 class Lattice:
     """Settings and seeds that everybody shares, so that runs on test items are simulated once for many people.
 
-    The cube is cut into cells, and one random point stands for each. That keeps the evidence free of bias, and blurs
-    a posterior by no more than a cell. With a side of 0, every setting is its own, on a fresh seed.
+    The prior is cut into equal cells, and one random point stands for each. That keeps the evidence free of bias, and
+    blurs a posterior by no more than a cell. With a side of 0, every setting is its own, on a fresh seed.
     """
 
-    def __init__(self, dimensions: int, side: int, seed: int) -> None:
-        self.dimensions, self.side, self._seed = dimensions, side, seed
+    def __init__(self, space: Space, side: int, seed: int) -> None:
+        self._space, self.side, self._seed = space, side, seed
 
-    def place(self, unit: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, int]:
-        """These settings (settings, dimensions), moved to their cell's point; and its seed."""
+    def cells(self, z: np.ndarray) -> np.ndarray:
+        return np.minimum(ndtr(z[:, : self._space.model_dimensions]) * self.side, self.side - 1).astype(int)
+
+    def place(self, z: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, int]:
+        """These settings (settings, dimensions), moved to their cell's point in the unit cube; and its seed."""
         if not self.side:
-            return unit, int(rng.integers(2**32))
-        cell = np.minimum(unit[0, : self.dimensions] * self.side, self.side - 1).astype(int)
-        spare = 0 if self.dimensions else int(rng.integers(LATTICE_SIDES[1]))
-        seed, unit = zlib.crc32(repr([self._seed, spare, *cell.tolist()]).encode()), unit.copy()
-        unit[:, : self.dimensions] = (cell + np.random.default_rng(seed).random(self.dimensions)) / self.side
-        return unit, seed
+            return self._space.unit(z), int(rng.integers(2**32))
+        cell, ranks = self.cells(z)[0], ndtr(z)
+        spare = 0 if len(cell) else int(rng.integers(LATTICE_SIDES[1]))
+        seed = zlib.crc32(repr([self._seed, spare, *cell.tolist()]).encode())
+        ranks[:, : len(cell)] = (cell + np.random.default_rng(seed).random(len(cell))) / self.side
+        return self._space.unit_at(ranks), seed
+
+    def blurs(self, sample: Sample) -> bool:
+        """Whether the posterior lies in too few cells along some axis."""
+        shares = (np.bincount(column, sample.weights[0]) for column in self.cells(sample.z).T)
+        return bool(self.side) and any(effective(own) < FEWEST_CELLS for own in shares)
 
 
 def fit_learner(learner: Learner, draws: int, seed: int, rng: np.random.Generator, remember: Remember = compute) -> Fit:
     """`seed` is the root seed, which all people have in common."""
-    dimensions = learner.space.model_dimensions
-    lattice = Lattice(dimensions, 0 if learner.on_trials else LATTICE_SIDES.get(dimensions, 0), seed)
-    fit, sample, cells = _posterior(learner, lattice, draws, rng, remember)
-    if lattice.side and dimensions and cells < FEWEST_CELLS:
-        lattice = Lattice(dimensions, 0, seed)
-        fit, sample, _ = _posterior(learner, lattice, draws, rng, remember)
-    starts = [lattice.place(unit[None], rng) for unit in _most_promising(learner, sample)]
+    space = learner.space
+    lattice = Lattice(space, 0 if learner.on_trials else LATTICE_SIDES.get(space.model_dimensions, 0), seed)
+    fit, sample = _posterior(learner, lattice, draws, rng, remember)
+    if lattice.blurs(sample):
+        lattice = Lattice(space, 0, seed)
+        fit, sample = _posterior(learner, lattice, draws, rng, remember)
+    starts = [lattice.place(z[None], rng) for z in _most_promising(learner, sample)]
     found = remember(starts[0][0], partial(_maximum, learner, [(unit[0], own) for unit, own in starts]))
     fit = replace(fit, best=found[2:], log_likelihood=found[0], log_likelihood_error=found[1])
-    placed = [
-        lattice.place(unit[None], rng) for unit in learner.space.unit(fit.z[: REPLICAS // RUNS_A_REPLICATED_SETTING])
-    ]
+    placed = [lattice.place(z[None], rng) for z in fit.z[: REPLICAS // RUNS_A_REPLICATED_SETTING]]
     responders, predicted, rules = zip(
         *(learner.predictions(unit[0], RUNS_A_REPLICATED_SETTING, own) for unit, own in placed), strict=True
     )
@@ -74,8 +82,7 @@ def fit_learner(learner: Learner, draws: int, seed: int, rng: np.random.Generato
 
 def _posterior(
     learner: Learner, lattice: Lattice, draws: int, rng: np.random.Generator, remember: Remember
-) -> tuple[Fit, Sample, float]:
-    """With the number of cells that count."""
+) -> tuple[Fit, Sample]:
     space, shared = learner.space, learner.space.model_dimensions
     repeats = RESPONSE_SETTINGS if space.dimensions > shared else 1
     effort = Effort(20 + 6 * shared, draws / 4, draws * (shared + 2) // 4, 14, 0.5, repeats, shared)
@@ -84,13 +91,13 @@ def _posterior(
     def estimate(z: np.ndarray, share: float) -> np.ndarray:
         found = []
         for cluster in np.split(z, len(z) // repeats):
-            unit, seed = lattice.place(space.unit(cluster), rng)
+            unit, seed = lattice.place(cluster, rng)
             seeds[cluster[0].tobytes()] = seed
             found.append(remember(cluster, partial(learner.log_likelihoods, unit, share, seed)))
         return np.vstack(found)
 
     explorer = Explorer(partial(estimate, share=EXPLORING_SHARE), space.dimensions, effort, rng)
-    centre, seed = lattice.place(space.unit(explorer.centre[None]), rng)
+    centre, seed = lattice.place(explorer.centre[None], rng)
     pilots = remember(centre, partial(_pilots, learner, centre, seed))
     variance = pilots.var(ddof=1) if np.isfinite(pilots).all() else np.inf
     share = float(np.clip(EXPLORING_SHARE * variance / USEFUL_VARIANCE, EXPLORING_SHARE, 1))
@@ -103,7 +110,7 @@ def _posterior(
     noise = min(variance * (1 if learner.crowd else EXPLORING_SHARE / share), 4)
     in_common = np.sqrt(noise * concentration) if lattice.side else 0.0
     fit = replace(fit, shared_error=in_common, simulation_variance=fit.z.var(0) / fit.effective_draws)
-    return fit, sample, 1 / concentration
+    return fit, sample
 
 
 def _pilots(learner: Learner, unit: np.ndarray, seed: int) -> np.ndarray:
@@ -117,7 +124,7 @@ def _fresh(seed: int, number: int) -> int:
 def _most_promising(learner: Learner, sample: Sample) -> np.ndarray:
     logs = sample.log_likelihoods[:, 0].reshape(-1, sample.repeats)
     clusters = np.argsort(-logs.max(1), kind="stable")[: RACE[0][0] if learner.space.model_dimensions else 1]
-    return learner.space.unit(sample.z[clusters * sample.repeats + logs[clusters].argmax(1)])
+    return sample.z[clusters * sample.repeats + logs[clusters].argmax(1)]
 
 
 def _maximum(learner: Learner, starts: list[tuple[np.ndarray, int]]) -> np.ndarray:
@@ -127,13 +134,13 @@ def _maximum(learner: Learner, starts: list[tuple[np.ndarray, int]]) -> np.ndarr
         field = field[:size]
         for peak, seed, runs in field:
             runs += [learner.runs(peak.unit, 1, _fresh(seed, used + n)) for n in range(1, simulations + 1)]
-        field = [(_best_response(learner, peak.unit, Runs.pooled(runs)), seed, runs) for peak, seed, runs in field]
+        field = [(best_response(learner, peak.unit, Runs.pooled(runs)), seed, runs) for peak, seed, runs in field]
         field, used = sorted(field, key=lambda entry: -entry[0].height), used + simulations
     (unit, _), seed, _ = field[0]
-    return np.array([*measure(learner, unit, lambda number: _fresh(seed, used + 1 + number), MOST_MEASURES), *unit])
+    return np.array([*_measure(learner, unit, lambda number: _fresh(seed, used + 1 + number), MOST_MEASURES), *unit])
 
 
-def _best_response(learner: Learner, unit: np.ndarray, runs: Runs) -> Peak:
+def best_response(learner: Learner, unit: np.ndarray, runs: Runs) -> Peak:
     own, response = np.split(unit, [learner.space.model_dimensions])
 
     def heights(responses: np.ndarray) -> np.ndarray:
@@ -143,8 +150,11 @@ def _best_response(learner: Learner, unit: np.ndarray, runs: Runs) -> Peak:
     return peak._replace(unit=np.concatenate([own, peak.unit]))
 
 
-def measure(learner: Learner, unit: np.ndarray, seed: Callable[[int], int], most: int) -> tuple[float, float]:
-    """The log likelihood at one setting, and its error by a jackknife over fresh simulations."""
+def _measure(learner: Learner, unit: np.ndarray, seed: Callable[[int], int], most: int) -> tuple[float, float]:
+    """The log likelihood at one setting, and its error by a jackknife over fresh simulations.
+
+    The log of an unbiased estimate is low by about half its variance, which would add up over people.
+    """
     found: list[np.ndarray] = []
     while True:
         found.append(learner.by_session(learner.runs(unit, 1, seed(len(found))), unit[None])[:, 0])
@@ -153,4 +163,4 @@ def measure(learner: Learner, unit: np.ndarray, seed: Callable[[int], int], most
             with np.errstate(invalid="ignore"):
                 error = float(jackknife_error(log_means_without_each(logs).sum(0)))
             if error <= WANTED_ERROR or len(found) >= most:
-                return float(log_mean_exp(logs).sum()), error
+                return float(log_mean_exp(logs).sum() + np.nan_to_num(error, posinf=0) ** 2 / 2), error

@@ -33,10 +33,10 @@ SCHEMAS = {
     "comparison": _schema("model participant", "n_held_out n_parameters", _SCORES, "method"),
     "models": _schema(
         "model",
-        "n_held_out n_parameters n_best n_participants",
+        "n_held_out n_parameters n_best n_participants n_fresh_points",
         f"{_SCORES} behind_best behind_best_low behind_best_high behind_best_error "
         "group_log_likelihood group_aic group_bic emulation_error person_error undefined_share",
-        "method withheld",
+        "method withheld verdict",
     ),
     "optima": _schema("model settings", "n_seeds", "log_likelihood mcse emulated_log_likelihood", "verdict"),
     "points": _schema("model role parameter", "cell", "value log_likelihood"),

@@ -13,8 +13,9 @@ fit:
   likelihood: yes_no
   points: 20
   rounds: 1
-  batch: 2
+  batch: 4
   repeats: 2
+  draws: 200
   models:
     ibp:
       model: ibp
@@ -27,6 +28,7 @@ fit:
       model: crp_mixture
       sampler: particle
       sampler.particles: 50
+      response.runs: average  # one run a person would be too slow for a short fit
       model.alpha: log(0.05, 20)
       model.beta: log(0.02, 5)
     exemplar:

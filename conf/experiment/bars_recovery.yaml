@@ -4,7 +4,7 @@ defaults:
   - override /model: tibp
 
 study: bars
-chains: 4
+chains: 12
 sampler:
   sweeps: 80
 predict:
@@ -16,6 +16,7 @@ fit:
   likelihood: rating
   scale: [0, 6]
   points: 32
+  rounds: 2
   parameters:
     model.alpha: log(0.5, 4)
     model.epsilon: log(0.005, 0.1)

@@ -1,14 +1,11 @@
 # The latent-cause model against Rescorla-Wagner, on 56 people's expectancy ratings.
 # thali fit experiment=extinction human.path=pilot_raw_data_long.csv
 study: extinction
-chains: 4
-
-keep:
-  feature_draws: 0
 
 fit:
   likelihood: rating
   scale: [0, 100]
+  draws: 400
   models:
     latent_cause:
       model: latent_cause

@@ -4,6 +4,7 @@ study: functions
 
 fit:
   likelihood: continuous
+  draws: 200
   models:
     gp_squared_exponential:
       model: gp

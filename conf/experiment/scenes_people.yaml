@@ -12,7 +12,8 @@ predict:
 fit:
   likelihood: choice
   points: 4
-  rounds: 0
+  rounds: 1
+  batch: 2
   repeats: 2
   models:
     tibp:

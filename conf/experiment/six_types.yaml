@@ -1,16 +1,9 @@
 # The rational model of categorization on each of 120 people's own trials, against an exemplar model.
 # thali fit experiment=six_types human.path=nosof94tld.rda
 study: six_types
-chains: 4
-
-keep:
-  feature_draws: 0
 
 fit:
   likelihood: choice
-  rounds: 1
-  batch: 2
-  repeats: 2
   models:
     crp_mixture:
       model: crp_mixture

@@ -1,5 +1,5 @@
 """`thali fit` and `thali recover`: which tasks to run, and the way from the store to their tables.
 
 Read `settings`, `bounds` and `candidates` for what is asked; `method` and `evaluator` for how a model is run; `tasks`
-and `journal` for one fit; `problem`, `simulator`, `design` and `rounds` for the plan; and `stored`, `fit` and `recover`.
+and `journal` for one fit; `problem`, `simulator`, `design` and `rounds` for the plan; then `stored`, `fit`, `recover`.
 """

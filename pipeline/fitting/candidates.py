@@ -166,6 +166,8 @@ def _bounds(choice: Choice, place: str, key: str, given: str | list) -> Bounds |
     if key in ("chains", "seed"):
         raise InputError(f"{place}: {key} is no parameter of a model, so it can't be fitted. Give it one value.")
     if isinstance(found := parse_parameter(place, given), list):
+        if _is_number(choice.settings.get(key)):
+            raise InputError(f"{place}: {key} is one number, not a list. Write linear(LOW, HIGH) or log(LOW, HIGH).")
         return found
     try:
         whole = type(choice.coerce(key, 2.0)) is int

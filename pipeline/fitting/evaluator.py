@@ -1,6 +1,7 @@
 """Running a model at whatever settings a fit asks for, in the process that makes the fit."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,7 +13,7 @@ from thali.analysis.fitting.questions import Form
 from thali.analysis.fitting.search import Candidate
 from thali.analysis.fitting.space import Values
 from thali.analysis.montecarlo import log_mean_exp
-from thali.model import BatchFunction, Inference, Learners, Model, Posterior
+from thali.model import Arrays, BatchFunction, Inference, Learners, Model, Posterior
 from thali.pipeline.fitting.vectors import by_key
 from thali.pipeline.model_source import describe_error
 from thali.pipeline.task import Job, Task, task_seed
@@ -65,11 +66,22 @@ class ModelEvaluator:
 
     def outputs(self, conditions: Sequence[str], values: Values) -> np.ndarray:
         table = np.column_stack(list(values.values())) if values else np.empty((1, 0))
+        distinct: dict[tuple, int] = {}  # settings often differ only in their response parameters
+        places = [distinct.setdefault(tuple(row), len(distinct)) for row in table.tolist()]
+        arguments = self._arguments(dict(zip(values, np.array(list(distinct)).T, strict=True)))
+
+        def outputs_in(condition: str) -> np.ndarray:
+            if batch := self._batch(condition):
+                with suppress(*UNDEFINED):  # one setting spoils its batch, so they are then tried singly
+                    return batch(arguments).T.reshape(self.sizes[condition], len(distinct))
+            return np.array([self._recalled(condition, list(values), row) for row in distinct]).T
+
         with np.errstate(all="ignore"):
-            return np.vstack([self._outputs(name, list(values), table) for name in conditions])
+            found = list(map(outputs_in, conditions))
+        return np.vstack(found) if len(distinct) == len(places) else np.vstack(found)[:, places]
 
     def runs(self, condition: str, setting: Setting, seeds: Sequence[int]) -> np.ndarray:
-        key = (self.candidate.identity, self.tasks[condition].key, *setting.values(), seeds[0])
+        key = (self.candidate.identity, self.tasks[condition].key, self.form, *setting.values(), seeds[0])
         known = _recent.get(key, np.empty((self.sizes[condition], 0))) if isinstance(seeds, range) else None
         have = 0 if known is None else known.shape[1]
         found = [self._run(condition, setting, seed) for seed in seeds[have:]]
@@ -82,9 +94,11 @@ class ModelEvaluator:
         job = self.tasks[condition].job
         try:
             model, inference = self._configured(job, setting)
-            return model.infer(job.train, inference).learners(count, rng)
+            sampler = model.infer(job.train, inference)
+            learners = sampler.learners(count, rng) if _is_its_own(sampler, "learners") else None
         except UNDEFINED:
             return None  # `runs` then meets the same error
+        return learners and _Guarded(learners, self, count, self.sizes[condition] // len(job.train))
 
     def most_runs(self, setting: Setting) -> int:
         """A filter with many particles varies little from run to run, and costs more."""
@@ -121,24 +135,19 @@ class ModelEvaluator:
             self.last_error = describe_error(error)
             return np.full(self.sizes[condition], np.nan)
 
-    def _outputs(self, condition: str, names: list[str], table: np.ndarray) -> np.ndarray:
-        if batch := self._batch(condition):
-            given = by_key(self.candidate, dict(zip(names, table.T, strict=True)))
-            arrays = {
-                target.removeprefix("model."): np.ascontiguousarray(
-                    np.column_stack(np.broadcast_arrays(*value)) if isinstance(value, list) else value
-                )
-                for key, value in given.items()
-                for target in self.targets[key]
-            }
-            return batch(arrays).T.reshape(self.sizes[condition], len(table))
-        found = []
-        for row in table.tolist():
-            key = (self.candidate.identity, self.tasks[condition].key, *row)
-            if key not in _recent:
-                _recent.keep(key, self._run(condition, dict(zip(names, row, strict=True)), 0))
-            found.append(_recent[key])
-        return np.array(found).T
+    def _recalled(self, condition: str, names: list[str], row: tuple[float, ...]) -> np.ndarray:
+        key = (self.candidate.identity, self.tasks[condition].key, self.form, *row)
+        if (outputs := _recent.get(key)) is None:
+            _recent.keep(key, outputs := self._run(condition, dict(zip(names, row, strict=True)), 0))
+        return outputs
+
+    def _arguments(self, values: Values) -> Arrays:
+        """As a batch function takes them."""
+        arguments = {}
+        for key, value in by_key(self.candidate, values).items():
+            rows = np.column_stack(np.broadcast_arrays(*value)) if isinstance(value, list) else value
+            arguments |= {target.removeprefix("model."): np.ascontiguousarray(rows) for target in self.targets[key]}
+        return arguments
 
     def _batch(self, condition: str) -> BatchFunction | None:
         if condition not in self._batches:
@@ -146,11 +155,9 @@ class ModelEvaluator:
         return self._batches[condition]
 
     def _new_batch(self, job: Job) -> BatchFunction | None:
-        """A class that only inherits a batch function may have changed what it computes, so it is not used."""
         model, hook = job.model(), "batch_forecasts" if self.form == "trial" else "batch_predictions"
         varied = [target.removeprefix("model.") for targets in self.targets.values() for target in targets]
-        its_own = hook in vars(type(model)) or not job.source.files
-        if not (varied and its_own and all(name in job.parameters for name in varied)):
+        if not (varied and _is_its_own(model, hook) and all(name in job.parameters for name in varied)):
             return None
         if self.form == "trial":
             return model.batch_forecasts(job.train, job.inference, varied)
@@ -172,6 +179,33 @@ class ModelEvaluator:
         if sections["sampler"]:
             inference = replace(inference, sampler=replace(inference.sampler, **sections["sampler"]))
         return job.source.load()(**sections["model"]), inference
+
+
+@dataclass
+class _Guarded(Learners):
+    """Runs whose forecasts are NaN once the model has raised an error."""
+
+    learners: Learners | None
+    evaluator: ModelEvaluator
+    count: int
+    levels: int
+
+    def present(self, trials: range) -> np.ndarray:
+        try:
+            if self.learners:
+                return self.learners.present(trials)
+        except UNDEFINED as error:
+            self.learners, self.evaluator.last_error = None, describe_error(error)
+        return np.full((self.count, len(trials), self.levels), np.nan)
+
+    def select(self, ancestors: np.ndarray) -> None:
+        if self.learners:
+            self.learners.select(ancestors)
+
+
+def _is_its_own(owner: object, shortcut: str) -> bool:
+    """A user's class that only inherits a shortcut may have changed what it stands for."""
+    return shortcut in vars(type(owner)) or type(owner).__module__.startswith("thali.")
 
 
 def misfit(name: str, form: Form) -> str:

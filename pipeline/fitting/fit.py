@@ -72,8 +72,10 @@ def _show(tables: Tables) -> None:
 
 
 def _verdicts(stored: StoredRun, search: Search) -> dict[int, str]:
-    """On the chains at each optimum."""
-    cells = [point.cell for candidate in search.candidates for point in candidate.with_role("repeat")[:1]]
+    """On the chains at each optimum, or where there is none at another fresh point."""
+    cells = [
+        point.cell for own in search.candidates for point in (own.with_role("repeat") or own.with_role("check"))[:1]
+    ]
     if not cells:
         return {}
     study = replace(stored.manifest.study, human=None, effects={})

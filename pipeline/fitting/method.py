@@ -36,6 +36,12 @@ def choose_method(
     cell = cell_at(experiment, candidate, middle(candidate))
     setup, tasks = experiment.setup(cell), simulator.first_tasks(cell, questions.starts)
     job, targets = next(iter(tasks.values())).job, _targets(experiment, candidate, cell)
+    ignored = {key for key in candidate.simulated if key.startswith("sampler.")} - {
+        f"sampler.{name}" for name in vars(job.inference.sampler)
+    }
+    if ignored:  # a closed form has no use for them
+        kept = {key: bounds for key, bounds in candidate.simulated.items() if key not in ignored}
+        return choose_method(simulator, settings, replace(candidate, simulated=kept), questions, scale)
     sampler = setup.model.infer(job.train, job.inference)
     if questions.form == "trial" and isinstance(sampler, MarkovChain):
         raise InputError(
@@ -45,10 +51,19 @@ def choose_method(
     sizes = {name: span.stop - span.start for name, span in questions.spans.items()}
     evaluator = ModelEvaluator(candidate, tasks, sizes, questions.form, targets or {}, settings.learners)
     averaged = setup.response.runs == "average" and not sampler.deterministic
-    method = EMULATED
-    if not (targets is None or averaged or candidate.name in settings.emulate or isinstance(sampler, MarkovChain)):
-        kind = _try(evaluator, sampler.deterministic)
-        method = EXACT if sampler.deterministic else EMULATED if kind == "chain" else ONE_RUN
+    method, direct = EMULATED, targets is not None and candidate.name not in settings.emulate
+    if sampler.deterministic and direct:
+        _try(evaluator, deterministic=True)
+        method = EXACT
+    elif not (sampler.deterministic or averaged or isinstance(sampler, MarkovChain)):
+        tried = evaluator if direct else replace(evaluator, candidate=replace(candidate, simulated={}))
+        method = EMULATED if _try(tried, deterministic=False) == "chain" else ONE_RUN
+    if method == ONE_RUN and not direct:
+        cause = "fit.emulate" if targets is not None else "a fitted key that is not the model's or the sampler's"
+        raise InputError(
+            f"{cause} needs an emulator, which would score {candidate.name} as the average of its runs and not as one "
+            "run a person. If that is what you want, add response.runs=average."
+        )
     model = [job.source.name, job.source.revision, dict(job.parameters), job.inference, job.new_features, targets]
     rule = [repr(candidate.parameters), dict(candidate.fixed), candidate.denominator, candidate.background, scale]
     identity = digest(fingerprint([*model, *rule, method, settings.learners if method == ONE_RUN else None]))

@@ -1,11 +1,11 @@
 """Running everybody's fits. An emulated model is first refined where their posteriors lie, and then tested there."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from thali.analysis.fitting.emulation import Emulation
+from thali.analysis.fitting.emulation import Emulation, emulations_of
 from thali.analysis.fitting.fitted import Fit
 from thali.analysis.fitting.person import Person, people_of
 from thali.analysis.fitting.refinement import next_points, verified_errors
@@ -44,8 +44,8 @@ class Rounds:
             self._refine(names, samples, people, batch)
             self._fit_and_test(names, samples, people, batch)
 
-    def _emulation(self, name: str) -> Emulation:
-        return Emulation(self.problem.candidate(name), self.outputs, self.problem.responses)
+    def _emulations(self, names: Iterable[str]) -> dict[str, Emulation]:
+        return emulations_of(map(self.problem.candidate, names), self.outputs, self.problem.responses)
 
     def _fit(
         self, emulations: Mapping[str, Emulation], samples: Mapping[str, Responses], scouting: bool
@@ -74,7 +74,7 @@ class Rounds:
     def _refine(self, names: list[str], samples: Mapping[str, Responses], people: Sequence[Person], batch: int) -> None:
         settings, errors = self.problem.settings, dict.fromkeys(names, np.zeros(len(people)))
         for number in range(1, settings.rounds + 1):
-            emulations = {name: self._emulation(name) for name in errors}
+            emulations = self._emulations(errors)
             if not (emulations := {name: own for name, own in emulations.items() if not own.emulator.complete}):
                 return
             say(f"Refining, round {number} of at most {settings.rounds}: finding each participant's posterior.")
@@ -90,7 +90,7 @@ class Rounds:
     def _fit_and_test(
         self, names: list[str], samples: Mapping[str, Responses], people: Sequence[Person], batch: int
     ) -> None:
-        problem, emulations = self.problem, {name: self._emulation(name) for name in names}
+        problem, emulations = self.problem, self._emulations(names)
         say("Fitting each participant through the emulator.")
         fits = self._fit(emulations, samples, scouting=False)
         groups = read_fits(problem.simulator.store, [problem.candidate(name).group for name in names])

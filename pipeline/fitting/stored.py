@@ -9,14 +9,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from thali.analysis.fitting.emulation import Emulation
+from thali.analysis.fitting.emulation import Emulation, emulations_of
 from thali.analysis.fitting.findings import Findings
 from thali.analysis.fitting.fitted import Fit, Fits
 from thali.analysis.fitting.person import Person, everybody, people_of
 from thali.analysis.fitting.questions import Questions, locate
 from thali.analysis.fitting.refinement import verified_errors
 from thali.analysis.fitting.responses import Responses, arrange
-from thali.analysis.fitting.search import EMULATED, FRESH, PEOPLE, Candidate, Unfittable
+from thali.analysis.fitting.search import FRESH, PEOPLE, Candidate, Unfittable
 from thali.analysis.fitting.signals import read_outputs, source_table
 from thali.analysis.fitting.tables import as_arrow
 from thali.pipeline import summary
@@ -79,31 +79,26 @@ class StoredFits:
         keys = (key for own in search.candidates for keys in ([own.group], *own.fits.values()) for key in keys)
         self._found = read_fits(store, list(keys))
         self.run, self.outputs = read_simulations(store, manifest, self.responses.questions)
-        emulated = (own for own in search.candidates if own.method == EMULATED)
-        self.emulations = {own.name: Emulation(own, self.outputs, self.responses) for own in emulated}
+        self.emulations = emulations_of(search.candidates, self.outputs, self.responses)
 
     def fits(self, candidate: Candidate, source: str, responses: Responses | None) -> Fits:
         """An emulated model may have simulations and no planned fits, which are then made here.
 
         That is so where its search was stopped, and in every folder of the releases in which fits were not tasks.
         """
-        count = len(self.responses.people)
-        if source in candidate.fits:
-            people = [self._found.get(key) for key in candidate.fits[source]]
-            return Fits(
-                _with_errors(people, candidate.errors.get(source, [0.0] * count)), self._found.get(candidate.group)
-            )
-        if responses is None or candidate.method != EMULATED:
-            return Fits([None] * count)
-        say(f"Fitting {candidate.name} to {counted(count, 'participant')}, from its stored simulations.")
-        emulation, persons = self.emulations[candidate.name], people_of(responses)
-        people = [self._fit_here("person", emulation, person) for person in persons]
-        errors = verified_errors(emulation, emulation.finished(*FRESH), persons, people)
-        grouped = source == PEOPLE and count > 1 and self.search.group
-        return Fits(
-            _with_errors(people, errors.tolist()),
-            self._fit_here("group", emulation, everybody(responses)) if grouped else None,
-        )
+        count, emulation = len(self.responses.people), self.emulations.get(candidate.name)
+        group = self._found.get(candidate.group)
+        people = [self._found.get(key) for key in candidate.fits.get(source, [""] * count)]
+        errors: Sequence[float] = candidate.errors.get(source, [0.0] * count)
+        if emulation and responses and source not in candidate.errors:
+            persons = people_of(responses)
+            if source not in candidate.fits:
+                say(f"Fitting {candidate.name} to {counted(count, 'participant')}, from its stored simulations.")
+                people = [self._fit_here("person", emulation, person) for person in persons]
+                if source == PEOPLE and count > 1 and self.search.group:
+                    group = self._fit_here("group", emulation, everybody(responses))
+            errors = verified_errors(emulation, emulation.finished(*FRESH), persons, people).tolist()
+        return Fits(_with_errors(people, errors), group)
 
     def _fit_here(self, kind: Kind, emulation: Emulation, person: Person) -> Fit | None:
         try:

@@ -11,11 +11,12 @@ from thali.analysis.fitting import methods
 from thali.analysis.fitting.emulator import Emulator
 from thali.analysis.fitting.evaluator import Evaluator, Remember, compute
 from thali.analysis.fitting.fitted import Fit
-from thali.analysis.fitting.group import fit_group, fit_group_of_learners
+from thali.analysis.fitting.group import fit_group
 from thali.analysis.fitting.person import Person
 from thali.analysis.fitting.search import ONE_RUN, Candidate, Search, Unfittable
 from thali.analysis.fitting.stochastic import Learner
 from thali.analysis.fitting.stochastic_fit import fit_learner
+from thali.analysis.fitting.stochastic_group import fit_group_of_learners
 from thali.analysis.fitting.surface import Surface, emulated, evaluated
 from thali.pipeline.execution.rows import size_of
 from thali.pipeline.execution.runner import Computation, Paused

@@ -7,8 +7,11 @@ import pandas as pd
 
 from tests.fitting.toys import forecast_ones
 from tests.pipeline.helpers import write_study
+from thali.analysis.fitting.fitted import Fit
+from thali.pipeline.config.request import Request
+from thali.pipeline.fitting import fit
 
-DELTA, LINE = "tests.fitting.toys.Delta", "tests.fitting.toys.Line"
+CUES, DELTA, LINE, SWITCHER = (f"tests.fitting.toys.{name}" for name in ("Cues", "Delta", "Line", "Switcher"))
 RATES = {"<b>slow</b>": 0.1, "007": 0.3, "fast": 0.7}
 
 
@@ -33,6 +36,24 @@ def learners(folder, trials=200):
     table = {"columns": {"outcome": "binary"}, "target": "outcome"}
     human = {"path": "people.csv", "trials": "ratings", "columns": {"block": "block"}}
     return _write(folder, {"kind": "table", "table": table, "human": human}, pd.concat(people))
+
+
+def sessions(folder, rows, kind="choices"):
+    """From `participant`, `response`, perhaps `session`, and binary columns of which the last is the target."""
+    columns = [name for name in rows if name not in ("participant", "session", "response")]
+    human = {"path": "people.csv", "trials": kind, "columns": {name: name for name in ["session"] if name in rows}}
+    table = {"columns": dict.fromkeys(columns, "binary"), "target": columns[-1]}
+    return _write(folder, {"kind": "table", "table": table, "human": human}, rows)
+
+
+def planned_fits(study, *arguments, kind="person"):
+    """Each participant's task, which holds their responses and the model as a fit runs it."""
+    prepared = fit.prepare(Request.from_arguments([f"study={study}", *arguments], verb="fit"))
+    return [task for task in prepared.fits if task.kind == kind]
+
+
+def finished(task):
+    return Fit.from_vectors({name: values for _, name, values, _ in task.run(None, np.inf)["draws"]})
 
 
 def drawers(folder):

@@ -2,6 +2,7 @@
 
 from contextlib import contextmanager
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -12,7 +13,7 @@ from tests.pipeline.helpers import stored_keys
 from thali.analysis.fitting.tables import FIT_TABLES
 from thali.pipeline.fitting import simulator
 
-SMALL = {"executor": "local", "fit.folds": 2, "fit.rounds": 1, "fit.batch": 2, "fit.repeats": 2}
+SMALL = {"executor": "local", "fit.folds": 2, "fit.rounds": 1, "fit.batch": 2, "fit.repeats": 2, "fit.draws": 100}
 EXPECTANCY = {"fit.scale": [0, 100]} | {
     f"fit.parameters.response.{name}": value for name, value in {"intercept": 0, "slope": 100, "lapse": 0.01}.items()
 }
@@ -47,9 +48,13 @@ def test_each_person_is_fitted_on_their_own_trials(tmp_path):
     )
     curve = results.table("learning_curves").query("model == 'prompt'")
     assert len(curve) == 10 and curve["predicted"].tolist() == pytest.approx(curve["observed"].tolist(), abs=4)
-    assert (results.table("optima")["mcse"] == 0).all()
-    report = results.report.read_text()
+    assert (results.table("optima")["mcse"] == 0).all() and (scores["method"] == "exact").all()
+    draws = results.table("draws").query("model == 'prompt' and parameter == 'model.rate'")["values"]
+    assert draws.map(np.median).tolist() == pytest.approx(rates["estimate"].tolist(), abs=0.002)
+    report = results.report.read_text("utf-8")
     assert "Predictive checks" in report and "<b>slow" not in report
+    assert report.index("ahead of late by") < report.index('class="cards"')
+    assert (thali.export(results.out) / "draws.csv").is_file()
 
 
 @pytest.mark.slow
@@ -66,7 +71,7 @@ def test_a_second_run_and_a_rebuilt_report_repeat_the_first_and_run_nothing(tmp_
     study = raters(tmp_path / "study")
     first = thali.fit(COINS, study=study, out="run")
     tables, keys = {name: first.table(name) for name in FIT_TABLES}, stored_keys(first.out)
-    assert len(opened) == 1 and len(keys) == first.tasks.done == (4 + 2 + 2) * 2 * 2
+    assert len(opened) == 1 and len(keys) == first.tasks.done == (4 + 2 + 2 + 2) * 2 * 2 + 3 + 3 + 1
     assert tables["optima"]["mcse"][0] > 0 and tables["points"]["role"].tolist() == ["design"] * 4 + ["refinement"] * 2
     for again in (lambda: thali.fit(COINS, study=study, out="run"), lambda: thali.report("run")):
         first.report.unlink()
@@ -88,7 +93,7 @@ def test_a_fit_that_was_stopped_goes_on_and_can_be_reported_meanwhile(tmp_path, 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(simulator.Simulator, "run", stop_before_the_repeats)
         thali.fit(COINS, study=study, out="run")
-    assert thali.report("run").table("optima").empty and "the search did not finish" in capsys.readouterr().err
+    assert thali.report("run").table("optima").empty and "has not been tested on fresh" in capsys.readouterr().err
     results = thali.fit(COINS, study=study, out="run")
     assert len(stored_keys(results.out)) == results.tasks.total and len(results.table("optima")) == 1
     assert results.table("estimates")["participant"].isna().all() and results.table("comparison")["n_held_out"][0] == 6
@@ -99,7 +104,7 @@ def test_points_whose_tasks_fail_are_left_out(tmp_path, capsys):
     faulty = {"model._target_": "tests.toys.Faulty", "model.above": 4.99, "fit.points": 6, "fit.rounds": 0}
     study = raters(tmp_path / "study", means=True)
     assert not thali.fit(COINS | faulty, study=study, out="run").complete
-    assert "tasks failed or did not run. Their points are left out" in capsys.readouterr().err
+    assert "tasks failed or did not run" in capsys.readouterr().err
     with pytest.raises(thali.InputError, match=r"too few to fit|tasks fail"):
         thali.fit(COINS | faulty | {"model.above": 0}, study=study, out="none")
 
@@ -107,7 +112,9 @@ def test_points_whose_tasks_fail_are_left_out(tmp_path, capsys):
 @pytest.mark.slow
 def test_drawn_curves_over_a_swept_grid(tmp_path):
     grid = {"model.tilt": [0, 1, 1.5, 2.5, 4]}
-    results = thali.fit(SMALL | {"model._target_": LINE}, study=drawers(tmp_path / "study"), grid=grid, out="run")
+    results = thali.fit(
+        SMALL | {"model._target_": LINE, "fit.emulate": "Line"}, study=drawers(tmp_path / "study"), grid=grid, out="run"
+    )
     tilt = results.table("group_estimates").set_index("parameter").loc["model.tilt"]
     assert tilt["low"] < 2 < tilt["high"] and tilt["high"] - tilt["low"] < 1.5
     assert results.table("comparison")["n_held_out"].tolist() == [6, 6, 6]
@@ -154,8 +161,9 @@ def test_recovery_names_what_the_design_cannot_determine(tmp_path):
     idle = {"fit.parameters": {"model.pause": "linear(0, 1e-9)", "response.intercept": 0, "response.slope": 9}}
     settings = COINS | idle | {"fit.likelihood": "rating", "fit.scale": [0, 6], "recover.repeats": 10}
     results = thali.recover(settings | {"recover.participants": 20}, study=study, out="run")
-    assert results.table("recovery_summary").set_index("parameter")["verdict"]["model.pause"] == "undetermined"
-    assert "determine <code>model.pause</code>" in results.report.read_text()
+    pause = results.table("recovery_summary").set_index("parameter").loc["model.pause"]
+    assert pause.verdict in ("undetermined", "unresolved") and pause.n_informed < 10 and pause.prior_only_coverage > 0.7
+    assert "determine <code>model.pause</code>" in results.report.read_text("utf-8")
 
 
 @pytest.mark.slow

@@ -8,10 +8,21 @@ import pytest
 from scipy.special import expit, softmax
 from scipy.stats import chisquare, kstest, norm
 
-from tests.fitting.worlds import CHOICE, CONTINUOUS, answered, arranged, asked, forecasts, items, responder, trials
-from thali.analysis.fitting.bounds import Bounds
+from tests.fitting.worlds import (
+    CHOICE,
+    CONTINUOUS,
+    Formula,
+    answered,
+    arranged,
+    asked,
+    forecasts,
+    items,
+    replicas,
+    surfaces,
+    trials,
+)
 from thali.analysis.fitting.search import Scale
-from thali.analysis.fitting.surface import Surface
+from thali.analysis.fitting.surface import Surface, evaluated
 
 NOTHING = np.empty((1, 0))
 LOGS = np.array([-18.0, -30.0, -24.0])
@@ -21,8 +32,9 @@ RATING, ORDINAL = Scale("rating", 0, 6, 1), Scale("ordinal", 0, 6, 1)
 
 
 def chances(responses, outputs, **parameters):
-    model = responder(responses, outputs, **parameters)
-    return np.exp(Surface(model, responses.rows).log_probabilities(NOTHING)[:, 0])
+    (surface,) = surfaces(responses, outputs, **parameters)
+    responder, _, rule = surface.predictions(NOTHING)
+    return np.exp(responder.log_probabilities(responder.signals(np.reshape(outputs, (-1, 1)) * 1.0), rule)[:, 0])
 
 
 def test_choices_among_unequally_many_options():
@@ -84,9 +96,11 @@ def test_means_add_their_standard_errors_to_the_misfit():
 )
 def test_other_denominators(denominator, strength):
     responses = asked(items(3), 1, CONTINUOUS, 2.0)
-    model = responder(responses, LOGS, lapse=0.0, **LINE)
-    model = replace(model, candidate=replace(model.candidate, denominator=denominator))
-    assert Surface(model, responses.rows).predict(NOTHING)[:, 0] == pytest.approx(0.5 + 8 * strength)
+    (plain,) = surfaces(responses, LOGS, lapse=0.0, **LINE)
+    model = replace(plain.candidate, denominator=denominator)
+    assert Surface(model, CONTINUOUS, plain.person, evaluated(Formula(LOGS))).predictions(NOTHING)[1][
+        :, 0
+    ] == pytest.approx(0.5 + 8 * strength)
 
 
 def test_the_luce_rule_sums_over_items_that_nobody_rated():
@@ -113,30 +127,13 @@ def test_a_point_between_test_items_is_interpolated():
 def test_simulated_responses_follow_the_likelihood(scale, levels, parameters):
     blank, draws = asked(items(3), 1, scale), 20_000
     expected = np.array([chances(answered(blank, [one] * 3), LOGS, lapse=0.2, **parameters) for one in range(levels)])
-    surface = Surface(responder(blank, LOGS, lapse=0.2, **parameters), blank.rows)
-    for item, given in enumerate(surface.simulate(np.empty((draws, 0)), np.random.default_rng(0))):
+    (surface,) = surfaces(blank, LOGS, lapse=0.2, **parameters)
+    for item, given in enumerate(replicas(surface, np.empty((draws, 0)), np.random.default_rng(0))):
         assert chisquare(np.bincount(given.astype(int), minlength=levels), draws * expected[:, item]).pvalue > 1e-3
 
 
 def test_simulated_continuous_responses_follow_the_likelihood():
     blank = asked(items(3), 1, CONTINUOUS)
-    surface = Surface(responder(blank, LOGS, lapse=0.2, **LINE), blank.rows)
-    given = surface.simulate(np.empty((20_000, 0)), np.random.default_rng(0))[0]
+    (surface,) = surfaces(blank, LOGS, lapse=0.2, **LINE)
+    given = replicas(surface, np.empty((20_000, 0)), np.random.default_rng(0))[0]
     assert kstest(given, lambda y: 0.8 * norm.cdf(y, CENTRES[0], 1.1) + 0.2 * (y + 10) / 20).pvalue > 1e-3
-
-
-def test_single_precision_is_good_enough_for_weights():
-    rng, lapse = np.random.default_rng(0), Bounds(0, 0.5)
-    odds, values = rng.normal(0, 3, 2000), rng.normal(0, 3, 2000)
-    choices = asked(trials(2000), 1, CHOICE, 1.0 * (rng.random(2000) < expit(odds)))
-    points = asked(items(2000, "function"), 1, CONTINUOUS, values + rng.normal(size=2000))
-    line = {"intercept": 0.0, "slope": 1.0, "noise": Bounds(0.1, 5, log=True)}
-    models = {
-        choices: responder(
-            choices, lambda x: forecasts(x * odds), Bounds(0, 2), gamma=Bounds(0.05, 20, True), lapse=lapse
-        ),
-        points: responder(points, lambda x: x * values, Bounds(0, 2), lapse=lapse, **line),
-    }
-    for responses, model in models.items():
-        surface, unit = Surface(model, responses.rows), rng.random((50, 3))
-        assert surface.rough_log_likelihood(unit) == pytest.approx(surface.log_likelihood(unit), rel=2e-5)

@@ -1,17 +1,23 @@
 """Responses and models made directly from arrays, with no store."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy.stats import binom
 
 from thali.analysis.fitting.bounds import Bounds
+from thali.analysis.fitting.emulation import Emulation
+from thali.analysis.fitting.fitted import Fits
+from thali.analysis.fitting.methods import fit_person
+from thali.analysis.fitting.person import everybody, people_of
 from thali.analysis.fitting.questions import locate
-from thali.analysis.fitting.responder import Responder
 from thali.analysis.fitting.responses import arrange
-from thali.analysis.fitting.search import Candidate, Point, Scale, Search
-from thali.analysis.fitting.surface import Surface
+from thali.analysis.fitting.results import fit_tables
+from thali.analysis.fitting.search import EMULATED, EXACT, Candidate, Point, Scale, Search, Unfittable
+from thali.analysis.fitting.surface import Surface, evaluated
 from thali.analysis.inputs import Column, Stimuli, StudyView
+from thali.pipeline.fitting.tasks import make_fit
 
 BINARY, REAL = Column("y", "binary", ("0", "1")), Column("y", "continuous")
 CHOICE, CONTINUOUS = Scale("choice"), Scale("continuous", -10, 10)
@@ -49,31 +55,74 @@ def answered(responses, given):
     return replace(responses, rows=responses.rows._replace(response=np.asarray(given, float)))
 
 
-def responder(responses, outputs, bounds=None, points=9, exact=True, **parameters):
-    """`outputs` is a vector, or a function of `model.x` within `bounds`. Keywords are response parameters."""
-    given = {f"response.{name}": value for name, value in parameters.items()}
-    values = [{"model.x": x} for x in bounds.values(np.linspace(0, 1, points))] if bounds else [{}]
-    candidate = Candidate(
-        "toy",
-        {"model.x": bounds} if bounds else {},
-        {key: value for key, value in given.items() if isinstance(value, Bounds)},
-        {key: value for key, value in given.items() if not isinstance(value, Bounds)},
-        exact=exact,
-        points=tuple(Point(cell, "design", own) for cell, own in enumerate(values)),
-    )
-    stored = {
-        cell: outputs(own["model.x"]) if bounds else np.asarray(outputs, float) for cell, own in enumerate(values)
-    }
-    return Responder.across(candidate, ("design",), stored, responses)
+def candidate(simulated=None, name="toy", method=EXACT, **rule):
+    """Keywords are response parameters."""
+    given = {f"response.{key}": value for key, value in rule.items()}
+    free = {key: value for key, value in given.items() if isinstance(value, Bounds)}
+    fixed = {key: value for key, value in given.items() if key not in free}
+    return Candidate(name, simulated or {}, free, fixed, method=method, exact=method == EXACT)
+
+
+@dataclass
+class Formula:
+    """A deterministic model of one condition. `function` takes a column of values for each parameter."""
+
+    function: object
+
+    def outputs(self, conditions, values):
+        if not callable(self.function):
+            return np.tile(np.asarray(self.function, float), len(conditions))[:, None]
+        return self.function(*(column[:, None] for column in values.values())).T
+
+
+def surfaces(responses, outputs, simulated=None, **rule):
+    """Each person's."""
+    model, signals = candidate(simulated, **rule), evaluated(Formula(outputs))
+    return [Surface(model, responses.scale, person, signals) for person in people_of(responses)]
+
+
+def fitted(responses, outputs, simulated=None, seed=0, draws=500, **rule):
+    """The first person's fit, and their surface."""
+    surface = surfaces(responses, outputs, simulated, **rule)[0]
+    return fit_person(surface, draws, np.random.default_rng(seed)), surface
+
+
+def tables_of(responses, *models, seed=0, draws=200, group=True, **search):
+    """Each model is a candidate and its outputs. Returns the search too."""
+    search = Search(tuple(own for own, _ in models), responses.scale, seed=seed, draws=draws, **search)
+
+    def fit(kind, model, outputs, person):
+        try:
+            return make_fit(kind, search, model, person, Formula(outputs), np.random.default_rng(seed))
+        except Unfittable:
+            return None
+
+    fits = {}
+    for model, outputs in models:
+        people = [fit("person", model, outputs, person) for person in people_of(responses)]
+        whole = fit("group", model, outputs, everybody(responses)) if group and len(people) > 1 else None
+        fits[model.name] = Fits(people, whole)
+    return fit_tables(search, responses, fits, {}, {}), search
+
+
+def emulation(responses, outputs, bounds, points, exact=False, **rule):
+    """Of `model.x`, from `outputs(x)` at each of the points, which are (role, x)."""
+    model = candidate({"model.x": bounds}, method=EMULATED, **rule)
+    planned = tuple(Point(cell, role, {"model.x": x}) for cell, (role, x) in enumerate(points))
+    stored = {point.cell: outputs(point.values["model.x"]) for point in planned}
+    return Emulation(replace(model, exact=exact, points=planned), stored, responses)
 
 
 def forecasts(log_odds):
-    return -np.logaddexp(0, np.concatenate([log_odds, -log_odds]))
+    return -np.logaddexp(0, np.concatenate([log_odds, -log_odds], -1))
 
 
-def simulated(model, blank, truths, rng):
-    """A row of `truths` for each person, in the unit cube."""
-    people = zip(blank.rows.by_person(), truths, strict=True)
-    return answered(
-        blank, np.concatenate([Surface(model, rows).simulate(unit[None], rng)[:, 0] for rows, unit in people])
-    )
+def replicas(surface, unit, rng):
+    responder, predicted, rule = surface.predictions(unit)
+    return responder.simulate(predicted, rule, rng)
+
+
+def plausible(covered, chance=0.95):
+    """Neither too few nor too many, at one in a thousand."""
+    low, high = binom.interval(0.999, len(covered), chance)
+    return low <= np.sum(covered) <= high

@@ -21,8 +21,16 @@ SETS = {
 EXPERIMENTS = [name for name in SHIPPED if name not in SETS]
 SHORT = {
     "run": [],
-    "fit": ["fit.points=6", "fit.rounds=0", "fit.repeats=2", "fit.folds=2"],
-    "recover": ["fit.points=8", "recover.participants=4"],
+    "fit": [
+        "fit.points=6",
+        "fit.rounds=0",
+        "fit.repeats=2",
+        "fit.folds=2",
+        "fit.batch=2",
+        "fit.draws=100",
+        "fit.learners=8",
+    ],
+    "recover": ["fit.points=8", "fit.rounds=0", "fit.draws=100", "recover.participants=4"],
     "sensitivity": ["sensitivity.samples=8", "sensitivity.trajectories=4"],
 }
 FEW_PEOPLE = {
@@ -67,7 +75,7 @@ def test_it_asks_for_its_file(name):
 def test_it_runs(name, tmp_path):
     chosen = [*arguments(name), *([FEW_PEOPLE[name]] if name in FEW_PEOPLE else [])]
     whole = prepared(*chosen)
-    verb, samplers = whole.experiment.request.verb, {task.job.inference.sampler for task in whole.plan.tasks}
+    verb, samplers = whole.experiment.request.verb, {task.job.inference.sampler for task in whole.tasks}
     short = [*SHORT[verb], "chains=2", "predict.draws=2", "executor=local"]
     if any(isinstance(task.job.inference.sampler, ChainSettings) and task.chain for task in whole.plan.tasks):
         short += ["sampler.sweeps=10", "sampler.burn_in=5"]

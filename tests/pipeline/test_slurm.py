@@ -1,54 +1,27 @@
 """`thali submit`: its scripts, and a real Slurm with two nodes on this machine."""
 
-import os
 import shlex
 import subprocess
 import sys
-import tempfile
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
 
 import pytest
 
 from tests.pipeline.helpers import (
     COINS,
     busy_workers,
-    living_processes,
     prepare,
     run_tasks,
-    started,
     stored,
     stored_keys,
     thali,
     wait_until,
     write_study,
 )
+from tests.pipeline.slurm import ask, logs_when_all_have_ended, real_slurm, slurm, submit
 from thali.pipeline.cli import main
 from thali.pipeline.submit import write_scripts
 
 AWKWARD = 'it\'s $(touch hacked) `é`; 100% "so"'
-real_slurm = pytest.mark.isolated("munged", "slurmctld", "slurmd", "sbatch")
-SLURM_CONF = """
-ClusterName=test
-SlurmctldHost=localhost(127.0.0.1)
-SlurmUser=root
-AuthInfo=socket={folder}/munge.socket
-StateSaveLocation={folder}/state
-SlurmdSpoolDir={folder}/spool-%n
-SlurmctldPidFile={folder}/slurmctld.pid
-SlurmdPidFile={folder}/slurmd-%n.pid
-ProctrackType=proctrack/linuxproc
-TaskPlugin=task/none
-MpiDefault=none
-SelectType=select/cons_tres
-SelectTypeParameters=CR_CPU
-SlurmdParameters=config_overrides
-SchedulerParameters=batch_sched_delay=0,sched_interval=1
-MailProg=/bin/true
-NodeName=n1 NodeHostname=localhost NodeAddr=10.99.0.1 Port=17001 CPUs=2
-NodeName=n2 NodeHostname=localhost NodeAddr=10.99.0.1 Port=17002 CPUs=2
-PartitionName=main Nodes=ALL Default=YES State=UP
-"""
 
 
 def test_a_script_hands_over_its_arguments_unchanged(toy, tmp_path, monkeypatch):
@@ -76,46 +49,6 @@ def test_a_dry_run_prints_the_scripts_and_writes_nothing(toy, out, capsys):
 def test_what_cannot_go_into_a_script_is_refused(toy, capsys, argument, said):
     assert main(["submit", "--dry-run", *toy, argument]) == 2
     assert said in capsys.readouterr().err
-
-
-@contextmanager
-def slurm():
-    # Inside the test's namespace. Slurm resolves no name where 127.0.0.1 is the only address, and Ray treats it apart.
-    subprocess.run(["ip", "address", "add", "10.99.0.1/32", "dev", "lo"], check=True)
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:  # a socket's path must be short
-        yield from run_daemons(Path(folder))
-
-
-def run_daemons(folder):
-    (folder / "slurm.conf").write_text(SLURM_CONF.format(folder=folder))
-    (folder / "munge.key").write_bytes(os.urandom(128))
-    (folder / "munge.key").chmod(0o600)
-    os.environ["SLURM_CONF"] = str(folder / "slurm.conf")
-    munge = [
-        f"--{name}={folder}/munge.{name.split('-')[0]}" for name in ("key-file", "socket", "pid-file", "seed-file")
-    ]
-    with ExitStack() as stack:
-        munged = stack.enter_context(started(["munged", "--foreground", "--force", *munge], stdout=None))
-        wait_until((folder / "munge.socket").exists, munged)
-        for daemon in (["slurmctld", "-D"], ["slurmd", "-D", "-N", "n1"], ["slurmd", "-D", "-N", "n2"]):
-            stack.enter_context(started(daemon, stdout=None))
-        wait_until(lambda: ask("sinfo", "--noheader", "--Node", "--format=%T") == ["idle", "idle"])
-        yield
-
-
-def ask(*command):
-    return subprocess.run(command, capture_output=True, text=True).stdout.split()
-
-
-def submit(*arguments, cwd):
-    done = thali("submit", *arguments, cwd=cwd)
-    assert done.returncode == 0, done.stderr
-
-
-def logs_when_all_have_ended(*folders):
-    wait_until(lambda: not ask("squeue", "--noheader"))
-    wait_until(lambda: not any("raylet" in command for _, command in living_processes().values()))
-    return "".join(path.read_text() for out in folders for path in sorted(out.glob("slurm/*.log")))
 
 
 @pytest.mark.slow

@@ -55,6 +55,10 @@ def test_a_folder_rebuilds_and_its_command_runs_again(released, name):
     before, keys = tables_in(out), sorted(stored_keys(out))
     rebuilt = thali.report(out)
     assert_no_column_is_lost(before, out)
+    if "estimates" in before:
+        assert (rebuilt.table("models")["method"] == "emulated").all() and "emulated" in rebuilt.report.read_text(
+            "utf-8"
+        )
     assert main([*COMMANDS[name], "executor=local"]) == 0
     assert_no_column_is_lost(before, out)
     if "predictions" in before:
