@@ -210,9 +210,8 @@ def _find_ridge(group: _Group, start: np.ndarray, rng: np.random.Generator, reme
         step = np.linalg.solve(bend + prior, heights.slopes.sum(0) - factor.T @ centre)
         step *= min(1, LONGEST_STEP / (np.linalg.norm(step) + 1e-300))
         centre = centre + factor @ step
-        line = np.linalg.lstsq(np.column_stack([np.ones(len(places)), places - centre])[finite], found[finite, :free])[
-            0
-        ]
+        terms = np.column_stack([np.ones(len(places)), places - centre])
+        line = np.linalg.lstsq(terms[finite], found[finite, :free])[0]
         response, tilt = line[0], line[1:].T
         if len(final) == FINAL_STAGES:
             break
@@ -220,7 +219,8 @@ def _find_ridge(group: _Group, start: np.ndarray, rng: np.random.Generator, reme
         values, vectors = np.linalg.eigh(bend / (2 + 2 * noise) + prior)
         spread = vectors / values.clip(MOST_GROWTH**-2, MOST_SHRINKING**2) @ vectors.T
         factor = np.linalg.cholesky(factor @ spread @ factor.T)
-        settled |= stage == MOST_STAGES or (stage >= FEWEST_STAGES and np.linalg.norm(step) < 1 and values.max() < 3)
+        still = bool(np.linalg.norm(step) < 1 and values.max() < 3)
+        settled |= stage == MOST_STAGES or (stage >= FEWEST_STAGES and still)
     response = on_ridge(np.concatenate([centre, response]), 1)[:free]
     slopes = (heights.slopes + heights.curvatures @ step)[1:] @ whitening
     return _Ridge(np.concatenate([centre, response]), tilt, whitening.T @ (bend + prior) @ whitening, slopes)

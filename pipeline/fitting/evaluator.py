@@ -143,7 +143,7 @@ class ModelEvaluator:
 
     def _arguments(self, values: Values) -> Arrays:
         """As a batch function takes them."""
-        arguments = {}
+        arguments: dict[str, np.ndarray] = {}
         for key, value in by_key(self.candidate, values).items():
             rows = np.column_stack(np.broadcast_arrays(*value)) if isinstance(value, list) else value
             arguments |= {target.removeprefix("model."): np.ascontiguousarray(rows) for target in self.targets[key]}

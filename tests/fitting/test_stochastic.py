@@ -138,13 +138,13 @@ def rated_after_learning(folder):
     pd.DataFrame({"participant": "p", "condition": "a", "item": "one", "response": [0.8, 0.7, 0.85, 0.75]}).to_csv(
         folder / "people.csv", index=False
     )
-    (folder / "train.csv").write_text("outcome\n0\n0\n1\n")
+    (folder / "train.csv").write_text("outcome\n0\n1\n1\n")
     (folder / "test.csv").write_text("name,outcome\none,1\n")
     spec = "kind: table\ntable: {columns: {outcome: binary}, target: outcome}\n"
     spec += "conditions: {a: {train: train.csv}}\ntest: test.csv\nhuman: people.csv\n"
     (folder / "study.yaml").write_text(spec)
     states, moves = np.full(2, 0.5), transitions(0.1)
-    for outcome in (0, 0, 1):
+    for outcome in (0, 1, 1):
         joint = moves * EMISSIONS[:, outcome]
         states = states @ (joint / joint.sum(1, keepdims=True))
     return str(folder / "study.yaml"), states, (moves @ EMISSIONS)[:, 1]
@@ -225,11 +225,11 @@ def test_intervals_are_calibrated_and_the_group_finds_the_shared_value(tmp_path)
     )
     logs = np.array(
         [
-            [switcher_log_likelihood(own, hazard) for hazard in HAZARDS[::10]]
+            [switcher_log_likelihood(own, hazard) for hazard in HAZARDS[2::5]]
             for _, own in rows.groupby("participant", sort=False)
         ]
     )
-    misses = (np.array([fit.log_evidence for fit in fits]) - logsumexp(logs, 1) + np.log(30)) / [
+    misses = (np.array([fit.log_evidence for fit in fits]) - logsumexp(logs, 1) + np.log(60)) / [
         fit.log_evidence_error for fit in fits
     ]
     assert 0.5 < misses.std() < 1.5 and abs(misses.mean()) < 0.6
