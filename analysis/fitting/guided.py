@@ -16,7 +16,8 @@ import numpy as np
 from thali.analysis.fitting.evaluator import Learners
 from thali.analysis.fitting.mixture import systematic
 
-BLOCK = 4  # trials between chances to resample
+BLOCK, LONGEST_BLOCK = 4, 16  # trials between chances to resample
+CALM = 0.1  # while a block's log weights have less variance than this, the next block is twice as long
 KEPT = 16
 Weigh = Callable[[np.ndarray, slice], np.ndarray]  # from the forecasts for some responses to each run's log weight
 
@@ -27,11 +28,11 @@ def follow(
     """Some runs' forecasts for the answered trials (responses, levels, runs), and their log weights."""
     log_weights, guided, log_estimate, kept = np.zeros(count), np.zeros(count), 0.0, min(count, KEPT)
     history: list[tuple[np.ndarray, np.ndarray | None]] = []
-    starts = np.arange(0, trials[-1] + 1, BLOCK)
-    ends = np.searchsorted(trials, starts + BLOCK).tolist()
-    for start, first, end in zip(starts.tolist(), [0, *ends], ends, strict=False):
-        forecasts = learners.present(range(start, min(start + BLOCK, trials[-1] + 1)))
-        forecasts = forecasts[:, trials[first:end] - start].transpose(1, 2, 0)
+    block, end, size = range(0), 0, BLOCK
+    while end < len(trials):
+        block = range(block.stop, min(block.stop + size, trials[-1] + 1))
+        first, end = end, int(trials.searchsorted(block.stop))
+        forecasts = learners.present(block)[:, trials[first:end] - block.start].transpose(1, 2, 0)
         increments = np.fmax(weigh(forecasts, slice(first, end)), -np.inf)
         log_weights, guided = log_weights + increments, guided + increments
         if (top := log_weights.max()) == -np.inf:
@@ -43,6 +44,7 @@ def follow(
             log_estimate += top + np.log(weights.mean())
             log_weights, guided = np.zeros(count), guided[ancestors]
         history.append((forecasts, ancestors))
+        size = min(2 * size, LONGEST_BLOCK) if np.isfinite(increments).all() and increments.var() < CALM else BLOCK
     runs = systematic(weights, kept, rng.random())
     found, paths = log_estimate + top + np.log(weights.mean() / kept) - guided[runs], []
     for forecasts, ancestors in reversed(history):

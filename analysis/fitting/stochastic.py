@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from thali.analysis.fitting import likelihoods
 from thali.analysis.fitting.evaluator import Evaluator, Setting
-from thali.analysis.fitting.guided import BLOCK, follow
+from thali.analysis.fitting.guided import LONGEST_BLOCK, follow
 from thali.analysis.fitting.person import Person
 from thali.analysis.fitting.responder import Responder
 from thali.analysis.fitting.search import Candidate, Scale
@@ -128,7 +128,7 @@ class Learner:
         if not (learners := self._evaluator.learners(condition, setting, count, rng)):
             return self._whole_runs(condition, setting, count, trials, rng)
         steps = range(trials[-1] + 1)
-        blocks = [learners.present(steps[at : at + 4 * BLOCK]) for at in steps[:: 4 * BLOCK]]
+        blocks = [learners.present(steps[at : at + LONGEST_BLOCK]) for at in steps[::LONGEST_BLOCK]]
         return np.hstack(blocks)[:, trials].transpose(1, 2, 0)
 
     def _logs(self, runs: Runs, unit: np.ndarray) -> np.ndarray:

@@ -25,6 +25,7 @@ RESPONSE_SETTINGS = 24  # for each setting of the model
 EXPLORING_SHARE = 0.25  # of the most runs
 USEFUL_VARIANCE = 0.5  # of a setting's log likelihood; below it, more settings help more than more runs
 PILOTS = 8
+POOR_SHARE = 0.25  # of the effective draws that were wanted
 RACE = ((8, 1), (4, 1), (2, 2))  # the settings still in, and the fresh simulations that each gets
 FEWEST_MEASURES, MOST_MEASURES, WANTED_ERROR = 4, 16, 0.1
 LATTICE_SIDES = {0: 1, 1: 128, 2: 32, 3: 12, 4: 6}  # by the model's dimensions
@@ -102,6 +103,9 @@ def _posterior(
     variance = pilots.var(ddof=1) if np.isfinite(pilots).all() else np.inf
     share = float(np.clip(EXPLORING_SHARE * variance / USEFUL_VARIANCE, EXPLORING_SHARE, 1))
     sample = explorer.measure(partial(estimate, share=share))
+    if share < 1 and sample.achieved < POOR_SHARE * effort.enough:  # rare runs matter, and the pilots met none
+        share = 1.0
+        sample = explorer.measure(partial(estimate, share=share))
     fit = Fit.of(sample, draws, explorer.impossible, rng)
     _, cell = np.unique([seeds[z.tobytes()] for z in sample.z[::repeats]], return_inverse=True)
     concentration = (

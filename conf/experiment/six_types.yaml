@@ -4,6 +4,7 @@ study: six_types
 
 fit:
   likelihood: choice
+  draws: 250
   models:
     crp_mixture:
       model: crp_mixture
