@@ -155,16 +155,24 @@ def best_response(learner: Learner, unit: np.ndarray, runs: Runs) -> Peak:
 
 
 def _measure(learner: Learner, unit: np.ndarray, seed: Callable[[int], int], most: int) -> tuple[float, float]:
-    """The log likelihood at one setting, and its error by a jackknife over fresh simulations.
-
-    The log of an unbiased estimate is low by about half its variance, which would add up over people.
-    """
+    """The log likelihood at one setting, and its error, from fresh simulations."""
     found: list[np.ndarray] = []
     while True:
         found.append(learner.by_session(learner.runs(unit, 1, seed(len(found))), unit[None])[:, 0])
         if len(found) >= FEWEST_MEASURES:
-            logs = np.transpose(found)
-            with np.errstate(invalid="ignore"):
-                error = float(jackknife_error(log_means_without_each(logs).sum(0)))
+            by_session, error = combine_measures(np.transpose(found), independent=False)
             if error <= WANTED_ERROR or len(found) >= most:
-                return float(log_mean_exp(logs).sum() + np.nan_to_num(error, posinf=0) ** 2 / 2), error
+                return float(by_session.sum()), error
+
+
+def combine_measures(logs: np.ndarray, independent: bool) -> tuple[np.ndarray, float]:
+    """Each session's log likelihood from estimates (sessions, simulations), and the error of their sum, by a jackknife.
+
+    The log of an unbiased estimate runs low, which adds up over sessions. The jackknife corrects that, but only about
+    half of it where rare runs matter, so the correction also counts as error.
+    """
+    plain, without = log_mean_exp(logs), log_means_without_each(logs)
+    with np.errstate(invalid="ignore"):
+        corrections = np.nan_to_num((logs.shape[1] - 1) * (plain - without.mean(1)), posinf=0)
+        spread = np.linalg.norm(jackknife_error(without if independent else without.sum(0)))
+    return plain + corrections, float(np.hypot(spread, corrections.sum()))

@@ -21,9 +21,8 @@ from thali.analysis.fitting.methods import effort_for
 from thali.analysis.fitting.person import Person
 from thali.analysis.fitting.search import Candidate, Scale, Unfittable
 from thali.analysis.fitting.stochastic import Learner, Runs
-from thali.analysis.fitting.stochastic_fit import best_response
+from thali.analysis.fitting.stochastic_fit import best_response, combine_measures
 from thali.analysis.fitting.surface import with_and_without
-from thali.analysis.montecarlo import jackknife_error, log_mean_exp, log_means_without_each
 
 PROBES, MEASURES, AT_ONCE = 8, 4, 8
 SEARCHING_SHARE, FINAL_SHARE = 0.125, 0.25  # of the most runs
@@ -92,9 +91,9 @@ class _Group:
         best = REACH * (2 * climb(heights, (start / REACH).clip(-1, 1) / 2 + 0.5, 1e-7).unit - 1)
         return np.concatenate([best, [-0.5 * best @ best], self.logs(runs, own, best[None])[:, 0]])
 
-    def across(self, top: np.ndarray, draws: int, rng: np.random.Generator, remember: Remember) -> Fit:
+    def across(self, top: np.ndarray, seed: int, draws: int, rng: np.random.Generator, remember: Remember) -> Fit:
         """The response parameters' fit at this setting of the model, with the people as its folds."""
-        own, runs = top[: self.space.model_dimensions], cache(partial(self.runs, top, 1, _seed(rng)))
+        own, runs = top[: self.space.model_dimensions], cache(partial(self.runs, top, 1, seed))
 
         def targets(z: np.ndarray) -> np.ndarray:
             logs = np.hstack([self.logs(runs(), own, z[at : at + AT_ONCE]) for at in range(0, len(z), AT_ONCE)])
@@ -107,8 +106,10 @@ class _Group:
         return Fit.of(explorer.measure(evaluate), draws, 0.0, rng)
 
     def polished(self, z: np.ndarray, seed: int) -> np.ndarray:
-        """In the unit cube, with the response parameters that are best without a prior."""
-        return best_response(self.learner, self.space.unit(z[None])[0], self.runs(z, 1, seed)).unit
+        """z in the unit cube, with the response parameters that are best without a prior; then each session's log."""
+        runs = self.runs(z, 1, seed)
+        unit = best_response(self.learner, self.space.unit(z[None])[0], runs).unit
+        return np.concatenate([unit, self.learner.by_session(runs, unit[None])[:, 0]])
 
     def measured(self, unit: np.ndarray, seed: int) -> np.ndarray:
         """By session."""
@@ -139,11 +140,11 @@ def fit_group_of_learners(
     group = _Group(candidate, scale, everybody.take(usable[everybody.rows.fold]), evaluator)
     ridge = _find_ridge(group, probes[probed[usable].sum(0).argmax()], rng, remember)
 
-    across = group.across(ridge.top, draws, rng, remember)
-    best = remember(ridge.top, partial(group.polished, ridge.top, _seed(rng)))
+    seed = _seed(rng)
+    across = group.across(ridge.top, seed, draws, rng, remember)
+    best, rough = np.split(remember(ridge.top, partial(group.polished, ridge.top, seed)), [space.dimensions])
     measures = np.column_stack([remember(best, partial(group.measured, best, _seed(rng))) for _ in range(MEASURES)])
-    without = log_means_without_each(measures)
-    error = float(np.linalg.norm(jackknife_error(without if group.learner.on_trials else without.sum(0))))
+    measured, error = combine_measures(measures, independent=group.learner.on_trials)
 
     dimensions, people = space.model_dimensions, usable.sum()
     covariance, others = np.linalg.inv(ridge.precision), max(people - 1, 1) / people
@@ -151,6 +152,7 @@ def fit_group_of_learners(
     shifts = slopes @ covariance / others  # of the model's parameters, owed to each person
     # What it costs a person that the others alone choose the setting, if each has the same curvature.
     scores = across.by_fold - 0.5 * (shifts * slopes).sum(1) + 0.5 * dimensions * np.log(others)
+    scores += group.by_person(measured - rough)  # `across` rests on one simulation, whose logs run low
     steps = rng.standard_normal((len(across.z), dimensions)) @ np.linalg.cholesky(covariance).T
 
     def along(steps: np.ndarray, responses: np.ndarray) -> np.ndarray:
@@ -165,7 +167,7 @@ def fit_group_of_learners(
         held_out_error=float(np.hypot(error, across.held_out_error)),
         fold_means=along(-shifts, across.fold_means),
         best=best,
-        log_likelihood=float(log_mean_exp(measures).sum() + error**2 / 2),
+        log_likelihood=float(measured.sum()),
         log_likelihood_error=error,
         simulation_variance=np.zeros(space.dimensions),
     )

@@ -5,6 +5,7 @@ study: six_types
 fit:
   likelihood: choice
   draws: 250
+  learners: 160
   models:
     crp_mixture:
       model: crp_mixture

@@ -1,9 +1,10 @@
-"""Runs that are resampled on a person's responses, against the forward algorithm."""
+"""Runs that are resampled on a person's responses, against the forward algorithm; and the logs of their estimates."""
 
 import numpy as np
 import pytest
 
 from thali.analysis.fitting.guided import BLOCK, LONGEST_BLOCK, follow
+from thali.analysis.fitting.stochastic_fit import combine_measures
 
 TRIALS, SWITCH = 90, 0.05
 # The chance of a response of 1 in each of two states. They agree for long stretches, in which blocks grow.
@@ -54,3 +55,11 @@ def test_blocks_of_changing_length_leave_no_bias(answered):
     assert {BLOCK, LONGEST_BLOCK} <= lengths
     assert error < 0.04
     assert np.mean(ratios) == pytest.approx(1, abs=3.5 * error)
+
+
+@pytest.mark.parametrize("spread", [0.3, 1, 3])
+def test_the_bias_of_a_sum_over_sessions_is_within_two_of_its_errors(spread):
+    """Each simulation estimates a likelihood of 1 without bias, so the sum of the logs is 0."""
+    logs = np.random.default_rng(0).normal(-(spread**2) / 2, spread, (200, 100, 4))
+    sums, errors = np.transpose([(own.sum(), error) for own, error in (combine_measures(x, True) for x in logs)])
+    assert 0.5 < np.sqrt(np.mean((sums / errors) ** 2)) < 2
