@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
+from threadpoolctl import threadpool_limits
 
 import thali
 from benchmarks.timing import heading, row
@@ -61,11 +62,12 @@ def one_person(seed: int, six_types: Path | None) -> None:
     for person, task in enumerate(tasks[number] for number in rng.choice(len(tasks), PEOPLE + 1, replace=False)):
         surface = Surface(task.candidate, task.search.scale, task.person, evaluated(task.model))
         for place, method in enumerate(methods.values()):
-            started = time.process_time()
-            heights[person, place] = method(
-                task, lambda unit, s=surface: -s.log_likelihood(unit.reshape(1, -1))[0], rng
-            )
-            seconds[person, place] = time.process_time() - started
+            with threadpool_limits(1):  # threads that spin while they wait would count against the optimisers
+                started = time.process_time()
+                heights[person, place] = method(
+                    task, lambda unit, s=surface: -s.log_likelihood(unit.reshape(1, -1))[0], rng
+                )
+                seconds[person, place] = time.process_time() - started
     seconds, missed = seconds[1:].mean(0), (heights.max(1, keepdims=True) - heights)[1:]  # the first pays for imports
     columns = ("Method", "CPU seconds a person", "Relative to PyBADS", "Mean nats missed", "Most nats missed")
     heading(f"The exemplar model's five parameters, for {PEOPLE} people of six_types", *columns)
