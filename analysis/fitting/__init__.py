@@ -7,7 +7,7 @@ No model is imported here. One arrives as an `Evaluator`, or as stored simulatio
    `stochastic` with `guided` for learners that are random.
 3. One person's fit: `mixture`, `importance` and `maximum`; `methods` joins them, and gives a `fitted.Fit`.
 4. Models that need MCMC: `emulator`, `emulation` and `refinement`.
-5. Across people: `group` and `stochastic_group`, `pooling`, `estimates`, `references`, `comparison`, `checks`,
-   `results` and `recovery`.
+5. Across people: `group`, and `stochastic_group` with `ridge`; `pooling`, `estimates`, `references`, `comparison`,
+   `checks`, `results` and `recovery`.
 6. What the reader is told: `conclusion` and `findings`.
 """

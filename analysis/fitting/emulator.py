@@ -27,7 +27,9 @@ class Emulator:
     complete: bool = False  # every possible setting is a point, and was computed exactly
 
     @classmethod
-    def fit(cls, points: np.ndarray, signals: np.ndarray, exact: bool = False) -> "Emulator":
+    def fit(
+        cls, points: np.ndarray, signals: np.ndarray, exact: bool = False, lengths: tuple[float, float] = LENGTHS
+    ) -> "Emulator":
         """`exact` says that the signals have no Monte Carlo error, so that the emulator must pass through them."""
         count, dimensions = points.shape
         used, scatter = np.ones(count, bool), _scatter(signals)
@@ -39,7 +41,7 @@ class Emulator:
             spread = (np.linalg.inv(system)[:-1, :-1] * scatter).sum()
             return (count - 1) * np.log(max(spread, 1e-300)) + np.linalg.slogdet(system)[1]
 
-        limits = np.log([NOISES[:1] * 2 if exact else NOISES, *[LENGTHS] * dimensions])
+        limits = np.log([NOISES[:1] * 2 if exact else NOISES, *[lengths] * dimensions])
         starts = (np.log([noise, *[length] * dimensions]) for noise, length in [(0.1, 1.0), (1e-4, 2.0), (1e-4, 0.3)])
         starts = (np.clip(start, *limits.T) for start in starts)
         found = (minimize(misfit, start, method="L-BFGS-B", bounds=limits, options={"eps": 1e-4}) for start in starts)

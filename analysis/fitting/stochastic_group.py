@@ -1,14 +1,12 @@
 """One setting of a stochastic learner for everybody, each of whom is still one run of it.
 
-The estimated likelihood is too noisy to sample from once it is summed over people, so the posterior of the model's
-own parameters is taken as normal in z. At each of their settings, one set of runs serves all response parameters, whose
-best values are found by climbing. The height of that *ridge* is regressed on a quadratic, over settings drawn ever
-closer around its top. The response parameters' posterior is sampled at the top, and moved along the ridge.
+The estimated likelihood is too noisy to sample from once it is summed over people, so the posterior of the model's own
+parameters is taken from a smooth `ridge`. At each of their settings, one set of runs serves all response parameters,
+whose best values are found by climbing. The response parameters' posterior is sampled at the top, and moved along it.
 """
 
 from dataclasses import replace
 from functools import cache, partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,43 +17,14 @@ from thali.analysis.fitting.importance import Explorer, spread_points
 from thali.analysis.fitting.maximum import climb
 from thali.analysis.fitting.methods import effort_for
 from thali.analysis.fitting.person import Person
-from thali.analysis.fitting.search import Candidate, Scale, Unfittable
+from thali.analysis.fitting.ridge import SEARCHING_SHARE, Ridge, trace_ridge
+from thali.analysis.fitting.search import Candidate, Scale
 from thali.analysis.fitting.stochastic import Learner, Runs
 from thali.analysis.fitting.stochastic_fit import best_response, combine_measures
 from thali.analysis.fitting.surface import with_and_without
 
 PROBES, MEASURES, AT_ONCE = 8, 4, 8
-SEARCHING_SHARE, FINAL_SHARE = 0.125, 0.25  # of the most runs
-FEWEST_STAGES, MOST_STAGES, FINAL_STAGES = 3, 9, 2
-POINTS_A_TERM = 2.5
-LONGEST_STEP, MOST_SHRINKING, MOST_GROWTH = 2.0, 2.5, 1.5  # in one stage, relative to the points' spread
 REACH = 4.0  # of a climb, in z
-
-
-class Quadratic(NamedTuple):
-    """Each of several functions, about a centre."""
-
-    slopes: np.ndarray  # (functions, dimensions)
-    curvatures: np.ndarray  # (functions, dimensions, dimensions)
-
-    @classmethod
-    def through(cls, steps: np.ndarray, heights: np.ndarray) -> "Quadratic":
-        """`steps` (points, dimensions) are from the centre, and `heights` are (points, functions)."""
-        finite, dimensions = np.isfinite(heights).all(1), steps.shape[1]
-        x, pairs = steps[finite], np.triu_indices(dimensions)
-        terms = np.column_stack([np.ones(len(x)), x, x[:, pairs[0]] * x[:, pairs[1]]])
-        if len(terms) < terms.shape[1]:
-            raise Unfittable("the likelihood of the whole group is 0 or undefined at too many settings")
-        coefficients = np.linalg.lstsq(terms, heights[finite])[0].T
-        curvatures = np.zeros((heights.shape[1], dimensions, dimensions))
-        curvatures[:, pairs[0], pairs[1]] = coefficients[:, 1 + dimensions :]
-        return cls(coefficients[:, 1 : 1 + dimensions], curvatures + curvatures.swapaxes(1, 2))
-
-    @property
-    def bend(self) -> np.ndarray:
-        """The negative curvature of their sum, without the directions in which it bends upward."""
-        values, vectors = np.linalg.eigh(-self.curvatures.sum(0))
-        return vectors * np.maximum(values, 0) @ vectors.T
 
 
 class _Group:
@@ -116,13 +85,6 @@ class _Group:
         return self.learner.by_session(self.learner.runs(unit, 1, seed), unit[None])[:, 0]
 
 
-class _Ridge(NamedTuple):
-    top: np.ndarray  # in all dimensions
-    tilt: np.ndarray  # (response dimensions, the model's): how the best response parameters move along it
-    precision: np.ndarray  # along it
-    slopes: np.ndarray  # (people, the model's dimensions)
-
-
 def fit_group_of_learners(
     candidate: Candidate,
     scale: Scale,
@@ -138,91 +100,66 @@ def fit_group_of_learners(
     probed = np.column_stack([remember(z, partial(group.at, z, _seed(rng))) for z in probes])
     usable = fittable(probed)
     group = _Group(candidate, scale, everybody.take(usable[everybody.rows.fold]), evaluator)
-    ridge = _find_ridge(group, probes[probed[usable].sum(0).argmax()], rng, remember)
 
+    def measure(z: np.ndarray, share: float) -> np.ndarray:
+        return remember(z, partial(group.on_ridge, z, share, _seed(rng)))
+
+    def settled(z: np.ndarray, share: float) -> np.ndarray:
+        """The runs are guided by the response parameters, so those are sought again after every great change."""
+        dimensions = space.model_dimensions
+        return np.concatenate([z[:dimensions], measure(z, share)[: len(z) - dimensions]])
+
+    top = probes[probed[usable].sum(0).argmax()]
+    for _ in range(3):
+        top = settled(top, SEARCHING_SHARE)
+    if space.model_dimensions:
+        ridge = trace_ridge(measure, top, space.model_dimensions, rng)
+        along = ridge.posterior(draws, rng)
+        top = settled(ridge.whole(along.z)[ridge(along.z).sum(1).argmax()], 1)
+    fit = _at_the_top(group, top, draws, rng, remember)
+    if space.model_dimensions:
+        fit = _moved_along(ridge, along, fit, top[: space.model_dimensions], rng)
+    return replace(fit, by_fold=for_all(fit.by_fold, usable))
+
+
+def _at_the_top(group: _Group, top: np.ndarray, draws: int, rng: np.random.Generator, remember: Remember) -> Fit:
+    """The fit if the model's own parameters were known. Its draws are of the response parameters alone."""
     seed = _seed(rng)
-    across = group.across(ridge.top, seed, draws, rng, remember)
-    best, rough = np.split(remember(ridge.top, partial(group.polished, ridge.top, seed)), [space.dimensions])
+    across = group.across(top, seed, draws, rng, remember)
+    best, rough = np.split(remember(top, partial(group.polished, top, seed)), [len(top)])
     measures = np.column_stack([remember(best, partial(group.measured, best, _seed(rng))) for _ in range(MEASURES)])
     measured, error = combine_measures(measures, independent=group.learner.on_trials)
-
-    dimensions, people = space.model_dimensions, usable.sum()
-    covariance, others = np.linalg.inv(ridge.precision), max(people - 1, 1) / people
-    slopes = ridge.slopes - ridge.slopes.mean(0)
-    shifts = slopes @ covariance / others  # of the model's parameters, owed to each person
-    # What it costs a person that the others alone choose the setting, if each has the same curvature.
-    scores = across.by_fold - 0.5 * (shifts * slopes).sum(1) + 0.5 * dimensions * np.log(others)
-    scores += group.by_person(measured - rough)  # `across` rests on one simulation, whose logs run low
-    steps = rng.standard_normal((len(across.z), dimensions)) @ np.linalg.cholesky(covariance).T
-
-    def along(steps: np.ndarray, responses: np.ndarray) -> np.ndarray:
-        return np.hstack([ridge.top[:dimensions] + steps, responses + steps @ ridge.tilt.T])
-
     return Fit(
-        z=along(steps, across.z),
+        z=across.z,
         effective_draws=np.nan,
         log_evidence=np.nan,
         log_evidence_error=np.nan,
-        by_fold=for_all(scores, usable),
+        by_fold=across.by_fold + group.by_person(measured - rough),  # `across` is of one simulation, whose logs run low
         held_out_error=float(np.hypot(error, across.held_out_error)),
-        fold_means=along(-shifts, across.fold_means),
+        fold_means=across.fold_means,
         best=best,
         log_likelihood=float(measured.sum()),
         log_likelihood_error=error,
-        simulation_variance=np.zeros(space.dimensions),
+        simulation_variance=across.simulation_variance,
+    )
+
+
+def _moved_along(ridge: Ridge, along: Fit, across: Fit, top: np.ndarray, rng: np.random.Generator) -> Fit:
+    def whole(own: np.ndarray, responses: np.ndarray) -> np.ndarray:
+        return np.hstack([own, responses + (own - top) @ ridge.tilt.T])
+
+    covariance, error = ridge.errors(along.z, rng)
+    follows = np.vstack([np.eye(len(top)), ridge.tilt])
+    return replace(
+        across,
+        z=whole(along.z, across.z),
+        by_fold=across.by_fold + along.by_fold - ridge(top[None])[0, 1:],
+        held_out_error=float(np.hypot(across.held_out_error, along.held_out_error)),
+        fold_means=whole(along.fold_means, across.fold_means),
+        shared_error=error,
+        simulation_variance=np.minimum((follows @ covariance @ follows.T).diagonal(), 1),
     )
 
 
 def _seed(rng: np.random.Generator) -> int:
     return int(rng.integers(2**31))
-
-
-def _points(dimensions: int) -> int:
-    return max(12, int(POINTS_A_TERM * (dimensions + 1) * (dimensions + 2) / 2))
-
-
-def _find_ridge(group: _Group, start: np.ndarray, rng: np.random.Generator, remember: Remember) -> _Ridge:
-    dimensions, free = group.space.model_dimensions, len(start) - group.space.model_dimensions
-
-    def on_ridge(z: np.ndarray, share: float) -> np.ndarray:
-        return remember(z, partial(group.on_ridge, z, share, _seed(rng)))
-
-    centre, response = np.split(start, [dimensions])
-    for _ in range(3 if free else 1):  # the runs are guided by the response parameters, so these must settle first
-        found = on_ridge(np.concatenate([centre, response]), SEARCHING_SHARE)
-        response = found[:free]
-    if not dimensions:
-        return _Ridge(response, np.empty((free, 0)), np.eye(0), np.empty((len(found) - free - 1, 0)))
-    factor, tilt, final = 0.8 * np.eye(dimensions), np.zeros((free, dimensions)), list[tuple[np.ndarray, np.ndarray]]()
-    settled = False
-    for stage in range(1, MOST_STAGES + FINAL_STAGES + 1):
-        share = FINAL_SHARE if settled else SEARCHING_SHARE
-        places = centre + rng.standard_normal((_points(dimensions), dimensions)) @ factor.T
-        places[:2] = centre  # twice, which shows the noise
-        found = np.array([on_ridge(np.concatenate([own, response + tilt @ (own - centre)]), share) for own in places])
-        with np.errstate(invalid="ignore"):
-            gaps = np.nan_to_num(found[0, free + 1 :] - found[1, free + 1 :], posinf=0, neginf=0)
-        noise = max(np.linalg.norm(gaps), abs(gaps.sum())) / np.sqrt(2)
-        if settled:
-            final.append((places, found))
-            places, found = map(np.vstack, zip(*final, strict=True))
-        whitening, finite = np.linalg.inv(factor), np.isfinite(found).all(1)
-        heights = Quadratic.through((places - centre) @ whitening.T, found[:, free:])
-        bend, prior = heights.bend, factor.T @ factor
-        step = np.linalg.solve(bend + prior, heights.slopes.sum(0) - factor.T @ centre)
-        step *= min(1, LONGEST_STEP / (np.linalg.norm(step) + 1e-300))
-        centre = centre + factor @ step
-        terms = np.column_stack([np.ones(len(places)), places - centre])
-        line = np.linalg.lstsq(terms[finite], found[finite, :free])[0]
-        response, tilt = line[0], line[1:].T
-        if len(final) == FINAL_STAGES:
-            break
-        # The points stay wider than the posterior, so that they see past the noise.
-        values, vectors = np.linalg.eigh(bend / (2 + 2 * noise) + prior)
-        spread = vectors / values.clip(MOST_GROWTH**-2, MOST_SHRINKING**2) @ vectors.T
-        factor = np.linalg.cholesky(factor @ spread @ factor.T)
-        still = bool(np.linalg.norm(step) < 1 and values.max() < 3)
-        settled |= stage == MOST_STAGES or (stage >= FEWEST_STAGES and still)
-    response = on_ridge(np.concatenate([centre, response]), 1)[:free]
-    slopes = (heights.slopes + heights.curvatures @ step)[1:] @ whitening
-    return _Ridge(np.concatenate([centre, response]), tilt, whitening.T @ (bend + prior) @ whitening, slopes)
