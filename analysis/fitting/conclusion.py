@@ -58,7 +58,7 @@ def _against_rivals(best: str, leads: dict[str, Gain]) -> str:
     unable = "Simulation error is too large to" if all(leads[name].left_open_by_simulation for name in close) else ""
     return (
         f"{unable or 'These data do not'} tell {best} from {' or '.join(close)}: "
-        f"on held-out responses it is ahead of {nearest} by {_nats(leads[nearest])}."
+        f"on held-out responses {best} is ahead of {nearest} by {_nats(leads[nearest])}."
     )
 
 
