@@ -51,6 +51,8 @@ class Results:
         from thali.analysis.export import to_arviz
 
         stored = _stored(self.out)
+        if not stored.manifest.cells.num_rows:
+            raise InputError(f"{self.out} is a fit that ran no chains: people's posteriors are in table('draws')")
         if cell not in range(stored.manifest.cells.num_rows):
             raise InputError(f"there is no cell {cell!r}: they are numbered 0 to {stored.manifest.cells.num_rows - 1}")
         try:
