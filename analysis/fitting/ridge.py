@@ -72,7 +72,7 @@ class Ridge:
         """The heights at these places. Beyond what was measured their sum can only fall, so no peak is a guess."""
         heights, edge = self._kriged(z), self._kriged(z.clip(self.places.min(0), self.places.max(0)))
         heights = np.where((heights.sum(1) < edge.sum(1))[:, None], heights, edge)
-        beyond = np.maximum(self._outwardness(z) - self._outwardness(self.places).max(), 0)
+        beyond = np.maximum(self._outwardness(z) - self._outermost, 0)
         heights[:, 0] -= 0.25 * self.temperature * beyond  # half as steeply as the places' own spread implies
         return heights
 
@@ -107,17 +107,21 @@ class Ridge:
         Ridges through half of the places stray from this one about as far as it does from the truth.
         """
         orders = (rng.permutation(len(self.places)) for _ in range(HALVINGS))
-        shifts, misshapes = [], []
+        totals, shifts, misshapes = self._total(z), [], []
         for kept in (half for order in orders for half in np.array_split(order, 2)):
             half = Ridge(self.places[kept], self.responses[kept], self.heights[kept], self.temperature)
             sample = half._sample(half._total, rng)
             shifts.append(sample.weights[0] @ sample.z - z.mean(0))
-            misshapes.append(np.var(half._total(z) - self._total(z)))
+            misshapes.append(np.var(half._total(z) - totals))
         return np.transpose(shifts) @ shifts / len(shifts), float(np.sqrt(np.mean(misshapes)))
 
     @cached_property
     def _drops(self) -> np.ndarray:
         return self.heights.sum(1).max() - self.heights.sum(1)
+
+    @cached_property
+    def _outermost(self) -> float:
+        return float(self._outwardness(self.places).max())
 
     @cached_property
     def _surface(self) -> Emulator:
