@@ -42,5 +42,5 @@ $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Thali needs Python 3.11 or later: try make PYTHON=python3.12")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --compile --constraint constraints.txt --editable '.[dev]'
-	$(BIN)/python -m compileall -q api analysis conf model pipeline
+	$(BIN)/python -m compileall -q api analysis conf core model pipeline
 	touch $@

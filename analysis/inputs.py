@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from thali.core.study import Subject
+
 if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
     import pyarrow as pa
-
-MATCH = 0.9  # the Dice overlap from which a feature counts as a pattern, unless an effect says otherwise
 
 
 @dataclass(frozen=True)
@@ -79,20 +79,6 @@ def target_levels(objects: Any) -> tuple[str, ...]:
         return objects.categories
     target = objects.columns[objects.targets[0]]
     return target.levels or (("0", "1") if target.type == "binary" else ())
-
-
-@dataclass(frozen=True, kw_only=True)
-class Subject:
-    """What a side of an effect measures, if not a test item or a quantity of the posterior."""
-
-    constant: float | None = None
-    trial: int | None = None
-    level: int | None = None
-    pattern: str | None = None
-    match: float = MATCH
-    ignore: str | None = None
-    truth: str | None = None
-    partition: str | None = None
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from thali.pipeline import commands, overview, summary
+from thali.pipeline.commands import dispatch as commands
+from thali.pipeline.commands import status as overview
+from thali.pipeline.commands import summarise as summary
+from thali.pipeline.commands.status import Estimate
 from thali.pipeline.config.request import Request
 from thali.pipeline.errors import InputError, suggestion
-from thali.pipeline.files import typed_path
-from thali.pipeline.manifest import load_manifest
-from thali.pipeline.overview import Estimate
+from thali.pipeline.paths import typed_path
 from thali.pipeline.store.contents import scan
 from thali.pipeline.store.folder import Store
-from thali.pipeline.stored_run import Counts, StoredRun
+from thali.pipeline.store.manifest import load_manifest
+from thali.pipeline.store.stored_run import Counts, StoredRun
 
 if TYPE_CHECKING:
     import xarray
@@ -48,7 +50,7 @@ class Results:
 
     def to_arviz(self, cell: int, condition: str) -> "xarray.DataTree":
         """One cell's draws in one condition, with dimensions `chain` and `draw`."""
-        from thali.analysis.export import to_arviz
+        from thali.analysis.summary.arviz import to_arviz
 
         stored = _stored(self.out)
         if not stored.manifest.cells.num_rows:

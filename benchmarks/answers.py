@@ -9,8 +9,8 @@ from benchmarks import dense
 from benchmarks.timing import heading, row, run
 from benchmarks.workloads import MODEL, SIZES, Planted, parts_or_wholes, planted, translated
 from thali.model import MCMC, Gibbs, Inference, MarkovChain, Model, Objects
-from thali.model.chain import unnest
 from thali.model.features import TransformedIBP
+from thali.model.inference.mcmc import unnest
 
 CHAINS, SWEEPS = 20, 200
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import thali
 from benchmarks.timing import heading, row
-from thali.analysis.verdicts import SOUND
+from thali.analysis.stats.verdicts import SOUND
 
 
 def _memory_of_tree(pid: int) -> float:

@@ -10,8 +10,8 @@ import numpy as np
 from benchmarks.timing import heading, row
 from benchmarks.workloads import MODEL
 from thali.model import MCMC, Gibbs, Inference, MarkovChain, Objects
-from thali.model.chain import unnest
 from thali.model.features import IBP
+from thali.model.inference.mcmc import unnest
 
 SECONDS, HELD_OUT, SHOWN = 45, 200, 120
 

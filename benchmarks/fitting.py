@@ -19,8 +19,8 @@ import thali
 from benchmarks.timing import heading, row
 from thali.analysis.fitting.fitted import Fit
 from thali.analysis.fitting.surface import Surface, evaluated
+from thali.pipeline.commands import fit
 from thali.pipeline.config.request import Request
-from thali.pipeline.fitting import fit
 from thali.pipeline.fitting.tasks import FitTask
 
 PEOPLE, STARTS = 12, 10

@@ -17,9 +17,9 @@ import numpy as np
 from thali.pipeline.config.request import Request
 from thali.pipeline.execution import backlog
 from thali.pipeline.execution.executor import open_executor
+from thali.pipeline.execution.progress import Progress
 from thali.pipeline.execution.scheduler import Scheduler
-from thali.pipeline.prepared import Prepared
-from thali.pipeline.progress import Progress
+from thali.pipeline.execution.session import Prepared
 from thali.pipeline.store.contents import scan
 
 TINY = ("model=ibp", "sampler=gibbs", "sampler.sweeps=2", "sampler.burn_in=0", "chains=4")

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from thali.model.validate import SettingError, require_between, require_choice, require_count
+from thali.core.validate import SettingError, require_between, require_choice, require_count
 
 
 @dataclass

@@ -1,12 +1,13 @@
 """The mathematics: arrays and a random generator in, arrays out. The names here are all that a new model needs."""
 
-from thali.model.annealing import Anneal
-from thali.model.chain import Kernel, MarkovChain
-from thali.model.closed_form import ClosedForm
-from thali.model.objects import Column, Domain, Objects, Relation
+from thali.core.objects import Column, Domain, Objects, Relation
+from thali.core.validate import SettingError
+from thali.model.inference.mcmc import Kernel, MarkovChain
+from thali.model.inference.smc import ParticleFilter, ParticleKernel
 from thali.model.protocol import (
     Arrays,
     BatchFunction,
+    ClosedForm,
     Features,
     Learners,
     Model,
@@ -15,9 +16,7 @@ from thali.model.protocol import (
     Prediction,
     Sampler,
 )
-from thali.model.settings import MCMC, Gibbs, Inference, LocalMAP, Particle
-from thali.model.smc import ParticleFilter, ParticleKernel
-from thali.model.validate import SettingError
+from thali.model.settings import MCMC, Anneal, Gibbs, Inference, LocalMAP, Particle
 
 __all__ = [
     "MCMC",

@@ -7,7 +7,7 @@ from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from thali.model.objects import Objects
+from thali.core.objects import Objects
 from thali.model.settings import Inference
 
 Arrays = dict[str, np.ndarray]
@@ -95,6 +95,28 @@ class Sampler(ABC):
     def learners(self, count: int, rng: np.random.Generator) -> Learners | None:
         """So many runs side by side, which lets a fit resample them on a person's responses. None if it can't."""
         return None
+
+
+class ClosedForm(Sampler):
+    """Inference that needs no sampling. Calls `solve` once.
+
+    Whatever the sampler's settings and `chains` are, the planner makes one task of it.
+    """
+
+    steps = 0
+    deterministic = True
+
+    def __init__(self, solve: Callable[[], Posterior]) -> None:
+        self.solve = solve
+
+    def init(self, rng: np.random.Generator) -> Arrays:
+        return {}
+
+    def advance(self, state: Arrays, n: int) -> Arrays:
+        return state
+
+    def collect(self, state: Arrays) -> Posterior:
+        return self.solve()
 
 
 class Model(ABC):

@@ -1,16 +1,53 @@
-"""What a user asks of inference: the fields of these classes are the keys of the `sampler` config group."""
+"""What a user asks of inference: the fields of these classes are the keys of the `sampler` and `anneal` groups."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from thali.model.annealing import Anneal
-from thali.model.validate import SettingError, require_choice, require_count, require_within
+from thali.core.validate import SettingError, require_choice, require_count, require_within
 
 RESAMPLING = ("systematic", "stratified", "residual", "multinomial")
 TIES = ("oldest", "newest", "random")
+SCHEDULES = ("none", "linear", "geometric", "logarithmic")
 MOST_ORDERS = 100_000
+
+
+@dataclass(frozen=True)
+class Anneal:
+    """A temperature schedule. The likelihood is raised to 1/T, and T falls to 1 within burn-in.
+
+    With s the share of the cooling that is done, T is:
+
+    linear: start + (1 − start) s;  geometric: start^(1 − s);  logarithmic: 1/T rises with log(1 + sweep).
+    """
+
+    schedule: str = "none"
+    start: float = 1.0
+
+    def __post_init__(self) -> None:
+        require_choice("anneal.schedule", self.schedule, SCHEDULES)
+        require_within("anneal.start", self.start, 1)
+
+    @property
+    def heats(self) -> bool:
+        return self.schedule != "none" and self.start > 1
+
+    def temperatures(self, first: int, stop: int, burn_in: int) -> np.ndarray:
+        """T for the sweeps first to stop − 1. Cooling takes four fifths of burn-in, so the chain settles at T = 1."""
+        temperatures = np.ones(stop - first)
+        cooling = burn_in - burn_in // 5
+        if not self.heats or first >= cooling:
+            return temperatures
+        sweeps = np.arange(first, min(stop, cooling))
+        if self.schedule == "linear":
+            hot = self.start + (1 - self.start) * sweeps / cooling
+        elif self.schedule == "geometric":
+            hot = self.start ** (1 - sweeps / cooling)
+        else:
+            hot = self.start / (1 + (self.start - 1) * np.log1p(sweeps) / np.log1p(cooling))
+        temperatures[: len(hot)] = hot
+        return temperatures
 
 
 @dataclass(frozen=True)

@@ -1,45 +1,12 @@
-"""Argument checks shared by models and samplers."""
+"""The argument checks, for the constructor of a user's model. They are defined in `thali.core.validate`."""
 
-import math
-from collections.abc import Collection, Sequence
-from numbers import Integral, Real
+from thali.core.validate import (
+    SettingError,
+    require_between,
+    require_choice,
+    require_count,
+    require_prior,
+    require_within,
+)
 
-
-class SettingError(ValueError):
-    """A setting that cannot be used. The message starts with its config key."""
-
-
-def _is_number(value: object) -> bool:
-    if isinstance(value, float):  # planning checks very many, and the test against Real is slow
-        return math.isfinite(value)
-    return isinstance(value, Real) and not isinstance(value, bool)
-
-
-def require_between(key: str, value: float, low: float, high: float = math.inf) -> None:
-    """Both ends are excluded."""
-    if not (_is_number(value) and low < value < high):
-        span = f"above {low:g}" if high == math.inf else f"above {low:g} and below {high:g}"
-        raise SettingError(f"{key} must be a number {span}, not {value!r}")
-
-
-def require_within(key: str, value: float, low: float, high: float = math.inf) -> None:
-    """Both ends are included."""
-    if not (_is_number(value) and low <= value <= high):
-        span = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
-        raise SettingError(f"{key} must be a number {span}, not {value!r}")
-
-
-def require_count(key: str, value: int, least: int) -> None:
-    if not isinstance(value, Integral) or isinstance(value, bool) or value < least:
-        raise SettingError(f"{key} must be a whole number of at least {least}, not {value!r}")
-
-
-def require_choice(key: str, value: object, choices: Collection[str]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise SettingError(f"{key} must be one of {', '.join(choices)}, not {value!r}")
-
-
-def require_prior(key: str, value: Sequence[float] | None, form: str) -> None:
-    pair = isinstance(value, Sequence) and len(value) == 2 and all(_is_number(v) and v > 0 for v in value)
-    if value is not None and not pair:
-        raise SettingError(f"{key} must be null or two positive numbers, {form}, not {value!r}")
+__all__ = ["SettingError", "require_between", "require_choice", "require_count", "require_prior", "require_within"]

@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+from thali.pipeline.commands.registry import JOBS
 from thali.pipeline.errors import InputError
 from thali.pipeline.execution.signals import Stopped, on_stop_signal, raise_stopped
-from thali.pipeline.files import typed_path
-from thali.pipeline.jobs import JOBS
+from thali.pipeline.paths import typed_path
 from thali.pipeline.terminal import counted, note
 
 if TYPE_CHECKING:
+    from thali.pipeline.commands.sets import Outcome
     from thali.pipeline.config.request import Request
-    from thali.pipeline.several import Outcome
 
 SWEEP_COMMANDS = {
     **{name: job.purpose for name, job in JOBS.items()},
@@ -79,7 +79,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _sweep_command(options: argparse.Namespace, settings: list[str]) -> int:
-    from thali.pipeline import several
+    from thali.pipeline.commands import sets as several
     from thali.pipeline.config.request import Request
 
     request = Request.from_arguments(
@@ -91,7 +91,8 @@ def _sweep_command(options: argparse.Namespace, settings: list[str]) -> int:
 
 
 def _attempt(options: argparse.Namespace, request: "Request") -> "Outcome":
-    from thali.pipeline import commands, submit
+    from thali.pipeline.commands import dispatch as commands
+    from thali.pipeline.commands import submit
 
     if options.command == "plan":
         return int(commands.plan(request).core_seconds is None), None
@@ -106,7 +107,7 @@ def _attempt(options: argparse.Namespace, request: "Request") -> "Outcome":
 
 
 def _data_command(words: list[str]) -> int:
-    from thali.pipeline import data
+    from thali.pipeline.commands import data
 
     keys = dict(word.split("=", 1) for word in words if "=" in word)
     match [word for word in words if "=" not in word]:
@@ -122,7 +123,8 @@ def _data_command(words: list[str]) -> int:
 def _folder_command(options: argparse.Namespace, settings: list[str]) -> int:
     if len(settings) != 1 or not settings[0].startswith("out=") or settings[0] == "out=":
         raise InputError(f"write: thali {options.command} out=FOLDER. The folder holds all other settings.")
-    from thali.pipeline import commands, overview
+    from thali.pipeline.commands import dispatch as commands
+    from thali.pipeline.commands import status as overview
     from thali.pipeline.store.folder import Store
 
     out = typed_path(settings[0].removeprefix("out="))

@@ -11,7 +11,7 @@ from scipy.stats import t
 from thali.analysis.fitting.estimates import LARGE_ERROR
 from thali.analysis.fitting.fitted import Fit, Fits
 from thali.analysis.fitting.search import EMULATED, EXACT, ONE_RUN, Candidate
-from thali.analysis.montecarlo import standard_error
+from thali.analysis.stats.montecarlo import standard_error
 
 HELD_OUT = "held_out_log_likelihood"
 LEVELS = (HELD_OUT, f"pooled_{HELD_OUT}", f"group_{HELD_OUT}")

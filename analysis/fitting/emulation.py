@@ -13,7 +13,7 @@ from thali.analysis.fitting.responses import Responses
 from thali.analysis.fitting.search import EMULATED, SEARCHED, Candidate, Point
 from thali.analysis.fitting.signals import signals_of, smooth_signals
 from thali.analysis.fitting.surface import Surface, emulated
-from thali.analysis.montecarlo import standard_error
+from thali.analysis.stats.montecarlo import standard_error
 
 Outputs = Mapping[int, np.ndarray]  # by cell
 

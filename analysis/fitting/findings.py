@@ -9,12 +9,12 @@ from typing import NamedTuple
 import pandas as pd
 from scipy.stats import binom
 
-from thali.analysis.findings import ADVICE
 from thali.analysis.fitting.conclusion import conclude
 from thali.analysis.fitting.estimates import FEWEST_DRAWS, LARGE_ERROR
 from thali.analysis.fitting.recovery import ONLY_PRIOR
 from thali.analysis.fitting.responses import Responses
 from thali.analysis.fitting.search import EMULATED, EXACT, ONE_RUN, Candidate, Search
+from thali.analysis.summary.findings import ADVICE
 
 FEWEST_SIMULATED = 20
 FEWEST_POOLED_DRAWS = 15

@@ -16,7 +16,7 @@ from scipy.optimize import approx_fprime, minimize
 
 from thali.analysis.fitting.fitted import Fit
 from thali.analysis.fitting.importance import normalised
-from thali.analysis.montecarlo import log_mean_exp
+from thali.analysis.stats.montecarlo import log_mean_exp
 
 FEWEST_PEOPLE = 3
 USUAL_SPREAD, LOG_SPREAD_SD = 0.7, 0.7

@@ -11,10 +11,10 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from thali.analysis.answers import asks_for_answer
 from thali.analysis.fitting.search import Unfittable
 from thali.analysis.inputs import Stimuli, StudyView
 from thali.analysis.response import pixel_background
+from thali.analysis.summary.answers import asks_for_answer
 
 ABSENT = -1  # in place of an option that a stimulus lacks
 Form = Literal["trial", "options", "label", "item", "value"]

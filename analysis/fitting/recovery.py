@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from thali.analysis import agreement
 from thali.analysis.fitting.comparison import HELD_OUT, person_scores
 from thali.analysis.fitting.emulation import Outputs
 from thali.analysis.fitting.estimates import LARGE_ERROR, WIDEST, people_table
@@ -22,7 +21,8 @@ from thali.analysis.fitting.stochastic import Learner
 from thali.analysis.fitting.surface import Surface, evaluated
 from thali.analysis.fitting.tables import RECOVERY_TABLES, gather
 from thali.analysis.inputs import StudyView
-from thali.analysis.montecarlo import standard_error
+from thali.analysis.stats import correlation
+from thali.analysis.stats.montecarlo import standard_error
 
 WELL, POORLY = 0.7, 0.4  # rank correlations
 ONLY_PRIOR = 0.85  # of the prior: a 95% interval that holds more is little but the prior's own
@@ -113,7 +113,7 @@ def _summary(candidate: Candidate, found: pd.DataFrame) -> pd.DataFrame:
     for key, bounds in candidate.parameters.items():
         own = found[found["parameter"] == key]
         true, estimate, low, high = (bounds.unit(own[name]) for name in ("true", "estimate", "low", "high"))
-        rho, covered = float(agreement.spearman(estimate, true)), own["true"].between(own["low"], own["high"])
+        rho, covered = float(correlation.spearman(estimate, true)), own["true"].between(own["low"], own["high"])
         pooled = own["true"].between(own["pooled_low"], own["pooled_high"]).mean() if "pooled_low" in own else np.nan
         informed = own["prior_share"] < ONLY_PRIOR
         rows.append(
@@ -126,7 +126,7 @@ def _summary(candidate: Candidate, found: pd.DataFrame) -> pd.DataFrame:
                 "bias": (estimate - true).mean(),
                 "bias_se": float(standard_error(estimate - true)),
                 "rmse": np.sqrt(((estimate - true) ** 2).mean()),
-                "pearson_r": float(agreement.pearson(estimate, true)),
+                "pearson_r": float(correlation.pearson(estimate, true)),
                 "spearman_rho": rho,
                 "coverage": covered.mean(),
                 "informed_coverage": covered[informed].mean(),

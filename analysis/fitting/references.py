@@ -23,7 +23,7 @@ from thali.analysis.fitting.responses import Responses, Rows
 from thali.analysis.fitting.search import Candidate, Scale, Search, Unfittable
 from thali.analysis.fitting.space import Values
 from thali.analysis.fitting.surface import Surface
-from thali.analysis.montecarlo import log_mean_exp
+from thali.analysis.stats.montecarlo import log_mean_exp
 
 BASELINES = ("baseline_usual", "baseline_last", "baseline_recent")
 LEAST_SHARED = 0.5  # of the responses must be to stimuli that someone else also saw

@@ -6,8 +6,8 @@ import numpy as np
 
 from thali.analysis.fitting.questions import Questions
 from thali.analysis.inputs import Batch
-from thali.analysis.layout import Block, Layout, numbers
-from thali.analysis.montecarlo import log_mean_exp
+from thali.analysis.stats.montecarlo import log_mean_exp
+from thali.analysis.summary.layout import Block, Layout, numbers
 
 TABLES = {"trial": "forecasts", "value": "expectations"}
 LEAST_LOG_CHANCE = -15.0  # of a level; certainty can't be interpolated

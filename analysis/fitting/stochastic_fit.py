@@ -19,7 +19,7 @@ from thali.analysis.fitting.importance import Effort, Explorer, Sample, effectiv
 from thali.analysis.fitting.maximum import Peak, climb
 from thali.analysis.fitting.space import Space
 from thali.analysis.fitting.stochastic import Learner, Runs
-from thali.analysis.montecarlo import jackknife_error, log_mean_exp, log_means_without_each
+from thali.analysis.stats.montecarlo import jackknife_error, log_mean_exp, log_means_without_each
 
 RESPONSE_SETTINGS = 24  # for each setting of the model
 EXPLORING_SHARE = 0.25  # of the most runs

@@ -8,7 +8,7 @@ import pandas as pd
 from thali.analysis.inputs import Batch, Run
 from thali.analysis.report.text import settings_of
 from thali.analysis.schemas import SCHEMAS
-from thali.analysis.verdicts import SOUND
+from thali.analysis.stats.verdicts import SOUND
 
 MOST_CONDITIONS = 6
 MOST_MODELS = 4

@@ -13,7 +13,7 @@ from thali.analysis.report.canvas import HEAT, embed, finite, panels
 from thali.analysis.report.focus import shown_conditions
 from thali.analysis.report.pictures import Picture
 from thali.analysis.report.text import as_typed, fixed, label, setting
-from thali.analysis.verdicts import SOUND
+from thali.analysis.stats.verdicts import SOUND
 
 MOST_COLUMNS, MOST_ROWS = 12, 32
 MOST_LEVELS = 60

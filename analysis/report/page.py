@@ -5,8 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from thali.analysis.findings import list_warnings, rank_cells
-from thali.analysis.human import item_responses, summarise_people
 from thali.analysis.inputs import Run
 from thali.analysis.report import learned, responses, sampling, structure, text
 from thali.analysis.report.canvas import chart_style
@@ -15,7 +13,9 @@ from thali.analysis.report.effects import against_swept_key
 from thali.analysis.report.focus import Focus, choose_filter, choose_focus, choose_other_models, shown_conditions
 from thali.analysis.report.grid import heat_maps
 from thali.analysis.report.sections import Card, Section, render_page
-from thali.analysis.verdicts import HIGHEST_R_HAT, LOWEST_ESS, SOUND, VERDICTS
+from thali.analysis.stats.verdicts import HIGHEST_R_HAT, LOWEST_ESS, SOUND, VERDICTS
+from thali.analysis.summary.findings import list_warnings, rank_cells
+from thali.analysis.summary.human import item_responses, summarise_people
 
 MOST_BEST = 5
 MOST_VALUES = 12

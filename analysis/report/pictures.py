@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from thali.analysis.matching import SHIFT_AXES, cross_correlation
+from thali.analysis.stats.matching import SHIFT_AXES, cross_correlation
 
 PAPER, INK, NEGATIVE = np.array([255, 255, 255]), np.array([24, 34, 48]), np.array([213, 94, 0])
 MOST_PIXELS_A_SIDE = 160

@@ -8,12 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from thali.analysis.human import ITEM, People
 from thali.analysis.inputs import Run
 from thali.analysis.report.canvas import COLOURS, DARK, GREY, MARKERS, add_legend, embed, finite, panels
 from thali.analysis.report.focus import MOST_CONDITIONS, Focus, shown_conditions
 from thali.analysis.report.pictures import Picture
 from thali.analysis.report.text import fixed, label
+from thali.analysis.summary.human import ITEM, People
 
 MOST_ITEMS = 30
 MOST_POINTS = 500

@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from thali.analysis.inputs import Run
-from thali.analysis.layout import chain_draws
 from thali.analysis.report.canvas import COLOURS, add_legend, embed, finite, panels
 from thali.analysis.report.focus import Focus, shown_conditions
 from thali.analysis.report.pictures import Picture
 from thali.analysis.report.text import label
+from thali.analysis.summary.layout import chain_draws
 
 MOST_TRACES = 12
 MOST_POINTS = 500

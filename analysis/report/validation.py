@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from thali.analysis.inputs import Run
-from thali.analysis.leave_one_out import scores
 from thali.analysis.report.canvas import COLOURS, DARK, GREY, MARKERS, add_legend, chart_style, embed, finite, panels
 from thali.analysis.report.focus import MOST_CONDITIONS
 from thali.analysis.report.pictures import Picture
 from thali.analysis.report.sections import Section
 from thali.analysis.report.text import label, settings_of
+from thali.analysis.summary.leave_one_out import scores
 
 MOST_CELLS = 12
 MOST_POINTS = 500

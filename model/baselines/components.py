@@ -12,8 +12,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from thali.model.closed_form import ClosedForm
-from thali.model.flat import (
+from thali.core.objects import Objects
+from thali.core.validate import SettingError, require_between, require_count
+from thali.model.encoding import (
     LABEL_BITS,
     flatten,
     image_shape,
@@ -23,10 +24,8 @@ from thali.model.flat import (
     require_complete,
     require_new,
 )
-from thali.model.objects import Objects
-from thali.model.protocol import Arrays, Features, Model, Posterior, Prediction, Sampler
+from thali.model.protocol import Arrays, ClosedForm, Features, Model, Posterior, Prediction, Sampler
 from thali.model.settings import Inference
-from thali.model.validate import SettingError, require_between, require_count
 
 MOST_ITERATIONS = 1000
 

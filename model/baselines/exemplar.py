@@ -10,13 +10,12 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from thali.core.objects import Column, Objects
+from thali.core.validate import SettingError, require_between, require_within
 from thali.model.baselines.similarity import Similarity, fit_similarity
-from thali.model.closed_form import ClosedForm
-from thali.model.flat import flatten, require_alike
-from thali.model.objects import Column, Objects
-from thali.model.protocol import Arrays, BatchFunction, Model, Posterior, Prediction, Sampler
+from thali.model.encoding import flatten, require_alike
+from thali.model.protocol import Arrays, BatchFunction, ClosedForm, Model, Posterior, Prediction, Sampler
 from thali.model.settings import Inference
-from thali.model.validate import SettingError, require_between, require_within
 
 EXACT_COPY = 700.0  # a specificity at which a mismatch has probability 1e-304
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from thali.model.baselines.similarity import Similarity
-from thali.model.compiled import entry, kernel
+from thali.model.jit.decorators import entry, kernel
 
 MOST_COMPARISONS = 2**24  # of cells
 AT_ONCE = 2**21  # pairs of rows × settings

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from thali.model.chain import MarkovChain
-from thali.model.features.design import Design
-from thali.model.features.pixels import Pixels
+from thali.core.validate import SettingError
+from thali.model.features.shared.design import Design
+from thali.model.features.shared.pixels import Pixels
+from thali.model.inference.mcmc import MarkovChain
 from thali.model.protocol import Arrays, Prediction, Sampler
 from thali.model.settings import ChainSettings, Inference, Particle
-from thali.model.validate import SettingError
 
 # Transformations × pixels. The packed engine holds a bit for each and for each feature, the general one four bytes.
 MOST_PACKED, MOST_GENERAL = 128**4, 64**4
@@ -46,7 +46,7 @@ def make_sampler(design: Design, pixels: Pixels, inference: Inference) -> Sample
     parts = _beyond_packed(design, pixels)
     _require_room(design, pixels, MOST_GENERAL if parts else MOST_PACKED)
     if not parts:
-        from thali.model.features.packed import packed_sampler
+        from thali.model.features.packed.labelled import packed_sampler
 
         return packed_sampler(design.spec, pixels, inference)
     if not isinstance(inference.sampler, ChainSettings):
@@ -61,7 +61,7 @@ def predict_pixels(
 ) -> Prediction:
     """Either engine can predict from the other's draws. Where features stay still, the packed one takes any item."""
     if design.packed and (design.transformations.translations == "none" or not _beyond_packed(design, items)):
-        from thali.model.features.packed import packed_predict
+        from thali.model.features.packed.labelled import packed_predict
 
         return packed_predict(design.spec, draws, items, new_features, rng)
     from thali.model.features.general.predict import predict
@@ -73,7 +73,7 @@ def compile_engine(design: Design, inference: Inference) -> None:
     """The packed engine helps the general one's search, where it has the transformations."""
     searches = getattr(inference.sampler, "init", None) == "search"
     if design.packed or (searches and design.transformations.is_group):
-        from thali.model.features.warm_up import warm_up
+        from thali.model.features.packed.warm_up import warm_up
 
         warm_up(inference if design.packed else replace(inference, draws=0))
     if not design.packed:

@@ -6,17 +6,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from thali.model.features.design import Design
-from thali.model.features.engines import compile_engine, make_sampler, predict_pixels
-from thali.model.features.ownership import Ownership
-from thali.model.features.pixels import Pixels, as_pixels, log_cells, read_pixels
-from thali.model.features.simulate import chances_on, simulate, unpack_world
-from thali.model.features.spec import PARAMETERS, Spec
-from thali.model.features.transformations import EDGES, TRANSLATIONS, Amounts, Transformations, read_amounts
-from thali.model.flat import LABEL_BITS, predict_answers, require_alike
-from thali.model.protocol import Arrays, Model, Objects, Prediction, Sampler
-from thali.model.settings import Inference
-from thali.model.validate import (
+from thali.core.objects import Objects
+from thali.core.validate import (
     SettingError,
     require_between,
     require_choice,
@@ -24,6 +15,16 @@ from thali.model.validate import (
     require_prior,
     require_within,
 )
+from thali.model.encoding import LABEL_BITS, predict_answers, require_alike
+from thali.model.features.engines import compile_engine, make_sampler, predict_pixels
+from thali.model.features.shared.design import Design
+from thali.model.features.shared.ibp_prior import Ownership
+from thali.model.features.shared.pixels import Pixels, as_pixels, log_cells, read_pixels
+from thali.model.features.shared.simulate import chances_on, simulate, unpack_world
+from thali.model.features.shared.spec import PARAMETERS, Spec
+from thali.model.features.shared.transformations import EDGES, TRANSLATIONS, Amounts, Transformations, read_amounts
+from thali.model.protocol import Arrays, Model, Prediction, Sampler
+from thali.model.settings import Inference
 
 
 @dataclass(frozen=True)

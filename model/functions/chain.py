@@ -7,11 +7,11 @@ import numpy as np
 
 from thali.model.functions.experts import Experts
 from thali.model.functions.sweep import sweep_experts
-from thali.model.mixtures.chain import Concentration, gamma_or_fixed, given_partition
-from thali.model.mixtures.crp import simulate_partition
-from thali.model.partition_chain import PartitionChain
+from thali.model.partitions.chain import PartitionChain, given_partition
+from thali.model.partitions.concentration import Concentration, gamma_or_fixed
+from thali.model.partitions.crp import simulate_partition
+from thali.model.partitions.reseating import Moves
 from thali.model.protocol import Arrays, Partitions
-from thali.model.reseating import Moves
 from thali.model.settings import Gibbs
 
 

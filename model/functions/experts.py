@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thali.model.compiled import inlined, kernel
-from thali.model.mixtures.conjugate import Columns, clear, log_cluster, log_row, tally_row
-from thali.model.stream import log_add
+from thali.model.jit.decorators import inlined, kernel
+from thali.model.jit.random import log_add
+from thali.model.partitions.conjugate import Columns, clear, log_cluster, log_row, tally_row
 
 HALF_LOG_TWO_PI = 0.5 * math.log(2 * math.pi)
 

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from thali.model.closed_form import ClosedForm
+from thali.core.objects import Objects
 from thali.model.functions.points import Points, Units, as_objects, points_of
 from thali.model.functions.regression import KernelModel
 from thali.model.functions.regression_batch import VARIABLE, posterior_means
-from thali.model.objects import Objects
-from thali.model.protocol import Arrays, BatchFunction, Posterior, Prediction, Sampler
+from thali.model.protocol import Arrays, BatchFunction, ClosedForm, Posterior, Prediction, Sampler
 from thali.model.settings import Inference
 
 MOST_COVARIANCES = 5000**2

@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from thali.model.chain import MarkovChain
+from thali.core.objects import Column, Objects
+from thali.core.validate import SettingError, require_between, require_prior, require_within
 from thali.model.functions.points import Points, Units, as_objects, points_of
 from thali.model.functions.regression import KernelModel
-from thali.model.mixtures.models import ALPHA_RANGE, GAMMA
-from thali.model.mixtures.table import ColumnPriors
-from thali.model.objects import Column, Objects
+from thali.model.inference.mcmc import MarkovChain
+from thali.model.partitions.table import ColumnPriors
+from thali.model.partitions.table_model import ALPHA_RANGE, GAMMA
 from thali.model.protocol import Arrays, Prediction, Sampler
 from thali.model.settings import Inference
-from thali.model.validate import SettingError, require_between, require_prior, require_within
 
 if TYPE_CHECKING:
     from thali.model.functions.experts import Experts
-    from thali.model.mixtures.conjugate import Columns
+    from thali.model.partitions.conjugate import Columns
 
 MOST_COVARIANCES = 3000**2
 
@@ -51,15 +51,15 @@ class GaussianProcessMixture(KernelModel):
         return ColumnPriors(mean=0.0, sd=self.input_sd).column_priors(table)
 
     def simulate(self, shape: tuple[int, ...], rng: np.random.Generator) -> Objects:
-        from thali.model.mixtures.chain import Concentration
-        from thali.model.mixtures.crp import simulate_partition
+        from thali.model.partitions.concentration import Concentration
+        from thali.model.partitions.crp import simulate_partition
 
         alpha = Concentration(self.alpha, self.alpha_prior).draw(1, rng)[0]
         return as_objects(self.simulate_points(simulate_partition(shape[0], alpha, rng), shape[1] - 1, rng))
 
     def simulate_points(self, labels: np.ndarray, inputs: int, rng: np.random.Generator) -> Points:
         """Points in these clusters, which are numbered from 0."""
-        from thali.model.mixtures.conjugate import simulate_cells
+        from thali.model.partitions.conjugate import simulate_cells
 
         x, y = rng.standard_normal((len(labels), inputs)), np.empty(len(labels))
         columns = self._input_priors(x)
@@ -71,8 +71,8 @@ class GaussianProcessMixture(KernelModel):
 
     def infer(self, train: Objects, inference: Inference) -> Sampler:
         from thali.model.functions.chain import ExpertChain
-        from thali.model.mixtures.chain import Concentration
-        from thali.model.partition_chain import chain_settings
+        from thali.model.partitions.chain import chain_settings
+        from thali.model.partitions.concentration import Concentration
 
         settings, points = chain_settings(inference, "gp_mixture"), points_of(train)
         if not len(train):
@@ -133,6 +133,6 @@ def _weigh_draws(made: list[Prediction], log_given: np.ndarray, missing: np.ndar
 
 @cache
 def _warm_up() -> None:
-    from thali.model.partition_chain import warm_up
+    from thali.model.partitions.chain import warm_up
 
     warm_up(GaussianProcessMixture(), Objects(np.eye(2), kind="function"))

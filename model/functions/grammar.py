@@ -11,8 +11,8 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import NoReturn
 
+from thali.core.validate import SettingError
 from thali.model.functions.covariances import FAMILIES, Combination, Covariance, Term
-from thali.model.validate import SettingError
 
 LONGEST = 1000
 DEEPEST = 20

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thali.model.objects import Column, Objects
+from thali.core.objects import Column, Objects
+from thali.core.validate import SettingError
 from thali.model.protocol import Prediction
-from thali.model.validate import SettingError
 
 
 class Points(NamedTuple):

@@ -8,13 +8,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from thali.model.closed_form import ClosedForm
+from thali.core.objects import Objects
+from thali.core.validate import SettingError, require_count, require_within
 from thali.model.functions.grammar import HIGHEST_DEGREE
 from thali.model.functions.points import Points, Units, as_objects, points_of
-from thali.model.objects import Objects
-from thali.model.protocol import Arrays, Model, Posterior, Prediction, Sampler
+from thali.model.protocol import Arrays, ClosedForm, Model, Posterior, Prediction, Sampler
 from thali.model.settings import Inference
-from thali.model.validate import SettingError, require_count, require_within
 
 
 @dataclass(frozen=True)

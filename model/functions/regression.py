@@ -12,11 +12,11 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from thali.core.validate import SettingError, require_between, require_count, require_within
 from thali.model.functions.covariances import Covariance, Shape, covariance
 from thali.model.functions.grammar import HIGHEST_DEGREE, parse_kernels
 from thali.model.functions.points import Points
 from thali.model.protocol import Model
-from thali.model.validate import SettingError, require_between, require_count, require_within
 
 # A share of each point's own variance is added to its noise, so that rounding cannot make K singular.
 JITTER = 1e-12

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from thali.model.compiled import entry
 from thali.model.functions.experts import Experts, drop, empty, lift, log_expert, log_joining
-from thali.model.mixtures.conjugate import Columns, log_row, tally_row
-from thali.model.mixtures.crp import log_crp, log_gamma_density, new_seating, update_alpha, write_labels
-from thali.model.reference import by_reference
-from thali.model.reseating import Moves, Visit, reseating_for
+from thali.model.jit.decorators import entry
+from thali.model.jit.struct_ref import by_reference
+from thali.model.partitions.conjugate import Columns, log_row, tally_row
+from thali.model.partitions.crp import log_crp, log_gamma_density, new_seating, update_alpha, write_labels
+from thali.model.partitions.reseating import Moves, Visit, reseating_for
 
 _reseat = reseating_for(lift, log_joining, drop)
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from thali.model.compiled import entry
+from thali.model.inference.resampling import SCHEMES, count_copies
+from thali.model.jit.decorators import entry
 from thali.model.protocol import Learners
-from thali.model.resampling import SCHEMES, count_copies
 from thali.model.settings import Particle
 
 if TYPE_CHECKING:
-    from thali.model.smc import ParticleKernel
+    from thali.model.inference.smc import ParticleKernel
 
 
 @entry

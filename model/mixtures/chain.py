@@ -4,40 +4,18 @@ A draw holds `labels` (views, objects), each view's α in `alphas`, and the colu
 """
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from thali.model.mixtures.conjugate import Columns
-from thali.model.mixtures.crp import simulate_partition
-from thali.model.mixtures.sweep import FIXED, Plan, seat_in_turn, sweep_partitions
-from thali.model.partition_chain import PartitionChain
+from thali.model.jit.random import new_stream
+from thali.model.mixtures.sweep import Plan, seat_in_turn, sweep_partitions
+from thali.model.partitions.chain import PartitionChain, given_partition
+from thali.model.partitions.concentration import Concentration, gamma_or_fixed
+from thali.model.partitions.conjugate import Columns
+from thali.model.partitions.crp import simulate_partition
+from thali.model.partitions.reseating import Moves
 from thali.model.protocol import Arrays, Partitions
-from thali.model.reseating import Moves
 from thali.model.settings import Gibbs
-from thali.model.stream import new_stream
-from thali.model.validate import SettingError
-
-
-class Concentration(NamedTuple):
-    value: float
-    prior: Sequence[float] | None
-
-    def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        if self.prior is None:
-            return np.full(count, float(self.value))
-        return rng.gamma(self.prior[0], 1 / self.prior[1], count).clip(1e-100)
-
-
-def gamma_or_fixed(prior: Sequence[float] | None) -> tuple[float, float]:
-    return FIXED if prior is None else (float(prior[0]), float(prior[1]))
-
-
-def given_partition(arrays: Mapping[str, np.ndarray], name: str, members: int) -> np.ndarray:
-    found = np.asarray(arrays.get(name, ()))
-    if found.shape != (members,) or found.dtype.kind not in "iuf" or (found != np.round(found)).any():
-        raise SettingError(f"sampler.init needs an array '{name}' of {members} whole numbers, a cluster for each")
-    return np.unique(found, return_inverse=True)[1].astype(np.int64)
 
 
 class MixtureChain(PartitionChain):

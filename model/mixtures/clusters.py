@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thali.model.compiled import allocating, inlined, kernel
-from thali.model.mixtures.conjugate import Columns, clear, log_cluster, log_row, tally_row
-from thali.model.mixtures.crp import Seating, log_seat, log_split, new_seating, seat, unseat, vacant
-from thali.model.stream import below, chance, log_add, log_sum, pick, sample, uniform
+from thali.model.jit.decorators import allocating, inlined, kernel
+from thali.model.jit.random import below, chance, log_add, log_sum, pick, sample, uniform
+from thali.model.partitions.conjugate import Columns, clear, log_cluster, log_row, tally_row
+from thali.model.partitions.crp import Seating, log_seat, log_split, new_seating, seat, unseat, vacant
 
 
 class Clusters(NamedTuple):

@@ -10,15 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thali.model.compiled import entry, inlined, kernel
-from thali.model.mixtures.conjugate import Columns
-from thali.model.mixtures.crowd import Trials
-from thali.model.mixtures.sequence import NEWEST, RANDOM, TIE
+from thali.model.inference.resampling import SCHEMES, count_copies
+from thali.model.jit.decorators import entry, inlined, kernel
+from thali.model.jit.random import new_stream, uniform
+from thali.model.jit.struct_ref import by_reference
+from thali.model.mixtures.particles import Trials
+from thali.model.mixtures.sequential import NEWEST, RANDOM, TIE
+from thali.model.partitions.conjugate import Columns
 from thali.model.protocol import Learners
-from thali.model.reference import by_reference
-from thali.model.resampling import SCHEMES, count_copies
 from thali.model.settings import Particle
-from thali.model.stream import new_stream, uniform
 
 SCALE, SIZE, ONE, COLUMNS = 0, 1, 2, 3  # places in a cluster's row
 SAMPLED = -1  # in place of a rule for ties: the cluster is drawn

@@ -4,16 +4,16 @@ from functools import partial
 
 import numpy as np
 
-from thali.model.mixtures.conjugate import Columns
-from thali.model.mixtures.crowd import Trials, new_crowd
-from thali.model.mixtures.sequence import filter_steps
-from thali.model.objects import Objects
+from thali.core.objects import Objects
+from thali.model.inference.resampling import SCHEMES
+from thali.model.inference.smc import SequentialKernel
+from thali.model.inference.weights import Ledger
+from thali.model.jit.random import new_stream
+from thali.model.mixtures.particles import Trials, new_crowd
+from thali.model.mixtures.sequential import filter_steps
+from thali.model.partitions.conjugate import Columns
 from thali.model.protocol import Arrays, Learners, Partitions
-from thali.model.resampling import SCHEMES
 from thali.model.settings import Particle
-from thali.model.smc import SequentialKernel
-from thali.model.stream import new_stream
-from thali.model.weighing import Ledger
 
 SPARE_CLUSTERS = 12
 

@@ -8,18 +8,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from thali.model.compiled import entry
 from thali.model.inference.learners import KernelLearners
+from thali.model.inference.smc import ParticleKernel
+from thali.model.jit.decorators import entry
+from thali.model.jit.random import new_stream
+from thali.model.jit.struct_ref import by_reference
 from thali.model.mixtures import discrete
-from thali.model.mixtures.conjugate import Columns
-from thali.model.mixtures.crowd import Crowd, Trials, join, load, new_crowd
 from thali.model.mixtures.discrete import SAMPLED
-from thali.model.mixtures.sequence import best_option, draw_option, present_object
+from thali.model.mixtures.particles import Crowd, Trials, join, load, new_crowd
+from thali.model.mixtures.sequential import best_option, draw_option, present_object
+from thali.model.partitions.conjugate import Columns
 from thali.model.protocol import Arrays, Learners
-from thali.model.reference import by_reference
 from thali.model.settings import Particle
-from thali.model.smc import ParticleKernel
-from thali.model.stream import new_stream
 
 Revise = Callable[[Arrays, np.ndarray], None]  # changes the `labels` of the objects seen
 SPARE_CLUSTERS = 4

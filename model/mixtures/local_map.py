@@ -9,15 +9,15 @@ import math
 
 import numpy as np
 
-from thali.model.chain import spread
-from thali.model.mixtures.conjugate import Columns
-from thali.model.mixtures.crowd import new_crowd
+from thali.core.objects import Objects
+from thali.model.inference.mcmc import spread
+from thali.model.jit.random import new_stream
 from thali.model.mixtures.filter import as_trials, measure_partitions
-from thali.model.mixtures.sequence import TIE_RULES, greedy_steps
-from thali.model.objects import Objects
+from thali.model.mixtures.particles import new_crowd
+from thali.model.mixtures.sequential import TIE_RULES, greedy_steps
+from thali.model.partitions.conjugate import Columns
 from thali.model.protocol import Arrays, Learners, Posterior, Sampler
 from thali.model.settings import LocalMAP, Particle
-from thali.model.stream import new_stream
 
 TOO_MANY_TO_ENUMERATE = 12  # objects, whose orders outnumber any `sampler.orders`
 

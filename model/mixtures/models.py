@@ -1,6 +1,5 @@
 """The CRP mixture, the latent-cause model and CrossCat, as models. Kernels are imported when needed."""
 
-from abc import abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -8,32 +7,14 @@ from typing import ClassVar
 
 import numpy as np
 
-from thali.model.chain import MarkovChain
-from thali.model.mixtures.table import ColumnPriors, as_table, binary_columns, count_levels
-from thali.model.objects import Column, Objects
-from thali.model.protocol import Arrays, BatchFunction, Model, Prediction, Sampler
+from thali.core.objects import Column, Objects
+from thali.core.validate import SettingError, require_between, require_prior
+from thali.model.inference.mcmc import MarkovChain
+from thali.model.inference.smc import ParticleFilter
+from thali.model.partitions.table import as_table, binary_columns, count_levels
+from thali.model.partitions.table_model import ALPHA_RANGE, GAMMA, TableModel
+from thali.model.protocol import Arrays, BatchFunction, Prediction, Sampler
 from thali.model.settings import MCMC, ChainSettings, Gibbs, Inference, LocalMAP, Particle
-from thali.model.smc import ParticleFilter
-from thali.model.validate import SettingError, require_between, require_prior
-
-ALPHA_RANGE = (1e-100, 1e8)
-GAMMA = "[shape, rate] of a Gamma distribution"
-
-
-class TableModel(ColumnPriors, Model):
-    """A model with conjugate columns, which takes binary images as rows of a table."""
-
-    kinds: ClassVar[tuple[str, ...]] = ("table", "images")
-
-    def simulate(self, shape: tuple[int, ...], rng: np.random.Generator) -> Objects:
-        """Binary images for a shape of three numbers, and a binary table for two."""
-        table = self.simulate_table(shape[0], binary_columns(int(np.prod(shape[1:]))), rng)
-        return table if len(shape) == 2 else Objects(table.values.reshape(shape).astype(np.uint8), table.names)
-
-    @abstractmethod
-    def simulate_table(
-        self, objects: int, columns: tuple[Column, ...], rng: np.random.Generator, targets: tuple[int, ...] = ()
-    ) -> Objects: ...
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +39,7 @@ class CRPMixture(TableModel):
         self, objects: int, columns: tuple[Column, ...], rng: np.random.Generator, targets: tuple[int, ...] = ()
     ) -> Objects:
         """A table with columns of any type. With no data to go by, `mean` is 0 and `sd` 1 unless they are set."""
-        from thali.model.mixtures.conjugate import simulate_cells
+        from thali.model.partitions.conjugate import simulate_cells
 
         values = np.full((objects, len(columns)), np.nan)
         table = Objects(values, tuple(map(str, range(objects))), "table", columns, targets)
@@ -87,7 +68,8 @@ class CRPMixture(TableModel):
         table, settings = self._table(train), inference.sampler
         columns = self.column_priors(table)
         if isinstance(settings, Gibbs):
-            from thali.model.mixtures.chain import Concentration, MixtureChain
+            from thali.model.mixtures.chain import MixtureChain
+            from thali.model.partitions.concentration import Concentration
 
             alpha = Concentration(self.alpha, self.alpha_prior)
             return MarkovChain(MixtureChain(table.values, columns, alpha, self.beta_prior, settings), inference)
@@ -112,7 +94,7 @@ class CRPMixture(TableModel):
     def batch_forecasts(self, train: Objects, inference: Inference, varied: Collection[str]) -> BatchFunction | None:
         from thali.model.mixtures import discrete
         from thali.model.mixtures.filter import as_trials
-        from thali.model.mixtures.sequence import TIE_RULES
+        from thali.model.mixtures.sequential import TIE_RULES
 
         table, settings = self._table(train), inference.sampler
         c = self.column_priors(table)
@@ -182,9 +164,9 @@ class CrossCat(CRPMixture):
         return [labels[view] for view in views]
 
     def infer(self, train: Objects, inference: Inference) -> Sampler:
-        from thali.model.mixtures.chain import Concentration
-        from thali.model.mixtures.views import CrossCatChain
-        from thali.model.partition_chain import chain_settings
+        from thali.model.mixtures.crosscat.chain import CrossCatChain
+        from thali.model.partitions.chain import chain_settings
+        from thali.model.partitions.concentration import Concentration
 
         settings = chain_settings(inference, "crosscat")
         table, alpha = self._table(train), Concentration(self.alpha, self.alpha_prior)
@@ -199,7 +181,7 @@ class CrossCat(CRPMixture):
 def _simulate_partition(
     members: int, alpha: float, prior: Sequence[float] | None, rng: np.random.Generator
 ) -> np.ndarray:
-    from thali.model.mixtures.crp import simulate_partition
+    from thali.model.partitions.crp import simulate_partition
 
     return simulate_partition(members, rng.gamma(prior[0], 1 / prior[1]) if prior else alpha, rng)
 

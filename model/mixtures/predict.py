@@ -12,13 +12,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from thali.model.mixtures.conjugate import Columns
-from thali.model.mixtures.crowd import new_crowd
+from thali.core.objects import Objects
+from thali.core.validate import SettingError
+from thali.model.mixtures.crosscat.subtable import select_cells, select_columns
+from thali.model.mixtures.particles import new_crowd
 from thali.model.mixtures.scoring import Items, score_items
-from thali.model.mixtures.subtable import select_cells, select_columns
-from thali.model.objects import Objects
+from thali.model.partitions.conjugate import Columns
 from thali.model.protocol import Arrays, Prediction
-from thali.model.validate import SettingError
 
 
 def _items(train: Objects, test: Objects, c: Columns) -> Items:

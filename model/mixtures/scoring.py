@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thali.model.compiled import entry, kernel
-from thali.model.mixtures.conjugate import Columns, normal_posterior
-from thali.model.mixtures.crowd import Crowd, condition, expect, load
-from thali.model.reference import by_reference
+from thali.model.jit.decorators import entry, kernel
+from thali.model.jit.struct_ref import by_reference
+from thali.model.mixtures.particles import Crowd, condition, expect, load
+from thali.model.partitions.conjugate import Columns, normal_posterior
 
 
 class Items(NamedTuple):

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thali.model.compiled import entry, inlined, kernel
+from thali.model.jit.decorators import entry, inlined, kernel
+from thali.model.jit.random import uniform
 from thali.model.mixtures.clusters import (
     Clusters,
     add_row,
@@ -15,11 +16,10 @@ from thali.model.mixtures.clusters import (
     split_merge,
     weigh_options,
 )
-from thali.model.mixtures.conjugate import Columns, log_cluster, log_rising
-from thali.model.mixtures.crp import log_crp, log_gamma_density, update_alpha, vacant, write_labels
-from thali.model.stream import uniform
+from thali.model.partitions.concentration import FIXED
+from thali.model.partitions.conjugate import Columns, log_cluster, log_rising
+from thali.model.partitions.crp import log_crp, log_gamma_density, update_alpha, vacant, write_labels
 
-FIXED = (0.0, 0.0)
 BETA_RANGE = (1e-100, 1e8)  # beyond it the products in `conjugate` would leave the doubles
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thali.model.compiled import inlined, kernel
+from thali.model.jit.decorators import inlined, kernel
 from thali.model.relations.links import Links
 
 GOLDEN = 0x9E3779B97F4A7C15 - 2**64

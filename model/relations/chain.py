@@ -5,15 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from thali.model.mixtures.chain import Concentration, gamma_or_fixed, given_partition
-from thali.model.mixtures.crp import simulate_partition
-from thali.model.objects import Objects
-from thali.model.partition_chain import PartitionChain
+from thali.core.objects import Objects
+from thali.model.partitions.chain import PartitionChain, given_partition
+from thali.model.partitions.concentration import Concentration, gamma_or_fixed
+from thali.model.partitions.crp import simulate_partition
+from thali.model.partitions.reseating import Moves
 from thali.model.protocol import Arrays, Partitions
 from thali.model.relations.blocks import Blocks, new_blocks
 from thali.model.relations.links import domain_bounds, index_links
 from thali.model.relations.sweep import sweep_domains
-from thali.model.reseating import Moves
 from thali.model.settings import Gibbs
 
 

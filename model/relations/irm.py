@@ -8,13 +8,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from thali.model.chain import MarkovChain
-from thali.model.mixtures.models import ALPHA_RANGE, GAMMA
-from thali.model.objects import Domain, Objects, Relation
+from thali.core.objects import Domain, Objects, Relation
+from thali.core.validate import SettingError, require_between, require_prior
+from thali.model.inference.mcmc import MarkovChain
+from thali.model.partitions.table_model import ALPHA_RANGE, GAMMA
 from thali.model.protocol import Arrays, Model, Prediction, Sampler
 from thali.model.relations.links import addresses, check_links, index_links
 from thali.model.settings import Inference
-from thali.model.validate import SettingError, require_between, require_prior
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,8 @@ class IRM(Model):
 
     def simulate_links(self, design: Objects, rng: np.random.Generator) -> Objects:
         """The same cells of any relations, with links drawn from the prior."""
-        from thali.model.mixtures.chain import Concentration
-        from thali.model.mixtures.crp import simulate_partition
+        from thali.model.partitions.concentration import Concentration
+        from thali.model.partitions.crp import simulate_partition
 
         alphas = Concentration(self.alpha, self.alpha_prior).draw(len(design.domains), rng)
         labels = [simulate_partition(len(d.entities), a, rng) for d, a in zip(design.domains, alphas, strict=True)]
@@ -65,8 +65,8 @@ class IRM(Model):
         return replace(design, values=np.column_stack([design.values[:, :-1], links]))
 
     def infer(self, train: Objects, inference: Inference) -> Sampler:
-        from thali.model.mixtures.chain import Concentration
-        from thali.model.partition_chain import chain_settings
+        from thali.model.partitions.chain import chain_settings
+        from thali.model.partitions.concentration import Concentration
         from thali.model.relations.chain import RelationChain
 
         settings, alpha = chain_settings(inference, "irm"), Concentration(self.alpha, self.alpha_prior)
@@ -93,6 +93,6 @@ class IRM(Model):
 
 @cache
 def _warm_up() -> None:
-    from thali.model.partition_chain import warm_up
+    from thali.model.partitions.chain import warm_up
 
     warm_up(IRM(), IRM().simulate((4, 4), np.random.default_rng(0)))

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thali.model.objects import Objects
-from thali.model.validate import SettingError
+from thali.core.objects import Objects
+from thali.core.validate import SettingError
 
 LARGEST_KEY = 2**61
 SPARE_NUMBERS = 2  # a domain's clusters have a number for each entity, a vacant one, and one for those awaiting a split

@@ -5,11 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from thali.model.mixtures.chain import given_partition
-from thali.model.mixtures.conjugate import Columns
-from thali.model.partition_chain import PartitionChain
+from thali.model.partitions.chain import PartitionChain, given_partition
+from thali.model.partitions.conjugate import Columns
+from thali.model.partitions.reseating import Moves
 from thali.model.protocol import Arrays, Partitions
-from thali.model.reseating import Moves
 from thali.model.settings import MCMC, Gibbs
 from thali.model.trees.hosts import Hosts, new_hosts
 from thali.model.trees.layout import Layout

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thali.model.compiled import inlined, kernel
-from thali.model.mixtures.conjugate import log_cell, log_column, log_rising
-from thali.model.stream import log_add
+from thali.model.jit.decorators import inlined, kernel
+from thali.model.jit.random import log_add
+from thali.model.partitions.conjugate import log_cell, log_column, log_rising
 from thali.model.trees.tree import Tree, naming, parent
 
 

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from thali.model.compiled import allocating, kernel
-from thali.model.mixtures.conjugate import log_cell, log_rising, tally_cell
-from thali.model.stream import log_sum, pick
+from thali.model.jit.decorators import allocating, kernel
+from thali.model.jit.random import log_sum, pick
+from thali.model.partitions.conjugate import log_cell, log_rising, tally_cell
 from thali.model.trees.tree import Tree, ancestor, naming
 
 # A word leaves a node one use at a time, which takes many passes, and a pass costs far less than one over the paths.

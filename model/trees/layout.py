@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thali.model.objects import Objects
-from thali.model.validate import SettingError
+from thali.core.objects import Objects
+from thali.core.validate import SettingError
 
 
 class Layout(NamedTuple):

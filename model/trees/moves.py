@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from thali.model.compiled import allocating, kernel
-from thali.model.mixtures.conjugate import log_rising
-from thali.model.stream import chance, log_add, log_sum, pick, sample, uniform
+from thali.model.jit.decorators import allocating, kernel
+from thali.model.jit.random import chance, log_add, log_sum, pick, sample, uniform
+from thali.model.partitions.conjugate import log_rising
 from thali.model.trees.hosts import Guest, Hosts, consider, weigh_hosts, weigh_label
 from thali.model.trees.tree import Tree, ancestor, attach, detach, parent, set_object
 

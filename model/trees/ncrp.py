@@ -6,14 +6,14 @@ from functools import cache
 
 import numpy as np
 
-from thali.model.chain import MarkovChain
-from thali.model.mixtures.models import ALPHA_RANGE, TableModel
-from thali.model.mixtures.table import as_table
-from thali.model.objects import Column, Objects
+from thali.core.objects import Column, Objects
+from thali.core.validate import require_between, require_count, require_within
+from thali.model.inference.mcmc import MarkovChain
+from thali.model.partitions.table import as_table
+from thali.model.partitions.table_model import ALPHA_RANGE, TableModel
 from thali.model.protocol import Arrays, Prediction, Sampler
 from thali.model.settings import Inference
 from thali.model.trees.layout import layout_of, spread_labels
-from thali.model.validate import require_between, require_count, require_within
 
 DEEPEST = 20
 
@@ -40,7 +40,7 @@ class NestedCRP(TableModel):
         self, objects: int, columns: tuple[Column, ...], rng: np.random.Generator, targets: tuple[int, ...] = ()
     ) -> Objects:
         """A table with columns of any type, whose targets are labels."""
-        from thali.model.mixtures.conjugate import simulate_cells
+        from thali.model.partitions.conjugate import simulate_cells
         from thali.model.trees.paths import simulate_paths, simulate_sources
 
         names = tuple(map(str, range(objects)))
@@ -51,7 +51,7 @@ class NestedCRP(TableModel):
         return table
 
     def infer(self, train: Objects, inference: Inference) -> Sampler:
-        from thali.model.partition_chain import chain_settings
+        from thali.model.partitions.chain import chain_settings
         from thali.model.trees.chain import TreeChain
 
         settings, table = chain_settings(inference, "ncrp"), spread_labels(as_table(train), self.depth)
@@ -86,6 +86,6 @@ class NestedCRP(TableModel):
 
 @cache
 def _warm_up() -> None:
-    from thali.model.partition_chain import warm_up
+    from thali.model.partitions.chain import warm_up
 
     warm_up(NestedCRP(), Objects(np.eye(2), kind="table"))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from thali.model.mixtures.crp import simulate_partition
+from thali.model.partitions.crp import simulate_partition
 
 
 def nest_partitions(partitions: Sequence[np.ndarray]) -> np.ndarray:

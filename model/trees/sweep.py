@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from thali.model.compiled import allocating, entry
-from thali.model.reference import by_reference
-from thali.model.reseating import Moves
-from thali.model.stream import log_sum
+from thali.model.jit.decorators import allocating, entry
+from thali.model.jit.random import log_sum
+from thali.model.jit.struct_ref import by_reference
+from thali.model.partitions.reseating import Moves
 from thali.model.trees.hosts import Hosts, descend, log_cells_under, weigh_hosts
 from thali.model.trees.labels import draw_label_levels, log_label_levels
 from thali.model.trees.moves import consider_row, draw_paths, log_likelihood, log_nested_crp, regraft, split_merge

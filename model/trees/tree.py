@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thali.model.compiled import inlined, kernel
-from thali.model.mixtures.conjugate import Columns, clear, log_column, tally_row
-from thali.model.mixtures.crp import Seating, seat, unseat, vacant
-from thali.model.stream import log_add
+from thali.model.jit.decorators import inlined, kernel
+from thali.model.jit.random import log_add
+from thali.model.partitions.conjugate import Columns, clear, log_column, tally_row
+from thali.model.partitions.crp import Seating, seat, unseat, vacant
 from thali.model.trees.layout import Layout
 
 

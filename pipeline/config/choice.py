@@ -12,14 +12,14 @@ from omegaconf.errors import OmegaConfBaseException
 
 from thali.analysis.inputs import Response
 from thali.conf import schema
+from thali.core.validate import require_count
 from thali.model import Anneal, LocalMAP, Model, Particle
 from thali.model.settings import ChainSettings
-from thali.model.validate import require_count
 from thali.pipeline.config.arguments import REQUIRED, Argument, arguments_of
+from thali.pipeline.config.model_source import ModelSource, describe_error
 from thali.pipeline.config.request import SOURCES, flatten, in_section, is_literal, unflatten
 from thali.pipeline.errors import InputError
-from thali.pipeline.files import typed_path
-from thali.pipeline.model_source import ModelSource, describe_error
+from thali.pipeline.paths import typed_path
 
 Cell = Mapping[str, Any]  # the values that set one cell apart, by dotted key
 

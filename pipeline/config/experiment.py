@@ -12,11 +12,11 @@ from thali.model import SettingError
 from thali.pipeline.config.choice import Cell, Choice, Setup
 from thali.pipeline.config.compose import Composer
 from thali.pipeline.config.grid import Grid
+from thali.pipeline.config.model_source import find_model
 from thali.pipeline.config.request import SECTIONS, Request, flatten, in_section, unflatten
 from thali.pipeline.config.sweeps import Sweep, axis_of
 from thali.pipeline.errors import InputError, listing, suggestion
-from thali.pipeline.files import typed_path
-from thali.pipeline.model_source import find_model
+from thali.pipeline.paths import typed_path
 from thali.pipeline.study.loader import builtin_studies
 
 OPERATIONAL = ("out", "shard", "executor", "limits", "slurm", "zip", "grid")  # these say nothing of the results

@@ -10,7 +10,7 @@ from typing import Any
 
 from thali.pipeline.config.sweeps import Sweep, axis_of, parse_value
 from thali.pipeline.errors import InputError
-from thali.pipeline.files import typed_path
+from thali.pipeline.paths import typed_path
 
 SECTIONS = ("fit", "recover", "sensitivity")  # each holds the settings of the command of that name
 SOURCES = ("human.", "data.")  # these describe tables, and are checked by the reader of studies

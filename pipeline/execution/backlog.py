@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Sequence
 
-from thali.model.chain import spread
+from thali.model.inference.mcmc import spread
 from thali.pipeline.execution.runner import AnyTask, Paused
 from thali.pipeline.execution.worker import Assignment
 

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 from thali.conf import schema
 from thali.pipeline.execution.runner import AnyTask
 from thali.pipeline.execution.worker import Batch, Outcome, work
-from thali.pipeline.task import Job
+from thali.pipeline.planning.task import Job
 from thali.pipeline.terminal import note
 
 PATIENCE_SECONDS = 5

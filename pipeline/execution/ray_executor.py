@@ -17,7 +17,7 @@ from thali.pipeline.errors import InputError
 from thali.pipeline.execution.executor import Lost, compile_kernels
 from thali.pipeline.execution.ray_start import ray_driver, usable_cores
 from thali.pipeline.execution.worker import Batch, Outcome, work
-from thali.pipeline.task import Job
+from thali.pipeline.planning.task import Job
 
 START_ATTEMPTS = 3
 HUNG_SECONDS = 5  # how far compiled code may overrun a task's time limit before its worker is ended
@@ -145,7 +145,7 @@ def installation() -> str:
     code = hashlib.sha256()
     folders = [
         resources.files(f"thali.{name}")
-        for name in ("model", "analysis.fitting", "pipeline.execution", "pipeline.fitting")
+        for name in ("core", "model", "analysis.fitting", "pipeline.execution", "pipeline.fitting")
     ]
     for folder in folders:
         for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from thali.core.validate import require_choice
 from thali.model import Arrays, Features, Partitions, Posterior, Prediction
-from thali.model.validate import require_choice
 from thali.pipeline.store.schemas import Rows
 
 _ROW_BYTES = 64

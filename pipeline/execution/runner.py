@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from thali.model import Arrays, Model, Posterior, Sampler
-from thali.model.chain import nest, unnest
+from thali.model.inference.mcmc import nest, unnest
 from thali.pipeline.execution.rows import (
     checked_expectation,
     checked_prediction,
@@ -16,8 +16,8 @@ from thali.pipeline.execution.rows import (
     prediction_rows,
     size_of,
 )
+from thali.pipeline.planning.task import Job, Task, task_seed
 from thali.pipeline.store.schemas import Rows
-from thali.pipeline.task import Job, Task, task_seed
 
 CHUNK_SECONDS = 0.25  # how often the clock is looked at, where steps are short
 CHUNK_GROWTH = 16

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from thali.conf import schema
 from thali.pipeline.execution.backlog import Backlog
 from thali.pipeline.execution.executor import Executor, Lost
+from thali.pipeline.execution.progress import Progress
 from thali.pipeline.execution.runner import AnyTask, Paused
 from thali.pipeline.execution.signals import Stopped, on_stop_signal
 from thali.pipeline.execution.worker import SLICE_SECONDS, Assignment, Batch, Outcome, failure
-from thali.pipeline.progress import Progress
 from thali.pipeline.store.checkpoints import Checkpoints
 from thali.pipeline.store.flushes import DamagedShard
 from thali.pipeline.store.folder import Store

@@ -12,11 +12,11 @@ from thali.analysis.fitting.evaluator import Setting
 from thali.analysis.fitting.questions import Form
 from thali.analysis.fitting.search import Candidate
 from thali.analysis.fitting.space import Values
-from thali.analysis.montecarlo import log_mean_exp
+from thali.analysis.stats.montecarlo import log_mean_exp
 from thali.model import Arrays, BatchFunction, Inference, Learners, Model, Posterior
+from thali.pipeline.config.model_source import describe_error
 from thali.pipeline.fitting.vectors import by_key
-from thali.pipeline.model_source import describe_error
-from thali.pipeline.task import Job, Task, task_seed
+from thali.pipeline.planning.task import Job, Task, task_seed
 
 UNDEFINED = (ValueError, ArithmeticError)  # what a model raises at a setting that it can't take
 GUIDED_PARTICLES, GUIDED_RUNS = 2560, (4, 1024)  # over all the runs at one setting; and the fewest and most runs

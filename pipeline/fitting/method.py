@@ -12,14 +12,14 @@ from thali.analysis.fitting.search import EMULATED, EXACT, ONE_RUN, Candidate, S
 from thali.model import MarkovChain
 from thali.pipeline.config.choice import Cell
 from thali.pipeline.config.experiment import Experiment
+from thali.pipeline.config.model_source import describe_error
 from thali.pipeline.config.request import flatten
 from thali.pipeline.errors import InputError
 from thali.pipeline.fitting.evaluator import UNDEFINED, Misfit, ModelEvaluator
 from thali.pipeline.fitting.settings import FitSettings
 from thali.pipeline.fitting.simulator import Simulator
 from thali.pipeline.fitting.vectors import by_key, middle
-from thali.pipeline.model_source import describe_error
-from thali.pipeline.task import digest, fingerprint
+from thali.pipeline.planning.task import digest, fingerprint
 
 TRIES = 8
 

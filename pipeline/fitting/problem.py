@@ -29,8 +29,8 @@ from thali.pipeline.fitting.settings import FitSettings, RecoverSettings
 from thali.pipeline.fitting.simulator import Simulator
 from thali.pipeline.fitting.tasks import FitTask, Kind
 from thali.pipeline.fitting.vectors import middle
-from thali.pipeline.task import digest, fingerprint
-from thali.pipeline.views import study_view
+from thali.pipeline.planning.task import digest, fingerprint
+from thali.pipeline.planning.views import study_view
 
 MOST_SIMULATED_RESPONSES = 5_000_000
 

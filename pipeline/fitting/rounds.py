@@ -14,7 +14,7 @@ from thali.analysis.fitting.search import EMULATED
 from thali.pipeline.fitting.problem import Problem
 from thali.pipeline.fitting.settings import BATCHES, PEOPLE_A_POINT
 from thali.pipeline.fitting.stored import read_fits, read_simulations
-from thali.pipeline.manifest import Manifest
+from thali.pipeline.store.manifest import Manifest
 from thali.pipeline.terminal import counted, say
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from thali.analysis.fitting.responses import HELD_TOGETHER, LIKELIHOODS
-from thali.model.validate import SettingError, require_choice, require_count
+from thali.core.validate import SettingError, require_choice, require_count
 
 MOST_POINTS = 2000  # the emulator's cost grows with their cube
 MOST_FOLDS = 50

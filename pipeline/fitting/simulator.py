@@ -14,13 +14,13 @@ from thali.pipeline.config.experiment import Experiment
 from thali.pipeline.errors import InputError
 from thali.pipeline.execution.executor import Executor, compile_for, open_executor
 from thali.pipeline.execution.runner import AnyTask
+from thali.pipeline.execution.session import Prepared, execute, study_and_store
 from thali.pipeline.fitting.tasks import FitTask
-from thali.pipeline.manifest import Manifest
-from thali.pipeline.plan import MEMBERS, Plan, plan_cells
-from thali.pipeline.prepared import Prepared, execute, study_and_store
+from thali.pipeline.planning.plan import MEMBERS, Plan, plan_cells
+from thali.pipeline.planning.task import Task
 from thali.pipeline.store.contents import scan
-from thali.pipeline.stored_run import Counts
-from thali.pipeline.task import Task
+from thali.pipeline.store.manifest import Manifest
+from thali.pipeline.store.stored_run import Counts
 
 
 class Simulator(ExitStack):

@@ -19,18 +19,18 @@ from thali.analysis.fitting.responses import Responses, arrange
 from thali.analysis.fitting.search import FRESH, PEOPLE, Candidate, Unfittable
 from thali.analysis.fitting.signals import read_outputs, source_table
 from thali.analysis.fitting.tables import as_arrow
-from thali.pipeline import summary
+from thali.pipeline.commands import summarise as summary
 from thali.pipeline.errors import InputError
-from thali.pipeline.files import write_text, writing
 from thali.pipeline.fitting.evaluator import misfit
 from thali.pipeline.fitting.problem import human_rows
 from thali.pipeline.fitting.tasks import Kind, make_fit
-from thali.pipeline.manifest import Manifest
+from thali.pipeline.paths import write_text, writing
 from thali.pipeline.store.contents import scan
 from thali.pipeline.store.flushes import DamagedShard
 from thali.pipeline.store.folder import Store
+from thali.pipeline.store.manifest import Manifest
 from thali.pipeline.store.reader import Reader
-from thali.pipeline.stored_run import StoredRun
+from thali.pipeline.store.stored_run import StoredRun
 from thali.pipeline.terminal import counted, say, warn
 
 

@@ -22,8 +22,8 @@ from thali.pipeline.execution.rows import size_of
 from thali.pipeline.execution.runner import Computation, Paused
 from thali.pipeline.fitting.evaluator import ModelEvaluator
 from thali.pipeline.fitting.journal import Journal, OutOfTime
+from thali.pipeline.planning.task import Job, task_seed
 from thali.pipeline.store.schemas import Rows
-from thali.pipeline.task import Job, task_seed
 
 Kind = Literal["person", "scout", "group"]
 SETTINGS_A_DRAW = 30  # about so many are evaluated, which serves for showing progress

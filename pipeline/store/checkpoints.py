@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from thali.model import Arrays
-from thali.pipeline.files import writing
+from thali.pipeline.paths import writing
 from thali.pipeline.store.flushes import DamagedShard
 from thali.pipeline.store.folder import Store
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from thali.pipeline.files import writing
+from thali.pipeline.paths import writing
 from thali.pipeline.store.folder import Store
 from thali.pipeline.store.schemas import RESULTS, SCHEMAS
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from thali.pipeline.errors import InputError, listing
-from thali.pipeline.files import write_text
+from thali.pipeline.paths import write_text
 from thali.pipeline.store.schemas import FORMAT
 
 

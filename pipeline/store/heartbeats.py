@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 
-from thali.pipeline.files import write_text
+from thali.pipeline.paths import write_text
 from thali.pipeline.store.folder import Store
 
 SILENT_SECONDS = 60  # a job that has not been heard from for so long is taken for dead

@@ -7,10 +7,10 @@ from math import prod
 from typing import Any
 
 from thali.analysis.inputs import target_levels
+from thali.core.study import Condition, Effect, Side
 from thali.pipeline.errors import suggestion
-from thali.pipeline.study.cells import clean
 from thali.pipeline.study.fields import Field
-from thali.pipeline.study.types import Condition, Effect, Side
+from thali.pipeline.study.tables.values import clean
 
 # By the key that says what is measured: its quantities, the default first, and the keys that only it takes.
 QUANTITIES = {

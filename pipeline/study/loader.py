@@ -6,23 +6,23 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from thali.core.study import Condition, Study
 from thali.pipeline.errors import InputError, listing, suggestion
-from thali.pipeline.study.cells import clean
 from thali.pipeline.study.effects import overrides, read_effect
 from thali.pipeline.study.fields import Field, parse_yaml
-from thali.pipeline.study.files import decode, locate, read_bytes
-from thali.pipeline.study.human import read_human
-from thali.pipeline.study.human_files import HumanFiles
-from thali.pipeline.study.kinds.design import Built, Design
-from thali.pipeline.study.kinds.function import read_functions
-from thali.pipeline.study.kinds.images import read_image_conditions
-from thali.pipeline.study.kinds.relation import read_relations
-from thali.pipeline.study.kinds.table import read_tables
-from thali.pipeline.study.records import Located, Sources
+from thali.pipeline.study.human.files import HumanFiles
+from thali.pipeline.study.human.responses import read_human
+from thali.pipeline.study.human.trials import read_own_trials, read_trials
 from thali.pipeline.study.references import named_patterns, with_truth
-from thali.pipeline.study.source import HumanSource, TableSource
-from thali.pipeline.study.trials import read_own_trials, read_trials
-from thali.pipeline.study.types import Condition, Study
+from thali.pipeline.study.stimuli.design import Built, Design
+from thali.pipeline.study.stimuli.function import read_functions
+from thali.pipeline.study.stimuli.images import read_image_conditions
+from thali.pipeline.study.stimuli.relation import read_relations
+from thali.pipeline.study.stimuli.table import read_tables
+from thali.pipeline.study.tables.files import decode, locate, read_bytes
+from thali.pipeline.study.tables.records import Located, Sources
+from thali.pipeline.study.tables.source import HumanSource, TableSource
+from thali.pipeline.study.tables.values import clean
 
 if TYPE_CHECKING:
     import numpy as np

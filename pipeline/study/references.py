@@ -6,15 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from thali.model.protocol import Objects
+from thali.core.objects import Objects
+from thali.core.study import Condition
 from thali.pipeline.errors import listing, suggestion
-from thali.pipeline.study.cells import clean, fold_name, is_missing
 from thali.pipeline.study.fields import Field
-from thali.pipeline.study.files import locate
-from thali.pipeline.study.formats import open_sheet
-from thali.pipeline.study.records import Sources
-from thali.pipeline.study.table import Table, skipped_rows
-from thali.pipeline.study.types import Condition
+from thali.pipeline.study.tables.files import locate
+from thali.pipeline.study.tables.formats import open_sheet
+from thali.pipeline.study.tables.records import Sources
+from thali.pipeline.study.tables.table import Table, skipped_rows
+from thali.pipeline.study.tables.values import clean, fold_name, is_missing
 
 
 def named_patterns(field: Field, images: Objects) -> dict[str, np.ndarray]:

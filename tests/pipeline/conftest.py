@@ -1,12 +1,9 @@
 import pytest
 
-from tests.pipeline.helpers import COINS, REPOSITORY, write_study
+from tests.support.fixtures import in_scratch_folder
+from tests.support.pipeline.helpers import COINS, write_study
 
-
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.syspath_prepend(REPOSITORY)
+__all__ = ["in_scratch_folder"]
 
 
 @pytest.fixture

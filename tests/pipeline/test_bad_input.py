@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.pipeline.helpers import write_files, write_study
+from tests.support.pipeline.helpers import write_files, write_study
 from thali.pipeline.cli import main
 
 
@@ -53,7 +53,7 @@ def refusal(capsys, out):
         ("sampler.init=absent.npz", "cannot read absent.npz"),
         ("sampler._target_=os.getcwd", "is not one of Thali's classes"),
         ("model._target_=absent.Mine", "there is no absent.py"),
-        ("model._target_=tests.toys.Coin", "Did you mean 'Coins'?"),
+        ("model._target_=tests.support.toys.Coin", "Did you mean 'Coins'?"),
         ("model.alpha=${nowhere}", "nowhere"),
         ("predict.each_object=true", "sampler=particle"),
         ("study=absent.yaml", "absent.yaml"),

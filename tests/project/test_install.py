@@ -16,7 +16,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tests.project.tree import FOLDERS, ROOT
+from tests.support.repository import FOLDERS, ROOT
 
 pytestmark = pytest.mark.slow
 
@@ -84,7 +84,7 @@ def test_an_installed_thali_runs_beside_the_users_own_modules(request, tmp_path,
     run(python, "-m", "pip", "install", *offline, "--ignore-installed", request.getfixturevalue(origin), cwd=tmp_path)
 
     work.mkdir()
-    shutil.copy(ROOT / "tests" / "toys.py", work / "model.py")
+    shutil.copy(ROOT / "tests" / "support" / "toys.py", work / "model.py")
     for name in ("analysis", "api", "conf", "pipeline"):
         (work / f"{name}.py").write_text("raise SystemExit('a module of the user was taken for a part of Thali')")
     where = run(python, "-c", "import model, thali.model; print(thali.model.__file__)", cwd=work)

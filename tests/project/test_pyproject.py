@@ -5,7 +5,7 @@ from importlib.metadata import packages_distributions
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from tests.project.tree import FOLDERS, PYPROJECT, ROOT
+from tests.support.repository import FOLDERS, PYPROJECT, ROOT
 
 DEPENDENCIES = [Requirement(line) for line in PYPROJECT["project"]["dependencies"]]
 

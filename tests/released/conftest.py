@@ -1,3 +1,3 @@
-from tests.pipeline.conftest import in_scratch_folder
+from tests.support.fixtures import in_scratch_folder
 
 __all__ = ["in_scratch_folder"]

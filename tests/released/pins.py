@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.pipeline.helpers import prepare
+from tests.support.pipeline.helpers import prepare
 from thali.pipeline.execution.runner import run_task
 
 PINS = Path(__file__).with_name("pins.json")

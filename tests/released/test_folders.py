@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import thali
-from tests.pipeline.helpers import stored_keys
+from tests.support.pipeline.helpers import stored_keys
 from thali.pipeline.cli import main
 
 FOLDERS = Path(__file__).with_name("folders")

@@ -7,10 +7,10 @@ import math
 
 import numpy as np
 
-from thali.model.compiled import allocating, kernel
-from thali.model.features.edits import count_differences, count_on
 from thali.model.features.franchise.state import FREE, Franchise, add_cover, log_gain
-from thali.model.stream import log_sum, pick
+from thali.model.features.shared.edits import count_differences, count_on
+from thali.model.jit.decorators import allocating, kernel
+from thali.model.jit.random import log_sum, pick
 
 
 @allocating

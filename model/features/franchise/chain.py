@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from thali.model.features.edit_chain import EditChain
-from thali.model.features.edits import Hints, hints_from
 from thali.model.features.franchise.spec import Spec
 from thali.model.features.franchise.state import FREE, Franchise
 from thali.model.features.franchise.sweep import ALL_UPDATES, sweep
-from thali.model.features.pixels import Pixels
+from thali.model.features.shared.edit_chain import EditChain
+from thali.model.features.shared.edits import Hints, hints_from
+from thali.model.features.shared.pixels import Pixels
 from thali.model.protocol import Arrays, Features
 from thali.model.settings import Inference
 

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from thali.model.compiled import allocating, kernel
-from thali.model.features.edits import count_on
 from thali.model.features.franchise.blocks import collapse, count_copies, draw_images, lay_block
 from thali.model.features.franchise.state import FREE, Franchise, add_cover, first_with, log_gain, tie, untie
-from thali.model.stream import below, chance, log_add, log_sum, pick, sample, uniform
+from thali.model.features.shared.edits import count_on
+from thali.model.jit.decorators import allocating, kernel
+from thali.model.jit.random import below, chance, log_add, log_sum, pick, sample, uniform
 
 
 @allocating

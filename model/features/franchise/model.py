@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from thali.model.chain import MarkovChain
+from thali.core.objects import Objects
+from thali.core.validate import SettingError, require_between
+from thali.model.encoding import answer_given_rest, require_alike, require_complete
 from thali.model.features.franchise.spec import Spec
-from thali.model.features.pixels import read_pixels
-from thali.model.features.trial_run import trial_run
-from thali.model.flat import answer_given_rest, require_alike, require_complete
-from thali.model.objects import Objects
+from thali.model.features.shared.pixels import read_pixels
+from thali.model.features.shared.trial_run import trial_run
+from thali.model.inference.mcmc import MarkovChain
 from thali.model.protocol import Arrays, Model, Prediction, Sampler
 from thali.model.settings import Inference
-from thali.model.validate import SettingError, require_between
 
 
 def _labels(train: Objects) -> np.ndarray:

@@ -5,8 +5,8 @@ from scipy.stats import poisson
 
 from thali.model.features.franchise.predict import Offer, log_predictive
 from thali.model.features.franchise.spec import Spec
+from thali.model.jit.random import new_stream
 from thali.model.protocol import Arrays
-from thali.model.stream import new_stream
 
 UNLIKELY = 1e-12  # more new features on one image than have this prior probability are not considered
 

@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thali.model.compiled import allocating, entry, kernel
-from thali.model.reference import by_reference
-from thali.model.stream import log_add, log_sum, pick
+from thali.model.jit.decorators import allocating, entry, kernel
+from thali.model.jit.random import log_add, log_sum, pick
+from thali.model.jit.struct_ref import by_reference
 
 NEGLIGIBLE = 14.0  # nats below the sum so far
 MOST_NODES = 20_000  # with no fresh image; with i of them, this over 1 + i²

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thali.model.features.ownership import ONE_PARAMETER
+from thali.model.features.shared.ibp_prior import ONE_PARAMETER
 from thali.model.protocol import Arrays
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thali.model.compiled import inlined, kernel
-from thali.model.features.edits import count_on, harmonic, log_orderings, log_rate
+from thali.model.features.shared.edits import count_on, harmonic, log_orderings, log_rate
+from thali.model.jit.decorators import inlined, kernel
 
 FREE = -1
 

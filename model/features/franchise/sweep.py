@@ -9,13 +9,13 @@ import math
 
 import numpy as np
 
-from thali.model.compiled import allocating, entry, kernel
-from thali.model.features.edits import Edit, Hints, count_on, log_rate, propose
 from thali.model.features.franchise.blocks import collapse, count_copies, draw_images, lay_block
 from thali.model.features.franchise.gibbs import add_or_drop_single, adopt_images, redraw_images, redraw_row, shuffled
 from thali.model.features.franchise.state import FREE, Franchise, first_with, lay, log_joint
-from thali.model.reference import by_reference
-from thali.model.stream import below, uniform
+from thali.model.features.shared.edits import Edit, Hints, count_on, log_rate, propose
+from thali.model.jit.decorators import allocating, entry, kernel
+from thali.model.jit.random import below, uniform
+from thali.model.jit.struct_ref import by_reference
 
 MOST_COMPANIONS = 4
 ROWS, SINGLES, TIES, PIXELS = 1, 2, 4, 8

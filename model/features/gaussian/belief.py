@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thali.model.compiled import allocating, inlined, kernel
-from thali.model.stream import log_add
+from thali.model.jit.decorators import allocating, inlined, kernel
+from thali.model.jit.random import log_add
 
 NEGLIGIBLE = 25.0
 

@@ -4,15 +4,15 @@ from functools import cached_property
 
 import numpy as np
 
-from thali.model.features.edit_chain import EditChain
-from thali.model.features.edits import Hints, hints_from
 from thali.model.features.gaussian.belief import Belief, Scales
 from thali.model.features.gaussian.predict import MOST_ENUMERATED, log_predictive
 from thali.model.features.gaussian.sweep import sweep
-from thali.model.features.ownership import ONE_PARAMETER
+from thali.model.features.shared.edit_chain import EditChain
+from thali.model.features.shared.edits import Hints, hints_from
+from thali.model.features.shared.ibp_prior import ONE_PARAMETER
+from thali.model.jit.random import new_stream
 from thali.model.protocol import Arrays, Features
 from thali.model.settings import Inference
-from thali.model.stream import new_stream
 
 KICKS, SETTLING_SWEEPS = 24, 4
 

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from thali.model.chain import MarkovChain
-from thali.model.features.ownership import ONE_PARAMETER
-from thali.model.features.trial_run import trial_run
-from thali.model.flat import (
+from thali.core.objects import Objects
+from thali.core.validate import SettingError, require_between, require_count
+from thali.model.encoding import (
     LABEL_BITS,
     flatten,
     image_shape,
@@ -19,10 +18,11 @@ from thali.model.flat import (
     require_complete,
     require_new,
 )
-from thali.model.objects import Objects
+from thali.model.features.shared.ibp_prior import ONE_PARAMETER
+from thali.model.features.shared.trial_run import trial_run
+from thali.model.inference.mcmc import MarkovChain
 from thali.model.protocol import Arrays, Model, Prediction, Sampler
 from thali.model.settings import Inference
-from thali.model.validate import SettingError, require_between, require_count
 
 if TYPE_CHECKING:
     from thali.model.features.gaussian.belief import Scales

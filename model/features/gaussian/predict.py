@@ -7,9 +7,9 @@ import math
 
 import numpy as np
 
-from thali.model.compiled import allocating, entry, kernel
 from thali.model.features.gaussian.belief import Belief, Scales, log_object, sum_unseen, toggle
-from thali.model.stream import below, chance, log_add, log_sum
+from thali.model.jit.decorators import allocating, entry, kernel
+from thali.model.jit.random import below, chance, log_add, log_sum
 
 MOST_ENUMERATED = 14
 RUNS, STEPS = 8, 100

@@ -4,8 +4,6 @@ import math
 
 import numpy as np
 
-from thali.model.compiled import allocating, entry, kernel
-from thali.model.features.edits import Edit, Hints, count_on, harmonic, log_orderings, log_rate, propose
 from thali.model.features.gaussian.belief import (
     Belief,
     Scales,
@@ -17,7 +15,9 @@ from thali.model.features.gaussian.belief import (
     toggle,
     view,
 )
-from thali.model.stream import chance, sample, uniform
+from thali.model.features.shared.edits import Edit, Hints, count_on, harmonic, log_orderings, log_rate, propose
+from thali.model.jit.decorators import allocating, entry, kernel
+from thali.model.jit.random import chance, sample, uniform
 
 
 @allocating

@@ -11,15 +11,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thali.model.compiled import allocating, kernel
-from thali.model.features.bits import copy_into, fill
-from thali.model.features.buffet import NOT_OWNED
 from thali.model.features.general.growth import foresee
 from thali.model.features.general.images import log_evidence, propose_image
 from thali.model.features.general.noise import log_object, log_sparing, score_placements, tabulate
 from thali.model.features.general.options import offer_known, offer_new
 from thali.model.features.general.state import State, add_cover, count_transformations, require_room
-from thali.model.stream import log_add, log_sum, uniform
+from thali.model.features.packed.state import NOT_OWNED
+from thali.model.features.shared.bits import copy_into, fill
+from thali.model.jit.decorators import allocating, kernel
+from thali.model.jit.random import log_add, log_sum, uniform
 
 NEW = -1
 

@@ -4,19 +4,19 @@ from functools import cache, cached_property, partial
 
 import numpy as np
 
-from thali.model.features.chain import BuffetChain
-from thali.model.features.design import Design
+from thali.model.features.general.engine import GeneralWorkspace
 from thali.model.features.general.predict import predict
 from thali.model.features.general.search import grow_with_help
 from thali.model.features.general.sweep import FIRST_TYPE
-from thali.model.features.general.workspace import GeneralWorkspace
-from thali.model.features.pixels import Pixels
-from thali.model.features.plan import Move, Plan, gibbs_plan, tries
-from thali.model.features.population import Population
-from thali.model.features.search import Grow
-from thali.model.features.spec import Spec
-from thali.model.features.sweep import Record
-from thali.model.features.transformations import Transformations
+from thali.model.features.packed.chain import BuffetChain
+from thali.model.features.packed.draws import Population
+from thali.model.features.packed.search import Grow
+from thali.model.features.packed.sweep import Record
+from thali.model.features.shared.design import Design
+from thali.model.features.shared.pixels import Pixels
+from thali.model.features.shared.schedule import Move, Plan, gibbs_plan, tries
+from thali.model.features.shared.spec import Spec
+from thali.model.features.shared.transformations import Transformations
 from thali.model.protocol import Arrays
 from thali.model.settings import MCMC, ChainSettings, Gibbs
 

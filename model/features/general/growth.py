@@ -10,9 +10,6 @@ import math
 
 import numpy as np
 
-from thali.model.compiled import allocating, inlined, kernel
-from thali.model.features.bits import fill
-from thali.model.features.buffet import NOT_OWNED
 from thali.model.features.general.noise import RATIO, look_up
 from thali.model.features.general.options import (
     as_option,
@@ -24,7 +21,10 @@ from thali.model.features.general.options import (
     weigh_options,
 )
 from thali.model.features.general.state import State, type_of
-from thali.model.stream import sample
+from thali.model.features.packed.state import NOT_OWNED
+from thali.model.features.shared.bits import fill
+from thali.model.jit.decorators import allocating, inlined, kernel
+from thali.model.jit.random import sample
 
 # Only proposals depend on these, which keep products finite and every pixel open to doubt.
 LARGEST_RATIO, SUREST = 1e150, 1 - 1e-9

@@ -9,11 +9,11 @@ import math
 
 import numpy as np
 
-from thali.model.compiled import inlined, kernel
-from thali.model.features.bits import fill
 from thali.model.features.general.noise import gather_field
 from thali.model.features.general.state import State, lay, lift
-from thali.model.stream import chance, uniform
+from thali.model.features.shared.bits import fill
+from thali.model.jit.decorators import inlined, kernel
+from thali.model.jit.random import chance, uniform
 
 FROM_LEFT, FROM_ABOVE, FROM_RIGHT, FROM_BELOW = range(4)
 SUREST = 100.0  # a proposal's log odds are cut off here, which keeps their products finite

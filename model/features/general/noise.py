@@ -8,11 +8,11 @@ import math
 
 import numpy as np
 
-from thali.model.compiled import allocating, kernel
-from thali.model.features.bits import fill
-from thali.model.features.buffet import NOT_OWNED
 from thali.model.features.general.state import CODES, OFF, ON, State
-from thali.model.features.likelihood import log_complement
+from thali.model.features.packed.likelihood import log_complement
+from thali.model.features.packed.state import NOT_OWNED
+from thali.model.features.shared.bits import fill
+from thali.model.jit.decorators import allocating, kernel
 
 LOG, GAIN, RATIO = range(3)  # a pixel's tempered log likelihood, its gain from one more cover, and exp(gain)
 

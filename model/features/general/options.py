@@ -8,11 +8,11 @@ import math
 
 import numpy as np
 
-from thali.model.compiled import inlined, kernel
-from thali.model.features.buffet import NOT_OWNED
 from thali.model.features.general.state import State, count_transformations
-from thali.model.features.prior import odds_of_owning
-from thali.model.stream import log_sum, pick, uniform
+from thali.model.features.packed.density import odds_of_owning
+from thali.model.features.packed.state import NOT_OWNED
+from thali.model.jit.decorators import inlined, kernel
+from thali.model.jit.random import log_sum, pick, uniform
 
 
 @kernel

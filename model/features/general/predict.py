@@ -9,21 +9,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from thali.model.compiled import allocating, entry
-from thali.model.features.anneal_rows import pool_runs
-from thali.model.features.bits import copy_into
-from thali.model.features.design import Design
 from thali.model.features.general.beam import run_beam, score_old
+from thali.model.features.general.engine import GeneralWorkspace, encode
 from thali.model.features.general.noise import log_sparing, reset_noise, tabulate
 from thali.model.features.general.options import weigh_options
 from thali.model.features.general.state import State, load
-from thali.model.features.general.workspace import GeneralWorkspace, encode
-from thali.model.features.pixels import Pixels
-from thali.model.features.population import Population, from_arrays, join
-from thali.model.features.singles import log_poisson
+from thali.model.features.packed.draws import Population, from_arrays, join
+from thali.model.features.packed.gibbs.singles import log_poisson
+from thali.model.features.packed.predict.annealed import pool_runs
+from thali.model.features.shared.bits import copy_into
+from thali.model.features.shared.design import Design
+from thali.model.features.shared.pixels import Pixels
+from thali.model.jit.decorators import allocating, entry
+from thali.model.jit.random import log_add, new_stream, uniform
+from thali.model.jit.struct_ref import by_reference
 from thali.model.protocol import Arrays, Prediction
-from thali.model.reference import by_reference
-from thali.model.stream import log_add, new_stream, uniform
 
 RUNS = 3
 FADED = 0.01  # a term's share of the sum

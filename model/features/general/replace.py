@@ -12,14 +12,14 @@ import math
 
 import numpy as np
 
-from thali.model.compiled import allocating, inlined, kernel
-from thali.model.features.bits import fill
-from thali.model.features.buffet import NOT_OWNED
 from thali.model.features.general.growth import propose_owners
 from thali.model.features.general.images import propose_image
 from thali.model.features.general.noise import log_objects, log_sparing, tabulate
 from thali.model.features.general.state import State, drop_unowned, lay, lift, require_room
-from thali.model.stream import below, sample, uniform
+from thali.model.features.packed.state import NOT_OWNED
+from thali.model.features.shared.bits import fill
+from thali.model.jit.decorators import allocating, inlined, kernel
+from thali.model.jit.random import below, sample, uniform
 
 ANCHOR_DOUBT = 0.5  # an anchor's own best transformation is seldom the one that suits the other owners
 SLIPS = 0.1  # how many other objects choose blindly, on average; now and then many do

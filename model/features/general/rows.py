@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from thali.model.compiled import allocating, inlined, kernel
-from thali.model.features.buffet import NOT_OWNED
 from thali.model.features.general.noise import score_placements
 from thali.model.features.general.options import as_placement, draw_option, offer_known, weigh_options
 from thali.model.features.general.state import State, count_transformations, lay, lift, place
-from thali.model.stream import below, log_sum, pick, sample, uniform
+from thali.model.features.packed.state import NOT_OWNED
+from thali.model.jit.decorators import allocating, inlined, kernel
+from thali.model.jit.random import below, log_sum, pick, sample, uniform
 
 
 @kernel

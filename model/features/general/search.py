@@ -7,15 +7,15 @@ from functools import partial
 
 import numpy as np
 
-from thali.model.features import search as packed
-from thali.model.features.design import Design
-from thali.model.features.general.workspace import GeneralWorkspace
-from thali.model.features.pixels import MISSING, Pixels
-from thali.model.features.plan import Move, Plan, tries
-from thali.model.features.population import Population, take
-from thali.model.features.search import FIXED, Candidate
-from thali.model.features.simulate import chances_on, unpack_world
-from thali.model.features.workspace import Workspace
+from thali.model.features.general.engine import GeneralWorkspace
+from thali.model.features.packed import search as packed
+from thali.model.features.packed.draws import Population, take
+from thali.model.features.packed.engine import Workspace
+from thali.model.features.packed.search import FIXED, Candidate
+from thali.model.features.shared.design import Design
+from thali.model.features.shared.pixels import MISSING, Pixels
+from thali.model.features.shared.schedule import Move, Plan, tries
+from thali.model.features.shared.simulate import chances_on, unpack_world
 
 _BIRTH = Plan(FIXED, tries({Move.BIRTH_DEATH: 1}))
 _POLISH = Plan(FIXED, tries({Move.REGROW: 2, Move.SPLIT_MERGE: 2}), owners=True, shifts=True, images=True)

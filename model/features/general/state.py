@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from thali.model.compiled import inlined, kernel
-from thali.model.features.bits import copy_into, fill, is_on, toggle
-from thali.model.features.buffet import NOT_OWNED, OutOfRoom
-from thali.model.features.population import Population
+from thali.model.features.packed.draws import Population
+from thali.model.features.packed.state import NOT_OWNED, OutOfRoom
+from thali.model.features.shared.bits import copy_into, fill, is_on, toggle
+from thali.model.jit.decorators import inlined, kernel
 
 OFF, ON, UNSEEN, CODES = range(4)
 

@@ -4,20 +4,20 @@ import math
 
 import numpy as np
 
-from thali.model.compiled import allocating, entry, kernel
-from thali.model.features.bits import copy_into
 from thali.model.features.general.images import log_evidence, log_gain, log_image, redraw_image
 from thali.model.features.general.noise import count_pixels, log_objects, reset_noise
 from thali.model.features.general.replace import redraw_singles, replace
 from thali.model.features.general.rows import rebuild, redraw_row, redraw_type
 from thali.model.features.general.state import State, count_transformations, lay, lift, load, require_room, save
-from thali.model.features.parameters import slice_parameters, trace
-from thali.model.features.plan import Move, Plan
-from thali.model.features.population import Population
-from thali.model.features.prior import log_ownership
-from thali.model.features.sweep import TRACED, Record
-from thali.model.reference import by_reference
-from thali.model.stream import below, sample, uniform
+from thali.model.features.packed.density import log_ownership
+from thali.model.features.packed.draws import Population
+from thali.model.features.packed.gibbs.parameters import slice_parameters, trace
+from thali.model.features.packed.sweep import TRACED, Record
+from thali.model.features.shared.bits import copy_into
+from thali.model.features.shared.schedule import Move, Plan
+from thali.model.jit.decorators import allocating, entry, kernel
+from thali.model.jit.random import below, sample, uniform
+from thali.model.jit.struct_ref import by_reference
 
 FIRST_TYPE = len(TRACED)  # one more column of the traces: how many features are of the first type
 MOST_PIECES = 4

@@ -1,0 +1,91 @@
+"""What a reader should know first: the best cells, and what not to trust."""
+
+import pandas as pd
+
+from thali.analysis.inputs import Run
+from thali.analysis.stats.correlation import FEWEST_ITEMS
+from thali.analysis.stats.verdicts import SOUND, VERDICTS
+from thali.analysis.summary.human import item_responses
+
+MOST_NAMED = 6
+ADVICE = {
+    "one chain": "Raise `chains` to 4 or more.",
+    "too short": "Raise `sampler.sweeps`.",
+    "frozen": "See whether another `sampler` or `sampler.init` leads to the same state.",
+    "not converged": "Raise `sampler.sweeps` and `sampler.burn_in`.",
+    "stuck apart": "Much longer chains, annealing or another sampler may help.",
+    "duplicated": "The model may not be using the random generator that it is given.",
+    "not finite": "The model may give these data no probability at these settings.",
+}
+
+
+def rank_cells(run: Run) -> pd.DataFrame:
+    """The cells that have a fit, with their verdicts: complete ones first, then by Spearman, then by Pearson."""
+    verdicts = run.table("cells", None)[["cell", "verdict"]]
+    fit = run.table("fit", None).dropna(subset="spearman_rho").merge(verdicts, on="cell")
+    order = fit[["complete", "spearman_rho", "pearson_r"]].round(12)
+    return fit.loc[order.sort_values(list(order), ascending=False, kind="stable").index].reset_index(drop=True)
+
+
+def best_cells(run: Run, count: int = 5) -> pd.DataFrame:
+    return rank_cells(run)[["cell", *run.axes, "spearman_rho", "pearson_r", "rmse", "verdict"]].head(count)
+
+
+def list_warnings(run: Run) -> list[str]:
+    """Plain sentences, the gravest first. Config keys and table names are in backticks."""
+    cells, fit, effects = (run.table(name, None) for name in ("cells", "fit", "effects"))
+
+    def where(chosen: pd.Series) -> str:
+        if len(cells) == 1:
+            return "In this run"
+        ids = chosen.unique()
+        if len(ids) == len(cells):
+            return f"In all {len(cells):,} cells"
+        named = ", ".join(map(str, ids[:MOST_NAMED])) + (", …" if len(ids) > MOST_NAMED else "")
+        return f"In {len(ids):,} of {len(cells):,} cells ({'cell' if len(ids) == 1 else 'cells'} {named})"
+
+    warnings = []
+    if not cells["complete"].all():
+        failed, missing, done = (cells[f"n_{status}"].sum() for status in ("failed", "missing", "done"))
+        lost = [f"{count:,} {fate}" for count, fate in [(failed, "failed"), (missing, "did not run")] if count]
+        warnings.append(
+            f"{where(cells['cell'][~cells['complete']])}, results are incomplete: of {failed + missing + done:,} "
+            f"tasks, {' and '.join(lost)}. Figures there rest on the tasks that finished."
+        )
+    for verdict, advice in reversed(ADVICE.items()):
+        if len(chosen := cells["cell"][cells["verdict"] == verdict]):
+            warnings.append(f"{where(chosen)}, the verdict is “{verdict}”: {VERDICTS[verdict]}. {advice}")
+    if len(chosen := cells["cell"][cells["stray_chain"]]):
+        warnings.append(
+            f"{where(chosen)}, one chain dominates a prediction, and leaving it out would move the responses. "
+            "`chain_fit` has each chain's own fit. Raise `predict.draws`, `sampler.sweeps` or `chains`."
+        )
+    if len(chosen := effects["cell"][effects["holds"].isna() & effects["complete"]]):
+        warnings.append(
+            f"{where(chosen)}, an effect can't be judged: its Monte Carlo error is unknown. Raise `chains`."
+        )
+    unmeasured = effects[effects["value"].isna() & effects["cell"].isin(cells["cell"][cells["complete"]])]
+    for name, rows in unmeasured.groupby("effect"):
+        warnings.append(
+            f"{where(rows['cell'])}, the effect “{name}” has no value. Check that the model gives what it measures: "
+            "a `quantity` of the `posterior` table, features, forecasts, means, or a `partition` of that name."
+        )
+    human, scored = run.study.human, item_responses(run.study.human)
+    if human is not None and (left := human["item"].isna().sum()):
+        warnings.append(
+            f"{left:,} of the {len(human):,} responses are not to single test items, so "
+            f"{'there is no fit here' if scored is None else 'the fit here leaves them out'}. `thali fit` scores them."
+        )
+    if len(fit) and fit["n_items"].iloc[0] < FEWEST_ITEMS:
+        warnings.append(f"People judged fewer than {FEWEST_ITEMS} items, which is too few to measure a fit.")
+    elif len(chosen := fit["cell"][fit["spearman_rho"].isna() & fit["complete"]]):
+        warnings.append(
+            f"{where(chosen)}, there is no correlation to report: the model's responses, or people's, are the same "
+            "for every item. A lower `response.gamma` tells tiny probabilities apart."
+        )
+    best = best_cells(run, 1)
+    if len(best) and best["verdict"][0] not in SOUND and cells["verdict"].nunique() > 1:
+        warnings.append(
+            f"The best-fitting cell, {best['cell'][0]}, is “{best['verdict'][0]}”, so its fit may not be real."
+        )
+    return warnings

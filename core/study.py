@@ -1,0 +1,84 @@
+"""A study, once it is read: plain data."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from thali.core.objects import Objects
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pandas as pd
+
+
+MATCH = 0.9  # the Dice overlap from which a feature counts as a pattern, unless an effect says otherwise
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subject:
+    """What a side of an effect measures, if not a test item or a quantity of the posterior."""
+
+    constant: float | None = None
+    trial: int | None = None
+    level: int | None = None
+    pattern: str | None = None
+    match: float = MATCH
+    ignore: str | None = None
+    truth: str | None = None
+    partition: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Condition:
+    train: Objects
+    test: Objects | None = None
+    truth: "Mapping[str, np.ndarray]" = field(default_factory=dict)  # true groupings, by name
+    truth_of: Mapping[str, str] = field(default_factory=dict)  # what each groups: objects, columns or a domain
+    held_out: int = 0  # how many of the test items, the last ones, were hidden from training
+    fold_of: str = ""  # the condition that they were hidden from
+
+
+@dataclass(frozen=True)
+class Side(Subject):
+    """One side of an effect: a measure, a constant, or the `difference` or `average` of its parts."""
+
+    condition: str
+    item: str | None = None
+    quantity: str = "log_predictive"
+    overrides: Mapping[str, object] = field(default_factory=dict)  # the `with:` key
+    parts: "tuple[Side, ...]" = ()
+
+    def measures(self) -> "Iterator[Side]":
+        if not self.parts and self.constant is None:
+            yield self
+        for part in self.parts:
+            yield from part.measures()
+
+
+@dataclass(frozen=True)
+class Effect:
+    greater: Side
+    than: Side
+    description: str = ""
+    also: "tuple[Effect, ...]" = ()  # further claims, all of which must hold
+
+    def measures(self) -> Iterator[Side]:
+        for claim in (self, *self.also):
+            yield from (*claim.greater.measures(), *claim.than.measures())
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    name: str
+    conditions: dict[str, Condition]
+    kind: str = "images"
+    title: str = ""
+    description: str = ""
+    citation: str = ""
+    # Trials (participant, condition, item, response) or published means (condition, item, mean, se, n). Ids are text.
+    human: "pd.DataFrame | None" = None
+    effects: dict[str, Effect] = field(default_factory=dict)
+    # "cell": config key -> value. "fit": column of the fit table -> value. Either may be absent.
+    published: dict[str, dict[str, object]] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()  # what was decided or skipped in reading the files
+    patterns: "Mapping[str, np.ndarray]" = field(default_factory=dict)  # named images that features may match

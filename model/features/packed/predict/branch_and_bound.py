@@ -1,0 +1,105 @@
+"""The sum over which features a new object owns, and where, by branch and bound.
+
+A feature gains less the more the object is covered already. So what the undecided features can add is at most the
+product of what each would add to the bare object, and at most what is needed to explain every pixel that is on.
+Branches whose bound is negligible are dropped, and their bounds add up to a bound on the error. The last feature is
+summed in closed form.
+"""
+
+import numpy as np
+
+from thali.model.features.packed.gibbs.rows import log_prior_not_owned, log_prior_odds
+from thali.model.features.packed.likelihood import log_on_pixels, score_placements
+from thali.model.features.packed.state import NOT_OWNED, Buffet, cover, uncover
+from thali.model.features.shared.bits import overlap
+from thali.model.jit.decorators import allocating, kernel
+from thali.model.jit.random import log_add, log_sum
+
+NEGLIGIBLE = 16.0  # nats below the sum so far
+_SPENT = -np.inf
+
+
+@kernel
+def log_factor(b: Buffet, n: int, k: int) -> float:
+    """log(1 + the odds that object n, as it stands, takes feature k)."""
+    score_placements(b, n, k, 0.0, True)
+    return log_add(0.0, log_prior_odds(b, k) + log_sum(b.scores))
+
+
+@allocating
+def rank_features(b: Buffet, n: int) -> tuple[np.ndarray, np.ndarray, float]:
+    """The features that object n might own, likeliest first; log_factor summed from each on; log P(it owns none)."""
+    features, factors = np.empty(b.s.n_features, np.int64), np.zeros(b.s.n_features + 1)
+    count, log_none = 0, 0.0
+    for k in range(b.s.n_features):
+        log_none += log_prior_not_owned(b, k)
+        factor = log_factor(b, n, k)
+        if factor > 0:
+            i = count
+            while i and factors[i - 1] < factor:
+                features[i], factors[i] = features[i - 1], factors[i - 1]
+                i -= 1
+            features[i], factors[i] = k, factor
+            count += 1
+    for i in range(count - 1, -1, -1):
+        factors[i] += factors[i + 1]
+    return features[:count], factors, log_none
+
+
+@kernel
+def _open(b: Buffet, n: int, k: int, later: float, weights: np.ndarray, bounds: np.ndarray) -> None:
+    """For each shift of feature k, and last for not owning it: the log of its factor, and a bound on its branch."""
+    score_placements(b, n, k, 0.0, False)
+    unexplained, odds = -log_on_pixels(b, n), log_prior_odds(b, k)
+    for r in range(len(b.scores)):
+        weights[r] = bounds[r] = odds + b.scores[r]
+        if weights[r] > _SPENT:
+            spilled = (b.ink[k] - overlap(b.images[k, r], b.planes[0, n])) * b.s.off_gain
+            left = unexplained - (b.scores[r] - spilled)
+            bounds[r] += later if later < left else left
+    weights[len(b.scores)], bounds[len(b.scores)] = 0.0, later if later < unexplained else unexplained
+
+
+@allocating
+def enumerate_rows(
+    b: Buffet, n: int, features: np.ndarray, factors: np.ndarray, log_known: float, budget: int
+) -> tuple[float, float]:
+    """The log of the sum over rows, relative to the empty row, and the log of a bound on what was dropped.
+
+    Terms that are negligible beside `log_known` are dropped too. The sum is NaN if it needs over `budget` nodes.
+    """
+    count, absent = len(features), len(b.scores)
+    if count < 2:
+        return factors[0], -np.inf
+    # Covering everything raises the likelihood by a bounded amount, but the later features' prior mass is 1 / P(none).
+    mass = np.zeros(count + 1)
+    for i in range(count - 1, -1, -1):
+        mass[i] = mass[i + 1] - log_prior_not_owned(b, features[i])
+    weights, bounds = np.empty((count, absent + 1)), np.empty((count, absent + 1))
+    path, taken = np.zeros(count), np.empty(count, np.int64)
+    total, dropped, level, entering = -np.inf, -np.inf, 0, True
+    while level >= 0:
+        k = features[level]
+        if entering:
+            budget -= 1
+            if level == count - 1:
+                total = log_add(total, path[level] + log_factor(b, n, k))
+                level, entering = level - 1, False
+                continue
+            _open(b, n, k, factors[level + 1] - mass[level + 1], weights[level], bounds[level])
+        elif taken[level] != NOT_OWNED:
+            uncover(b, n, k, taken[level])
+        best = 0
+        for r in range(absent + 1):
+            best = r if bounds[level, r] > bounds[level, best] else best
+        reach = path[level] + mass[level + 1]
+        if budget < 0 or not reach + bounds[level, best] > log_add(total, log_known) - NEGLIGIBLE:
+            dropped = log_add(dropped, reach + log_sum(bounds[level]))
+            level, entering = level - 1, False
+            continue
+        bounds[level, best], taken[level] = _SPENT, NOT_OWNED if best == absent else best
+        if best != absent:
+            cover(b, n, k, best)
+        path[level + 1] = path[level] + weights[level, best]
+        level, entering = level + 1, True
+    return np.nan if budget < 0 else total, dropped

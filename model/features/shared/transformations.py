@@ -1,0 +1,101 @@
+"""Transformations as maps of pixel indices: each pixel of an object reads one pixel of the feature's image, or none.
+
+A feature has a type, rotating or scaling, and each owner places it by one of that type's transformations: a rotation
+or scaling about the image's centre, to the nearest pixel, and then a shift.
+"""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from thali.core.validate import SettingError
+from thali.model.features.shared.spec import count_shifts
+
+TRANSLATIONS = ("both", "horizontal", "vertical", "none")
+EDGES = ("wrap", "clip")
+# Austerweil & Griffiths (2010), Experiment 2.
+PUBLISHED = {
+    "rotations": (0, 15, 30, 45),
+    "scales": ("3/8", "3/7", "3/5", "5/7", 1, "7/5", "11/7", "5/3", "11/5", "7/3", "11/3"),
+}
+Amounts = Sequence[float | str] | str | None
+
+
+def read_amounts(name: str, given: Amounts) -> tuple[float, ...]:
+    """The angles or scales that `model.rotations` or `model.scales` names, with the identity first."""
+    if given is None:
+        return ()
+    listed = PUBLISHED[name] if given == "published" else given
+    try:
+        amounts = [] if isinstance(listed, str) else [float(Fraction(str(amount))) for amount in listed]
+    except (TypeError, ValueError, ArithmeticError):
+        amounts = []
+    if not amounts or (name == "scales" and min(amounts) <= 0):
+        example = "scales above 0, such as [2/3,1,1.5]" if name == "scales" else "degrees, such as [0,15,30]"
+        raise SettingError(f"model.{name} must be null, published or a list of {example}, not {given!r}")
+    amounts = amounts if name == "scales" else [amount % 360 for amount in amounts]
+    if len(set(amounts)) < len(amounts):
+        raise SettingError(f"model.{name} has the same transformation twice: {given!r}")
+    return tuple(sorted(amounts, key=lambda amount: (amount != (name == "scales"), amount)))
+
+
+class Transformations(NamedTuple):
+    """Numbered by type, then by angle or scale, then by shift down and across. So 0 is the identity, if any is."""
+
+    translations: str = "none"
+    edges: str = "wrap"
+    rotations: tuple[float, ...] = ()  # degrees anticlockwise
+    scales: tuple[float, ...] = ()
+    pi: float = 0.5  # the chance that a feature is of the rotating type, where there are both
+
+    @property
+    def is_group(self) -> bool:
+        """Whether they are just the shifts of a torus."""
+        return not (self.rotations or self.scales) and (self.edges == "wrap" or self.translations == "none")
+
+    @property
+    def type_chances(self) -> np.ndarray:
+        return np.array([self.pi, 1 - self.pi] if self.rotations and self.scales else [1.0])
+
+    def bounds(self, shape: tuple[int, ...]) -> np.ndarray:
+        """Type t has the transformations from bounds[t] to bounds[t + 1] − 1."""
+        sizes = [len(amounts) for amounts in (self.rotations, self.scales) if amounts] or [1]
+        return np.cumsum([0, *sizes]) * np.prod(count_shifts(self.translations, shape))
+
+    def sources(self, shape: tuple[int, ...], pixels: int, which: np.ndarray) -> np.ndarray:
+        """(which, pixels): the feature's pixel that each of an object's reads, or `pixels` for none.
+
+        Pixels past height × width are label bits, which stay where they are.
+        """
+        height, width = shape
+        down, across = count_shifts(self.translations, shape)
+        warps = [(angle, 1.0) for angle in self.rotations] + [(0.0, scale) for scale in self.scales] or [(0.0, 1.0)]
+        angle, scale = np.array(warps)[which // (down * across)].T[:, :, None, None]
+        rows = self._unshifted(height, which // across % down)[:, :, None] - (height - 1) / 2
+        columns = self._unshifted(width, which % across)[:, None, :] - (width - 1) / 2
+        cos, sin = np.cos(np.radians(angle)) / scale, np.sin(np.radians(angle)) / scale
+        # The small term settles ties the same way on every machine.
+        row = np.floor(rows * cos + columns * sin + height / 2 + 1e-9)
+        column = np.floor(columns * cos - rows * sin + width / 2 + 1e-9)
+        inside = (row >= 0) & (row < height) & (column >= 0) & (column < width)
+        found = np.tile(np.arange(pixels, dtype=np.uint32), (len(which), 1))
+        found[:, : height * width] = np.where(inside, row * width + column, pixels).reshape(len(which), height * width)
+        return found
+
+    def _unshifted(self, size: int, shifts: np.ndarray) -> np.ndarray:
+        """Where each position along an axis was before each shift. Clipped shifts go up to half the size either way."""
+        if self.edges == "wrap":
+            return (np.arange(size) - shifts[:, None]) % size
+        return np.arange(size) - np.where(2 * shifts < size, shifts, shifts - size)[:, None]
+
+    def draw(self, owners: np.ndarray, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+        """(features, objects): a transformation from the prior for each owner, and −1 for the other objects."""
+        bounds, chances = self.bounds(shape), self.type_chances
+        types = rng.choice(len(chances), (len(owners), 1), p=chances)
+        return np.where(owners, rng.integers(bounds[types], bounds[types + 1], owners.shape), -1)
+
+    def place(self, images: np.ndarray, shape: tuple[int, ...], which: np.ndarray) -> np.ndarray:
+        """Each of the images, (images, pixels), under its own transformation."""
+        return np.take_along_axis(np.pad(images, ((0, 0), (0, 1))), self.sources(shape, images.shape[1], which), 1)

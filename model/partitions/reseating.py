@@ -1,0 +1,173 @@
+"""Collapsed Gibbs and split-merge on a CRP partition, for a likelihood in which members are moved one at a time.
+
+The likelihood is three compiled functions of its own state, each returning a change in the log likelihood:
+
+    lift(state, member, k)          takes in hand a member of cluster k
+    log_joining(state, member, k)   what dropping it in k would return; changes nothing
+    drop(state, member, was, k)     puts it in k
+
+While a split is proposed, members wait in the cluster numbered `members + 1`, which the likelihood may treat as it
+likes. Splits are allocated in sequence (Dahl 2003). `heat` is 1 / temperature, and applies to the likelihood alone.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from thali.model.jit.decorators import allocating, kernel
+from thali.model.jit.random import below, chance, log_add, log_sum, pick, sample, uniform
+from thali.model.partitions.crp import Seating, log_seat, log_split, seat, unseat, vacant
+
+Step = Callable[..., float]
+
+
+class Moves(NamedTuple):
+    """What one sweep does."""
+
+    heat: float = 1.0  # 1 / temperature
+    gibbs: bool = True
+    split_merges: int = 0
+
+
+class Visit(NamedTuple):
+    """One partition, as it is updated."""
+
+    seating: Seating
+    first: int  # the likelihood's number for member 0
+    alpha: float
+    heat: float
+    rng: np.ndarray
+
+
+def _gibbs_for(lift: Step, log_joining: Step, drop: Step) -> Callable[[Any, Visit], None]:
+    @allocating
+    def gibbs(state: Any, v: Visit) -> None:
+        s = v.seating
+        logs = np.empty(len(s.clusters))
+        for i in range(len(s.labels)):
+            was = unseat(s, i)
+            lift(state, v.first + i, was)
+            options = logs[: s.count[0] + 1]
+            for place in range(len(options)):
+                k = s.clusters[place]
+                options[place] = log_seat(s, k, v.alpha) + v.heat * log_joining(state, v.first + i, k)
+            k = s.clusters[pick(v.rng, options, log_sum(options))]
+            drop(state, v.first + i, was, k)
+            seat(s, i, k)
+
+    return gibbs
+
+
+@kernel
+def _partner(s: Seating, rng: np.ndarray, i: int) -> int:
+    """Another member: from i's cluster half the time, so that splits stay common among many clusters. -1 for none."""
+    inside, size = uniform(rng) < 0.5, s.sizes[s.labels[i]]
+    left = below(rng, size - 1 if inside else len(s.labels) - size)
+    for j in range(len(s.labels)):
+        if j != i and (s.labels[j] == s.labels[i]) == inside:
+            if left == 0:
+                return j
+            left -= 1
+    return -1
+
+
+@kernel
+def _log_split_odds(v: Visit, old: int, new: int) -> float:
+    """The prior odds of two clusters against their union, times the odds of picking the partner in each state."""
+    first, second = v.seating.sizes[old], v.seating.sizes[new]
+    return log_split(v.alpha, first, second) + math.log((first + second - 1) / (len(v.seating.labels) - first))
+
+
+@allocating
+def _companions(s: Seating, rng: np.ndarray, i: int, j: int) -> np.ndarray:
+    """The other members of the clusters of i and j, in random order."""
+    order, found = sample(rng, len(s.labels), len(s.labels)), 0
+    for place in range(len(order)):
+        other = order[place]
+        if other != i and other != j and (s.labels[other] == s.labels[i] or s.labels[other] == s.labels[j]):
+            order[found] = other
+            found += 1
+    return order[:found]
+
+
+def _split_merge_for(lift: Step, log_joining: Step, drop: Step) -> Callable[[Any, Visit], bool]:
+    @kernel
+    def move(state: Any, v: Visit, i: int, k: int) -> float:
+        s, was = v.seating, unseat(v.seating, i)
+        if k < len(s.clusters):
+            seat(s, i, k)
+        return lift(state, v.first + i, was) + drop(state, v.first + i, was, k)
+
+    @kernel
+    def move_group(state: Any, v: Visit, labels: np.ndarray, group: int, k: int) -> float:
+        change = 0.0
+        for i in range(len(labels)):
+            if labels[i] == group:
+                change += move(state, v, i, k)
+        return change
+
+    @kernel
+    def divide(state: Any, v: Visit, j: int, new: int, others: np.ndarray, goal: np.ndarray) -> tuple[float, float]:
+        """Open `new` with j, and share out the rest of j's cluster: at random, or as `goal` has them if they are apart.
+
+        Returns the change in the log likelihood, and the log probability of proposing that split.
+        """
+        s, old, waiting = v.seating, v.seating.labels[j], len(v.seating.clusters)
+        change, log_proposal = move(state, v, j, new), 0.0
+        for place in range(len(others)):
+            change += move(state, v, others[place], waiting)
+        for place in range(len(others)):
+            i = others[place]
+            change += lift(state, v.first + i, waiting)
+            gap = log_joining(state, v.first + i, new) - log_joining(state, v.first + i, old)
+            log_odds = math.log(s.sizes[new] / s.sizes[old]) + v.heat * gap
+            leaves = goal[i] == new if goal[j] == new else chance(v.rng, log_odds)
+            log_proposal -= log_add(0.0, -log_odds if leaves else log_odds)
+            change += drop(state, v.first + i, waiting, new if leaves else old)
+            seat(s, i, new if leaves else old)
+        return change, log_proposal
+
+    @allocating
+    def split_merge(state: Any, v: Visit) -> bool:
+        """Split the cluster of two random members, or merge their two. Returns whether it did."""
+        s, i = v.seating, below(v.rng, len(v.seating.labels))
+        j = _partner(s, v.rng, i)
+        if j < 0:
+            return False
+        others, before, needed = _companions(s, v.rng, i, j), s.labels.copy(), math.log(uniform(v.rng))
+        old, new = before[i], before[j]
+        if old == new:
+            new = vacant(s)
+            change, log_proposal = divide(state, v, j, new, others, before)
+            if needed < _log_split_odds(v, old, new) + v.heat * change - log_proposal:
+                return True
+            move_group(state, v, s.labels, new, old)
+            return False
+        log_ratio = -_log_split_odds(v, old, new)
+        log_ratio += v.heat * move_group(state, v, before, new, old)
+        if needed >= log_ratio:  # the probability of proposing the way back can only lower the ratio
+            move_group(state, v, before, new, new)
+            return False
+        if needed >= log_ratio + divide(state, v, j, new, others, before)[1]:
+            return False
+        move_group(state, v, before, new, old)
+        return True
+
+    return split_merge
+
+
+def reseating_for(lift: Step, log_joining: Step, drop: Step) -> Callable[[Any, Visit, Moves, np.ndarray], None]:
+    gibbs, split_merge = _gibbs_for(lift, log_joining, drop), _split_merge_for(lift, log_joining, drop)
+
+    @allocating
+    def reseat(state: Any, v: Visit, moves: Moves, counts: np.ndarray) -> None:
+        """`counts` gains the split-merges proposed and accepted."""
+        if moves.gibbs:
+            gibbs(state, v)
+        for _ in range(moves.split_merges):
+            counts[0] += 1
+            counts[1] += split_merge(state, v)
+
+    return reseat

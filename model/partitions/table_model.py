@@ -1,0 +1,30 @@
+"""The base of the models whose columns are conjugate. Importing this imports no kernel."""
+
+from abc import abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from thali.core.objects import Column, Objects
+from thali.model.partitions.table import ColumnPriors, binary_columns
+from thali.model.protocol import Model
+
+ALPHA_RANGE = (1e-100, 1e8)
+
+GAMMA = "[shape, rate] of a Gamma distribution"
+
+
+class TableModel(ColumnPriors, Model):
+    """A model with conjugate columns, which takes binary images as rows of a table."""
+
+    kinds: ClassVar[tuple[str, ...]] = ("table", "images")
+
+    def simulate(self, shape: tuple[int, ...], rng: np.random.Generator) -> Objects:
+        """Binary images for a shape of three numbers, and a binary table for two."""
+        table = self.simulate_table(shape[0], binary_columns(int(np.prod(shape[1:]))), rng)
+        return table if len(shape) == 2 else Objects(table.values.reshape(shape).astype(np.uint8), table.names)
+
+    @abstractmethod
+    def simulate_table(
+        self, objects: int, columns: tuple[Column, ...], rng: np.random.Generator, targets: tuple[int, ...] = ()
+    ) -> Objects: ...

@@ -1,0 +1,83 @@
+"""`thali fit`: fit each model to each participant, and compare the models."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from thali.analysis.fitting.comparison import HELD_OUT
+from thali.analysis.fitting.conclusion import is_ceiling
+from thali.analysis.fitting.findings import fit_findings
+from thali.analysis.fitting.results import Tables, fit_tables
+from thali.analysis.fitting.search import PEOPLE, Search
+from thali.analysis.summary.tables import summarise
+from thali.pipeline.commands.summarise import formatted
+from thali.pipeline.config.request import Request
+from thali.pipeline.execution.session import Prepared
+from thali.pipeline.fitting.problem import Problem, refusals_as_input_errors
+from thali.pipeline.fitting.rounds import Rounds
+from thali.pipeline.fitting.stored import StoredFits, publish
+from thali.pipeline.store.folder import Store
+from thali.pipeline.store.manifest import Manifest
+from thali.pipeline.store.stored_run import Counts, StoredRun
+from thali.pipeline.terminal import say
+
+
+def _problem(request: Request) -> Problem:
+    problem = Problem(request)
+    problem.add_direct_fits(PEOPLE, problem.responses)
+    return problem
+
+
+def prepare(request: Request) -> Prepared:
+    problem = _problem(request)
+    return problem.simulator.prepared(problem.search)
+
+
+@refusals_as_input_errors()
+def perform(request: Request) -> tuple[Path, Counts]:
+    problem = _problem(request)
+    with problem.simulator as simulator:
+        rounds = Rounds(problem)
+        rounds.run()
+        rounds.emulate({PEOPLE: problem.responses})
+    return simulator.store.out, rebuild(simulator.store, rounds.manifest)
+
+
+@refusals_as_input_errors()
+def rebuild(store: Store, manifest: Manifest) -> Counts:
+    from thali.analysis.report.fitting import render_fit
+
+    stored = StoredFits(store, manifest)
+    search, responses, counts = stored.search, stored.responses, stored.run.counts
+    say("Pooling the fits, and scoring the baselines.")
+    fits = {own.name: stored.fits(own, PEOPLE, responses) for own in search.candidates}
+    tables = fit_tables(search, responses, fits, stored.emulations, _verdicts(stored.run, search))
+    findings = fit_findings(search, responses, tables, counts.total - counts.done)
+    _show(tables)
+    publish(store, tables, render_fit(manifest, search, responses, tables, findings), findings)
+    return counts
+
+
+def _show(tables: Tables) -> None:
+    ceiling = "noise_ceiling" if is_ceiling(tables["models"]) else "other_people"
+    scores = tables["models"].rename(
+        columns={HELD_OUT: "held_out", "held_out_error": "error", "noise_ceiling": ceiling}
+    )
+    scores = scores[["model", "method", "held_out", "error", "chance", "baseline", ceiling, "aic", "bic"]]
+    say(f"\nLog likelihood of held-out responses, summed over participants:\n{formatted(scores, ())}")
+    group = tables["group_estimates"].dropna(subset="estimate")[
+        ["model", "parameter", "estimate", "low", "high", "verdict"]
+    ]
+    if len(group):
+        say(f"\nThe group's parameters, with 95% intervals:\n{formatted(group, ())}")
+
+
+def _verdicts(stored: StoredRun, search: Search) -> dict[int, str]:
+    """On the chains at each optimum, or where there is none at another fresh point."""
+    cells = [
+        point.cell for own in search.candidates for point in (own.with_role("repeat") or own.with_role("check"))[:1]
+    ]
+    if not cells:
+        return {}
+    study = replace(stored.manifest.study, human=None, effects={})
+    found = summarise(stored.batch(cells, ["draws"]), study)["cells"]
+    return dict(zip(found["cell"].to_pylist(), found["verdict"].to_pylist(), strict=True))

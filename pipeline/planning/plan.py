@@ -1,0 +1,185 @@
+"""From cells to tasks. Any list of cells can be planned, a grid's or not; cells that need the same work share it."""
+
+import gc
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from thali.analysis.inputs import Response
+from thali.model import ClosedForm, Inference, Model, Objects, SettingError
+from thali.pipeline.config.choice import Cell, Setup
+from thali.pipeline.config.experiment import Experiment
+from thali.pipeline.config.model_source import describe_error
+from thali.pipeline.errors import InputError
+from thali.pipeline.planning.task import Job, Task, digest, fingerprint, fingerprint_stimuli
+from thali.pipeline.study import Side, Study
+
+FULLY_CHECKED_TASKS = 4000
+MEMBERS = pa.schema(
+    {"cell": pa.int64(), "variant": pa.string(), "condition": pa.string(), "chain": pa.int64(), "key": pa.string()}
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    cells: Sequence[Cell]
+    responses: Sequence[Response]  # one a cell
+    members: pa.Table  # which tasks serve which cell, in the order of the cells
+    tasks: Sequence[Task]  # each once
+    inputs: Mapping[str, str]  # each model's revision and each condition's hash, by a name for messages
+
+
+def plan_cells(experiment: Experiment, study: Study, cells: Sequence[Cell]) -> Plan:
+    """Raises InputError for any setting that a task could not use."""
+    variants = _variants(experiment, study)
+    planner = _Planner(study)
+    responses = []
+    with _collector_paused():
+        for number, cell in enumerate(cells):
+            setup = experiment.setup(cell)
+            responses.append(setup.response)
+            planner.add(number, "", setup, study.conditions)
+            for name, (overrides, conditions) in variants.items():
+                planner.add(number, name, experiment.setup(experiment.changed(cell, overrides)), conditions)
+    tasks = list(planner.tasks.values())
+    if planner.curves_asked and not any(task.job.each_object for task in tasks):
+        raise InputError(
+            "predict.each_object needs test items, and a sampler that takes objects in turn: sampler=particle"
+        )
+    return Plan(cells, responses, pa.table(planner.members, schema=MEMBERS), tasks, planner.inputs)
+
+
+def task_overrides(side: Side) -> dict[str, Any]:
+    """Those of a side's overrides that need tasks of their own. The response rule needs none."""
+    return {key: side.overrides[key] for key in sorted(side.overrides) if not key.startswith("response.")}
+
+
+def variant_name(side: Side) -> str:
+    return " ".join(f"{key}={value}" for key, value in task_overrides(side).items())
+
+
+def _variants(experiment: Experiment, study: Study) -> dict[str, tuple[dict[str, Any], dict[str, None]]]:
+    variants: dict[str, tuple[dict[str, Any], dict[str, None]]] = {}
+    for name, effect in study.effects.items():
+        for side in (side for side in effect.measures() if side.overrides):
+            try:
+                experiment.check_overrides(side.overrides)
+            except InputError as error:
+                raise InputError(f"study {study.name}, effect {name}: {error}") from None
+            if variant := variant_name(side):
+                variants.setdefault(variant, (task_overrides(side), {}))[1][side.condition] = None
+    return variants
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A large plan is millions of objects and no garbage, which Python would search again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+class _Traits(NamedTuple):
+    """What the planner needs to know of a sampler."""
+
+    sequential: bool
+    deterministic: bool
+    ignores_settings: bool  # a closed form, whichever sampler is asked for
+
+
+def _traits(model: Model, train: Objects, inference: Inference) -> _Traits:
+    sampler = model.infer(train, inference)
+    always_closed = False
+    if isinstance(sampler, ClosedForm):
+        with suppress(SettingError):
+            always_closed = isinstance(model.infer(train, Inference()), ClosedForm)
+    return _Traits(sampler.sequential, sampler.deterministic, always_closed)
+
+
+class _Planner:
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self.tasks: dict[str, Task] = {}
+        self.members: dict[str, list[Any]] = {name: [] for name in MEMBERS.names}
+        self.curves_asked = False
+        self._objects = {
+            name: digest(fingerprint_stimuli(condition.train, condition.test))
+            for name, condition in study.conditions.items()
+        }
+        self.inputs = {f"the stimuli of condition {name}": content for name, content in self._objects.items()}
+        self._checked: dict[tuple[int, int, str], tuple[set[_Traits], set[tuple[str, object]]]] = {}
+        self._inferences: dict[tuple[int, ...], tuple[Inference, str]] = {}
+
+    def add(self, cell: int, variant: str, setup: Setup, conditions: Iterable[str]) -> None:
+        source = setup.source
+        self.inputs[f"the model {source.name}"] = source.revision
+        self.curves_asked |= setup.predict.each_object
+        model = f"{source.name} {source.revision} {fingerprint(setup.parameters)}"
+        for condition in conditions:
+            job, settings, chains = self._job(setup, condition)
+            content = digest(f"{model} {settings} {self._objects[condition]}")
+            keys = [digest(f"{content} {chain}") for chain in range(chains)]
+            for chain, key in enumerate(keys):
+                if key not in self.tasks:
+                    self.tasks[key] = Task(key, job, chain)
+            for name, value in (("cell", cell), ("variant", variant), ("condition", condition)):
+                self.members[name] += [value] * chains
+            self.members["chain"] += range(chains)
+            self.members["key"] += keys
+
+    def _job(self, setup: Setup, name: str) -> tuple[Job, str, int]:
+        """The job, with whatever it ignores reset; the fingerprint of its settings; and its replicates."""
+        condition = self.study.conditions[name]
+        predicts = condition.test is not None
+        inference, settings = self._inference(setup, setup.predict.draws if predicts else 0)
+        traits = self._check_if_new(setup, name, inference)
+        if traits.ignores_settings:
+            inference, settings = Inference(), "closed form"
+        chains, seed = (1, 0) if traits.deterministic else (setup.chains, setup.seed)
+        new_features = predicts and setup.predict.new_features
+        each_object = predicts and traits.sequential and setup.predict.each_object
+        objects = (condition.train, condition.test)
+        job = Job(setup.source, setup.parameters, inference, *objects, new_features, each_object, seed, name)
+        return job, f"{settings} {new_features} {each_object} {seed}", chains
+
+    def _inference(self, setup: Setup, draws: int) -> tuple[Inference, str]:
+        parts = (id(setup.sampler), id(setup.anneal), draws, setup.keep.feature_draws)
+        if parts not in self._inferences:
+            inference = Inference(setup.sampler, setup.anneal, draws, setup.keep.feature_draws).canonical()
+            self._inferences[parts] = inference, fingerprint(inference)
+        return self._inferences[parts]
+
+    def _check_if_new(self, setup: Setup, condition: str, inference: Inference) -> _Traits:
+        """In a large grid, each value of each parameter is tried with the data, but not each combination."""
+        kind = (id(setup.source), id(inference), condition)
+        values = [(name, value if type(value) is float else repr(value)) for name, value in setup.parameters.items()]
+        seen, tried = self._checked.setdefault(kind, (set(), set()))
+        if len(self.tasks) > FULLY_CHECKED_TASKS and len(seen) == 1 and tried.issuperset(values):
+            return next(iter(seen))
+        traits = self._check(setup, condition, inference)
+        seen.add(traits)
+        tried.update(values)
+        return traits
+
+    def _check(self, setup: Setup, condition: str, inference: Inference) -> _Traits:
+        """Have the model refuse now what it would refuse in a task."""
+        if self.study.kind not in setup.model.kinds:
+            kinds = " or ".join(setup.model.kinds)
+            raise InputError(
+                f"the model {setup.source.name} takes {kinds}, and {self.study.name} is of kind {self.study.kind}"
+            )
+        try:
+            return _traits(setup.model, self.study.conditions[condition].train, inference)
+        except SettingError as error:
+            raise InputError(f"{error} (model {setup.source.name}, condition {condition})") from None
+        except Exception as error:
+            raise InputError(
+                f"{setup.source.name}.infer failed on condition {condition}: {describe_error(error)}"
+            ) from None

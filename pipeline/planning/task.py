@@ -1,0 +1,96 @@
+"""A task: one chain or filter, named by a hash of all that decides its outcome."""
+
+import dataclasses
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from thali.model import Inference, Model, Objects
+from thali.pipeline.config.model_source import ModelSource
+
+
+@dataclass(eq=False, slots=True)
+class Job:
+    """What the replicates of one cell and condition have in common."""
+
+    source: ModelSource
+    parameters: Mapping[str, Any]
+    inference: Inference
+    train: Objects
+    test: Objects | None
+    new_features: bool
+    each_object: bool
+    seed: int
+    condition: str  # for messages; conditions with the same objects share their tasks
+
+    def model(self) -> Model:
+        return self.source.load()(**self.parameters)
+
+
+class Task(NamedTuple):
+    key: str
+    job: Job
+    chain: int
+
+    def describe(self) -> dict[str, Any]:
+        """The settings with which this task can be run again, by config key."""
+        job, inference = self.job, self.job.inference
+        sections = {"model": job.parameters, "sampler": vars(inference.sampler), "anneal": vars(inference.anneal)}
+        return {
+            "condition": job.condition,
+            "chain": self.chain,
+            "seed": job.seed,
+            "model._target_": f"{job.source.module}.{job.source.name}",
+            "sampler._target_": f"thali.model.{type(inference.sampler).__name__}",
+        } | {f"{section}.{name}": value for section, values in sections.items() for name, value in values.items()}
+
+
+def task_seed(key: str) -> int:
+    """The seed of a task's random stream: the first 63 bits of its key."""
+    return int(key[:16], 16) >> 1
+
+
+def digest(text: str) -> str:
+    return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
+
+
+def fingerprint(value: Any) -> str:
+    """Text that is the same for the same content, on any machine. Objects go by their values, not by their names."""
+    if value is None:
+        return "None"
+    if isinstance(value, float):
+        return _number(value)
+    if isinstance(value, str | int):
+        return repr(value)
+    if isinstance(value, np.ndarray):
+        content = hashlib.sha256(repr(value.tolist()).encode() if value.dtype.hasobject else value.tobytes())
+        return f"array({value.dtype.str},{value.shape},{content.hexdigest()})"
+    if isinstance(value, dict):
+        return "{" + ",".join([f"{name!r}:{fingerprint(value[name])}" for name in sorted(value)]) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ",".join(map(fingerprint, value)) + "]"
+    if dataclasses.is_dataclass(value):
+        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        if isinstance(value, Objects):
+            # Without the fields that are unset, a key does not change when Objects gains one.
+            fields = {name: part for name, part in fields.items() if name != "names" and _is_set(part)}
+        return type(value).__name__ + fingerprint(fields)
+    # Only a constructor's default can be of another type, and the hash of the model's source stands for that.
+    return type(value).__name__
+
+
+def _is_set(part: Any) -> bool:
+    return part is not None and not (isinstance(part, tuple) and not part)
+
+
+def fingerprint_stimuli(train: Objects, test: Objects | None) -> str:
+    return "Condition" + fingerprint({"train": train, "test": test})
+
+
+@lru_cache(maxsize=2**16)
+def _number(value: float) -> str:
+    return repr(int(value) if value.is_integer() else float(value))

@@ -1,0 +1,153 @@
+"""The grid last asked for, with its study, in one file.
+
+With it `thali report` and `thali status` need no config, study file or model, and describe the run as it was planned
+whatever has been edited since.
+"""
+
+import io
+import json
+import platform
+import zipfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, is_dataclass, replace
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from types import UnionType
+from typing import Any, Union, get_args, get_origin, get_type_hints
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from thali.analysis.fitting.search import Search
+from thali.analysis.inputs import Response, StudyView
+from thali.pipeline.errors import InputError
+from thali.pipeline.paths import writing
+from thali.pipeline.store.folder import Store
+
+_LIBRARIES = ("thali", "numpy", "numba", "scipy", "pandas", "pyarrow", "arviz-stats", "hydra-core", "ray")
+_PLAIN = ("inputs", "settings", "published_cell", "versions", "command")
+
+
+@dataclass(frozen=True, eq=False)
+class Manifest:
+    cells: pa.Table  # `cell`, counting from 0, and the swept keys
+    responses: Sequence[Response]
+    members: pa.Table
+    study: StudyView
+    inputs: Mapping[str, str]
+    settings: Mapping[str, Any]
+    published_cell: int | None
+    versions: Mapping[str, str]
+    command: str
+    search: Search | None = None  # of a fit or a recovery
+    fit_keys: Sequence[str] = ()  # its tasks that belong to no cell
+
+    @property
+    def keys(self) -> pa.ChunkedArray:
+        """Of all tasks. One that serves several cells comes as often."""
+        return pa.chunked_array([*self.members["key"].chunks, pa.array(self.fit_keys, pa.string())])
+
+
+def installed_versions() -> dict[str, str]:
+    return {name: metadata.version(name) for name in _LIBRARIES} | {"python": platform.python_version()}
+
+
+def manifest_path(store: Store) -> Path:
+    return store.out / "plan.zip"
+
+
+def save_manifest(store: Store, manifest: Manifest) -> None:
+    study = manifest.study
+    tables = {"cells": manifest.cells, "members": manifest.members}
+    tables["responses"] = pa.Table.from_pylist([vars(response) for response in manifest.responses])
+    if study.human is not None:
+        tables["human"] = pa.Table.from_pandas(study.human, preserve_index=False)
+    with writing(manifest_path(store)) as file, zipfile.ZipFile(file, "w") as archive:
+
+        def plain(value: Any) -> Any:
+            if not isinstance(value, np.ndarray):
+                return vars(value) if is_dataclass(value) else repr(value)
+            name, content = f"arrays/{len(archive.namelist())}.npy", io.BytesIO()
+            np.save(content, value, allow_pickle=False)
+            archive.writestr(name, content.getvalue(), zipfile.ZIP_DEFLATED)
+            return name
+
+        described = {name: getattr(manifest, name) for name in (*_PLAIN, "search", "fit_keys")}
+        described["study"] = {
+            field.name: getattr(study, field.name) for field in fields(study) if field.name != "human"
+        }
+        archive.writestr("plan.json", json.dumps(described, default=plain, indent=1))
+        for name, table in tables.items():
+            content = io.BytesIO()
+            pq.write_table(table, content, compression="zstd")
+            archive.writestr(f"{name}.parquet", content.getvalue())
+
+
+def load_manifest(store: Store) -> Manifest:
+    path = manifest_path(store)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            described = json.loads(archive.read("plan.json"))
+            return Manifest(
+                cells=_table(archive, "cells"),
+                responses=[Response(**row) for row in _table(archive, "responses").to_pylist()],
+                members=_table(archive, "members"),
+                study=_study(archive, described["study"]),
+                search=_restore(archive, Search, described.get("search")),
+                fit_keys=described.get("fit_keys", ()),
+                **{name: described[name] for name in _PLAIN},
+            )
+    except (OSError, zipfile.BadZipFile, KeyError, ValueError, TypeError):
+        state = "damaged" if path.exists() else "missing"
+        raise InputError(f"{path} is {state}. Repeat the run's command: it redoes no finished task.") from None
+
+
+def previous_plan(store: Store) -> tuple[dict[str, str], pa.Array]:
+    """The inputs and task keys of the last sweep here. Both are empty if there was none, or it can't be read."""
+    try:
+        with zipfile.ZipFile(manifest_path(store)) as archive:
+            return dict(json.loads(archive.read("plan.json"))["inputs"]), _table(archive, "members")["key"].unique()
+    except (OSError, zipfile.BadZipFile, KeyError, ValueError):
+        return {}, pa.array([], pa.string())
+
+
+def _table(archive: zipfile.ZipFile, name: str) -> pa.Table:
+    return pq.ParquetFile(pa.BufferReader(archive.read(f"{name}.parquet"))).read()
+
+
+def _study(archive: zipfile.ZipFile, described: dict[str, Any]) -> StudyView:
+    human = _table(archive, "human").to_pandas() if "human.parquet" in archive.namelist() else None
+    return replace(_restore(archive, StudyView, described), human=human)
+
+
+@cache
+def _field_types(kind: type) -> dict[str, Any]:
+    import pandas as pd
+
+    return get_type_hints(kind, localns={"np": np, "pd": pd})
+
+
+def _restore(archive: zipfile.ZipFile, kind: Any, value: Any) -> Any:
+    """A value of the annotated type, from its JSON. A field that an older plan lacks takes its default."""
+    origin, inner = get_origin(kind), get_args(kind)
+    if value is None:
+        return None
+    if origin in (Union, UnionType):
+        return _restore(archive, next((option for option in inner if _may_be(option, value)), object), value)
+    if kind is np.ndarray:
+        return np.load(io.BytesIO(archive.read(value)), allow_pickle=False)
+    if isinstance(kind, type) and is_dataclass(kind):
+        return kind(**{name: _restore(archive, _field_types(kind)[name], part) for name, part in value.items()})
+    if origin in (Mapping, dict):
+        return {name: _restore(archive, inner[1], part) for name, part in value.items()}
+    if origin in (Sequence, tuple):
+        return tuple(_restore(archive, inner[0], part) for part in value)
+    return value
+
+
+def _may_be(kind: Any, value: Any) -> bool:
+    if isinstance(value, dict):
+        return is_dataclass(kind) or get_origin(kind) in (Mapping, dict)
+    return get_origin(kind) in (Sequence, tuple) if isinstance(value, list) else kind is np.ndarray

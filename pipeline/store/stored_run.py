@@ -1,0 +1,71 @@
+"""A plan beside what the store holds for it, read in batches of whole cells."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from thali.analysis.inputs import Batch
+from thali.pipeline.planning.task import task_seed
+from thali.pipeline.store.contents import Contents
+from thali.pipeline.store.folder import Store
+from thali.pipeline.store.manifest import Manifest
+from thali.pipeline.store.reader import Reader
+from thali.pipeline.store.schemas import RESULTS
+
+BATCH_BYTES = 2**26
+BATCH_MEMBERS = 8000
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Of the distinct tasks of a plan."""
+
+    done: int
+    failed: int
+    missing: int
+
+    @classmethod
+    def of(cls, contents: Contents, keys: pa.Array | pa.ChunkedArray) -> "Counts":
+        counts = pc.value_counts(contents.find(pc.unique(keys))["status"]).to_pylist()
+        found = {count["values"]: count["counts"] for count in counts}
+        return cls(*(found.get(status, 0) for status in ("done", "failed", "missing")))
+
+    @property
+    def total(self) -> int:
+        return self.done + self.failed + self.missing
+
+    def __str__(self) -> str:
+        return f"{self.done:,} done, {self.failed:,} failed, {self.missing:,} missing"
+
+
+class StoredRun:
+    def __init__(self, store: Store, manifest: Manifest, contents: Contents) -> None:
+        self.manifest = manifest
+        self.counts = Counts.of(contents, manifest.keys)
+        self.found = contents.find(manifest.members["key"])
+        self._reader = Reader(store, contents)
+        self._bytes = contents.tasks["bytes"].take(self.found["row"]).fill_null(0).to_numpy()
+        self._starts = np.searchsorted(manifest.members["cell"].to_numpy(), np.arange(manifest.cells.num_rows + 1))
+
+    def batches(self, first: int = 0, tables: Collection[str] = RESULTS) -> Iterator[Batch]:
+        """From this cell on. Each is of bounded size, unless one cell alone is larger."""
+        weights = np.maximum(self._bytes, BATCH_BYTES // BATCH_MEMBERS)
+        before = np.concatenate([[0], np.cumsum(weights)])[self._starts]
+        while first < self.manifest.cells.num_rows:
+            stop = max(first + 1, int(np.searchsorted(before, before[first] + BATCH_BYTES, side="right")) - 1)
+            yield self.batch(range(first, stop), tables)
+            first = stop
+
+    def batch(self, cells: Sequence[int], tables: Collection[str] = RESULTS) -> Batch:
+        cells = [int(cell) for cell in cells]
+        rows = pa.array([row for cell in cells for row in range(*self._starts[cell : cell + 2])], pa.int64())
+        members, found = self.manifest.members.take(rows), self.found.take(rows)
+        seeds = pa.array(map(task_seed, members["key"].to_pylist()), pa.uint64())
+        for name, column in {"task_seed": seeds, "status": found["status"], "error": found["error"]}.items():
+            members = members.append_column(name, column)
+        responses = [self.manifest.responses[cell] for cell in cells]
+        chosen = self.manifest.cells.take(pa.array(cells, pa.int64()))
+        return Batch(chosen, responses, members, **self._reader.read(found["row"], tables))

@@ -1,0 +1,161 @@
+"""Human responses to test items, from files as people have them to one tidy table with nothing else in it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from thali.core.study import Condition
+from thali.pipeline.errors import InputError, listing
+from thali.pipeline.study.human.curves import on_curves
+from thali.pipeline.study.human.files import HumanFiles
+from thali.pipeline.study.human.layout import Layout, Slot, find_layout
+from thali.pipeline.study.human.names import Names
+from thali.pipeline.study.tables.selection import Selection
+from thali.pipeline.study.tables.sheet import Row, require_rows
+from thali.pipeline.study.tables.source import HumanSource
+from thali.pipeline.study.tables.values import clean, fold_name, is_summary
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_ORDER = ("participant", "condition", "item", "response", "mean", "se", "n", "options", "x", "group", "block")
+
+
+class _Observation(NamedTuple):
+    row: int
+    names: dict[str, Any]  # whose it is, and what it is about
+    numbers: dict[str, str]
+
+
+def read_human(
+    source: HumanSource, folder: Path, conditions: Mapping[str, Condition], notes: list[str]
+) -> "pd.DataFrame":
+    """Responses or means, as Study.human holds them. A relative path starts at `folder`."""
+    import pandas as pd
+
+    assert source.path
+    names = Names(conditions, source.recode)
+    if not names.all_items:
+        raise InputError(f"{folder / source.path}: there are human data, but the study has no test items")
+    files = HumanFiles(source, folder, notes)
+    reader = _Reader(files, names)
+    for selection, label in files.each(names.all_items):
+        reader.add(selection, label)
+    files.require_responses(len(reader.columns["condition"]))
+    frame = pd.DataFrame({name: reader.columns[name] for name in _ORDER if name in reader.columns})
+    if "block" in frame:
+        frame["block"] = frame["block"].astype(int)
+    if "x" in frame:
+        frame = on_curves(frame, conditions, files)
+    files.describe(frame, f" Other cells with no response: {reader.empty_cells:,}." if reader.empty_cells else "")
+    notes += _unanswered(frame, names)
+    return frame
+
+
+class _Reader:
+    def __init__(self, files: HumanFiles, names: Names) -> None:
+        self.files, self.names = files, names
+        self.columns: dict[str, list[Any]] = defaultdict(list)
+        self.empty_cells = 0
+        self.unnamed_rows = 0
+        self.mean_rows: dict[tuple[str, str], str] = {}
+        self.means: bool | None = None
+
+    def add(self, selection: Selection, label: str | None) -> None:
+        sheet = selection.table.sheet
+        layout = find_layout(selection.table, self.files.source, self.names, named_by_file=label is not None)
+        if self.means not in (None, layout.means):
+            raise InputError(f"{sheet.path}: some of the files hold trials and others hold means")
+        self.means = layout.means
+        observations = list(self._observations(selection, layout, label))
+        require_rows(sheet.path, len(observations) + len(self.columns["condition"]))
+        for role in observations[0].names if observations else ():
+            self.columns[role] += [observation.names[role] for observation in observations]
+        rows = [observation.row for observation in observations]
+        for role in ("mean", "se", "n") if layout.means else layout.slots[0].numbers:
+            texts = [observation.numbers.get(role, "") for observation in observations]
+            self.columns[role] += self.files.numbers(sheet, rows, texts, role)
+
+    def _observations(self, selection: Selection, layout: Layout, label: str | None) -> Iterator[_Observation]:
+        main, sheet = "mean" if layout.means else "response", selection.table.sheet
+        for row in selection.rows(self.files.skipped):
+            cells = [(slot, {role: pick(row.cells) for role, pick in slot.numbers.items()}) for slot in layout.slots]
+            given = [(slot, own | {main: text}) for slot, own in cells if (text := self.files.response(own[main]))]
+            if not given:
+                self.files.skipped[f"with no {main}"] += 1
+                continue
+            self.empty_cells += len(cells) - len(given)
+            try:
+                whose = {} if layout.means else {"participant": self._participant(row, layout, label)}
+                if layout.group:
+                    whose["group"] = clean(layout.group(row.cells))
+                for slot, numbers in given:
+                    about = self._choice(row, slot, numbers) if slot.options else self._subject(row, slot)
+                    if layout.means:
+                        self._require_first_mean(about["condition"], about["item"], sheet.place(row.number))
+                    yield _Observation(row.number, whose | about, numbers)
+            except InputError as error:
+                raise InputError(f"{sheet.place(row.number)}: {error}") from None
+
+    def _subject(self, row: Row, slot: Slot) -> dict[str, Any]:
+        stated = slot.condition(row.cells) if slot.condition else None
+        if slot.item is None:
+            return {"condition": self.names.condition(stated), "item": None}
+        condition, item = self.names.resolve(stated, slot.item(row.cells))
+        return {"condition": condition, "item": item}
+
+    def _choice(self, row: Row, slot: Slot, numbers: dict[str, str]) -> dict[str, Any]:
+        """The response names an option, or the column that holds one. It becomes that option's position."""
+        stated = slot.condition(row.cells) if slot.condition else None
+        cells = {title: column(row.cells) for title, column in slot.options.items()}
+        offered = {title: self.names.resolve(stated, cell) for title, cell in cells.items() if self.files.known(cell)}
+        options = [item for _, item in offered.values()]
+        if len(set(options)) < max(len(options), 2) or len({condition for condition, _ in offered.values()}) > 1:
+            raise InputError(f"expected two or more different options of one condition, not {listing(options)}")
+        answer = numbers["response"]
+        named = self.names.item(self.names.recoded("item", answer))
+        chosen = [
+            position
+            for position, (title, item) in enumerate(zip(offered, options, strict=True))
+            if item == named or fold_name(title) == fold_name(answer)
+        ]
+        if len(chosen) != 1:
+            raise InputError(
+                f"the response {clean(answer)[:60]!r} must name one of the options {listing(options)}, or one of "
+                f"their columns {listing(offered)}. Map codes to those with human.recode.response."
+            )
+        numbers["response"] = str(chosen[0])
+        return {"condition": next(iter(offered.values()))[0], "item": None, "options": options}
+
+    def _participant(self, row: Row, layout: Layout, label: str | None) -> str:
+        cell = layout.participant(row.cells) if layout.participant else None
+        if not layout.wide:
+            return self.files.participant(cell, label)
+        name = clean(next(filter(None, row.cells)) if cell is None else cell)
+        if is_summary(name) and name not in self.names.items:
+            raise InputError(f"{name!r} looks like a summary, not a participant. Leave it out with human.drop.")
+        if cell is not None:
+            return self.files.participant(cell, label)
+        self.files.remarks["There is no column of participants, so each row is one participant."] = None
+        self.unnamed_rows += 1
+        return str(self.unnamed_rows)
+
+    def _require_first_mean(self, condition: str, item: str, place: str) -> None:
+        if earlier := self.mean_rows.get((condition, item)):
+            raise InputError(
+                f"a second mean for the item {item!r} of condition {condition!r}; the first is in {earlier}"
+            )
+        self.mean_rows[condition, item] = place
+
+
+def _unanswered(frame: "pd.DataFrame", names: Names) -> Iterator[str]:
+    if names.are_inputs:
+        if absent := [name for name in names.items if not (frame["condition"] == name).any()]:
+            yield f"These conditions have no human data: {listing(absent, 5)}."
+        return
+    asked = frame[["condition", "options"]].explode("options") if "options" in frame else frame[["condition", "item"]]
+    rated = set(asked.itertuples(index=False, name=None))
+    for condition, items in names.items.items():
+        if unrated := [item for item in items if (condition, item) not in rated]:
+            yield f"Condition {condition!r} has no human data for {listing(unrated, 5)}."

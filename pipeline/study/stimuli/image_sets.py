@@ -1,0 +1,236 @@
+"""The stimuli of a study of `kind: images`, from picture files or arrays."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from thali.core.objects import Objects
+from thali.pipeline.errors import InputError, listing
+from thali.pipeline.study.fields import Field
+from thali.pipeline.study.stimuli.ink import POLARITIES, Ink, edge_share
+from thali.pipeline.study.stimuli.labels import LABEL_KEYS, Label, by_subfolder, written_labels
+from thali.pipeline.study.stimuli.pictures import PICTURE_SUFFIXES, read_picture, require_image_size
+from thali.pipeline.study.stimuli.pieces import lay_out
+from thali.pipeline.study.tables.arrays import read_array
+from thali.pipeline.study.tables.files import find_files, stem, subfolders, suffix
+from thali.pipeline.study.tables.records import Sources
+from thali.pipeline.study.tables.values import clean, is_missing
+
+MAX_STUDY_PIXELS = 100_000_000
+_ENTRY_KEYS = ("path", "beside", "array", "name", "repeat", *LABEL_KEYS)
+
+
+@dataclass(frozen=True)
+class _Stack:
+    """The images of one file."""
+
+    path: Path
+    values: np.ndarray  # (images, height, width): lightness, or 0 and 1 that are used as they are
+    opacity: np.ndarray | None  # None where the values are used as they are
+    names: Sequence[str] | None
+    labels: Sequence[Label]
+
+
+class ImageSet(NamedTuple):
+    images: Objects
+    labels: list[Label]
+
+
+def read_images(train: Sequence[Field], test: Sequence[Field], settings: Field, sources: Sources) -> list[ImageSet]:
+    """The images that each `train:` stands for, and then those of each `test:`."""
+    reader, notes = _Reader(settings, sources), sources.notes
+    sets = [reader.read(field) for field in (*train, *test)]
+    everything = [stack for stacks in sets for stack in stacks]
+    _require_one_size(everything)
+    grey = [stack for stacks in sets[: len(train)] for stack in stacks if stack.opacity is not None]
+    ink = reader.judge_ink(grey or [stack for stack in everything if stack.opacity is not None])
+    objects = [_join(stacks, ink, reader.grey) for stacks in sets]
+
+    height, width = everything[0].values.shape[1:]
+    rule = ink or "arrays of 0 and 1 were used as they are"
+    if reader.grey:
+        rule = (
+            f"grey levels are amounts of ink, with polarity {ink.polarity}" if ink else "arrays were used as they are"
+        )
+    notes.append(f"Images are {height} × {width} pixels (height × width); {rule}.")
+    if ink and not reader.grey:
+        notes += _doubts(sets, objects)
+    labels = [[label for stack in stacks for label in stack.labels] for stacks in sets]
+    return list(map(ImageSet, objects, labels))
+
+
+class _Reader:
+    def __init__(self, settings: Field, sources: Sources) -> None:
+        self.settings, self.sources, self.notes = settings, sources, sources.notes
+        self.pixels = 0
+        self.headers: dict[frozenset[str], tuple[Path, tuple[str, ...]]] = {}
+        given = settings.keys(("threshold", "polarity", "shape", "grey", "categories"))
+        self.grey = "grey" in given and given["grey"].flag()
+        self.polarity = given["polarity"].choice(POLARITIES) if "polarity" in given else None
+        self.threshold = given["threshold"].number() if "threshold" in given else None
+        if self.threshold is not None and not 0 < self.threshold < 1:
+            raise given["threshold"].error("must lie between 0 (black) and 1 (white)")
+        self.shape = given["shape"].size() if "shape" in given else None
+
+    def read(self, field: Field) -> list[_Stack]:
+        if field.value == []:
+            raise field.error("the list is empty")
+        return [stack for entry in field.each() for stack in self._entry(entry)]
+
+    def _entry(self, entry: Field) -> list[_Stack]:
+        if isinstance(entry.value, dict) and "pieces" in entry.value:
+            given, stacks = entry.value, [self._laid_out(entry)]
+        else:
+            given = entry.keys(_ENTRY_KEYS) if isinstance(entry.value, dict) else {"path": entry}
+            stacks = self._files(entry, given)
+        names = _names(stacks)
+        if "name" in given:
+            if len(names) > 1:
+                raise given["name"].error(f"names one image, but there are {len(names)}")
+            stacks = [replace(stacks[0], names=[clean(given["name"].text())])]
+        labels = iter(written_labels(given, names, [label for stack in stacks for label in stack.labels]))
+        stacks = [replace(stack, labels=[next(labels) for _ in stack.labels]) for stack in stacks]
+        repeat = given["repeat"].count(1) if "repeat" in given else 1
+        self._count(stacks[0].path, (repeat - 1) * sum(stack.values.size for stack in stacks))
+        return stacks * repeat
+
+    def _count(self, path: Path, pixels: int) -> None:
+        self.pixels += pixels
+        if self.pixels > MAX_STUDY_PIXELS:
+            raise InputError(f"{path}: the study's images are past the limit of {MAX_STUDY_PIXELS:,} pixels")
+
+    def _laid_out(self, entry: Field) -> _Stack:
+        settings = {key: value for key, value in self.settings.entries().items() if key != "shape"}
+        [pieces] = read_images([entry.entries()["pieces"]], [], replace(self.settings, value=settings), self.sources)
+        once = replace(entry, value={key: value for key, value in entry.entries().items() if key != "repeat"})
+        values, names = lay_out(once, pieces.images, self.sources)
+        self._count(self.sources.study, values.size)
+        return _Stack(self.sources.study, values, None, names, [""] * len(names))
+
+    def _files(self, entry: Field, given: Mapping[str, Field]) -> list[_Stack]:
+        name, folder = self.sources.path(entry, given)
+        places = [(name, folder, "")]
+        if by_subfolder(given):
+            places = [(inner.name, inner.parent, clean(inner.name)) for inner in subfolders(name, folder)]
+        stacks = []
+        for name, folder, label in places:
+            for path in find_files(name, folder, PICTURE_SUFFIXES, self.notes)[0]:
+                stacks.append(self._file(path, given, label))
+                self._count(path, stacks[-1].values.size)
+        return stacks
+
+    def _file(self, path: Path, given: Mapping[str, Field], label: str) -> _Stack:
+        array, label_column = (given[key].text() if key in given else None for key in ("array", "label_column"))
+        if suffix(path) in PICTURE_SUFFIXES:
+            if label_column:
+                raise given["label_column"].error(f"{path.name} is a picture, which has no columns")
+            lightness, opacity = read_picture(path)
+            return _Stack(path, self._stacked(path, lightness[None]), opacity[None], [stem(path)], [label])
+        values, names, found, columns = read_array(path, array, label_column, self.notes)
+        self._require_one_order(path, columns)
+        values = self._stacked(path, values)
+        require_image_size(path, *values.shape[1:])
+        for what, texts in (("names", names), ("labels", found)):
+            if texts is not None and len(texts) != len(values):
+                raise InputError(f"{path}: {len(texts)} {what} for {len(values)} objects")
+        labels = [label] * len(values) if found is None else ["" if is_missing(text) else text for text in found]
+        _refuse(path, values, ~np.isfinite(values), "pixels must not be NaN or missing, nor infinite")
+        if self.grey or ((values == 0) | (values == 1)).all():
+            return _Stack(path, values, None, names, labels)
+        return _Stack(path, self._lightness(path, values), np.ones(values.shape, np.float32), names, labels)
+
+    def _require_one_order(self, path: Path, columns: tuple[str, ...]) -> None:
+        first, order = self.headers.setdefault(frozenset(columns), (path, columns))
+        if len(columns) == len(order) and columns != order:
+            raise InputError(
+                f"{path}: has the columns of {first} in another order, and a study of images reads them by position. "
+                "Put them in one order, or add `kind: table` to match them by name."
+            )
+
+    def _stacked(self, path: Path, values: np.ndarray) -> np.ndarray:
+        if values.ndim not in (2, 3) or not values.size:
+            raise InputError(
+                f"{path}: the array has shape {values.shape}; expected (objects, height, width) or (objects, pixels)"
+            )
+        if self.shape is None:
+            return values if values.ndim == 3 else values[:, None, :]
+        if values.shape[1:] in (self.shape, (self.shape[0] * self.shape[1],)) or values.shape == self.shape:
+            return values.reshape(-1, *self.shape)
+        if values.shape[:2] == self.shape:  # MATLAB's habit
+            return np.moveaxis(values, 2, 0)
+        raise InputError(f"{path}: the shape {values.shape} does not fit images.shape {list(self.shape)}")
+
+    def _lightness(self, path: Path, values: np.ndarray) -> np.ndarray:
+        _refuse(
+            path, values, (values < 0) | (values > 255), "pixels must be 0 or 1, or grey levels up to 1 or up to 255"
+        )
+        if self.threshold is None and not ((values == 0) | (values == 255)).all():
+            advice = "For grey levels, add `images: {threshold: 0.5}`, or `images: {grey: true}` to keep them."
+            _refuse(path, values, (values != 0) & (values != 1), f"expected 0 or 1. {advice}")
+        return values.astype(np.float32) / (255 if values.max() > 1 else 1)
+
+    def judge_ink(self, grey: list[_Stack]) -> Ink | None:
+        if not grey:
+            return None
+        lightness = np.concatenate([stack.values for stack in grey])
+        opacity = np.concatenate([stack.opacity for stack in grey if stack.opacity is not None])
+        try:
+            return Ink.judge(lightness, opacity, self.threshold, self.polarity)
+        except InputError as error:
+            raise self.settings.error(str(error)) from None
+
+
+def _refuse(path: Path, values: np.ndarray, wrong: np.ndarray, problem: str) -> None:
+    if wrong.any():
+        image, row, column = np.argwhere(wrong)[0]
+        pixel = f"row {row + 1}, column {column + 1}" if values.shape[1] > 1 else f"pixel {column + 1}"
+        place = f"object {image + 1}, {pixel} (counting from 1)"
+        raise InputError(f"{path}: {place} is {values[image, row, column]:g}: {problem}")
+
+
+def _require_one_size(stacks: list[_Stack]) -> None:
+    usual = Counter(stack.values.shape[1:] for stack in stacks).most_common(1)[0][0]
+    example = next(stack for stack in stacks if stack.values.shape[1:] == usual)
+    for stack in stacks:
+        if (size := stack.values.shape[1:]) != usual:
+            hint = (
+                " To fold rows into images, add `images: {shape: [height, width]}`." if 1 in (size[0], usual[0]) else ""
+            )
+            raise InputError(
+                f"{stack.path}: {size[0]} × {size[1]} pixels, but {example.path} has {usual[0]} × {usual[1]}. "
+                f"All of a study's images must have the same size.{hint}"
+            )
+
+
+def _names(stacks: list[_Stack]) -> list[str]:
+    names: list[str] = []
+    for stack in stacks:
+        names += stack.names or [str(len(names) + index) for index in range(len(stack.values))]
+    return names
+
+
+def _join(stacks: list[_Stack], ink: Ink | None, grey: bool) -> Objects:
+    convert = (ink.amount if grey else ink.apply) if ink else None
+    images = [convert(s.values, s.opacity) if convert and s.opacity is not None else s.values for s in stacks]
+    values = np.ascontiguousarray(np.concatenate(images), np.float64 if grey else np.uint8)
+    return Objects(values, tuple(_names(stacks)), "images")
+
+
+def _doubts(sets: list[list[_Stack]], objects: list[Objects]) -> list[str]:
+    """Images that may have come out otherwise than their maker meant."""
+    blank: dict[str, None] = {}
+    reversed_: dict[str, None] = {}
+    for stacks, joined in zip(sets, objects, strict=True):
+        paths = [stack.path for stack in stacks for _ in stack.values]
+        area, edge = joined.values.mean(axis=(1, 2)), edge_share(joined.values)
+        blank |= {paths[index].name: None for index in np.flatnonzero(area == 0)}
+        reversed_ |= {paths[index].name: None for index in np.flatnonzero((area > 0.5) & (edge > 0.9))}
+    found = (
+        ("came out blank", blank),
+        ("came out mostly on, edge included, and may have the other polarity", reversed_),
+    )
+    return [f"Images in these files {problem}: {listing(files, 5)}." for problem, files in found if files]

@@ -1,0 +1,176 @@
+"""The stimuli of a study of `kind: table`: an object or a trial in each row."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from thali.core.objects import Objects
+from thali.core.study import Condition
+from thali.pipeline.errors import InputError, listing
+from thali.pipeline.study.fields import Field
+from thali.pipeline.study.stimuli.column_types import Declared, coding
+from thali.pipeline.study.stimuli.design import Built, Design, gather
+from thali.pipeline.study.stimuli.hold_out import hold_out
+from thali.pipeline.study.tables.arrays import NAME_COLUMNS
+from thali.pipeline.study.tables.records import Expectation, Records, Sources
+from thali.pipeline.study.tables.values import clean, fold_name, is_missing, is_summary, is_word
+
+_ROWS_FOR_NAMES = 10
+
+
+def read_tables(designs: Sequence[Design], settings: Field, sources: Sources) -> list[Built]:
+    reader = TableReader(settings, sources.notes)
+    gathered = gather(designs, sources, reader.expectation)
+    reader.survey(
+        [records for one in gathered for records in one.train],
+        [records for one in gathered for records in one.test],
+        reserved={design.for_each for design in designs if design.for_each},
+    )
+    built = [
+        Built(design, Condition(reader.objects(train), reader.objects(test) if test else None))
+        for design, train, test in gathered
+    ]
+    return hold_out(built, reader.given.get("hold_out"), _count_cells, _hide_cells, sources.notes)
+
+
+class TableReader:
+    """`survey` fixes the columns for the whole study, and `objects` then reads any of the rows surveyed."""
+
+    def __init__(self, settings: Field, notes: list[str]) -> None:
+        self.settings, self.notes = settings, notes
+        given = self.given = settings.keys(("columns", "others", "ignore", "target", "names", "hold_out"))
+        self.declared = _declared(given["columns"]) if "columns" in given else {}
+        self.targets = [clean(name) for name in given["target"].texts()] if "target" in given else []
+        self.others = Declared.parse(given["others"]) if "others" in given else None if self.declared else Declared()
+        self.ignored = given["ignore"].texts() if "ignore" in given else ()
+        self.names = given["names"].text() if "names" in given else None
+        known = [*self.declared, *self.targets, *self.ignored, *filter(None, [self.names])]
+        self.expectation = Expectation(known, self._header)
+
+    def _header(self, width: int) -> Sequence[str]:
+        cues = [name for name in self.declared if name not in self.targets]
+        return cues if width == len(cues) or not cues else list(dict.fromkeys([*self.declared, *self.targets]))
+
+    def survey(self, train: Sequence[Records], test: Sequence[Records], reserved: Collection[str] = ()) -> None:
+        everything = list(dict.fromkeys([*train, *test]))
+        self._taken = set(map(fold_name, (*self.declared, *self.targets, *self.ignored, *reserved)))
+        self._name_column = self._find_names(everything)
+        types = self._types(train)
+        holders = {name: [records for records in everything if records.column(name)] for name in types}
+        for name, found in holders.items():
+            for records in everything if found else train:
+                optional = found and (records.inline or (name in self.targets and records not in train))
+                if not optional and not records.column(name):
+                    records.table.require(name, "(table.columns)" if name in self.declared else "of the study")
+        for name in types.keys() - {*self.declared, *self.targets}:
+            if all(is_missing(text) for records in holders[name] for text in set(records.texts(name))):
+                del types[name]
+        self._codings = {name: coding(name, declared, holders[name]) for name, declared in types.items()}
+        self._columns = tuple(column for one in self._codings.values() for column in one.columns)
+        if not self._columns:
+            raise InputError(f"{train[0].table.sheet.place()}: no column is left to learn from")
+        origins = [name for name, one in self._codings.items() for _ in one.columns]
+        self._targets = tuple(index for index, name in enumerate(origins) if name in self.targets)
+        self._describe(everything)
+
+    def objects(self, sources: Sequence[Records]) -> Objects:
+        values = np.concatenate([self._values(records) for records in sources])
+        names: list[str] = []
+        for records in sources:
+            own = self._names(records)
+            if len(own) > 2 and is_summary(own[-1]) and not (records.inline or self.names):
+                raise InputError(
+                    f"{records.table.sheet.place(records.rows[-1].number)}: {own[-1]!r} looks like a summary, not an "
+                    "object. Leave it out with `drop`, or keep it by giving table.names."
+                )
+            names += own or [str(len(names) + index) for index in range(len(records.rows))]
+        return Objects(values, tuple(names), "table", self._columns, self._targets)
+
+    def _values(self, records: Records) -> np.ndarray:
+        return np.hstack(
+            [
+                one.encode(records) if records.column(name) else np.full((len(records.rows), len(one.columns)), np.nan)
+                for name, one in self._codings.items()
+            ]
+        )
+
+    def _types(self, train: Sequence[Records]) -> dict[str, Declared]:
+        types = dict(self.declared)
+        if self.others:
+            left_out = (self._taken - set(map(fold_name, self.targets))) | {fold_name(self._name_column or "name")}
+            left_out |= set(map(fold_name, self.declared))
+            spelled = {fold_name(name): name for name in self.targets}
+            for title in dict.fromkeys(title for records in train for title in records.titles):
+                if fold_name(title) not in left_out:
+                    types.setdefault(spelled.setdefault(fold_name(title), title), self.others)
+        return types | {name: Declared() for name in self.targets if name not in types}
+
+    def _find_names(self, sources: Sequence[Records]) -> str | None:
+        if self.names:
+            if not any(records.column(self.names) for records in sources):
+                sources[0].table.require(self.names, "(table.names)")
+            return self.names
+        for name in NAME_COLUMNS:
+            if name not in self._taken and any(records.column(name) for records in sources):
+                return name
+        records = sources[0]
+        rows = list({row.number: row for row in records.rows}.values())
+        # In a few rows, any categorical column may happen to have no repeats.
+        anywhere = self.others and len(rows) >= _ROWS_FOR_NAMES
+        for index, title in enumerate(records.table.names[: None if anywhere else 1]):
+            if title and not records.inline and fold_name(title) not in self._taken:
+                cells = [row.cells[index] for row in rows if not is_missing(row.cells[index])]
+                if len(set(cells)) == len(cells) > len(rows) / 2 and all(map(is_word, cells)):
+                    return title
+        return None
+
+    def _names(self, records: Records) -> list[str]:
+        for name in (self._name_column, None if "name" in self._taken else "name"):
+            if name and records.column(name):
+                return records.texts(name)
+        # R and pandas leave the column of row names without a title.
+        if not records.table.names[0] and not records.source.derive:
+            cells = [clean(row.cells[0]) for row in records.rows]
+            return cells if all(cells) else []
+        return []
+
+    def _describe(self, sources: Sequence[Records]) -> None:
+        used = self._taken | set(map(fold_name, (*self._codings, self._name_column or "name", "name")))
+        unused: dict[str, None] = {}
+        for records in {id(records.table): records for records in sources}.values():
+            known = used | set(map(fold_name, (*records.source.named_columns(), *records.source.derive)))
+            extra = [title for title in records.titles if fold_name(title) not in known]
+            if extra and records.inline:
+                raise records.given["rows"].error(f"{extra[0]!r} is not one of the columns {listing(self._codings)}")
+            unused |= dict.fromkeys(extra)
+        counts = Counter(column.type for column in self._columns)
+        kinds = [
+            f"{count:,} {kind}"
+            + (f" ({listing((c.name for c in self._columns if c.type == kind), 5)})" if len(counts) > 1 else "")
+            for kind, count in counts.items()
+        ]
+        named = f" Names are from {self._name_column!r}." if self._name_column not in (None, "name") else ""
+        left_out = f" Columns left out: {listing(unused, 5)}." if unused else ""
+        self.notes.append(f"Columns: {', '.join(kinds)}.{named}{left_out}")
+
+
+def _declared(field: Field) -> dict[str, Declared]:
+    if isinstance(field.value, dict):
+        return {clean(name): Declared.parse(inner) for name, inner in field.entries().items()}
+    return {clean(name): Declared() for name in field.texts()}
+
+
+def _count_cells(train: Objects) -> int:
+    return int(np.isfinite(train.values).sum())
+
+
+def _hide_cells(train: Objects, hidden: np.ndarray) -> tuple[Objects, Objects]:
+    rows, columns = (axis[hidden] for axis in np.nonzero(np.isfinite(train.values)))
+    remaining, items = train.values.copy(), np.full((len(hidden), len(train.columns)), np.nan)
+    items[np.arange(len(hidden)), columns] = train.values[rows, columns]
+    remaining[rows, columns] = np.nan
+    owners = train.names if len(set(train.names)) == len(train) else [str(row) for row in range(len(train))]
+    names = tuple(f"{owners[row]}:{train.columns[column].name}" for row, column in zip(rows, columns, strict=True))
+    return replace(train, values=remaining), replace(train, values=items, names=names, extends=rows.astype(np.int64))

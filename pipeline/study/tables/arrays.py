@@ -1,0 +1,171 @@
+"""Objects from one file of numbers: an array, or a table with one object a row."""
+
+import io
+from collections import Counter
+from collections.abc import Mapping
+from itertools import takewhile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from thali.pipeline.errors import InputError, listing, suggestion
+from thali.pipeline.study.tables.files import read_bytes, reading, suffix
+from thali.pipeline.study.tables.formats import matlab_variables, open_sheet, require_unpacked_size
+from thali.pipeline.study.tables.sheet import Row, Sheet, matches
+from thali.pipeline.study.tables.table import Table, below_title, skipped_rows
+from thali.pipeline.study.tables.values import (
+    NumberError,
+    as_text,
+    clean,
+    fold_name,
+    is_missing,
+    is_number,
+    parse_numbers,
+)
+
+NAME_COLUMNS = ("name", "item", "id", "object", "stimulus")
+_NAMES_ARRAY = "names"
+
+
+class Array(NamedTuple):
+    values: np.ndarray  # NaN where a table's cell is missing
+    names: list[str] | None
+    labels: list[str] | None
+    columns: tuple[str, ...] = ()  # the titles of the values, where a table has a header
+
+
+def read_array(path: Path, name: str | None, label_column: str | None, notes: list[str]) -> Array:
+    if suffix(path) not in (".npy", ".npz", ".mat"):
+        return _from_table(path, name, label_column, notes)
+    data = read_bytes(path)
+    if suffix(path) == ".mat":
+        with reading(path, "a MATLAB file"):
+            variables = matlab_variables(path, data, simplify=False)
+    else:
+        with reading(path, "a NumPy file"):
+            variables = _numpy_variables(path, data)
+    names = variables.pop(_NAMES_ARRAY, None)
+    if label_column and label_column not in variables:
+        raise InputError(f"{path}: no array of labels called {label_column!r}. {suggestion(label_column, variables)}")
+    labels = variables.pop(label_column) if label_column else None
+    texts = [None if entries is None else [_name(entry) for entry in np.ravel(entries)] for entries in (names, labels)]
+    return Array(_choose(path, variables, name), texts[0], texts[1])
+
+
+def _numpy_variables(path: Path, data: bytes) -> dict[str, Any]:
+    if not data.startswith((b"\x93NUMPY", b"PK")):
+        raise InputError(f"{path}: not a file written by numpy.save or numpy.savez")
+    require_unpacked_size(path, data)
+    try:
+        content = np.load(io.BytesIO(data), allow_pickle=False)
+        return {"": content} if isinstance(content, np.ndarray) else dict(content)
+    except ValueError as error:
+        if "allow_pickle" not in str(error):
+            raise
+        raise InputError(
+            f"{path}: holds Python objects, which are never loaded. Save numbers or text, with images of one size."
+        ) from None
+
+
+def _name(entry: object) -> str:
+    """MATLAB wraps each cell of a cell array in an array."""
+    return clean("".join(as_text(part) for part in np.ravel(np.asarray(entry))))
+
+
+def _choose(path: Path, variables: Mapping[str, Any], name: str | None) -> np.ndarray:
+    from scipy.sparse import issparse
+
+    dense = {key: value.toarray() if issparse(value) else np.asarray(value) for key, value in variables.items()}
+    numeric = {key: value for key, value in dense.items() if value.dtype.kind in "biuf"}
+    if not numeric:
+        raise InputError(f"{path}: the file holds no array of real numbers")
+    if name and "" not in numeric:
+        if name not in numeric:
+            raise InputError(f"{path}: no array of numbers called {name!r}. {suggestion(name, numeric)}")
+        return numeric[name]
+    candidates = [key for key, value in numeric.items() if value.ndim > 1 and value.size > 1] or list(numeric)
+    if len(candidates) > 1:
+        raise InputError(
+            f"{path}: holds several arrays: {listing(candidates)}. "
+            f"Choose one, as in {{path: {path.name}, array: {candidates[0]}}}."
+        )
+    return numeric[candidates[0]]
+
+
+def _from_table(path: Path, name: str | None, label_column: str | None, notes: list[str]) -> Array:
+    sheet = open_sheet(path, notes, name=name, option="array")
+    table = find_table(sheet)
+    skipped: Counter[str] = Counter()
+    rows = list(table.body(skipped))
+    if not rows:
+        raise InputError(f"{sheet.place()}: there are no rows of numbers")
+    category = table.position(label_column, "(label_column)") if label_column else None
+    label, used, unused = _columns(table, rows, category)
+    if skipped or unused:
+        columns = f" Columns with no numbers were left out: {listing(unused, 5)}." if unused else ""
+        notes.append(f"{path.name}: {len(rows):,} objects of {len(used):,} values.{skipped_rows(skipped)}{columns}")
+    try:
+        numbers = parse_numbers(dict.fromkeys(row.cells[i] for row in rows for i in used), likely=sheet.likely_decimal)
+    except NumberError as error:
+        row, index = next((row, i) for row in rows for i in used if row.cells[i] == error.text)
+        raise InputError(f"{sheet.place(row.number)}, column {index + 1}: {error}") from None
+    values = np.array([[numbers[row.cells[index]] for index in used] for row in rows])
+    texts = [None if index is None else [clean(row.cells[index]) for row in rows] for index in (label, category)]
+    titles = tuple(fold_name(table.names[index]) for index in used) if table.header_rows else ()
+    return Array(values, texts[0], texts[1], titles)
+
+
+def find_table(sheet: Sheet) -> Table:
+    first = below_title(sheet)
+    for title in sheet.top[:first]:
+        # A first row that lost its separators, or its end, would otherwise pass for a title.
+        if is_number("".join(title.cells)):
+            raise InputError(f"{sheet.place(title.number)}: one number, where {sheet.top[first].filled} are expected")
+    if not _is_header(sheet.top[first]):
+        return Table(sheet, [str(index + 1) for index in range(len(sheet.top[first].cells))], first, header_rows=0)
+    # Details of the export, or names for groups of columns, may stand above the column names.
+    words = list(takewhile(lambda row: not any(map(is_number, row.cells)), sheet.top[first:]))
+    first += next((index for index, row in enumerate(words) if matches(row, NAME_COLUMNS)), 0)
+    return Table(sheet, [clean(cell) for cell in sheet.top[first].cells], first, header_rows=1)
+
+
+def _columns(table: Table, rows: list[Row], category: int | None) -> tuple[int | None, list[int], list[str]]:
+    """The column of names, the columns of values, and the titles of those that are neither."""
+    width = min(len(table.names), *(len(row.cells) for row in rows))
+    distinct = [{row.cells[index].strip() for row in rows} for index in range(width)]
+    # Spreadsheets leave empty columns at either side.
+    filled = [index for index in range(width) if distinct[index] != {""} or (table.header_rows and table.names[index])]
+    inner = [index for index in range(filled[0], filled[-1] + 1) if index != category]
+    label = _name_column(table, rows, inner)
+    remarks = [index for index in inner if _are_words(distinct[index])] if table.header_rows else []
+    used = [index for index in inner if index != label and index not in remarks]
+    taken = {label, category, *used}
+    return label, used, [title for index, title in enumerate(table.names) if title and index not in taken]
+
+
+def _are_words(cells: set[str]) -> bool:
+    return not any(map(is_number, cells)) and not all(map(is_missing, cells))
+
+
+def _is_header(row: Row) -> bool:
+    """A row of words, or the 0, 1, 2 and so on that pandas writes above unnamed columns."""
+    cells = [clean(cell) for cell in row.cells if cell.strip()]
+    numbered = cells[1:] if not is_number(cells[0]) else cells
+    counts = any(numbered == [str(start + index) for index in range(len(numbered))] for start in (0, 1))
+    if not row.number or any(fold_name(cell) in NAME_COLUMNS for cell in cells) or (counts and len(numbered) > 2):
+        return True
+    return not any(map(is_number, cells)) and not all(map(is_missing, cells[1:] or cells))
+
+
+def _name_column(table: Table, rows: list[Row], inner: list[int]) -> int | None:
+    titles = [fold_name(name) for name in table.names]
+    for title in NAME_COLUMNS:
+        if title in titles:
+            return titles.index(title)
+    for index in (*inner[:1], *inner[-1:]):
+        cells = [row.cells[index] for row in rows]
+        words = [cell for cell in cells if not is_number(cell) and not is_missing(cell)]
+        if not titles[index] or len(words) > len(cells) / 2:
+            return index
+    return None

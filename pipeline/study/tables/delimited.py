@@ -1,0 +1,60 @@
+"""Text tables, whatever their separator."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from thali.pipeline.errors import InputError
+from thali.pipeline.study.tables.files import MAX_BYTES
+from thali.pipeline.study.tables.sheet import TOP_ROWS, Row, Sheet, matches, require_rows
+
+# In the order that breaks ties: a comma may be a decimal mark, and a space may follow any of the others.
+SEPARATORS = "\t;|, "
+_MOST_ROWS_TRIED = 20 * TOP_ROWS
+_DECLARED = re.compile(r'"?sep=(.)"?[,; \t]*(?=[\r\n])', re.IGNORECASE)
+
+
+def read_delimited(path: Path, text: str, expected: Collection[str]) -> Sheet:
+    """The separator is the one that shows the most expected column names, and then the most rows of one length."""
+    if re.search("[\x01-\x08]", text[:2000]):
+        raise InputError(f"{path}: not a text table. Does the file's name end as its format's should?")
+    require_rows(path, max(text.count("\n"), text.count("\r")))
+    # Exports can hold whole pictures in one cell.
+    csv.field_size_limit(MAX_BYTES)
+    if declared := _DECLARED.match(text):
+        separator, text = declared[1], text[declared.end() :]
+    else:
+        separator = max(SEPARATORS, key=lambda candidate: _merit(_rows(path, text[:4_000_000], candidate), expected))
+    return Sheet(path, "", lambda: _rows(path, text, separator), "," if separator == ";" else ".")
+
+
+def _merit(rows: Iterator[Row], expected: Collection[str]) -> tuple[int, int]:
+    top: list[Row] = []
+    with suppress(InputError):
+        for row in islice((row for row in islice(rows, _MOST_ROWS_TRIED) if len(row.cells) > 1), TOP_ROWS):
+            top.append(row)
+    if not top:
+        return 0, 0
+    named = max(matches(row, expected) for row in top)
+    # One name alone may be a word of a title.
+    return named if named > 1 else 0, max(Counter(len(row.cells) for row in top).values())
+
+
+def _rows(path: Path, text: str, separator: str) -> Iterator[Row]:
+    lines: Iterator[str] = io.StringIO(text, newline=None)
+    if separator == " ":
+        lines = (line.strip() + "\n" for line in lines)
+    # Strict, or else a stray quote would swallow the rows after it.
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    start = 1
+    try:
+        for cells in reader:
+            yield Row(start, cells)
+            start = reader.line_num + 1
+    except csv.Error:
+        raise InputError(f"{path}, row {start}: a quote opens here and does not close at the end of a cell") from None

@@ -1,0 +1,84 @@
+"""JSON as jsPsych, JATOS, R and pandas write it."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from thali.pipeline.errors import InputError
+from thali.pipeline.study.tables.sheet import Row, Sheet, require_rows
+from thali.pipeline.study.tables.values import as_text
+
+_SPACE = re.compile(r"\s*")
+_DECODER = json.JSONDecoder()
+
+
+def read_json(path: Path, text: str) -> list[Sheet]:
+    documents = _documents(path, text)
+    if len(documents) == 1 and isinstance(documents[0], dict):
+        return _from_object(path, documents[0])
+    rows = documents[0] if len(documents) == 1 and isinstance(documents[0], list) else documents
+    if all(isinstance(row, list) for row in rows) and not any(_is_records(row) for row in rows):
+        return [Sheet.of_rows(path, "", rows)]
+    return [_from_records(path, "", [record for part in rows for record in _spread(part)])]
+
+
+def nested_value(cell: str, key: str) -> object:
+    """One entry of a cell that holds a JSON object, such as the answers to a jsPsych survey."""
+    try:
+        entries = json.loads(cell)
+    except (ValueError, RecursionError):
+        return None
+    return entries.get(key) if isinstance(entries, dict) else None
+
+
+def _documents(path: Path, text: str) -> list[Any]:
+    """One document, or several in a row."""
+    documents, end = [], 0
+    while (start := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+        try:
+            document, end = _DECODER.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"{path}, line {error.lineno}, column {error.colno}: not valid JSON: {error.msg}"
+            ) from None
+        documents.append(document)
+    return documents
+
+
+def _spread(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _is_records(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(record, dict) for record in value)
+
+
+def _from_object(path: Path, document: dict[str, Any]) -> list[Sheet]:
+    if lists := {key: value for key, value in document.items() if _is_records(value)}:
+        shared = {key: value for key, value in document.items() if key not in lists}
+        return [_from_records(path, key, [shared | record for record in value]) for key, value in lists.items()]
+    if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
+        return [Sheet.of_rows(path, "", [document["columns"], *map(_spread, document["data"])], first=0)]
+    if all(isinstance(value, list) for value in document.values()):
+        return [Sheet.of_columns(path, "", list(document.items()))]
+    if all(isinstance(value, dict) for value in document.values()):
+        labels = dict.fromkeys(label for column in document.values() for label in column)
+        return [Sheet.of_columns(path, "", [(key, [*map(column.get, labels)]) for key, column in document.items()])]
+    return [_from_records(path, "", [document])]
+
+
+def _from_records(path: Path, name: str, records: list[Any]) -> Sheet:
+    require_rows(path, len(records))
+    for number, record in enumerate(records, 1):
+        if not isinstance(record, dict):
+            raise InputError(f'{path}, row {number}: expected an object such as {{"item": ..., "response": ...}}')
+    names = list(dict.fromkeys(key for record in records for key in record))
+
+    def rows() -> Iterator[Row]:
+        yield Row(0, names)
+        for number, record in enumerate(records, 1):
+            yield Row(number, [as_text(record.get(key)) for key in names])
+
+    return Sheet(path, name, rows)

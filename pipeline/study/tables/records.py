@@ -1,0 +1,241 @@
+"""Sources of rows in a study file: files, rows written in place, and the defaults under `data:`."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from operator import itemgetter
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from thali.pipeline.errors import InputError
+from thali.pipeline.study.fields import Field
+from thali.pipeline.study.tables.arrays import find_table
+from thali.pipeline.study.tables.files import find_files, locate
+from thali.pipeline.study.tables.formats import TABLE_SUFFIXES, open_sheet
+from thali.pipeline.study.tables.selection import Selection, unused_filters, with_given_header
+from thali.pipeline.study.tables.sheet import MAX_ROWS, Row, Sheet, matches
+from thali.pipeline.study.tables.source import TableSource
+from thali.pipeline.study.tables.table import Column, Table, below_title, skipped_rows
+from thali.pipeline.study.tables.values import NumberError, clean, fold, fold_name, is_number, parse_numbers
+
+MAX_CELLS = 20_000_000
+_SOURCE_KEYS = tuple(field.name for field in fields(TableSource))
+_KEYS = (*_SOURCE_KEYS, "rows", "repeat", "shuffle", "same_as", "beside")
+
+
+class Expectation(NamedTuple):
+    """What a kind of study knows of its sources before they are read."""
+
+    columns: Collection[str] = ()  # names by which a header is recognised
+    header: Callable[[int], Sequence[str]] = lambda _: ()  # the names of so many columns, where rows have none
+    keys: Sequence[str] = ()  # more keys that a source may have
+
+
+@dataclass(frozen=True, eq=False)
+class Records:
+    """The rows of one file, or of one `rows:`, in the order of their presentation."""
+
+    table: Table
+    rows: Sequence[Row]
+    source: TableSource
+    given: dict[str, Field]
+
+    @property
+    def inline(self) -> bool:
+        return "rows" in self.given
+
+    @property
+    def titles(self) -> list[str]:
+        return [name for name in self.table.names if name]
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        counts = Counter(self.table.names)
+        return {name: index for index, name in enumerate(self.table.names) if name and counts[name] == 1}
+
+    def column(self, name: str) -> Column | None:
+        return itemgetter(self._positions[name]) if name in self._positions else self.table.column(name)
+
+    def cells(self, name: str, purpose: str = "") -> list[str]:
+        column = self.column(name) or self.table.require(name, purpose)
+        return [column(row.cells) for row in self.rows]
+
+    def texts(self, name: str, purpose: str = "") -> list[str]:
+        """A column's cells. Those that the source calls missing are empty."""
+        return self.known(self.cells(name, purpose))
+
+    def known(self, cells: Sequence[str]) -> list[str]:
+        missing = set(map(fold, self.source.missing))
+        texts = {cell: "" if missing and fold(cell) in missing else clean(cell) for cell in set(cells)}
+        return [texts[cell] for cell in cells]
+
+    def numbers(self, name: str, purpose: str = "") -> np.ndarray:
+        texts = self.texts(name, purpose)
+        try:
+            values = parse_numbers(dict.fromkeys(texts), self.source.decimal, self.table.sheet.likely_decimal)
+        except NumberError as error:
+            advice = "Set `decimal`." if "mark" in str(error) else "If it stands for no value, list it under `missing`."
+            raise self.error(texts.index(error.text), name, f"{error}. {advice}") from None
+        return np.array([values[text] for text in texts], float)
+
+    def error(self, index: int, column: str, problem: str) -> InputError:
+        return InputError(f"{self.table.sheet.place(self.rows[index].number)}, column {column!r}: {problem}")
+
+
+class Located(NamedTuple):
+    """A source, with the folder at which its path starts."""
+
+    source: TableSource
+    folder: Path
+
+
+class Sources:
+    def __init__(self, study: Path, data: Located, human: Located, notes: list[str]) -> None:
+        self.study, self.folder, self.notes = study, study.parent, notes
+        self._named = {"data": data, "human": human}
+        self.has_data = bool(data.source.path)
+        self.used: set[str] = set()
+
+    def read(self, field: Field, expected: Expectation) -> list[Records]:
+        return [groups[""] for groups in self.read_groups(field, expected, None)]
+
+    def read_groups(self, field: Field, expected: Expectation, by: str | None) -> list[dict[str, Records]]:
+        """Each source's rows for each value of the column `by`. One without that column has them all under ""."""
+        if field.value == []:
+            raise field.error("the list is empty")
+        found = []
+        for entry in field.each():
+            given = entry.keys((*_KEYS, *expected.keys)) if isinstance(entry.value, dict) else {"path": entry}
+            own = TableSource.from_keys({name: given[name] for name in _SOURCE_KEYS if name in given})
+            source = self._named["data"].source.defaults().overridden_by(own)
+            if "same_as" in given:
+                source = self._named["human"].source.defaults().overridden_by(source)
+            hits: set[tuple[str, str]] = set()
+            for table in self._tables(entry, given, source, expected):
+                found.append(self._groups(Selection(table, source, entry.key, hits), source, given, entry.key, by))
+            self.notes += unused_filters(source, entry.key, hits)
+        return found
+
+    def path(self, entry: Field, given: Mapping[str, Field]) -> tuple[str, Path]:
+        """The path that a source stands for, and the folder at which it starts."""
+        if "path" not in given:
+            if "beside" in given:
+                raise given["beside"].error("needs a `path`")
+            return self.file(given["same_as"].choice(("human",)) if "same_as" in given else "data")
+        if not given["path"].text():
+            raise entry.error("the path is empty")
+        if "beside" not in given:
+            return given["path"].text(), self.folder
+        other = locate(*self.file(given["beside"].choice(tuple(self._named))))
+        return given["path"].text(), other if other.is_dir() else other.parent
+
+    def file(self, key: str) -> tuple[str, Path]:
+        source, folder = self._named[key]
+        if not source.path:
+            raise InputError(f"{self.study}: this study needs a file that is not part of it. Give {key}.path=FILE.")
+        self.used.add(key)
+        return source.path, folder
+
+    def _tables(self, entry: Field, given: dict[str, Field], source: TableSource, expected: Expectation) -> list[Table]:
+        if "rows" in given:
+            if "path" in given:
+                raise entry.error("give `path` or `rows`, not both")
+            return [_inline(self.study, given["rows"], source.header, expected)]
+        known = set(map(fold_name, (*expected.columns, *source.named_columns())))
+        tables = []
+        for path in find_files(*self.path(entry, given), TABLE_SUFFIXES, self.notes)[0]:
+            sheet = open_sheet(
+                path, self.notes, name=source.table, option="table", expected=known, encoding=source.encoding
+            )
+            if source.header:
+                tables.append(with_given_header(sheet, source.header, "`header`"))
+            elif "layout" in given and given["layout"].text() == "matrix":
+                tables.append(_matrix(sheet))
+            elif any(matches(row, {name for name in known if not is_number(name)}) for row in sheet.top):
+                tables.append(Table.with_header(sheet, known))
+            else:
+                tables.append(self._unknown_header(sheet, expected))
+        return tables
+
+    def _unknown_header(self, sheet: Sheet, expected: Expectation) -> Table:
+        table = find_table(sheet)
+        if table.header_rows:
+            return table
+        first = sheet.top[table.first]
+        if len(set(first.cells)) == len(first.cells) and not all(map(is_number, filter(str.strip, first.cells))):
+            raise InputError(
+                f"{sheet.place(first.number)}: this row of words and numbers could be a header or data. "
+                "If the file has no header, give `header`; if it has, declare a column or call the first one `name`."
+            )
+        names = expected.header(len(table.names))
+        self.notes.append(
+            f"{sheet.path.name} has no header, so its columns are {', '.join(names) or 'numbered from 1'}."
+        )
+        return replace(table, names=list(names) or table.names)
+
+    def _groups(
+        self, selection: Selection, source: TableSource, given: dict[str, Field], key: str, by: str | None
+    ) -> dict[str, Records]:
+        table, sheet = selection.table, selection.table.sheet
+        column = table.column(by) if by else None
+        skipped: Counter[str] = Counter()
+        groups: dict[str, list[Row]] = defaultdict(list)
+        cells = 0
+        repeat = given["repeat"].count(1) if "repeat" in given else 1
+        for count, row in enumerate(selection.rows(skipped, column), 1):
+            cells += len(row.cells) * repeat
+            if cells > MAX_CELLS or count * repeat > MAX_ROWS:
+                raise InputError(f"{sheet.place()}: past the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells")
+            value = clean(column(row.cells)) if column else ""
+            if column and not value:
+                raise InputError(f"{sheet.place(row.number)}, column {by!r}: empty, so the row has no condition")
+            groups[value].append(row)
+        if not groups:
+            raise InputError(f"{sheet.place()}: no rows for {key}.{skipped_rows(skipped)}")
+        if any(skipped.values()):
+            kept = sum(map(len, groups.values()))
+            self.notes.append(f"{key}: {kept:,} rows of {sheet.path.name}.{skipped_rows(skipped)}")
+        seed = given["shuffle"].count(0) if "shuffle" in given else None
+        return {value: Records(table, _presented(rows, repeat, seed), source, given) for value, rows in groups.items()}
+
+
+def _presented(rows: list[Row], repeat: int, seed: int | None) -> list[Row]:
+    if seed is None:
+        return rows * repeat
+    # The legacy generator's stream is frozen, so a NumPy upgrade leaves the order as it is.
+    random = np.random.RandomState(seed % 2**32)
+    return [rows[index] for _ in range(repeat) for index in random.permutation(len(rows))]
+
+
+def _matrix(sheet: Sheet) -> Table:
+    """A matrix has a header unless it starts with a number."""
+    first = below_title(sheet)
+    cells = [clean(cell) for cell in sheet.top[first].cells]
+    if is_number(cells[0]):
+        return Table(sheet, [str(index + 1) for index in range(len(cells))], first, header_rows=0)
+    return Table(sheet, cells, first, header_rows=1)
+
+
+def _inline(study: Path, field: Field, header: Sequence[str], expected: Expectation) -> Table:
+    named = isinstance(field.value, dict)
+    rows = list(field.entries().values()) if named else field.each()
+    if not rows:
+        raise field.error("there are no rows")
+    if all(isinstance(row.value, dict) for row in rows):
+        header = list(dict.fromkeys(name for row in rows for name in row.entries()))
+        cells = [[row.entries().get(name, Field(None)) for name in header] for row in rows]
+    else:
+        cells = [row.each() for row in rows]
+        width = len(cells[0])
+        header = header or expected.header(width) or [str(index + 1) for index in range(width)]
+    for row, own in zip(rows, cells, strict=True):
+        if len(own) != len(header):
+            raise row.error(f"{len(own)} cells, but the columns are {', '.join(header)}")
+    # A row of empty cells would pass for a blank line.
+    texts = [["NA" if cell.value is None else cell.text() for cell in own] for own in cells]
+    if named:
+        header, texts = ["name", *header], [[name, *own] for name, own in zip(field.entries(), texts, strict=True)]
+    return Table(Sheet.of_rows(study, field.key, texts), list(header), 0, header_rows=0)

@@ -1,0 +1,104 @@
+import pickle
+import re
+import shutil
+import sys
+
+import numpy as np
+import pytest
+
+from tests.support.pipeline.helpers import REPOSITORY, prepare, run_tasks, stored, thali, write_files
+from thali.pipeline.config import model_source
+from thali.pipeline.errors import InputError
+from thali.pipeline.execution.rows import checked_prediction
+
+MODEL = """
+import numpy as np
+from thali.model import Prediction
+from my_base import Coins
+
+class Mine(Coins):
+    def predict(self, train, draws, test, new_features, rng):
+        from my_parts.numbers import LEVEL
+        return Prediction(np.full((len(draws), len(test)), LEVEL))
+"""
+MINE = "model._target_=my_model.Mine"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    files = {"my_model.py": MODEL, "my_parts/__init__.py": "", "my_parts/numbers.py": "LEVEL = -1.0", "unused.py": ""}
+    return write_files(tmp_path, files | {"my_base.py": (REPOSITORY / "tests" / "support" / "toys.py").read_text()})
+
+
+def levels(out):
+    return {row["log_probabilities"][0] for row in stored(out)["predictions"]}
+
+
+def test_an_edit_to_any_file_of_the_model_reruns_it_with_the_new_code(folder, toy, out, capsys, monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    both = [*toy, "model._target_=my_model.Mine,my_base.Coins"]
+    assert run_tasks(*both).done == 4
+    (folder / "unused.py").write_text("# an edit")
+    assert run_tasks(*both).done == 0
+    (folder / "my_parts" / "numbers.py").write_text("LEVEL = -2.0")
+    assert run_tasks(*both).done == 2
+    assert {-1, -2} <= levels(out)
+    assert re.findall("Changed since the last run: the model (.*?)\\.", capsys.readouterr().out) == ["Mine"]
+
+
+def test_a_task_carries_its_models_source(folder, toy, monkeypatch):
+    sent = pickle.dumps(prepare(*toy, MINE).plan.tasks[0])
+    (folder / "my_model.py").unlink()
+    shutil.rmtree(folder / "my_parts")
+    monkeypatch.setattr(model_source, "_imported", {})
+    job = pickle.loads(sent).job
+    assert job.model().predict(job.train, [{}], job.test, True, None).log_probability[0, 0] == -1
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("class Mine(:", r"my_model.py, line 1"),
+        ("\nimport absent_library", r"No module named 'absent_library' \(.*my_model.py, line 2\)"),
+        ("from thali.model import Model\nclass Mine(Model): pass", "must define infer, predict, simulate"),
+        (
+            "from my_base import Coins\nclass Mine(Coins):\n def __init__(self, depth): pass",
+            "model.depth has no default",
+        ),
+        ("from my_base import Coins\nclass Mine(Coins): kinds = ('table',)", "takes table"),
+        ("from my_base import Coins\nclass Mine(Coins):\n def infer(*_): 1 / 0", r"ZeroDivisionError.*line 3"),
+    ],
+)
+def test_a_broken_model_is_refused_with_the_place(folder, toy, text, said):
+    (folder / "my_model.py").write_text(text)
+    with pytest.raises(InputError, match=said):
+        prepare(*toy, MINE)
+
+
+def test_a_models_argument_may_be_a_mapping(folder, toy):
+    text = "from my_base import Coins\nclass Mine(Coins):\n def __init__(self, kernel={'scale': 1, 'shape': 2}): pass"
+    (folder / "my_model.py").write_text(text)
+    tasks = prepare(*toy, MINE, "chains=1", "model.kernel.scale=3,4").plan.tasks
+    assert [task.job.parameters["kernel"] for task in tasks] == [{"scale": 3, "shape": 2}, {"scale": 4, "shape": 2}]
+
+
+@pytest.mark.slow
+def test_the_example_in_the_docs_runs_as_model_py_on_ray(tmp_path, out):
+    page = (REPOSITORY / "docs" / "adding-a-model.md").read_text()
+    (tmp_path / "model.py").write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
+    arguments = re.search(r"^thali (run .*)", page, re.MULTILINE)[1].split()
+    done = thali(*arguments, "sampler.sweeps=20", f"out={out}", cwd=tmp_path, env=None)
+    assert done.returncode == 0, done.stderr
+    assert "Best 3 cells" in done.stdout and len(stored(out)["tasks"]) == 24
+
+
+def test_the_example_in_the_docs_stays_finite_at_a_small_alpha():
+    page, example = (REPOSITORY / "docs" / "adding-a-model.md").read_text(), {}
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], example)
+    kernel = example["CoinKernel"](0.01, np.ones((3, 5, 5)))
+    assert np.isfinite(kernel.measure(kernel.sweep({}, 1.0, np.random.default_rng(0)))["log_joint"])
+
+
+def test_a_bare_array_from_predict_is_named():
+    with pytest.raises(TypeError, match=r"must return a thali\.model\.Prediction, not ndarray"):
+        checked_prediction(np.zeros((1, 2)), 2)
