@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +12,7 @@ from thali.core.validate import SettingError, require_between, require_prior, re
 from thali.model.functions.points import Points, Units, as_objects, points_of
 from thali.model.functions.regression import KernelModel
 from thali.model.inference.mcmc import MarkovChain
+from thali.model.inference.warm_up import warm_up
 from thali.model.partitions.table import ColumnPriors
 from thali.model.partitions.table_model import ALPHA_RANGE, GAMMA
 from thali.model.protocol import Arrays, Prediction, Sampler
@@ -118,7 +119,11 @@ class GaussianProcessMixture(KernelModel):
         return _weigh_draws(made, np.array(log_given), np.isnan(asked.y))
 
     def compile(self, inference: Inference) -> None:
-        _warm_up()
+        warm_up(GaussianProcessMixture(), _two_points, inference)
+
+
+def _two_points() -> Objects:
+    return Objects(np.eye(2), kind="function")
 
 
 def _weigh_draws(made: list[Prediction], log_given: np.ndarray, missing: np.ndarray) -> Prediction:
@@ -129,10 +134,3 @@ def _weigh_draws(made: list[Prediction], log_given: np.ndarray, missing: np.ndar
     sd = np.sqrt((np.exp(log_weights) * (sds**2 + (means - mean) ** 2)).sum(0))
     logs = np.where(missing, 0.0, logs + log_weights + np.log(len(made)))
     return Prediction(logs, mean=np.broadcast_to(mean, logs.shape), sd=np.broadcast_to(sd, logs.shape))
-
-
-@cache
-def _warm_up() -> None:
-    from thali.model.partitions.chain import warm_up
-
-    warm_up(GaussianProcessMixture(), Objects(np.eye(2), kind="function"))

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import ClassVar
 
 import numpy as np
@@ -11,10 +10,11 @@ from thali.core.objects import Column, Objects
 from thali.core.validate import SettingError, require_between, require_prior
 from thali.model.inference.mcmc import MarkovChain
 from thali.model.inference.smc import ParticleFilter
+from thali.model.inference.warm_up import warm_up
 from thali.model.partitions.table import as_table, binary_columns, count_levels
-from thali.model.partitions.table_model import ALPHA_RANGE, GAMMA, TableModel
+from thali.model.partitions.table_model import ALPHA_RANGE, GAMMA, TableModel, tiny_table
 from thali.model.protocol import Arrays, BatchFunction, Prediction, Sampler
-from thali.model.settings import MCMC, ChainSettings, Gibbs, Inference, LocalMAP, Particle
+from thali.model.settings import Gibbs, Inference, LocalMAP
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,11 +118,7 @@ class CRPMixture(TableModel):
         return forecast
 
     def compile(self, inference: Inference) -> None:
-        settings = inference.sampler
-        if isinstance(settings, Particle):
-            _warm_up(CRPMixture, Particle(1, revise=settings.revise), inference.draws > 0)
-        else:
-            _warm_up(CRPMixture, MCMC(1) if isinstance(settings, ChainSettings) else LocalMAP(), inference.draws > 0)
+        warm_up(CRPMixture(), tiny_table, inference)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -175,7 +171,7 @@ class CrossCat(CRPMixture):
         return MarkovChain(kernel, inference)
 
     def compile(self, inference: Inference) -> None:
-        _warm_up(CrossCat, MCMC(1), inference.draws > 0)
+        warm_up(CrossCat(), tiny_table, inference)
 
 
 def _simulate_partition(
@@ -184,13 +180,3 @@ def _simulate_partition(
     from thali.model.partitions.crp import simulate_partition
 
     return simulate_partition(members, rng.gamma(prior[0], 1 / prior[1]) if prior else alpha, rng)
-
-
-@cache
-def _warm_up(kind: type[CRPMixture], settings: MCMC | Particle | LocalMAP, predicts: bool) -> None:
-    """Compile, or load from the cache, just the kernels that these settings need, by running them on a tiny table."""
-    model, table, rng = kind(), Objects(np.eye(2), kind="table"), np.random.default_rng(0)
-    sampler = model.infer(table, Inference(settings))
-    posterior = sampler.collect(sampler.advance(sampler.init(rng), sampler.steps))
-    if predicts:
-        model.predict(table, posterior.draws, table, True, rng)

@@ -6,13 +6,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from thali.core.objects import Objects
 from thali.core.validate import SettingError, require_choice
-from thali.model.inference.mcmc import Kernel, MarkovChain, Stretch
+from thali.model.inference.mcmc import Kernel, Stretch
 from thali.model.jit.random import new_stream
 from thali.model.partitions.reseating import Moves
-from thali.model.protocol import Arrays, Model
-from thali.model.settings import MCMC, Gibbs, Inference
+from thali.model.protocol import Arrays
+from thali.model.settings import Gibbs, Inference
 
 STARTS = ("empty", "prior", "search")
 
@@ -26,13 +25,6 @@ def chain_settings(inference: Inference, model: str) -> Gibbs:
 def scatter(members: int, rng: np.random.Generator) -> np.ndarray:
     """More clusters than are likely to be needed, at random: Gibbs empties clusters more easily than it fills them."""
     return np.unique(rng.integers(2 * np.sqrt(members), size=members), return_inverse=True)[1]
-
-
-def warm_up(model: Model, tiny: Objects) -> None:
-    """Compile a model's kernels, or load them from the cache, by running it."""
-    rng, chain = np.random.default_rng(0), model.infer(tiny, Inference(MCMC(1, init="empty")))
-    assert isinstance(chain, MarkovChain)
-    model.predict(tiny, [chain.kernel.sweep(chain.kernel.start(rng), 1.0, rng)], tiny, True, rng)
 
 
 class PartitionChain(Kernel):

@@ -28,3 +28,8 @@ class TableModel(ColumnPriors, Model):
     def simulate_table(
         self, objects: int, columns: tuple[Column, ...], rng: np.random.Generator, targets: tuple[int, ...] = ()
     ) -> Objects: ...
+
+
+def tiny_table() -> Objects:
+    """The data of a warm-up."""
+    return Objects(np.eye(2), kind="table")

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import count
 from typing import ClassVar
 
@@ -11,6 +10,7 @@ import numpy as np
 from thali.core.objects import Domain, Objects, Relation
 from thali.core.validate import SettingError, require_between, require_prior
 from thali.model.inference.mcmc import MarkovChain
+from thali.model.inference.warm_up import warm_up
 from thali.model.partitions.table_model import ALPHA_RANGE, GAMMA
 from thali.model.protocol import Arrays, Model, Prediction, Sampler
 from thali.model.relations.links import addresses, check_links, index_links
@@ -88,11 +88,8 @@ class IRM(Model):
         return Prediction(np.array([log_links(blocks, each, asked.block_keys(each), links) for each in labels]))
 
     def compile(self, inference: Inference) -> None:
-        _warm_up()
+        warm_up(IRM(), _tiny_relation, inference)
 
 
-@cache
-def _warm_up() -> None:
-    from thali.model.partitions.chain import warm_up
-
-    warm_up(IRM(), IRM().simulate((4, 4), np.random.default_rng(0)))
+def _tiny_relation() -> Objects:
+    return IRM().simulate((4, 4), np.random.default_rng(0))

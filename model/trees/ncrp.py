@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
 from thali.core.objects import Column, Objects
 from thali.core.validate import require_between, require_count, require_within
 from thali.model.inference.mcmc import MarkovChain
+from thali.model.inference.warm_up import warm_up
 from thali.model.partitions.table import as_table
-from thali.model.partitions.table_model import ALPHA_RANGE, TableModel
+from thali.model.partitions.table_model import ALPHA_RANGE, TableModel, tiny_table
 from thali.model.protocol import Arrays, Prediction, Sampler
 from thali.model.settings import Inference
 from thali.model.trees.layout import layout_of, spread_labels
@@ -81,11 +81,4 @@ class NestedCRP(TableModel):
         return Prediction(logs[:, : len(test)])
 
     def compile(self, inference: Inference) -> None:
-        _warm_up()
-
-
-@cache
-def _warm_up() -> None:
-    from thali.model.partitions.chain import warm_up
-
-    warm_up(NestedCRP(), Objects(np.eye(2), kind="table"))
+        warm_up(NestedCRP(), tiny_table, inference)
