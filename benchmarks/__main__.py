@@ -9,7 +9,7 @@ from benchmarks import answers, demo, digits, fitting, mixtures, relations, scal
 def main() -> None:
     def run_digits(seed: int) -> None:
         if options.digits is None:
-            print("\nDigits skipped: docs/benchmarks.md says which file to give as --digits.")
+            print("\nThe digits were skipped: docs/findings/benchmarks.md says which file to give as --digits.")
         else:
             digits.digits(seed, options.digits, Path("runs/digits.png"))
 
@@ -29,11 +29,11 @@ def main() -> None:
     }
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}; all by default")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=0, help="changes the simulated problems")
     parser.add_argument("--digits", type=Path, help="a CSV file of binarised digits")
     parser.add_argument("--lace", type=Path, metavar="PYTHON", help="an interpreter that has pylace")
-    parser.add_argument("--kinship", type=Path, help="alyawarra_ones.csv")
-    parser.add_argument("--six-types", type=Path, help="nosof94tld.rda")
+    parser.add_argument("--kinship", type=Path, help="the path of alyawarra_ones.csv")
+    parser.add_argument("--six-types", type=Path, help="the path of nosof94tld.rda")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"no part is called {', '.join(sorted(unknown))}")

@@ -1,4 +1,4 @@
-"""How often and how soon samplers find a known answer, and how many effective draws they give a second."""
+"""How often and how soon samplers find a known answer, and how many effective draws they give per second."""
 
 import time
 from dataclasses import replace
@@ -35,13 +35,14 @@ def recovery(seed: int) -> None:
 
     heading(
         f"Planted features, from the default start: {CHAINS} chains of {SWEEPS} sweeps",
-        *("problem", "sampler", "best draw is right", "median ms to the answer", "a chain / 200 dense sweeps"),
-        "effective draws a second",
+        *("Problem", "Sampler", "Chains that are right", "Median ms to reach the answer"),
+        f"Time per chain, as a share of the dense baseline's time for {SWEEPS} sweeps",
+        "Effective draws per second",
     )
     rng = np.random.default_rng(seed)
     problems = {name: (MODEL, planted(*SIZES[name], rng)) for name in "SM"}
     for name, (model, problem) in {**problems, "translated": (TransformedIBP(), translated(rng))}.items():
-        yardstick = SWEEPS * dense.seconds_per_sweep(problem, 50) if name in SIZES else None
+        baseline = SWEEPS * dense.seconds_per_sweep(problem, 50) if name in SIZES else None
         for settings in (Gibbs(SWEEPS, SWEEPS // 2), MCMC(SWEEPS, SWEEPS // 2)):
             chains = [run(model, problem.objects, settings, seed + i) for i in range(CHAINS)]
             right = sum(problem.is_found(chain.posterior.best_features.owners) for chain in chains)
@@ -50,15 +51,18 @@ def recovery(seed: int) -> None:
             traces = np.round([chain.posterior.traces["log_joint"] for chain in chains], 6)
             rate = f"{array_stats.ess(traces, method='bulk') / sum(seconds):.0f}" if np.ptp(traces) else "one state"
             row(
-                *(name, type(settings).__name__.lower(), f"{right} / {CHAINS}"),
+                *(name, type(settings).__name__.lower(), f"{right} of {CHAINS}"),
                 f"{soon * 1e3:.0f}" if np.isfinite(soon) else "never",
-                f"{np.median(seconds) / yardstick:.2f}" if yardstick else "",
+                f"{np.median(seconds) / baseline:.2f}" if baseline else "",
                 rate,
             )
 
 
 def modes(seed: int) -> None:
-    heading(f"Parts or wholes: chains of {CHAINS} that end in the better mode", "θ", "better", "gibbs", "mcmc")
+    heading(
+        "Parts or wholes: chains that end with the better number of features",
+        *("θ", "The better features", f"gibbs chains, of {CHAINS}", f"mcmc chains, of {CHAINS}"),
+    )
     objects = parts_or_wholes(np.random.default_rng(seed))
     for theta, better, count in [(0.05, "six parts", 6), (0.25, "four wholes", 4)]:
         model = replace(MODEL, theta=theta)

@@ -23,7 +23,11 @@ def _memory_of_tree(pid: int) -> float:
 
 
 def demo(seed: int) -> None:
-    heading("thali run experiment=bars", "compile cache", "seconds", "peak MB", "cells converged", "best Spearman")
+    heading(
+        "The whole of `thali run experiment=bars`",
+        *("Compile cache", "Wall-clock seconds", "Peak memory, MB", "Cells whose chains converged"),
+        "Spearman's ρ in the best cell",
+    )
     with tempfile.TemporaryDirectory() as folder:
         for cache in ("cold", "warm"):
             out, started, peak = Path(folder) / cache, time.perf_counter(), 0.0
@@ -36,4 +40,4 @@ def demo(seed: int) -> None:
             seconds, results = time.perf_counter() - started, thali.load(out)
             sound = results.table("cells")["verdict"].isin(SOUND)
             best = results.table("fit")["spearman_rho"].max()
-            row(cache, f"{seconds:.0f}", f"{peak:.0f}", f"{sound.sum()} / {len(sound)}", f"{best:.3f}")
+            row(cache, f"{seconds:.0f}", f"{peak:.0f}", f"{sound.sum()} of {len(sound)}", f"{best:.3f}")

@@ -1,4 +1,4 @@
-"""The yardstick: the published sweep in Numba on plain byte arrays, with a table of log likelihoods and no packing."""
+"""The dense baseline: the published sweep in Numba on plain byte arrays, with a table of log likelihoods."""
 
 import time
 

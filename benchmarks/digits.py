@@ -36,7 +36,7 @@ def _learn(model: IBP, train: Objects, test: Objects, settings: Gibbs, seed: int
     features = chain.kernel.features(draw)
     assert features is not None
     row(
-        f"λ {model.lam}, θ {model.theta}",
+        f"λ = {model.lam}, θ = {model.theta}",
         *(type(settings).__name__.lower(), int(state["done"]), len(features.images)),
         f"{chain.kernel.measure(draw)['log_joint']:,.0f}",
         f"{held_out.mean():.1f}",
@@ -58,8 +58,9 @@ def digits(seed: int, path: Path, picture: Path) -> None:
     images = np.random.default_rng(seed).permutation(read_digits(path))
     train, test = Objects(images[HELD_OUT:]), Objects(images[:HELD_OUT])
     heading(
-        f"{len(train):,} digits for {SECONDS} s, and {HELD_OUT} held out",
-        *("model", "sampler", "sweeps", "features", "log joint", "held-out log probability a digit"),
+        f"Each chain runs for {SECONDS} s on {len(train):,} digits, and predicts {HELD_OUT} others",
+        *("Parameters", "Sampler", "Sweeps completed", "Features", "Log joint probability"),
+        "Log probability per held-out digit",
     )
     gaps = []
     for model in (MODEL, replace(MODEL, lam=0.9, theta=0.03)):
@@ -69,5 +70,5 @@ def digits(seed: int, path: Path, picture: Path) -> None:
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
         gap = ours - _learn(model, train, test, Gibbs(10**6), seed)[0]
         gaps.append(f"{gap.mean():+.1f} ± {gap.std(ddof=1) / np.sqrt(HELD_OUT):.1f}")
-    print(f"\nmcmc minus gibbs, a digit, with its standard error: {' and '.join(gaps)}.")
-    print(f"Peak memory up to the end of the first chain: {peak:.0f} MB. Its most owned features are in {picture}.")
+    print(f"\nThe gain of mcmc over gibbs, in nats per digit ± one standard error: {' and '.join(gaps)}.")
+    print(f"Peak memory up to the end of the first chain: {peak:.0f} MB. Its commonest features are in {picture}.")

@@ -52,7 +52,7 @@ def _scipy(task: FitTask, downhill: Downhill, rng: np.random.Generator) -> float
 
 def one_person(seed: int, six_types: Path | None) -> None:
     if six_types is None or not find_spec("pybads"):
-        print("\nFitting one person skipped: it needs --six-types and PyBADS, as docs/benchmarks.md says.")
+        print("\nThe fit of one person was skipped: it needs --six-types and PyBADS. See docs/findings/benchmarks.md.")
         return
     words = ["study=six_types", f"human.path={six_types}", "model=exemplar", f"seed={seed}", "fit.group=false"]
     words += [f"fit.parameters.{key}={bounds}" for key, bounds in BOUNDS.items()]
@@ -69,8 +69,11 @@ def one_person(seed: int, six_types: Path | None) -> None:
                 )
                 seconds[person, place] = time.process_time() - started
     seconds, missed = seconds[1:].mean(0), (heights.max(1, keepdims=True) - heights)[1:]  # the first pays for imports
-    columns = ("Method", "CPU seconds a person", "Relative to PyBADS", "Mean nats missed", "Most nats missed")
-    heading(f"The exemplar model's five parameters, for {PEOPLE} people of six_types", *columns)
+    heading(
+        f"Fitting five parameters of the exemplar model to each of {PEOPLE} people from six_types",
+        *("Method", "CPU seconds per person", "Time relative to PyBADS"),
+        *("Mean shortfall from the best maximum, in nats", "Largest shortfall, in nats"),
+    )
     for name, own, short in zip(methods, seconds, missed.T, strict=True):
         row(name, f"{own:.2f}", f"{own / seconds[1]:.2f}", f"{short.mean():.3f}", f"{short.max():.3f}")
 
@@ -99,7 +102,8 @@ def _command_seconds(people: int, trials: int, seed: int) -> float:
 def growth(seed: int) -> None:
     _command_seconds(3, 20, seed)
     heading(
-        "The whole of `thali fit`, for that model and simulated people", "People", "Trials each", "CPU seconds", "Ratio"
+        "The whole of `thali fit`, for the exemplar model",
+        *("Simulated participants", "Trials per participant", "CPU seconds", "Time relative to the first row"),
     )
     times = []
     for people, trials in [(12, 200), (120, 200), (12, 2000)]:

@@ -50,18 +50,24 @@ def _lace(table: np.ndarray, python: Path, seed: int) -> None:
 
 
 def crosscat(seed: int, lace_python: Path | None) -> None:
-    heading(f"A CrossCat sweep on {OBJECTS} × {COLUMNS:,}", "sampler", "ms", "views", "clusters in all")
+    heading(
+        f"CrossCat on a table of {OBJECTS} rows and {COLUMNS:,} columns",
+        *("Sampler", "ms per sweep", "Views", "Clusters in all views"),
+    )
     table = two_views(np.random.default_rng(seed))
     for kind in (Gibbs, MCMC):
         _thali(table, kind, seed)
     if lace_python is None:
-        print("\nLace skipped: give an interpreter that has pylace as --lace.")
+        print("\nLace was skipped: give an interpreter that has pylace as --lace.")
     else:
         _lace(table, lace_python, seed)
 
 
 def latent_cause(seed: int) -> None:
-    heading("The latent-cause filter on 100 trials of three cues and an outcome", "particles", "ms", "causes")
+    heading(
+        "The latent-cause filter on sequences of 100 trials, each with three cues and an outcome",
+        *("Particles", "ms per sequence", "Mean number of causes"),
+    )
     model, rng = LatentCause(), np.random.default_rng(seed)
     sequences = [model.simulate((100, 4), rng) for _ in range(9)]
     for count in (1, 100, 1000):

@@ -16,7 +16,7 @@ WARM_UP, SWEEPS = 30, 30
 
 def kinship(seed: int, path: Path | None) -> None:
     if path is None:
-        print("\nKinship skipped: docs/structures.md says which file to give as --kinship.")
+        print("\nThe kinship array was skipped: docs/findings/structures.md says which file to give as --kinship.")
         return
     (condition,) = load_study("kinship", data=TableSource(path=str(path))).conditions.values()
     train, model = (
@@ -24,7 +24,8 @@ def kinship(seed: int, path: Path | None) -> None:
         IRM(beta=0.1),
     )
     heading(
-        f"The relational model on {len(train):,} cells", "sampler", "ms a sweep", "person clusters", "term clusters"
+        f"The relational model on an array of {len(train):,} entries",
+        *("Sampler", "ms per sweep", "Clusters of people", "Clusters of terms"),
     )
     for kind in (Gibbs, MCMC):
         inference = Inference(kind(WARM_UP + SWEEPS, WARM_UP, init="search"), draws=0, feature_draws=0)

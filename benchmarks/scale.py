@@ -95,10 +95,9 @@ def driver_cost(folder: Path) -> None:
     with patch.object(backlog, "MAX_BATCH", 1):
         per_batch = time_tasks(tiny_sweep(folder, 4000)).driver_cpu_seconds / 4000
     per_task = time_tasks(tiny_sweep(folder, 20_000)).driver_cpu_seconds / 20_000
-    print(
-        f"Driver CPU: {per_batch * 1e3:.1f} ms a batch of one task, and {per_task * 1e6:.0f} µs a task in full batches"
-    )
-    print(f"  so one driver is fully busy at about {backlog.BATCH_SECONDS / per_batch:,.0f} cores")
+    print(f"The driver's CPU time for a batch of one task: {per_batch * 1e3:.1f} ms")
+    print(f"The driver's CPU time per task, in full batches: {per_task * 1e3:.2f} ms")
+    print(f"One driver can therefore keep about {backlog.BATCH_SECONDS / per_batch:,.0f} cores busy.")
 
 
 def main() -> None:

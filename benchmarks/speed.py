@@ -1,4 +1,4 @@
-"""Seconds a sweep: beside the dense yardstick, and at ten times the size."""
+"""The time of one sweep, beside the dense baseline and at ten times the size."""
 
 import numpy as np
 
@@ -14,33 +14,34 @@ TARGETS = {"S": 8, "M": 8, "L": 15}
 
 
 def sweeps(seed: int) -> None:
-    heading("One sweep, in ms", "problem", "dense", "gibbs", "dense / gibbs", "target", "mcmc")
-    yardstick = {}
+    heading(
+        "One sweep",
+        *("Problem", "Speed-up of gibbs over the dense baseline", "Target speed-up"),
+        *("Dense baseline, ms per sweep", "gibbs, ms per sweep", "mcmc, ms per sweep"),
+    )
+    baseline = {}
     for name, count in SWEEPS.items():
         problem = planted(*SIZES[name], np.random.default_rng(seed))
-        yardstick[name] = dense.seconds_per_sweep(problem, count // 4) * 1e3
+        baseline[name] = dense.seconds_per_sweep(problem, count // 4) * 1e3
         gibbs, mcmc = (
             fastest(MODEL, problem.objects, kind(count, 0, init=problem.as_start())) / count * 1e3
             for kind in (Gibbs, MCMC)
         )
-        row(
-            name,
-            f"{yardstick[name]:.3g}",
-            f"{gibbs:.3g}",
-            f"{yardstick[name] / gibbs:.1f}",
-            TARGETS[name],
-            f"{mcmc:.3g}",
-        )
+        times = (f"{ms:.3g}" for ms in (baseline[name], gibbs, mcmc))
+        row(name, f"{baseline[name] / gibbs:.1f}", TARGETS[name], *times)
     model, conditions = TransformedIBP(0.8, 0.05, 0.99, 0.2), load_study("bars").conditions.values()
     gibbs, mcmc = (
         np.median([run(model, c.train.values, kind(1000), seed + i).seconds for c in conditions for i in range(3)])
         for kind in (Gibbs, MCMC)
     )
-    row("tIBP on bars", "as S", f"{gibbs:.3g}", f"{yardstick['S'] / gibbs:.1f}", 2, f"{mcmc:.3g}")
+    row("bars", f"{baseline['S'] / gibbs:.1f}", 2, "as for S", f"{gibbs:.3g}", f"{mcmc:.3g}")
 
 
 def growth(seed: int) -> None:
-    heading("Time at ten times the size", "size", "sampler", "from", "to", "times as long")
+    heading(
+        "Ten times the size",
+        *("What is multiplied by ten", "Sampler", "Starting size", "Final size", "Factor by which the time grows"),
+    )
     rng, small = np.random.default_rng(seed), (200, 1024, 8)
     for name, large, sizes in [("objects", (2000, 1024, 8), (200, 2000)), ("pixels", (200, 10240, 8), (1024, 10240))]:
         problems = [planted(*size, rng) for size in (small, large)]
