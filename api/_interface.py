@@ -8,10 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from thali.pipeline.commands import dispatch as commands
-from thali.pipeline.commands import status as overview
-from thali.pipeline.commands import summarise as summary
-from thali.pipeline.commands.status import Estimate
+from thali.pipeline.commands.compact import compact as compact_command
+from thali.pipeline.commands.dispatch import perform
+from thali.pipeline.commands.export import export as export_command
+from thali.pipeline.commands.plan import Estimate
+from thali.pipeline.commands.plan import plan as plan_command
+from thali.pipeline.commands.report import report as report_command
+from thali.pipeline.commands.status import status as status_command
 from thali.pipeline.config.request import Request
 from thali.pipeline.errors import InputError, suggestion
 from thali.pipeline.paths import typed_path
@@ -19,6 +22,7 @@ from thali.pipeline.store.contents import scan
 from thali.pipeline.store.folder import Store
 from thali.pipeline.store.manifest import load_manifest
 from thali.pipeline.store.stored_run import Counts, StoredRun
+from thali.pipeline.store.summaries import read_table, report_path, table_names
 
 if TYPE_CHECKING:
     import xarray
@@ -38,15 +42,15 @@ class Results:
 
     @property
     def report(self) -> Path:
-        return summary.report_path(self.out)
+        return report_path(self.out)
 
     def table(self, name: str) -> pd.DataFrame:
         """A summary table, such as "fit", "predictions" or "posterior"."""
-        if not (known := summary.table_names(self.out)):
+        if not (known := table_names(self.out)):
             raise InputError(f"{self.out} has no summary yet: thali.report(out) makes it")
         if name not in known:
             raise InputError(f"there is no table {name!r}. {suggestion(name, known)}")
-        return summary.read_table(self.out, name)
+        return read_table(self.out, name)
 
     def to_arviz(self, cell: int, condition: str) -> "xarray.DataTree":
         """One cell's draws in one condition, with dimensions `chain` and `draw`."""
@@ -91,7 +95,7 @@ def sensitivity(
 
 def plan(settings: Mapping[str, Any] | None = None, /, *, config_dir: Folder | None = None, **keys: Any) -> Estimate:
     """What `run` would do with these arguments, and its cost by a trial. Writes nothing."""
-    return commands.plan(_request(settings, config_dir, keys))
+    return plan_command(_request(settings, config_dir, keys, None))
 
 
 def load(out: Folder) -> Results:
@@ -101,32 +105,32 @@ def load(out: Folder) -> Results:
 
 def report(out: Folder) -> Results:
     """Rebuild the tables and the report from whatever is stored."""
-    return Results(_folder(out), commands.report(_folder(out)))
+    return Results(_folder(out), report_command(_folder(out)))
 
 
 def status(out: Folder) -> Counts:
     """How far a run has come, also while it runs."""
-    return overview.show_status(Store(_folder(out)))
+    return status_command(_folder(out))
 
 
 def compact(out: Folder) -> None:
     """Merge a store's small files. Safe while it is in use."""
-    commands.compact(_folder(out))
+    compact_command(_folder(out))
 
 
 def export(out: Folder) -> Path:
     """Write every summary table as CSV, and return their folder."""
-    return commands.export(_folder(out))
+    return export_command(_folder(out))
 
 
 def _request(
-    settings: Mapping[str, Any] | None, config_dir: Folder | None, keys: Mapping[str, Any], verb: str = "run"
+    settings: Mapping[str, Any] | None, config_dir: Folder | None, keys: Mapping[str, Any], verb: str | None = "run"
 ) -> Request:
     return Request.from_python({**(settings or {}), **keys}, [config_dir] if config_dir else [], verb)
 
 
 def _perform(request: Request) -> Results:
-    out, counts = commands.perform(request)
+    out, counts = perform(request)
     return Results(out.absolute(), counts)
 
 

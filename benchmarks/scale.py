@@ -14,12 +14,12 @@ from unittest.mock import patch
 
 import numpy as np
 
+from thali.pipeline.commands.dispatch import prepare
 from thali.pipeline.config.request import Request
 from thali.pipeline.execution import backlog
-from thali.pipeline.execution.executor import open_executor
 from thali.pipeline.execution.progress import Progress
 from thali.pipeline.execution.scheduler import Scheduler
-from thali.pipeline.execution.session import Prepared
+from thali.pipeline.execution.session import open_executor
 from thali.pipeline.store.contents import scan
 
 TINY = ("model=ibp", "sampler=gibbs", "sampler.sweeps=2", "sampler.burn_in=0", "chains=4")
@@ -41,7 +41,7 @@ def tiny_sweep(folder: Path, tasks: int) -> list[str]:
 
 def time_tasks(arguments: Sequence[str]) -> Timing:
     """From the first batch to the last flush. Ray's start is left out, but its workers' imports are not."""
-    run = Prepared.prepare(Request.from_arguments(arguments))
+    run = prepare(Request.from_arguments(arguments))
     run.store.create()
     with open_executor(run.experiment.executor, run.tasks) as executor, contextlib.redirect_stderr(io.StringIO()):
         started, clock = time.perf_counter(), time.process_time()
@@ -55,7 +55,7 @@ def time_tasks(arguments: Sequence[str]) -> Timing:
 def planning(folder: Path) -> None:
     arguments = tiny_sweep(folder, 100_000)
     started = time.perf_counter()
-    Prepared.prepare(Request.from_arguments(arguments))
+    prepare(Request.from_arguments(arguments))
     print(f"Planning 100,000 tasks: {time.perf_counter() - started:.1f} s (target: about 2 s)")
 
 

@@ -26,7 +26,7 @@ class Keep:
 
 
 @dataclass
-class Executor:
+class ExecutorSettings:
     name: str = "ray"
     address: str | None = None  # HOST:PORT of a running Ray cluster
     workers: int | None = None  # of an embedded Ray; by default one for each core that this job may use
@@ -113,6 +113,6 @@ class Config:
 
     out: str | None = None
     shard: str | None = None
-    executor: Executor = field(default_factory=Executor)
+    executor: ExecutorSettings = field(default_factory=ExecutorSettings)
     limits: Limits = field(default_factory=Limits)
     slurm: Slurm = field(default_factory=Slurm)

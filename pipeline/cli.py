@@ -5,17 +5,18 @@ import shlex
 import sys
 from collections.abc import Sequence
 from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from thali.pipeline.commands.parser import DATA, SWEEP_COMMANDS, build_parser
-from thali.pipeline.commands.registry import JOBS
+from thali.pipeline.commands.registry import COMMANDS
 from thali.pipeline.errors import InputError
 from thali.pipeline.execution.signals import Stopped, on_stop_signal, raise_stopped
 from thali.pipeline.paths import typed_path
 from thali.pipeline.terminal import counted, note
 
 if TYPE_CHECKING:
-    from thali.pipeline.commands.sets import Outcome
+    from thali.pipeline.commands.sets import Ending
     from thali.pipeline.config.request import Request
 
 
@@ -41,33 +42,33 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except Stopped as stop:
         again = shlex.join(["thali", *(sys.argv[1:] if arguments is None else arguments)])
-        advice = f" Finished work is stored. To go on, repeat: {again}" if options.command in JOBS else ""
+        advice = f" Finished work is stored. To go on, repeat: {again}" if options.command in COMMANDS else ""
         note(f"thali: {stop}.{advice}")
         return 128 + stop.number
 
 
 def _sweep_command(options: argparse.Namespace, settings: list[str]) -> int:
-    from thali.pipeline.commands import sets as several
+    from thali.pipeline.commands import sets
     from thali.pipeline.config.request import Request
 
-    request = Request.from_arguments(
-        settings, options.config_dir, options.command if options.command in JOBS else "run"
-    )
-    if names := several.experiments_in(request):
-        return several.for_each(request, names, partial(_attempt, options))
+    verb = options.command if options.command in COMMANDS else None
+    request = Request.from_arguments(settings, options.config_dir, verb)
+    if names := sets.experiments_in(request):
+        return sets.for_each(request, names, partial(_attempt, options))
     return _attempt(options, request)[0]
 
 
-def _attempt(options: argparse.Namespace, request: "Request") -> "Outcome":
-    from thali.pipeline.commands import dispatch as commands
-    from thali.pipeline.commands import submit
+def _attempt(options: argparse.Namespace, request: "Request") -> "Ending":
+    from thali.pipeline.commands.dispatch import perform
+    from thali.pipeline.commands.plan import plan
+    from thali.pipeline.commands.submit import submit
 
     if options.command == "plan":
-        return int(commands.plan(request).core_seconds is None), None
+        return int(plan(request).core_seconds is None), None
     if options.command == "submit":
-        submit.submit(commands.prepare(request), options.dry_run)
+        submit(request, options.dry_run)
         return 0, None
-    out, counts = commands.perform(request)
+    out, counts = perform(request)
     if counts.done < counts.total:
         failures = f" Tracebacks are in {out / 'store' / 'failures'}." if counts.failed else ""
         note(f"thali: of {counted(counts.total, 'task')}, {counts}.{failures} The same command runs the rest again.")
@@ -91,13 +92,6 @@ def _data_command(words: list[str]) -> int:
 def _folder_command(options: argparse.Namespace, settings: list[str]) -> int:
     if len(settings) != 1 or not settings[0].startswith("out=") or settings[0] == "out=":
         raise InputError(f"write: thali {options.command} out=FOLDER. The folder holds all other settings.")
-    from thali.pipeline.commands import dispatch as commands
-    from thali.pipeline.commands import status as overview
-    from thali.pipeline.store.folder import Store
-
-    out = typed_path(settings[0].removeprefix("out="))
-    if options.command == "status":
-        overview.show_status(Store(out))
-    else:
-        {"report": commands.report, "export": commands.export, "compact": commands.compact}[options.command](out)
+    command = getattr(import_module(f"thali.pipeline.commands.{options.command}"), options.command)
+    command(typed_path(settings[0].removeprefix("out=")))
     return 0

@@ -1,7 +1,6 @@
 """`thali fit`: fit each model to each participant, and compare the models."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from thali.analysis.fitting.comparison import HELD_OUT
 from thali.analysis.fitting.conclusion import is_ceiling
@@ -9,44 +8,36 @@ from thali.analysis.fitting.findings import fit_findings
 from thali.analysis.fitting.results import Tables, fit_tables
 from thali.analysis.fitting.search import PEOPLE, Search
 from thali.analysis.summary.tables import summarise
-from thali.pipeline.commands.summarise import formatted
-from thali.pipeline.config.request import Request
-from thali.pipeline.execution.session import Prepared
+from thali.pipeline.commands.printing import formatted
+from thali.pipeline.execution.session import Session
 from thali.pipeline.fitting.problem import Problem, refusals_as_input_errors
 from thali.pipeline.fitting.rounds import Rounds
 from thali.pipeline.fitting.stored import StoredFits, publish
 from thali.pipeline.store.folder import Store
 from thali.pipeline.store.manifest import Manifest
-from thali.pipeline.store.stored_run import Counts, StoredRun
+from thali.pipeline.store.stored_run import Counts, StoredRun, read_run
 from thali.pipeline.terminal import say
 
 
-def _problem(request: Request) -> Problem:
-    problem = Problem(request)
+def prepare(session: Session) -> Problem:
+    problem = Problem(session)
     problem.add_direct_fits(PEOPLE, problem.responses)
     return problem
 
 
-def prepare(request: Request) -> Prepared:
-    problem = _problem(request)
-    return problem.simulator.prepared(problem.search)
-
-
 @refusals_as_input_errors()
-def perform(request: Request) -> tuple[Path, Counts]:
-    problem = _problem(request)
-    with problem.simulator as simulator:
-        rounds = Rounds(problem)
-        rounds.run()
-        rounds.emulate({PEOPLE: problem.responses})
-    return simulator.store.out, rebuild(simulator.store, rounds.manifest)
+def perform(session: Session) -> None:
+    problem = prepare(session)
+    rounds = Rounds(problem)
+    rounds.run()
+    rounds.emulate({PEOPLE: problem.responses})
 
 
 @refusals_as_input_errors()
 def rebuild(store: Store, manifest: Manifest) -> Counts:
     from thali.analysis.report.fitting import render_fit
 
-    stored = StoredFits(store, manifest)
+    stored = read_run(store, manifest, StoredFits)
     search, responses, counts = stored.search, stored.responses, stored.run.counts
     say("Pooling the fits, and scoring the baselines.")
     fits = {own.name: stored.fits(own, PEOPLE, responses) for own in search.candidates}

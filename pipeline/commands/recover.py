@@ -1,30 +1,27 @@
 """`thali recover`: simulate participants with known parameters, and fit them as `thali fit` would."""
 
-from pathlib import Path
-
 from thali.analysis.fitting.findings import recovery_findings
 from thali.analysis.fitting.importance import spread_points
 from thali.analysis.fitting.person import people_of
 from thali.analysis.fitting.recovery import recovery_tables, simulate_people
 from thali.analysis.fitting.responses import Responses
 from thali.analysis.fitting.search import EMULATED, Candidate
-from thali.pipeline.commands.summarise import formatted
-from thali.pipeline.config.request import Request
+from thali.pipeline.commands.printing import formatted
 from thali.pipeline.errors import InputError
-from thali.pipeline.execution.session import Prepared
+from thali.pipeline.execution.session import Session
 from thali.pipeline.fitting.problem import Problem, refusals_as_input_errors
 from thali.pipeline.fitting.rounds import Rounds
 from thali.pipeline.fitting.stored import StoredFits, publish
 from thali.pipeline.store.folder import Store
 from thali.pipeline.store.manifest import Manifest
-from thali.pipeline.store.stored_run import Counts
+from thali.pipeline.store.stored_run import Counts, read_run
 from thali.pipeline.terminal import say
 
 
 @refusals_as_input_errors()
-def _start(request: Request) -> tuple[Problem, dict[str, Responses]]:
+def prepare(session: Session) -> tuple[Problem, dict[str, Responses]]:
     """With the participants of those models that need no task to simulate them. True values fill the prior evenly."""
-    problem, samples = Problem(request, recovery=True), {}
+    problem, samples = Problem(session, recovery=True), {}
     search, people = problem.search, people_of(problem.responses)
     if len(search.candidates) == 1 and not search.candidates[0].parameters:
         raise InputError("every parameter is fixed, so there is nothing to recover. Give bounds under fit.parameters.")
@@ -41,29 +38,22 @@ def _start(request: Request) -> tuple[Problem, dict[str, Responses]]:
     return problem, samples
 
 
-def prepare(request: Request) -> Prepared:
-    problem, _ = _start(request)
-    return problem.simulator.prepared(problem.search)
-
-
 @refusals_as_input_errors()
-def perform(request: Request) -> tuple[Path, Counts]:
-    problem, samples = _start(request)
-    with problem.simulator as simulator:
-        rounds = Rounds(problem)
-        rounds.run()
-        for source in (own for own in problem.search.candidates if own.method == EMULATED):
-            samples[source.name] = simulate_people(problem.search, source, problem.responses, rounds.outputs)
-            problem.add_direct_fits(source.name, samples[source.name])
-        rounds.emulate(samples)
-    return simulator.store.out, rebuild(simulator.store, rounds.manifest)
+def perform(session: Session) -> None:
+    problem, samples = prepare(session)
+    rounds = Rounds(problem)
+    rounds.run()
+    for source in (own for own in problem.search.candidates if own.method == EMULATED):
+        samples[source.name] = simulate_people(problem.search, source, problem.responses, rounds.outputs)
+        problem.add_direct_fits(source.name, samples[source.name])
+    rounds.emulate(samples)
 
 
 @refusals_as_input_errors()
 def rebuild(store: Store, manifest: Manifest) -> Counts:
     from thali.analysis.report.recovery import render_recovery
 
-    stored = StoredFits(store, manifest)
+    stored = read_run(store, manifest, StoredFits)
     search, blank, counts = stored.search, stored.responses, stored.run.counts
 
     def people(source: Candidate) -> Responses | None:

@@ -1,22 +1,21 @@
-"""`thali run`: every cell of a grid."""
+"""`thali run`: every cell of a grid, in one round."""
 
-from pathlib import Path
-
-from thali.pipeline.config.request import Request
-from thali.pipeline.execution.session import Prepared
+from thali.pipeline.execution.session import Session
 from thali.pipeline.store.folder import Store
 from thali.pipeline.store.manifest import Manifest
 from thali.pipeline.store.stored_run import Counts
 
-prepare = Prepared.prepare
+
+def prepare(session: Session) -> None:
+    session.add(session.experiment.grid.cells(len(session.study.conditions)))
 
 
-def perform(request: Request) -> tuple[Path, Counts]:
-    prepared = prepare(request)
-    return prepared.store.out, rebuild(prepared.store, prepared.run())
+def perform(session: Session) -> None:
+    prepare(session)
+    session.run()
 
 
 def rebuild(store: Store, manifest: Manifest) -> Counts:
-    from thali.pipeline.commands import summarise as summary
+    from thali.pipeline.commands.summarise import write_summary
 
-    return summary.rebuild(store, manifest)
+    return write_summary(store, manifest)

@@ -1,7 +1,7 @@
 """`thali sensitivity`: a design over bounded parameters, run as the cells of a sweep, then analysed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,19 +12,20 @@ from thali.analysis.inputs import Run
 from thali.analysis.sensitivity.design import METHODS, Design
 from thali.analysis.sensitivity.indices import FEWEST_GROUPS
 from thali.core.validate import SettingError, require_choice, require_count
-from thali.pipeline.commands import summarise as summary
+from thali.pipeline.commands.printing import formatted
+from thali.pipeline.commands.summarise import write_summary
 from thali.pipeline.config.choice import Cell
 from thali.pipeline.config.experiment import RUN_WIDE, Experiment
 from thali.pipeline.config.grid import refuse_above_limit
-from thali.pipeline.config.request import Request
 from thali.pipeline.config.section import build_section
 from thali.pipeline.errors import InputError
-from thali.pipeline.execution.session import Prepared
+from thali.pipeline.execution.session import Session
 from thali.pipeline.fitting.bounds import parse_bounds, refuse_if_inferred
 from thali.pipeline.paths import write_text
 from thali.pipeline.store.folder import Store
 from thali.pipeline.store.manifest import Manifest
 from thali.pipeline.store.stored_run import Counts
+from thali.pipeline.store.summaries import report_path, write_table
 from thali.pipeline.terminal import say, warn
 
 SECTION = "sensitivity"
@@ -32,7 +33,7 @@ MOST_PRINTED = 10
 
 
 @dataclass(frozen=True)
-class Settings:
+class SensitivitySettings:
     parameters: dict[str, Any] = field(default_factory=dict)  # config key -> its bounds, or null to leave it out
     method: list[str] = field(default_factory=lambda: ["sobol"])
     samples: int = 64
@@ -58,9 +59,10 @@ class Settings:
         return sorted(key for key, bounds in self.parameters.items() if bounds not in (None, "null"))
 
 
-def prepare(request: Request) -> Prepared:
-    experiment = Experiment(_without_fixed(request))
-    settings = build_section(Settings, SECTION, experiment.section(SECTION))
+def prepare(session: Session) -> None:
+    experiment = session.experiment
+    _unset_bounds_of_typed_keys(experiment)
+    settings = build_section(SensitivitySettings, SECTION, experiment.section(SECTION))
     if not settings.varied:
         raise InputError(
             "say which parameters to vary, as in 'sensitivity.parameters.model.alpha=log(0.1,10)', "
@@ -78,33 +80,33 @@ def prepare(request: Request) -> Prepared:
     first = setups[0]
     refuse_above_limit(len(grid) * design.size * first.chains)
     points = design.cells(first.seed)
-    return Prepared.of(experiment, [{**cell, **point} for cell in grid for point in points])
+    session.add([{**cell, **point} for cell in grid for point in points])
 
 
-def perform(request: Request) -> tuple[Path, Counts]:
-    prepared = prepare(request)
-    return prepared.store.out, rebuild(prepared.store, prepared.run())
+def perform(session: Session) -> None:
+    prepare(session)
+    session.run()
 
 
 def rebuild(store: Store, manifest: Manifest) -> Counts:
     start = f"{SECTION}."
     given = {key.removeprefix(start): value for key, value in manifest.settings.items() if key.startswith(start)}
-    settings = build_section(Settings, SECTION, given)
+    settings = build_section(SensitivitySettings, SECTION, given)
     design = settings.design({key: manifest.cells[key].type == "int64" for key in settings.varied})
-    return summary.rebuild(store, manifest, partial(_conclude, design, [str(name) for name in settings.outputs or ()]))
+    return write_summary(store, manifest, partial(_conclude, design, [str(name) for name in settings.outputs or ()]))
 
 
-def _without_fixed(request: Request) -> Request:
+def _unset_bounds_of_typed_keys(experiment: Experiment) -> None:
     """A value on the command line replaces an experiment's bounds, as it does an axis of its grid."""
-    written = [key.removeprefix("parameters.") for key in Experiment(request).section(SECTION) if "parameters." in key]
-    dropped = {f"{SECTION}.parameters.{key}": key for key in written if key in request.overrides}
-    for place, key in dropped.items():
-        if request.overrides.get(place) not in (None, "null"):
+    typed = experiment.request.overrides
+    for key in (key for key in experiment.section(f"{SECTION}.parameters") if key in typed):
+        place = f"{SECTION}.parameters.{key}"
+        if typed.get(place) not in (None, "null"):
             raise InputError(f"{key} is given both a value and bounds, in {place}. Leave one out.")
-    return replace(request, overrides={**request.overrides, **dict.fromkeys(dropped)})
+        experiment.unset(place)
 
 
-def _takes_whole_numbers(experiment: Experiment, settings: Settings, key: str) -> bool:
+def _takes_whole_numbers(experiment: Experiment, settings: SensitivitySettings, key: str) -> bool:
     """Refuses a key that cannot be varied."""
     place = f"{SECTION}.parameters.{key}"
     low = parse_bounds(place, settings.parameters[key]).low
@@ -137,8 +139,8 @@ def _conclude(design: Design, patterns: list[str], out: Path, run: Run) -> None:
     analyses, warnings = analyse(run, design, patterns)
     warnings += list_warnings(run)
     for name, table in tables_of(analyses).items():
-        summary.write_table(out, name, table)
-    write_text(summary.report_path(out), render_sensitivity(run, design, analyses, warnings))
+        write_table(out, name, table)
+    write_text(report_path(out), render_sensitivity(run, design, analyses, warnings))
     for analysis in analyses:
         say(f"\n{settings_of(analysis.settings.iloc[0].to_dict(), list(analysis.settings))}".rstrip())
         _print_indices(design, analysis.sensitivity)
@@ -156,4 +158,4 @@ def _print_indices(design: Design, table: pd.DataFrame) -> None:
     wide = table.pivot(index="output", columns="parameter", values=column)[list(design.parameters)]
     wide["noise_share"] = table.groupby("output")["noise_share"].first()
     shown = wide.loc[table["output"].unique()[:MOST_PRINTED]]
-    say(f"{title}, for {len(shown):,} of {len(wide):,} outputs:\n{summary.formatted(shown.reset_index())}")
+    say(f"{title}, for {len(shown):,} of {len(wide):,} outputs:\n{formatted(shown.reset_index())}")

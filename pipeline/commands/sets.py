@@ -12,7 +12,7 @@ from thali.pipeline.errors import InputError
 from thali.pipeline.paths import typed_path
 from thali.pipeline.terminal import counted, note, say
 
-Outcome = tuple[int, Path | None]  # the exit status, and the folder if its tables were written
+Ending = tuple[int, Path | None]  # the exit status, and the folder if its tables were written
 
 
 def experiments_in(request: Request) -> list[str]:
@@ -35,7 +35,7 @@ def experiments_in(request: Request) -> list[str]:
     return list(dict.fromkeys(unpack(names, ())))
 
 
-def for_each(request: Request, names: Sequence[str], attempt: Callable[[Request], Outcome]) -> int:
+def for_each(request: Request, names: Sequence[str], attempt: Callable[[Request], Ending]) -> int:
     """The worst exit status. An experiment that goes wrong does not stop the others."""
     statuses, lines = [], []
     for number, name in enumerate(names, 1):
@@ -68,7 +68,7 @@ def _single(request: Request, name: str) -> Request:
 
 
 def _findings(out: Path) -> str:
-    from thali.pipeline.commands.summarise import describe_effects
+    from thali.pipeline.commands.printing import describe_effects
     from thali.pipeline.store.summaries import read_table, report_path, table_path
 
     found: list[str] = []

@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from thali.conf.schema import Slurm
-from thali.pipeline.commands.registry import JOBS
+from thali.pipeline.commands.dispatch import prepare
+from thali.pipeline.config.request import Request
 from thali.pipeline.errors import InputError
-from thali.pipeline.execution.session import Prepared
+from thali.pipeline.execution.session import Session
 from thali.pipeline.paths import write_text
 from thali.pipeline.terminal import say
 
@@ -19,47 +20,48 @@ WARNING_SECONDS = 60
 _SET_HERE = ("out", "shard", "executor")
 
 
-def submit(run: Prepared, dry_run: bool) -> None:
-    scripts = write_scripts(run)
-    folder = run.store.out.absolute() / "slurm"
+def submit(request: Request, dry_run: bool) -> None:
+    session = prepare(request)
+    scripts = write_scripts(session)
+    folder = session.store.out.absolute() / "slurm"
     if dry_run:
         for name, text in scripts.items():
             say(f"# ---- {folder / name}\n{text}")
         return
     if not shutil.which("sbatch"):
         raise InputError("there is no sbatch on this machine. To see the scripts without submitting, add --dry-run.")
-    run.announce()
-    run.record()
+    session.announce()
+    session.record()
     options: list[str] = []
     for name, text in scripts.items():
         write_text(folder / name, text)
         job = _sbatch(folder, [*options, name])
         say(f"Submitted job {job}: {folder / name}")
         options = [f"--dependency=afterany:{job}"]
-    say(f"Logs go to {folder}. To follow the run: {shlex.join(['thali', 'status', f'out={run.store.out}'])}")
+    say(f"Logs go to {folder}. To follow the run: {shlex.join(['thali', 'status', f'out={session.store.out}'])}")
 
 
-def write_scripts(run: Prepared) -> dict[str, str]:
+def write_scripts(session: Session) -> dict[str, str]:
     """By file name. Each is to run after the one before."""
-    experiment, slurm = run.experiment, run.experiment.slurm
+    experiment, slurm = session.experiment, session.experiment.slurm
     if experiment.shard or experiment.executor.address:
         raise InputError("thali submit takes neither shard nor executor.address; use slurm.jobs and slurm.mode")
-    name = "thali-" + re.sub(r"[^A-Za-z0-9_-]+", "_", experiment.name or run.study.name)[:40]
-    verb = experiment.request.verb
-    out = shlex.quote(f"out={run.store.out.absolute()}")
+    name = "thali-" + re.sub(r"[^A-Za-z0-9_-]+", "_", experiment.name or session.study.name)[:40]
+    verb = experiment.verb
+    out = shlex.quote(f"out={session.store.out.absolute()}")
     asked = [shlex.quote(word) for word in experiment.request.arguments if not _is_set_here(word)]
     # B: sends the warning to the script's own process, which `exec` has made Thali.
     shared = {"cpus-per-task": slurm.cpus, "signal": f"B:USR1@{WARNING_SECONDS}"}
     if slurm.mode == "ray":
         size = {"nodes": slurm.nodes, "ntasks-per-node": 1, "no-kill": None, "output": "%x-%j.log"}
         return {"run.sbatch": _script(slurm, name, shared | size, [verb, *asked, out, "executor=slurm"])}
-    jobs = min(slurm.jobs, len(run.tasks))
+    jobs = min(slurm.jobs, len(session.tasks))
     array = {"array": f"1-{jobs}", "nodes": 1, "ntasks": 1, "output": "%x-%A_%a.log"}
     executor = "executor=local" if experiment.executor.name == "local" else "executor=ray"
     shard = f'"shard=${{SLURM_ARRAY_TASK_ID}}/{jobs}"'
     first = {"run.sbatch": _script(slurm, name, shared | array, [verb, *asked, out, executor, shard])}
     alone: dict[str, object] = {"ntasks": 1, "output": "%x-%j.log"}
-    if JOBS[verb].searches:  # the array runs the first round, and one job the search that follows it
+    if session.is_adaptive:  # the array runs the first round, and one job the search that follows it
         return first | {
             f"{verb}.sbatch": _script(slurm, f"{name}-{verb}", shared | alone, [verb, *asked, out, executor])
         }

@@ -31,7 +31,7 @@ _TARGETS: dict[str, tuple[type, ...]] = {
 _SCHEMAS: dict[str, type] = {
     "predict": schema.Predict,
     "keep": schema.Keep,
-    "executor": schema.Executor,
+    "executor": schema.ExecutorSettings,
     "limits": schema.Limits,
     "slurm": schema.Slurm,
 }

@@ -53,13 +53,18 @@ class Experiment:
         resolved = first.resolve({})
         self._run_wide = first.settings | dict(resolved)
         self.name: str | None = first.groups.get("experiment")
-        self.executor: schema.Executor = first.build("executor", resolved)
+        self.executor: schema.ExecutorSettings = first.build("executor", resolved)
         self.limits: schema.Limits = first.build("limits", resolved)
         self.slurm: schema.Slurm = first.build("slurm", resolved)
         self.shard = _shard(self._run_wide["shard"])
         self.command: str = self._run_wide["command"] or next(filter(self.section, reversed(SECTIONS)), "run")
         if self.command not in ("run", *SECTIONS):
             raise InputError(f"command={self.command}: no such command. {suggestion(self.command, ['run', *SECTIONS])}")
+        self.verb = request.verb or self.command
+
+    def unset(self, key: str) -> None:
+        """Make a key of a command's section null, as if it had been typed so."""
+        self._run_wide[key] = None
 
     def section(self, name: str) -> dict[str, Any]:
         """The settings below `name.`, by the rest of their dotted keys."""
@@ -154,7 +159,7 @@ class Experiment:
     def _check_keys(self, typed: Iterable[str]) -> None:
         choices = [choice for _, choice in self.grid.branches]
         if unknown := _unknown(typed, choices):
-            named = choices + self._fitted_choices(choices[0])
+            named = choices + self._choices_in_sections(choices[0])
             for key in _unknown(unknown, named):
                 raise InputError(self.unknown_key(key, named))
         written = dict.fromkeys([*self._own_axes, *(key for choice in choices for key in choice.written)])
@@ -169,14 +174,14 @@ class Experiment:
             files = [f"{group}/{groups[group]}.yaml" for group in ("experiment", key.split(".")[0]) if group in groups]
             raise InputError(f"{' or '.join(files)}: {self.unknown_key(key, choices)}")
 
-    def _fitted_choices(self, base: Choice) -> list[Choice]:
-        """Each entry of `fit.models` may choose its own model and sampler, whose keys can then be typed."""
-        groups: dict[str, dict[str, Any]] = {}
+    def _choices_in_sections(self, base: Choice) -> list[Choice]:
+        """An entry in a command's section may choose its own model or sampler, whose keys can then be typed."""
+        entries: dict[str, dict[str, Any]] = {}
         for path, value in base.settings.items():
-            name, _, key = path.removeprefix("fit.models.").partition(".")
-            if path.startswith("fit.models.") and self._is_structural(key):
-                groups.setdefault(name, {})[key] = value
-        return [self.choice(own) for own in groups.values()]
+            entry, _, group = path.removesuffix("._target_").rpartition(".")
+            if in_section(entry) and group in self._composer.groups and value is not None:
+                entries.setdefault(entry, {})[path.removeprefix(f"{entry}.")] = value
+        return [self.choice(own) for own in entries.values()]
 
     def unknown_key(self, key: str, choices: list[Choice]) -> str:
         every = (name for choice in choices for name in (*self._composer.groups, *choice.settings))

@@ -32,16 +32,17 @@ class Request:
     overrides: Mapping[str, Any]  # dotted key -> a value or a Sweep
     config_dirs: tuple[Path, ...] = ()
     arguments: tuple[str, ...] = ()  # as typed; empty from Python
-    verb: str = "run"  # the command that is to carry it out
+    verb: str | None = "run"  # the command that is to carry it out, or None for the one that the experiment is for
 
-    @property
-    def command(self) -> str:
+    def command_line(self, verb: str) -> str:
         """What would run the whole sweep, from any shell."""
         words = [word for word in self.arguments if not word.startswith(("shard=", "slurm.", "executor=slurm"))]
-        return shlex.join(["thali", self.verb, *words]) if words else ""
+        return shlex.join(["thali", verb, *words]) if words else ""
 
     @classmethod
-    def from_arguments(cls, arguments: Sequence[str], config_dirs: Sequence[str] = (), verb: str = "run") -> "Request":
+    def from_arguments(
+        cls, arguments: Sequence[str], config_dirs: Sequence[str] = (), verb: str | None = "run"
+    ) -> "Request":
         overrides: dict[str, Any] = {}
         for argument in arguments:
             key, value = split_argument(argument)
@@ -52,7 +53,7 @@ class Request:
 
     @classmethod
     def from_python(
-        cls, settings: Mapping[str, Any], config_dirs: Sequence[str | os.PathLike[str]] = (), verb: str = "run"
+        cls, settings: Mapping[str, Any], config_dirs: Sequence[str | os.PathLike[str]] = (), verb: str | None = "run"
     ) -> "Request":
         given = _plain(settings)
         grid = given.pop("grid", None) or {}

@@ -14,9 +14,10 @@ from typing import Any
 
 from thali.conf import schema
 from thali.pipeline.errors import InputError
-from thali.pipeline.execution.executor import Lost, compile_kernels
+from thali.pipeline.execution.compiling import compile_kernels
+from thali.pipeline.execution.executor import Lost
 from thali.pipeline.execution.ray_start import ray_driver, usable_cores
-from thali.pipeline.execution.worker import Batch, Outcome, work
+from thali.pipeline.execution.worker import Outcome, TaskBatch, work
 from thali.pipeline.planning.task import Job
 
 START_ATTEMPTS = 3
@@ -24,7 +25,7 @@ HUNG_SECONDS = 5  # how far compiled code may overrun a task's time limit before
 
 
 @contextmanager
-def open_ray(settings: schema.Executor, kernels: Sequence[Job], tasks: int) -> Iterator["RayExecutor"]:
+def open_ray(settings: schema.ExecutorSettings, kernels: Sequence[Job], tasks: int) -> Iterator["RayExecutor"]:
     if "ray" in sys.modules and sys.modules["ray"].is_initialized():
         raise InputError("this process is already connected to Ray: call ray.shutdown() first, or use executor=local")
     with ExitStack() as stack:
@@ -76,7 +77,7 @@ class RayExecutor:
 
         self._ray = ray
         self._call = ray.remote(max_retries=0)(_checked_call(required))  # the scheduler retries, with smaller batches
-        self._submitted: dict[Any, Batch] = {}
+        self._submitted: dict[Any, TaskBatch] = {}
         self._cores, self._counted = 1, -float("inf")
 
     def prepare_nodes(self, kernels: Sequence[Job]) -> None:
@@ -98,16 +99,16 @@ class RayExecutor:
             self._cores, self._counted = int(self._ray.cluster_resources().get("CPU", 0)), time.monotonic()
         return 2 * max(1, self._cores)
 
-    def submit(self, batch: Batch) -> None:
+    def submit(self, batch: TaskBatch) -> None:
         self._submitted[self._call.remote(pickle.dumps((work_or_die, batch)))] = batch
 
-    def wait(self, seconds: float) -> list[tuple[Batch, Outcome | Lost]]:
+    def wait(self, seconds: float) -> list[tuple[TaskBatch, Outcome | Lost]]:
         references = list(self._submitted)
         self._ray.wait(references, timeout=seconds)
         ready, _ = self._ray.wait(references, num_returns=len(references), timeout=0)
         return [(self._submitted.pop(reference), self._result(reference)) for reference in ready]
 
-    def withdraw(self) -> list[Batch]:
+    def withdraw(self) -> list[TaskBatch]:
         return []  # Ray does not say which have begun
 
     def _result(self, reference: Any) -> Any:
@@ -156,7 +157,7 @@ def installation() -> str:
     return f"Thali {metadata.version('thali')} (code {code.hexdigest()[:8]})"
 
 
-def work_or_die(batch: Batch) -> Outcome:
+def work_or_die(batch: TaskBatch) -> Outcome:
     """No signal can interrupt compiled code, so a worker that is stuck in it past the time limit ends itself."""
     if batch.task_seconds is None:
         return work(batch)

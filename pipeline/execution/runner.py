@@ -3,7 +3,7 @@
 import time
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -51,6 +51,7 @@ class Computation(ABC):
 
     key: str
     job: Job  # whose model it needs compiled
+    noun: ClassVar[str]  # what messages call it
 
     @property
     @abstractmethod

@@ -14,7 +14,7 @@ from thali.pipeline.execution.executor import Executor, Lost
 from thali.pipeline.execution.progress import Progress
 from thali.pipeline.execution.runner import AnyTask, Paused
 from thali.pipeline.execution.signals import Stopped, on_stop_signal
-from thali.pipeline.execution.worker import SLICE_SECONDS, Assignment, Batch, Outcome, failure
+from thali.pipeline.execution.worker import SLICE_SECONDS, Assignment, Outcome, TaskBatch, failure
 from thali.pipeline.store.checkpoints import Checkpoints
 from thali.pipeline.store.flushes import DamagedShard
 from thali.pipeline.store.folder import Store
@@ -30,7 +30,9 @@ FAILURES_SHOWN = 10
 
 
 @dataclass
-class Tally:
+class RoundOutcome:
+    """How the tasks of one round ended. Those that the store already held are not counted."""
+
     done: int = 0
     failed: int = 0
     gave_up: bool = False  # every probe failed
@@ -49,7 +51,7 @@ class Scheduler:
         self._writer, self._checkpoints, self._heartbeat = Writer(store), Checkpoints(store), Heartbeat(store)
         self._backlog = Backlog(tasks, failed_before, limits.failures, self._resume)
         self._slice_seconds = min(SLICE_SECONDS, limits.checkpoint_seconds)
-        self._total, self._tally, self._in_flight = len(tasks), Tally(), 0
+        self._total, self._so_far, self._in_flight = len(tasks), RoundOutcome(), 0
         self._paused: dict[str, Paused] = {}
         self._saved_seconds: dict[str, float] = {}  # how long each paused task had run at its last checkpoint
         self._deaths: Counter[str] = Counter()
@@ -57,12 +59,12 @@ class Scheduler:
         self._signal: int | None = None
         self._flushed = self._loss_shown = -math.inf
 
-    def run(self, executor: Executor) -> Tally:
+    def run(self, executor: Executor) -> RoundOutcome:
         """Raises Stopped after a signal, once all that was finished or paused is on disk."""
         with on_stop_signal(self._note_signal):
             try:
                 self._flush()
-                while (self._backlog or self._in_flight) and not (self._signal or self._tally.gave_up):
+                while (self._backlog or self._in_flight) and not (self._signal or self._so_far.gave_up):
                     self._hand_out(executor)
                     self._take_in(executor)
                     if time.monotonic() - self._flushed > FLUSH_SECONDS or self._writer.waiting_bytes > FLUSH_BYTES:
@@ -76,7 +78,7 @@ class Scheduler:
                     self._heartbeat.stop()
         if self._signal:
             raise Stopped(self._signal)
-        return self._tally
+        return self._so_far
 
     def _note_signal(self, number: int) -> None:
         if self._signal and number == signal.SIGINT:
@@ -86,7 +88,7 @@ class Scheduler:
     def _hand_out(self, executor: Executor) -> None:
         capacity = executor.capacity()
         while self._backlog and self._in_flight < capacity:
-            executor.submit(Batch(self._backlog.take(capacity), self._slice_seconds, self._limits.task_seconds))
+            executor.submit(TaskBatch(self._backlog.take(capacity), self._slice_seconds, self._limits.task_seconds))
             self._in_flight += 1
 
     def _take_in(self, executor: Executor) -> None:
@@ -97,7 +99,7 @@ class Scheduler:
             else:
                 self._accept(batch, outcome)
         partly = sum(paused.done / paused.steps for paused in self._paused.values())
-        self._progress.update(self._tally.done, self._tally.failed, partly)
+        self._progress.update(self._so_far.done, self._so_far.failed, partly)
 
     def _wind_down(self, executor: Executor) -> None:
         """Save first, since a scheduler may be killing the workers too. Then wait for the slices under way."""
@@ -108,7 +110,7 @@ class Scheduler:
         while self._in_flight and time.monotonic() < deadline:
             self._take_in(executor)
 
-    def _accept(self, batch: Batch, outcome: Outcome) -> None:
+    def _accept(self, batch: TaskBatch, outcome: Outcome) -> None:
         for task, _ in batch.assignments[: outcome.ended] if self._paused else ():
             self._paused.pop(task.key, None)
             self._saved_seconds.pop(task.key, None)
@@ -128,15 +130,15 @@ class Scheduler:
     def _record(self, outcome: Outcome) -> None:
         self._writer.add(outcome.tables)
         if "tasks" in outcome.tables:
-            self._tally.done += outcome.tables["tasks"].num_rows
+            self._so_far.done += outcome.tables["tasks"].num_rows
         for row in outcome.tables["failures"].to_pylist() if "failures" in outcome.tables else ():
-            self._tally.failed += 1
+            self._so_far.failed += 1
             self._backlog.probes.discard(row["key"])
             self._show_failure(row["error"], json.loads(row["parameters"]))
-        unended = self._total - self._tally.failed
-        self._tally.gave_up = bool(unended) and not (self._backlog.probes or self._tally.done)
+        unended = self._total - self._so_far.failed
+        self._so_far.gave_up = bool(unended) and not (self._backlog.probes or self._so_far.done)
 
-    def _retry(self, batch: Batch, lost: Lost) -> None:
+    def _retry(self, batch: TaskBatch, lost: Lost) -> None:
         """One at a time, since any task of the batch may be what killed the worker."""
         if self._signal:
             return
@@ -194,4 +196,4 @@ class Scheduler:
         self._flushed = time.monotonic()
         for key in self._writer.flush():
             self._checkpoints.remove(key)
-        self._heartbeat.beat(self._total - self._tally.done - self._tally.failed, self._progress.seconds_left())
+        self._heartbeat.beat(self._total - self._so_far.done - self._so_far.failed, self._progress.seconds_left())

@@ -1,202 +1,204 @@
-"""A request made ready to run, and running it: config and study → plan → executor → store."""
+"""A session takes one experiment, and adds, runs and reads its cells.
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
+    with Session(experiment) as session:
+        session.add(cells)
+        session.run()
+        session.read(lambda stored: stored.batch([0]))
+
+`thali run` is one such round. `thali fit` is several, each chosen by what the last one found. Adding checks all input
+and writes nothing, so `thali plan` and `thali submit` can look at a first round without running it.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import cached_property
-from itertools import chain
+from typing import Any, TypeVar
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import yaml
 
-from thali.analysis.fitting.search import Search
-from thali.analysis.inputs import Response
 from thali.conf import schema
 from thali.pipeline.config.choice import Cell
-from thali.pipeline.config.experiment import OPERATIONAL, Experiment
-from thali.pipeline.config.request import Request
-from thali.pipeline.errors import InputError
-from thali.pipeline.execution.executor import Executor, open_executor
+from thali.pipeline.config.experiment import Experiment
+from thali.pipeline.execution import notices
+from thali.pipeline.execution.compiling import compile_for
+from thali.pipeline.execution.executor import Executor, LocalExecutor
 from thali.pipeline.execution.progress import Progress
+from thali.pipeline.execution.record import record
 from thali.pipeline.execution.runner import AnyTask, Computation
-from thali.pipeline.execution.scheduler import Scheduler, Tally
-from thali.pipeline.paths import write_text
-from thali.pipeline.planning.plan import Plan, plan_cells
-from thali.pipeline.planning.views import cell_table, default_burn_in, published_cell, study_view
-from thali.pipeline.store.contents import scan
+from thali.pipeline.execution.scheduler import RoundOutcome, Scheduler
+from thali.pipeline.planning.plan import Plan, check_background, plan_cells
+from thali.pipeline.planning.task import Task
+from thali.pipeline.store.contents import Contents, scan_and_warn
 from thali.pipeline.store.flushes import set_aside
 from thali.pipeline.store.folder import Store
-from thali.pipeline.store.manifest import Manifest, installed_versions, previous_plan, save_manifest
+from thali.pipeline.store.manifest import Manifest
+from thali.pipeline.store.stored_run import StoredRun, read_run
 from thali.pipeline.study import HumanSource, Study, TableSource, load_study
 from thali.pipeline.terminal import counted, duration, say, warn
 
-
-def study_and_store(experiment: Experiment) -> tuple[Study, Store]:
-    study = load_study(experiment.study, HumanSource.parse(experiment.human), TableSource.parse(experiment.data))
-    store = Store(experiment.out(study.name))
-    store.exists()
-    return study, store
+Found = TypeVar("Found")
 
 
-@dataclass(frozen=True, eq=False)
-class Prepared:
-    experiment: Experiment
-    study: Study
-    store: Store
-    plan: Plan
-    search: Search | None = None  # whose later rounds add tasks to the plan
-    fits: Sequence[Computation] = ()  # tasks that belong to no cell
+class Session(ExitStack):
+    """The executor opens when a task first needs it, and stays open until the `with` block ends."""
 
-    @classmethod
-    def prepare(cls, request: Request) -> "Prepared":
-        """All input is checked here, and nothing is written."""
-        return cls.of(Experiment(request))
+    manifest: Manifest  # as last recorded
 
-    @classmethod
-    def of(cls, experiment: Experiment, cells: Sequence[Cell] | None = None) -> "Prepared":
-        """With these cells in place of the grid's, if any are given."""
-        study, store = study_and_store(experiment)
-        cells = experiment.grid.cells(len(study.conditions)) if cells is None else cells
-        plan = plan_cells(experiment, study, cells)
-        _check_background(study, plan.responses)
-        return cls(experiment, study, store, plan)
+    def __init__(self, experiment: Experiment, is_adaptive: bool = False) -> None:
+        """An adaptive session's later rounds depend on the results of its first."""
+        super().__init__()
+        self.experiment, self.is_adaptive = experiment, is_adaptive
+        self.details: dict[str, Any] = {}  # whatever else a command needs for its tables, to be kept in the manifest
+        self.tasks_to_come = 0  # those that later rounds are sure to add, for which the executor should have room
+        self.cell_count = 0
+        self._plans: list[Plan] = []
+        self._joined: Plan | None = None
+        self._inputs: dict[str, str] = {}
+        self._computations: dict[str, Computation] = {}
+        self._long: set[str] = set()
+        self._attempted: set[str] = set()
+        self._rounds = 0
+        self._executor: Executor | None = None
+
+    @cached_property
+    def study(self) -> Study:
+        experiment = self.experiment
+        return load_study(experiment.study, HumanSource.parse(experiment.human), TableSource.parse(experiment.data))
+
+    @cached_property
+    def store(self) -> Store:
+        store = Store(self.experiment.out(self.study.name))
+        store.exists()  # refuses a folder that holds something else
+        return store
+
+    @property
+    def plan(self) -> Plan:
+        """All the cells that have been added."""
+        self._joined = self._joined or Plan.joined(self._plans, self._inputs)
+        return self._joined
+
+    @property
+    def computations(self) -> list[Computation]:
+        """All the tasks that belong to no cell, the long ones first."""
+        return sorted(self._computations.values(), key=lambda task: task.key not in self._long)
 
     @property
     def tasks(self) -> Sequence[AnyTask]:
-        """Those of this shard. The split does not depend on what is done."""
+        """Those of this shard, in the order in which they start. The split does not depend on what is done."""
         first, step = self.experiment.shard or (0, 1)
-        every: list[AnyTask] = [*self.fits, *self.plan.tasks]
+        every: list[AnyTask] = [*self.computations, *self.plan.tasks]
         return every[first::step]
 
-    @cached_property
-    def keys(self) -> list[str]:
-        """Those that set the cells apart: the grid's, and any that a design adds."""
-        return list(dict.fromkeys(chain(self.experiment.grid.keys, *self.plan.cells)))
+    def add(self, cells: Sequence[Cell], conditions: Collection[str] | None = None) -> range:
+        """Plan these cells, and return their numbers. Without `conditions`, the whole study is run, effects and all."""
+        self._plans.append(self._checked_plan(cells, conditions))
+        self._joined = None
+        self.cell_count += len(cells)
+        return range(self.cell_count - len(cells), self.cell_count)
 
-    def run(self) -> Manifest:
-        """Say what is planned, record it, and run what the store lacks of it."""
-        self.announce()
-        manifest = self.record()
-        execute(self.tasks, self.store, self.experiment.executor, self.experiment.limits)
-        return manifest
+    def add_computation(self, task: Computation, is_long: bool = False) -> None:
+        """Plan a task that belongs to no cell. Long ones start first, so that no worker is left alone with one."""
+        self._computations[task.key] = task
+        if is_long:
+            self._long.add(task.key)
+
+    def first_tasks(self, cell: Cell, conditions: Collection[str]) -> dict[str, Task]:
+        """What the cell's first chain would be in each condition. The cell is checked, and is not added."""
+        plan = self._checked_plan([{**cell, "chains": 1}], conditions)
+        tasks = {task.key: task for task in plan.tasks}
+        return {member["condition"]: tasks[member["key"]] for member in plan.members.to_pylist()}
+
+    def keys_of(self, cells: Sequence[int]) -> list[str]:
+        """The keys of these cells' tasks."""
+        members = self.plan.members
+        return members["key"].filter(pc.is_in(members["cell"], pa.array(cells, pa.int64()))).to_pylist()
 
     def announce(self) -> None:
-        sizes = [
-            (len(self.plan.cells), "cell"),
-            (len(self.study.conditions), "condition"),
-            (len(self.fits), "fit"),
-            (len(self.plan.tasks) + len(self.fits), "task"),
-        ]
-        say(f"{self.study.name}: {', '.join(counted(*size) for size in sizes if size[0])}, in {self.store.out}")
-        for text in self.study.notes:
+        """Say what is planned, and whatever about it may surprise."""
+        plan, study = self.plan, self.study
+        sizes = Counter({"cell": len(plan.cells), "condition": len(study.conditions)})
+        sizes.update(task.noun for task in self._computations.values())
+        sizes["task"] = len(plan.tasks) + len(self._computations)
+        listed = ", ".join(counted(size, noun) for noun, size in sizes.items() if size)
+        say(f"{study.name}: {listed}, in {self.store.out}")
+        for text in study.notes:
             say(f"Note: {text}")
-        inputs, keys = previous_plan(self.store)
-        for name, before in inputs.items():
-            if self.plan.inputs.get(name, before) != before:
-                say(
-                    f"Changed since the last run: {name}. Tasks that depend on it are new; the old results stay stored."
-                )
-        left_out = pc.sum(pc.invert(pc.is_in(keys, self.plan.members["key"].combine_chunks()))).as_py()
-        if left_out and not self.search:
-            say(
-                f"This sweep leaves out {counted(left_out, 'task')} of the last one here. Their results stay "
-                "stored, but the summary and report will describe this sweep alone."
-            )
-        anneal_asked = any(key.partition(".")[0] == "anneal" for key in self.experiment.grid.keys)
-        anneal_asked |= self.experiment.shared_settings().get("anneal", "none") != "none"
-        if anneal_asked and self.plan.tasks and not any(task.job.inference.anneal.heats for task in self.plan.tasks):
-            warn("no task is annealed. That needs a schedule such as anneal=linear, a chain, and some burn-in")
-        for name in (key.removeprefix("model.") for key in self.experiment.grid.keys if key.startswith("model.")):
-            if any(task.job.parameters.get(f"{name}_prior") is not None for task in self.plan.tasks):
-                warn(
-                    f"model.{name} is inferred under model.{name}_prior, so this sweeps only where chains start. "
-                    f"To fix its value, set model.{name}_prior=null"
-                )
+        notices.compare_with_last_run(self.store, plan, is_whole=not self.is_adaptive)
+        notices.warn_of_idle_settings(self.experiment, plan)
 
     def record(self) -> Manifest:
-        """Make this the grid that the folder's summary describes."""
-        experiment, plan = self.experiment, self.plan
-        settings = experiment.shared_settings() | {"command": experiment.request.verb}
-        settings = {key: value for key, value in settings.items() if key not in self.keys}
-        shown = settings | default_burn_in(plan, settings, self.keys)
-        manifest = Manifest(
-            cells=cell_table(plan.cells, self.keys),
-            responses=plan.responses,
-            members=plan.members,
-            study=study_view(self.study),
-            inputs=plan.inputs,
-            settings={key: value for key, value in shown.items() if key.partition(".")[0] not in OPERATIONAL},
-            published_cell=published_cell(experiment, self.study, plan.cells),
-            versions=installed_versions(),
-            command=experiment.request.command,
-            search=self.search,
-            fit_keys=[task.key for task in self.fits],
-        )
-        self.store.create()
-        save_manifest(self.store, manifest)
-        described = {
-            "command": manifest.command,
-            "settings": settings,
-            "by_choice": experiment.settings_by_choice(),
-            "grid": {key: list(sweep) for key, sweep in experiment.grid.sweeps.items()},
-            "zip": experiment.grid.zipped,
-            "inputs": dict(plan.inputs),
-            "versions": manifest.versions,
-        }
-        write_text(
-            self.store.out / "config.yaml", yaml.dump(described, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
-        )
-        return manifest
+        """Write down the plan so far."""
+        computations = [task.key for task in self.computations]
+        self.manifest = record(self.store, self.experiment, self.study, self.plan, computations, self.details)
+        return self.manifest
+
+    def run(self) -> RoundOutcome:
+        """Record the plan, and run what was added since the last round, unless the store holds it as done."""
+        self._rounds += 1
+        if self._rounds == 1:
+            self.announce()
+        self.record()
+        tasks = [task for task in self.tasks if task.key not in self._attempted]
+        if self._rounds > 1 and not tasks:
+            return RoundOutcome()
+        self._attempted.update(task.key for task in tasks)
+        contents = scan_and_warn(self.store)
+        for shard in contents.damaged:
+            set_aside(self.store, shard.path)
+        pending, failed = unfinished(tasks, contents)
+        stored = f"{len(tasks) - len(pending):,} already done, " if len(pending) < len(tasks) else ""
+        say(f"{stored}{len(pending):,} to run" + (f" ({len(failed):,} of them failed before)." if failed else "."))
+        return self._execute(pending, failed) if pending else RoundOutcome()
+
+    def read(self, reading: Callable[[StoredRun], Found]) -> Found:
+        """What `reading` finds in the results of the recorded plan."""
+        return read_run(self.store, self.manifest, reading)
+
+    def _checked_plan(self, cells: Sequence[Cell], conditions: Collection[str] | None) -> Plan:
+        study, _ = self.study, self.store
+        if conditions is not None:
+            study = replace(study, effects={}, conditions={name: study.conditions[name] for name in conditions})
+        plan = plan_cells(self.experiment, study, cells)
+        if conditions is None:
+            check_background(study, plan.responses)
+        self._inputs |= plan.inputs
+        return plan
+
+    def _execute(self, pending: Sequence[AnyTask], failed: Collection[str]) -> RoundOutcome:
+        experiment = self.experiment
+        if self._executor is None:
+            served = self.tasks if self.is_adaptive else pending  # later rounds may need all, however little is left
+            self._executor = self.enter_context(open_executor(experiment.executor, served, self.tasks_to_come))
+        else:
+            compile_for(pending)
+        with Progress(len(pending)) as progress:
+            outcome = Scheduler(pending, failed, self.store, experiment.limits, progress).run(self._executor)
+        failures = f", and {outcome.failed:,} failed" if outcome.failed else ""
+        say(f"Finished {counted(outcome.done, 'task')} in {duration(progress.elapsed())}{failures}.")
+        if outcome.gave_up:
+            first = f"the first {experiment.limits.failures} tasks"
+            warn(f"stopped, because {first}, from all over the grid, all failed (limits.failures)")
+        return outcome
 
 
-def _check_background(study: Study, responses: Sequence[Response]) -> None:
-    sides = (side for effect in study.effects.values() for side in effect.measures())
-    asked = {side.overrides.get("response.background") for side in sides} | {rule.background for rule in responses}
-    stimuli = (objects for one in study.conditions.values() for objects in (one.train, one.test) if objects is not None)
-    if "pixels" in asked and not all(one.kind == "images" and np.isin(one.values, (0, 1)).all() for one in stimuli):
-        raise InputError(
-            f"response.background=pixels needs binary images, and the study {study.name} has other stimuli"
-        )
+def unfinished(tasks: Sequence[AnyTask], contents: Contents) -> tuple[list[AnyTask], set[str]]:
+    """The tasks that are not done, and the keys of those among them that have failed."""
+    statuses = contents.find(pa.array([task.key for task in tasks], pa.string()))["status"].to_pylist()
+    pending = [task for task, status in zip(tasks, statuses, strict=True) if status != "done"]
+    return pending, {task.key for task, status in zip(tasks, statuses, strict=True) if status == "failed"}
 
 
-class _Dumper(yaml.SafeDumper):
-    """A constructor's default may be any object."""
+@contextmanager
+def open_executor(settings: schema.ExecutorSettings, tasks: Sequence[AnyTask], later: int = 0) -> Iterator[Executor]:
+    """`later` counts tasks that will follow these."""
+    kinds = compile_for(tasks)
+    if settings.name == "local":
+        yield LocalExecutor()
+        return
+    from thali.pipeline.execution.ray_executor import open_ray
 
-    def ignore_aliases(self, data: object) -> bool:
-        return True
-
-
-_Dumper.add_multi_representer(object, lambda dumper, value: dumper.represent_str(repr(value)))
-
-
-def execute(
-    tasks: Sequence[AnyTask],
-    store: Store,
-    executor: schema.Executor,
-    limits: schema.Limits,
-    opened: Callable[[schema.Executor, Sequence[AnyTask]], AbstractContextManager[Executor]] = open_executor,
-) -> Tally:
-    """Run those of the tasks that the store lacks, the failed among them."""
-    contents = scan(store)
-    for problem in contents.problems():
-        warn(problem)
-    for shard in contents.damaged:
-        set_aside(store, shard.path)
-    status = contents.find(pa.array([task.key for task in tasks], pa.string()))["status"].to_pylist()
-    pending = [task for task, found in zip(tasks, status, strict=True) if found != "done"]
-    failed = {task.key for task, found in zip(tasks, status, strict=True) if found == "failed"}
-    stored = f"{len(tasks) - len(pending):,} already done, " if len(pending) < len(tasks) else ""
-    say(f"{stored}{len(pending):,} to run" + (f" ({len(failed):,} of them failed before)." if failed else "."))
-    if not pending:
-        return Tally()
-    with opened(executor, pending) as running, Progress(len(pending)) as progress:
-        tally = Scheduler(pending, failed, store, limits, progress).run(running)
-    failures = f", and {tally.failed:,} failed" if tally.failed else ""
-    say(f"Finished {counted(tally.done, 'task')} in {duration(progress.elapsed())}{failures}.")
-    if tally.gave_up:
-        warn(
-            f"stopped, because the first {limits.failures} tasks, from all over the grid, all failed (limits.failures)"
-        )
-    return tally
+    with open_ray(settings, kinds, len(tasks) + later) as executor:
+        yield executor

@@ -25,7 +25,7 @@ class Assignment(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class TaskBatch:
     assignments: Sequence[Assignment]
     slice_seconds: float = SLICE_SECONDS
     task_seconds: float | None = None
@@ -43,7 +43,7 @@ class TaskTimeout(BaseException):
     """Not an Exception, so that a model's own `except Exception` does not swallow it."""
 
 
-def work(batch: Batch) -> Outcome:
+def work(batch: TaskBatch) -> Outcome:
     rows: Rows = defaultdict(list)
     ended, paused, seconds = 0, None, 0.0
     job = None

@@ -15,9 +15,9 @@ from thali.pipeline.config.experiment import Experiment
 from thali.pipeline.config.model_source import describe_error
 from thali.pipeline.config.request import flatten
 from thali.pipeline.errors import InputError
+from thali.pipeline.execution.session import Session
 from thali.pipeline.fitting.evaluator import UNDEFINED, Misfit, ModelEvaluator
 from thali.pipeline.fitting.settings import FitSettings
-from thali.pipeline.fitting.simulator import Simulator
 from thali.pipeline.fitting.vectors import by_key, middle
 from thali.pipeline.planning.task import digest, fingerprint
 
@@ -29,19 +29,19 @@ def cell_at(experiment: Experiment, candidate: Candidate, values: Mapping[str, f
 
 
 def choose_method(
-    simulator: Simulator, settings: FitSettings, candidate: Candidate, questions: Questions, scale: Scale
+    session: Session, settings: FitSettings, candidate: Candidate, questions: Questions, scale: Scale
 ) -> tuple[Candidate, ModelEvaluator]:
     """The candidate with its method and identity, and what runs it."""
-    experiment = simulator.experiment
+    experiment = session.experiment
     cell = cell_at(experiment, candidate, middle(candidate))
-    setup, tasks = experiment.setup(cell), simulator.first_tasks(cell, questions.starts)
+    setup, tasks = experiment.setup(cell), session.first_tasks(cell, questions.starts)
     job, targets = next(iter(tasks.values())).job, _targets(experiment, candidate, cell)
     ignored = {key for key in candidate.simulated if key.startswith("sampler.")} - {
         f"sampler.{name}" for name in vars(job.inference.sampler)
     }
     if ignored:  # a closed form has no use for them
         kept = {key: bounds for key, bounds in candidate.simulated.items() if key not in ignored}
-        return choose_method(simulator, settings, replace(candidate, simulated=kept), questions, scale)
+        return choose_method(session, settings, replace(candidate, simulated=kept), questions, scale)
     sampler = setup.model.infer(job.train, job.inference)
     if questions.form == "trial" and isinstance(sampler, MarkovChain):
         raise InputError(

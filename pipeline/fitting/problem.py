@@ -17,21 +17,20 @@ from thali.analysis.fitting.recovery import assign_sessions, sessions
 from thali.analysis.fitting.responses import Responses, arrange, choose_scale, usual_hold_out
 from thali.analysis.fitting.search import EMULATED, PEOPLE, Candidate, Point, Search, Unfittable
 from thali.analysis.inputs import StudyView
-from thali.pipeline.config.experiment import Experiment
-from thali.pipeline.config.request import Request
 from thali.pipeline.config.section import build_section
 from thali.pipeline.errors import InputError, suggestion
+from thali.pipeline.execution.session import Session
 from thali.pipeline.fitting.candidates import read_candidates, swept_numbers
 from thali.pipeline.fitting.design import first_points
 from thali.pipeline.fitting.evaluator import ModelEvaluator
 from thali.pipeline.fitting.method import cell_at, choose_method
 from thali.pipeline.fitting.settings import FitSettings, RecoverSettings
-from thali.pipeline.fitting.simulator import Simulator
 from thali.pipeline.fitting.tasks import FitTask, Kind
 from thali.pipeline.fitting.vectors import middle
 from thali.pipeline.planning.task import digest, fingerprint
 from thali.pipeline.planning.views import study_view
 
+SEARCH = "search"  # its name among the details of a manifest
 MOST_SIMULATED_RESPONSES = 5_000_000
 
 
@@ -63,13 +62,13 @@ class Problem:
     """Checks all input, and writes nothing."""
 
     @refusals_as_input_errors()
-    def __init__(self, request: Request, recovery: bool = False) -> None:
-        experiment = self.experiment = Experiment(request)
+    def __init__(self, session: Session, recovery: bool = False) -> None:
+        self.session = session
+        experiment = self.experiment = session.experiment
         settings = self.settings = build_section(FitSettings, "fit", experiment.section("fit"))
         asked = build_section(RecoverSettings, "recover", experiment.section("recover"))
         sizes = (asked.participants, asked.repeats) if recovery else (0, 1)
-        self.simulator = Simulator(experiment)
-        study = study_view(self.simulator.study)
+        study = study_view(session.study)
         questions, table = locate(study, human_rows(study, *sizes))
         scale = choose_scale(questions, table, settings.likelihood, settings.scale)
         candidates = read_candidates(experiment, settings, usual_parameters(scale, questions))
@@ -82,7 +81,7 @@ class Problem:
             (), scale, settings.folds, hold_out, seed, *sizes, settings.draws, settings.tolerance, settings.group
         )
         self.responses: Responses = arrange(questions, table, self.search)
-        chosen = [choose_method(self.simulator, settings, own, questions, scale) for own in candidates]
+        chosen = [choose_method(session, settings, own, questions, scale) for own in candidates]
         self.search = replace(self.search, candidates=tuple(candidate for candidate, _ in chosen))
         self.evaluators = {candidate.name: evaluator for candidate, evaluator in chosen}
         swept = {} if settings.models else swept_numbers(experiment)
@@ -90,7 +89,16 @@ class Problem:
             self.add_points(
                 candidate.name, "design", first_points(candidate, settings, swept, self.search.stream("design"))
             )
-            self.simulator.later += len(self.responses.people)
+            session.tasks_to_come += len(self.responses.people)
+
+    @property
+    def search(self) -> Search:
+        """The session holds it, so that it is recorded with every round."""
+        return self.session.details[SEARCH]
+
+    @search.setter
+    def search(self, search: Search) -> None:
+        self.session.details[SEARCH] = search
 
     def candidate(self, name: str) -> Candidate:
         return next(own for own in self.search.candidates if own.name == name)
@@ -108,7 +116,7 @@ class Problem:
             cells = [cell_at(self.experiment, candidate, values) for values in points]
             for number, cell in enumerate(cells if role != "design" else (), len(candidate.with_role(role))):
                 cell["seed"] = int(digest(f"{self.search.seed} {role} {number}")[:12], 16)
-            numbers = list(self.simulator.add(cells, conditions or self.responses.questions.starts))
+            numbers = list(self.session.add(cells, conditions or self.responses.questions.starts))
         added = (Point(number, role, values) for number, values in zip(numbers, points, strict=True))
         self.update(replace(candidate, points=(*candidate.points, *added)))
 
@@ -124,7 +132,7 @@ class Problem:
         evaluator, search = self.evaluators[name], replace(self.search, candidates=())
         shared = [REVISION, evaluator.candidate.identity, search.seed, search.draws]
         if emulation:
-            shared += [self.simulator.keys_of([point.cell for point in emulation.points]), responses.questions.places]
+            shared += [self.session.keys_of([point.cell for point in emulation.points]), responses.questions.places]
         settings = digest(fingerprint(shared))
 
         def add(kind: Kind, participant: str | None, person: Person) -> str:
@@ -135,7 +143,8 @@ class Problem:
                 model = replace(emulation.emulator, signals=emulation.emulator.signals[person.stimuli])
                 person = replace(person, stimuli=np.arange(len(person.stimuli)))
             job = next(iter(own.tasks.values())).job
-            self.simulator.fits[key] = FitTask(key, job, kind, search, own.candidate, participant, person, model)
+            task = FitTask(key, job, kind, search, own.candidate, participant, person, model)
+            self.session.add_computation(task, is_long=kind == "group")
             return key
 
         people = zip(responses.people, people_of(responses), strict=True)

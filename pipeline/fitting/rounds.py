@@ -11,29 +11,30 @@ from thali.analysis.fitting.person import Person, people_of
 from thali.analysis.fitting.refinement import next_points, verified_errors
 from thali.analysis.fitting.responses import Responses
 from thali.analysis.fitting.search import EMULATED
+from thali.pipeline.errors import InputError
 from thali.pipeline.fitting.problem import Problem
 from thali.pipeline.fitting.settings import BATCHES, PEOPLE_A_POINT
 from thali.pipeline.fitting.stored import read_fits, read_simulations
-from thali.pipeline.store.manifest import Manifest
 from thali.pipeline.terminal import counted, say
 
 
 class Rounds:
     """Every choice follows from the seed and from stored results, so a second run retraces the first."""
 
-    manifest: Manifest
-
     def __init__(self, problem: Problem) -> None:
-        self.problem, self.outputs, self._cells_read = problem, dict[int, np.ndarray](), 0
+        self.problem, self.session = problem, problem.session
+        self.outputs, self._cells_read = dict[int, np.ndarray](), 0
 
     def run(self) -> None:
-        """What has been planned since the last time."""
-        simulator = self.problem.simulator
-        self.manifest = simulator.run(self.problem.search)
-        if simulator.cells > self._cells_read:
-            questions = self.problem.responses.questions
-            self.outputs |= read_simulations(simulator.store, self.manifest, questions, self._cells_read)[1]
-            self._cells_read = simulator.cells
+        """Run what has been planned since the last time, and read the new simulations."""
+        session, problem = self.session, self.problem
+        if session.run().failed and not session.read(lambda stored: stored.counts.done):
+            raise InputError(f"there is nothing to fit, since tasks fail. See {session.store.path / 'failures'}.")
+        if session.cell_count > self._cells_read:
+            self.outputs |= session.read(
+                lambda stored: read_simulations(stored, problem.search, problem.responses.questions, self._cells_read)
+            )
+            self._cells_read = session.cell_count
 
     def emulate(self, samples: Mapping[str, Responses]) -> None:
         """`samples` are the people to be fitted, by where they come from."""
@@ -43,6 +44,9 @@ class Rounds:
             batch = self.problem.settings.batch or int(np.clip(-(-len(people) // PEOPLE_A_POINT), *BATCHES))
             self._refine(names, samples, people, batch)
             self._fit_and_test(names, samples, people, batch)
+
+    def _read_fits(self, keys: Sequence[str]) -> dict[str, Fit]:
+        return self.session.read(lambda stored: read_fits(stored, keys))
 
     def _emulations(self, names: Iterable[str]) -> dict[str, Emulation]:
         return emulations_of(map(self.problem.candidate, names), self.outputs, self.problem.responses)
@@ -55,7 +59,7 @@ class Rounds:
             for name, own in emulations.items()
         }
         self.run()
-        found = read_fits(self.problem.simulator.store, [key for own in keys.values() for key in own])
+        found = self._read_fits([key for own in keys.values() for key in own])
         return {name: [found.get(key) for key in own] for name, own in keys.items()}
 
     def _add_points(
@@ -78,11 +82,11 @@ class Rounds:
             if not (emulations := {name: own for name, own in emulations.items() if not own.emulator.complete}):
                 return
             say(f"Refining, round {number} of at most {settings.rounds}: finding each participant's posterior.")
-            fits, first = self._fit(emulations, samples, scouting=True), self.problem.simulator.cells
+            fits, first = self._fit(emulations, samples, scouting=True), self.session.cell_count
             for name, emulation in emulations.items():
                 expected = np.fmax(errors[name] / 2, verified_errors(emulation, [], people, fits[name]))
                 self._add_points(emulation, "refinement", fits[name], expected, batch)
-            say(f"Simulating {counted(self.problem.simulator.cells - first, 'cell')} there.")
+            say(f"Simulating {counted(self.session.cell_count - first, 'cell')} there.")
             self.run()
             errors = {name: self._errors(own, people, fits[name]) for name, own in emulations.items()}
             errors = {name: own for name, own in errors.items() if (own > settings.tolerance).any()}
@@ -93,7 +97,7 @@ class Rounds:
         problem, emulations = self.problem, self._emulations(names)
         say("Fitting each participant through the emulator.")
         fits = self._fit(emulations, samples, scouting=False)
-        groups = read_fits(problem.simulator.store, [problem.candidate(name).group for name in names])
+        groups = self._read_fits([problem.candidate(name).group for name in names])
         for name, emulation in emulations.items():
             self._add_points(emulation, "check", fits[name], np.ones(len(people)), batch)
             if group := fits[name][0] if len(people) == 1 else groups.get(problem.candidate(name).group):

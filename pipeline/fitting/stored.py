@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.parquet as pq
 
 from thali.analysis.fitting.emulation import Emulation, emulations_of
@@ -16,54 +15,34 @@ from thali.analysis.fitting.person import Person, everybody, people_of
 from thali.analysis.fitting.questions import Questions, locate
 from thali.analysis.fitting.refinement import verified_errors
 from thali.analysis.fitting.responses import Responses, arrange
-from thali.analysis.fitting.search import FRESH, PEOPLE, Candidate, Unfittable
+from thali.analysis.fitting.search import FRESH, PEOPLE, Candidate, Search, Unfittable
 from thali.analysis.fitting.signals import read_outputs, source_table
 from thali.analysis.fitting.tables import as_arrow
-from thali.pipeline.commands import summarise as summary
 from thali.pipeline.errors import InputError
 from thali.pipeline.fitting.evaluator import misfit
-from thali.pipeline.fitting.problem import human_rows
+from thali.pipeline.fitting.problem import SEARCH, human_rows
 from thali.pipeline.fitting.tasks import Kind, make_fit
 from thali.pipeline.paths import write_text, writing
-from thali.pipeline.store.contents import scan
-from thali.pipeline.store.flushes import DamagedShard
 from thali.pipeline.store.folder import Store
-from thali.pipeline.store.manifest import Manifest
-from thali.pipeline.store.reader import Reader
 from thali.pipeline.store.stored_run import StoredRun
+from thali.pipeline.store.summaries import remove_other_tables, report_path, table_path
 from thali.pipeline.terminal import counted, say, warn
 
 
-def read_simulations(
-    store: Store, manifest: Manifest, questions: Questions, first: int = 0
-) -> tuple[StoredRun, dict[int, np.ndarray]]:
+def read_simulations(stored: StoredRun, search: Search, questions: Questions, first: int = 0) -> dict[int, np.ndarray]:
     """The outputs of the finished cells, from this one on."""
-    while True:
-        stored = StoredRun(store, manifest, scan(store))
-        outputs: dict[int, np.ndarray] = {}
-        try:
-            for batch in stored.batches(first, [source_table(questions)]):
-                outputs |= read_outputs(batch, questions)
-            break
-        except DamagedShard as shard:
-            summary.put_out_of_the_way(store, shard)
-    assert manifest.search is not None
-    for candidate in manifest.search.candidates:
+    outputs: dict[int, np.ndarray] = {}
+    for batch in stored.batches(first, [source_table(questions)]):
+        outputs |= read_outputs(batch, questions)
+    for candidate in search.candidates:
         if any(np.isnan(outputs.get(point.cell, 0)).any() for point in candidate.with_role("design")):
             raise InputError(misfit(candidate.name, questions.form))
-    return stored, outputs
+    return outputs
 
 
-def read_fits(store: Store, keys: Sequence[str]) -> dict[str, Fit]:
+def read_fits(stored: StoredRun, keys: Sequence[str]) -> dict[str, Fit]:
     """Those that are done."""
-    while True:
-        contents = scan(store)
-        try:
-            rows = contents.find(pa.array(keys, pa.string()))["row"]
-            table = Reader(store, contents).read(rows, ["draws"])["draws"]
-            break
-        except DamagedShard as shard:
-            summary.put_out_of_the_way(store, shard)
+    table = stored.rows_of(keys, "draws")
     vectors: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
     for key, name, values in zip(table["key"].to_pylist(), table["quantity"].to_pylist(), table["values"], strict=True):
         vectors[key][name] = values.values.to_numpy()
@@ -71,14 +50,13 @@ def read_fits(store: Store, keys: Sequence[str]) -> dict[str, Fit]:
 
 
 class StoredFits:
-    def __init__(self, store: Store, manifest: Manifest) -> None:
-        search, study = manifest.search, manifest.study
-        assert search is not None
-        self.search = search
+    def __init__(self, stored: StoredRun) -> None:
+        search, study = stored.manifest.detail(SEARCH, Search), stored.manifest.study
+        self.run, self.search = stored, search
         self.responses = arrange(*locate(study, human_rows(study, search.participants, search.repeats)), search)
         keys = (key for own in search.candidates for keys in ([own.group], *own.fits.values()) for key in keys)
-        self._found = read_fits(store, list(keys))
-        self.run, self.outputs = read_simulations(store, manifest, self.responses.questions)
+        self._found = read_fits(stored, list(keys))
+        self.outputs = read_simulations(stored, search, self.responses.questions)
         self.emulations = emulations_of(search.candidates, self.outputs, self.responses)
 
     def fits(self, candidate: Candidate, source: str, responses: Responses | None) -> Fits:
@@ -116,14 +94,13 @@ def _with_errors(fits: Sequence[Fit | None], errors: Sequence[float]) -> list[Fi
 
 
 def publish(store: Store, tables: Mapping[str, pd.DataFrame], report: str, findings: Findings) -> None:
-    """The tables of another command's run in this folder would no longer be of its plan, so they go."""
+    """Write the tables and the report, and print the conclusion."""
     for name, table in tables.items():
-        with writing(summary.table_path(store.out, name)) as file:
+        with writing(table_path(store.out, name)) as file:
             pq.write_table(as_arrow(name, table), file, compression="zstd")
-    for name in set(summary.table_names(store.out)) - set(tables):
-        summary.table_path(store.out, name).unlink(missing_ok=True)
-    write_text(summary.report_path(store.out), report)
+    remove_other_tables(store.out, tables)
+    write_text(report_path(store.out), report)
     say(f"\n{findings.conclusion.replace('`', '')}\n")
     for warning in findings.warnings:
         warn(warning.replace("`", ""))
-    say(f"Report: {summary.report_path(store.out)}")
+    say(f"Report: {report_path(store.out)}")

@@ -62,6 +62,7 @@ class FitTask(Computation):
     participant: str | None
     person: Person
     model: ModelEvaluator | Emulator
+    noun = "fit"
 
     @property
     def family(self) -> str:

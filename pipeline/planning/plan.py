@@ -6,7 +6,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from thali.analysis.inputs import Response
 from thali.model import ClosedForm, Inference, Model, Objects, SettingError
@@ -31,6 +33,18 @@ class Plan:
     tasks: Sequence[Task]  # each once
     inputs: Mapping[str, str]  # each model's revision and each condition's hash, by a name for messages
 
+    @classmethod
+    def joined(cls, plans: Sequence["Plan"], inputs: Mapping[str, str]) -> "Plan":
+        """The cells of these plans in turn, numbered from 0 again."""
+        cells: list[Cell] = []
+        members = [MEMBERS.empty_table()]
+        for plan in plans:
+            members.append(plan.members.set_column(0, "cell", pc.add(plan.members["cell"], len(cells))))
+            cells += plan.cells
+        responses = [response for plan in plans for response in plan.responses]
+        tasks = {task.key: task for plan in plans for task in plan.tasks}
+        return cls(cells, responses, pa.concat_tables(members), list(tasks.values()), inputs)
+
 
 def plan_cells(experiment: Experiment, study: Study, cells: Sequence[Cell]) -> Plan:
     """Raises InputError for any setting that a task could not use."""
@@ -50,6 +64,16 @@ def plan_cells(experiment: Experiment, study: Study, cells: Sequence[Cell]) -> P
             "predict.each_object needs test items, and a sampler that takes objects in turn: sampler=particle"
         )
     return Plan(cells, responses, pa.table(planner.members, schema=MEMBERS), tasks, planner.inputs)
+
+
+def check_background(study: Study, responses: Sequence[Response]) -> None:
+    sides = (side for effect in study.effects.values() for side in effect.measures())
+    asked = {side.overrides.get("response.background") for side in sides} | {rule.background for rule in responses}
+    stimuli = (objects for one in study.conditions.values() for objects in (one.train, one.test) if objects is not None)
+    if "pixels" in asked and not all(one.kind == "images" and np.isin(one.values, (0, 1)).all() for one in stimuli):
+        raise InputError(
+            f"response.background=pixels needs binary images, and the study {study.name} has other stimuli"
+        )
 
 
 def task_overrides(side: Side) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -28,6 +29,11 @@ def study_view(study: Study) -> StudyView:
             for name in ("name", "human", "kind", "title", "description", "citation", "notes", "patterns")
         },
     )
+
+
+def varied_keys(experiment: Experiment, plan: Plan) -> list[str]:
+    """The keys that set the cells apart: the grid's, and any that a design adds."""
+    return list(dict.fromkeys(chain(experiment.grid.keys, *plan.cells)))
 
 
 def cell_table(cells: Sequence[Cell], keys: Sequence[str]) -> pa.Table:

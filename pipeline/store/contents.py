@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from thali.pipeline.store.flushes import FLUSH_ID, DamagedShard, read_commit, read_shard
 from thali.pipeline.store.folder import Store
 from thali.pipeline.store.schemas import FAILURES, RESULTS, SCHEMAS
+from thali.pipeline.terminal import warn
 
 _ENTRIES = {*SCHEMAS, "format.json", "checkpoints", "running", "damaged"}
 
@@ -87,3 +88,11 @@ def _read(store: Store, commits: Sequence[str], failed: Sequence[str], strays: l
             damaged.append(shard)
     whole = (pa.concat_tables(tables).combine_chunks() for tables in (tasks, failures))
     return Contents(flushes, *whole, damaged=damaged, strays=strays)  # type: ignore[misc]
+
+
+def scan_and_warn(store: Store) -> Contents:
+    """As `scan`, with a warning for each file that cannot be used."""
+    contents = scan(store)
+    for problem in contents.problems():
+        warn(problem)
+    return contents

@@ -14,13 +14,12 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 from types import UnionType
-from typing import Any, Union, get_args, get_origin, get_type_hints
+from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from thali.analysis.fitting.search import Search
 from thali.analysis.inputs import Response, StudyView
 from thali.pipeline.errors import InputError
 from thali.pipeline.paths import writing
@@ -28,6 +27,9 @@ from thali.pipeline.store.folder import Store
 
 _LIBRARIES = ("thali", "numpy", "numba", "scipy", "pandas", "pyarrow", "arviz-stats", "hydra-core", "ray")
 _PLAIN = ("inputs", "settings", "published_cell", "versions", "command")
+_COMPUTATIONS = "fit_keys"  # their name in format 1
+_REMEDY = "Repeat the run's command: it redoes no finished task."
+Detail = TypeVar("Detail")
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +43,29 @@ class Manifest:
     published_cell: int | None
     versions: Mapping[str, str]
     command: str
-    search: Search | None = None  # of a fit or a recovery
-    fit_keys: Sequence[str] = ()  # its tasks that belong to no cell
+    computations: Sequence[str]  # the keys of the tasks that belong to no cell
+    details: Mapping[str, Any]  # whatever else the command needs for its tables, as dataclasses or as their JSON
+
+    @property
+    def verb(self) -> str:
+        """The command that made it."""
+        return self.settings.get("command", "run")
+
+    def detail(self, name: str, kind: type[Detail]) -> Detail:
+        """Only the command knows the types of its details, so it has them decoded when it needs them."""
+        stored = self.details.get(name)
+        try:
+            found = stored if isinstance(stored, kind) else _restore(None, kind, stored)
+        except (AttributeError, KeyError, ValueError, TypeError):
+            found = None
+        if found is None:
+            raise InputError(f"plan.zip is damaged. {_REMEDY}")
+        return found
 
     @property
     def keys(self) -> pa.ChunkedArray:
         """Of all tasks. One that serves several cells comes as often."""
-        return pa.chunked_array([*self.members["key"].chunks, pa.array(self.fit_keys, pa.string())])
+        return pa.chunked_array([*self.members["key"].chunks, pa.array(self.computations, pa.string())])
 
 
 def installed_versions() -> dict[str, str]:
@@ -74,7 +92,8 @@ def save_manifest(store: Store, manifest: Manifest) -> None:
             archive.writestr(name, content.getvalue(), zipfile.ZIP_DEFLATED)
             return name
 
-        described = {name: getattr(manifest, name) for name in (*_PLAIN, "search", "fit_keys")}
+        described = {name: getattr(manifest, name) for name in _PLAIN}
+        described |= {**manifest.details, _COMPUTATIONS: manifest.computations}
         described["study"] = {
             field.name: getattr(study, field.name) for field in fields(study) if field.name != "human"
         }
@@ -94,14 +113,14 @@ def load_manifest(store: Store) -> Manifest:
                 cells=_table(archive, "cells"),
                 responses=[Response(**row) for row in _table(archive, "responses").to_pylist()],
                 members=_table(archive, "members"),
-                study=_study(archive, described["study"]),
-                search=_restore(archive, Search, described.get("search")),
-                fit_keys=described.get("fit_keys", ()),
+                study=_study(archive, described.pop("study")),
+                computations=described.pop(_COMPUTATIONS, ()),
+                details={name: value for name, value in described.items() if name not in _PLAIN},
                 **{name: described[name] for name in _PLAIN},
             )
     except (OSError, zipfile.BadZipFile, KeyError, ValueError, TypeError):
         state = "damaged" if path.exists() else "missing"
-        raise InputError(f"{path} is {state}. Repeat the run's command: it redoes no finished task.") from None
+        raise InputError(f"{path} is {state}. {_REMEDY}") from None
 
 
 def previous_plan(store: Store) -> tuple[dict[str, str], pa.Array]:
@@ -129,14 +148,14 @@ def _field_types(kind: type) -> dict[str, Any]:
     return get_type_hints(kind, localns={"np": np, "pd": pd})
 
 
-def _restore(archive: zipfile.ZipFile, kind: Any, value: Any) -> Any:
+def _restore(archive: zipfile.ZipFile | None, kind: Any, value: Any) -> Any:
     """A value of the annotated type, from its JSON. A field that an older plan lacks takes its default."""
     origin, inner = get_origin(kind), get_args(kind)
     if value is None:
         return None
     if origin in (Union, UnionType):
         return _restore(archive, next((option for option in inner if _may_be(option, value)), object), value)
-    if kind is np.ndarray:
+    if kind is np.ndarray and archive:
         return np.load(io.BytesIO(archive.read(value)), allow_pickle=False)
     if isinstance(kind, type) and is_dataclass(kind):
         return kind(**{name: _restore(archive, _field_types(kind)[name], part) for name, part in value.items()})

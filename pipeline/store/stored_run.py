@@ -1,22 +1,27 @@
 """A plan beside what the store holds for it, read in batches of whole cells."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from thali.analysis.inputs import Batch
+from thali.pipeline.errors import InputError
 from thali.pipeline.planning.task import task_seed
-from thali.pipeline.store.contents import Contents
+from thali.pipeline.store.contents import Contents, scan
+from thali.pipeline.store.flushes import DamagedShard, set_aside
 from thali.pipeline.store.folder import Store
 from thali.pipeline.store.manifest import Manifest
 from thali.pipeline.store.reader import Reader
 from thali.pipeline.store.schemas import RESULTS
+from thali.pipeline.terminal import warn
 
 BATCH_BYTES = 2**26
 BATCH_MEMBERS = 8000
+Found = TypeVar("Found")
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,7 @@ class StoredRun:
         self.manifest = manifest
         self.counts = Counts.of(contents, manifest.keys)
         self.found = contents.find(manifest.members["key"])
+        self._contents = contents
         self._reader = Reader(store, contents)
         self._bytes = contents.tasks["bytes"].take(self.found["row"]).fill_null(0).to_numpy()
         self._starts = np.searchsorted(manifest.members["cell"].to_numpy(), np.arange(manifest.cells.num_rows + 1))
@@ -69,3 +75,25 @@ class StoredRun:
         responses = [self.manifest.responses[cell] for cell in cells]
         chosen = self.manifest.cells.take(pa.array(cells, pa.int64()))
         return Batch(chosen, responses, members, **self._reader.read(found["row"], tables))
+
+    def rows_of(self, keys: Sequence[str], table: str) -> pa.Table:
+        """One table's rows for those of these tasks that are done, whether or not they belong to a cell."""
+        return self._reader.read(self._contents.find(pa.array(keys, pa.string()))["row"], [table])[table]
+
+
+def read_run(store: Store, manifest: Manifest, reading: Callable[[StoredRun], Found]) -> Found:
+    """What `reading` finds. If it meets a damaged file, that file is set aside and it is called again."""
+    while True:
+        try:
+            return reading(StoredRun(store, manifest, scan(store)))
+        except DamagedShard as shard:
+            _put_out_of_the_way(store, shard)
+
+
+def _put_out_of_the_way(store: Store, shard: DamagedShard) -> None:
+    if not store.shard("tasks", shard.path.stem).exists():
+        return  # not damaged, but merged into another flush meanwhile
+    set_aside(store, shard.path)
+    if store.shard("tasks", shard.path.stem).exists():
+        raise InputError(f"{shard}, and cannot be moved out of the store")
+    warn(f"{shard}, so its tasks count as not done")

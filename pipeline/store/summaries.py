@@ -1,6 +1,6 @@
 """The summary tables and the report of a run folder: where they are, and reading and writing them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -30,3 +30,9 @@ def read_table(out: Path, name: str, cells: Sequence[int] | None = None) -> pd.D
 def write_table(out: Path, name: str, table: pd.DataFrame) -> None:
     with writing(table_path(out, name)) as file:
         table.to_parquet(file, compression="zstd", index=False)
+
+
+def remove_other_tables(out: Path, written: Collection[str]) -> None:
+    """An earlier command's tables would pass for this one's."""
+    for name in set(table_names(out)) - set(written):
+        table_path(out, name).unlink(missing_ok=True)

@@ -30,7 +30,7 @@ def read_effect(field: Field, conditions: Mapping[str, Condition], patterns: Col
         raise field.error("has `all`, so `greater` and `than` belong in its list")
     claims = _listed(given["all"]) if "all" in given else [field]
     known = ("greater", "than") if "all" in given else ("greater", "than", "description")
-    reader, compared = _Reader(conditions, patterns), []
+    reader, compared = _EffectReader(conditions, patterns), []
     for claim in claims:
         sides = claim.keys(known, required=("greater", "than"))
         for greater, than in _combinations(claim, [reader.sides(sides["greater"]), reader.sides(sides["than"])]):
@@ -73,7 +73,7 @@ def _one_of(field: Field, known: Collection[str], absence: str) -> str:
 
 
 @dataclass(frozen=True)
-class _Reader:
+class _EffectReader:
     conditions: Mapping[str, Condition]
     patterns: Collection[str]
 

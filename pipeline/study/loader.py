@@ -14,7 +14,7 @@ from thali.pipeline.study.human.files import HumanFiles
 from thali.pipeline.study.human.responses import read_human
 from thali.pipeline.study.human.trials import read_own_trials, read_trials
 from thali.pipeline.study.references import named_patterns, with_truth
-from thali.pipeline.study.stimuli.design import Built, Design
+from thali.pipeline.study.stimuli.design import Built, ConditionSpec
 from thali.pipeline.study.stimuli.function import read_functions
 from thali.pipeline.study.stimuli.images import read_image_conditions
 from thali.pipeline.study.stimuli.relation import read_relations
@@ -140,7 +140,7 @@ def _stimuli(
     return built, named_patterns(given["patterns"], images) if images else {}, None
 
 
-def _designs(root: Field, given: Mapping[str, Field], has_data: bool) -> list[Design]:
+def _designs(root: Field, given: Mapping[str, Field], has_data: bool) -> list[ConditionSpec]:
     if "conditions" not in given and not has_data:
         raise root.error("`conditions` is missing")
     fields = _named(given["conditions"]) if "conditions" in given else {"all": Field(None, place=root.place)}
@@ -151,7 +151,7 @@ def _designs(root: Field, given: Mapping[str, Field], has_data: bool) -> list[De
         spec = field.keys(("train", "test", "for_each", "truth"), () if has_data else ("train",))
         train = spec.get("train", Field({}, "data", field.place))
         for_each = spec["for_each"].text() if "for_each" in spec else None
-        designs.append(Design(name, train, spec.get("test", given.get("test")), for_each, spec.get("truth")))
+        designs.append(ConditionSpec(name, train, spec.get("test", given.get("test")), for_each, spec.get("truth")))
     return designs
 
 

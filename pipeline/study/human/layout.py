@@ -23,7 +23,7 @@ class Slot:
 
 
 @dataclass(frozen=True)
-class Layout:
+class ColumnRoles:
     slots: list[Slot]
     participant: Column | None
     means: bool = False
@@ -54,7 +54,7 @@ def lacks(table: Table, role: str, advice: str = "") -> InputError:
     )
 
 
-def find_layout(table: Table, source: HumanSource, names: Names, named_by_file: bool) -> Layout:
+def find_layout(table: Table, source: HumanSource, names: Names, named_by_file: bool) -> ColumnRoles:
     def columns(*roles: str) -> dict[str, Column]:
         return {role: found for role in roles if (found := role_column(table, source, role))}
 
@@ -65,18 +65,18 @@ def find_layout(table: Table, source: HumanSource, names: Names, named_by_file: 
     if by_item and item is None:
         if titles := _item_columns(table, source, names, has_participants=participant is not None):
             slots = [_wide_slot(table, title, names, condition, beside) for title in titles]
-            return Layout(slots, participant, wide=True, group=group)
+            return ColumnRoles(slots, participant, wide=True, group=group)
         advice = ", give each test item a column, or name the columns of a file with no header in human.header"
         raise lacks(table, "item", advice)
     if response := {} if "mean" in source.columns else columns("response"):
         if participant is None and not named_by_file:
             raise lacks(table, "participant", ", or give a folder with a file for each participant")
-        return Layout([Slot(item, condition, response | beside, options)], participant, group=group)
+        return ColumnRoles([Slot(item, condition, response | beside, options)], participant, group=group)
     if not by_item:
         raise lacks(table, "response")
     if "mean" not in (numbers := columns("mean", "se", "n")):
         raise lacks(table, "response", ", or with human.columns.mean for published means")
-    return Layout([Slot(item, condition, numbers)], None, means=True)
+    return ColumnRoles([Slot(item, condition, numbers)], None, means=True)
 
 
 def _item_columns(table: Table, source: HumanSource, names: Names, has_participants: bool) -> list[str]:

@@ -9,7 +9,7 @@ from thali.core.study import Condition
 from thali.pipeline.errors import InputError, listing
 from thali.pipeline.study.human.curves import on_curves
 from thali.pipeline.study.human.files import HumanFiles
-from thali.pipeline.study.human.layout import Layout, Slot, find_layout
+from thali.pipeline.study.human.layout import ColumnRoles, Slot, find_layout
 from thali.pipeline.study.human.names import Names
 from thali.pipeline.study.tables.selection import Selection
 from thali.pipeline.study.tables.sheet import Row, require_rows
@@ -39,7 +39,7 @@ def read_human(
     if not names.all_items:
         raise InputError(f"{folder / source.path}: there are human data, but the study has no test items")
     files = HumanFiles(source, folder, notes)
-    reader = _Reader(files, names)
+    reader = _ResponseReader(files, names)
     for selection, label in files.each(names.all_items):
         reader.add(selection, label)
     files.require_responses(len(reader.columns["condition"]))
@@ -53,7 +53,7 @@ def read_human(
     return frame
 
 
-class _Reader:
+class _ResponseReader:
     def __init__(self, files: HumanFiles, names: Names) -> None:
         self.files, self.names = files, names
         self.columns: dict[str, list[Any]] = defaultdict(list)
@@ -77,7 +77,7 @@ class _Reader:
             texts = [observation.numbers.get(role, "") for observation in observations]
             self.columns[role] += self.files.numbers(sheet, rows, texts, role)
 
-    def _observations(self, selection: Selection, layout: Layout, label: str | None) -> Iterator[_Observation]:
+    def _observations(self, selection: Selection, layout: ColumnRoles, label: str | None) -> Iterator[_Observation]:
         main, sheet = "mean" if layout.means else "response", selection.table.sheet
         for row in selection.rows(self.files.skipped):
             cells = [(slot, {role: pick(row.cells) for role, pick in slot.numbers.items()}) for slot in layout.slots]
@@ -128,7 +128,7 @@ class _Reader:
         numbers["response"] = str(chosen[0])
         return {"condition": next(iter(offered.values()))[0], "item": None, "options": options}
 
-    def _participant(self, row: Row, layout: Layout, label: str | None) -> str:
+    def _participant(self, row: Row, layout: ColumnRoles, label: str | None) -> str:
         cell = layout.participant(row.cells) if layout.participant else None
         if not layout.wide:
             return self.files.participant(cell, label)

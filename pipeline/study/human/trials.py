@@ -16,7 +16,7 @@ from thali.pipeline.study.human.files import HumanFiles
 from thali.pipeline.study.human.layout import lacks, role_column
 from thali.pipeline.study.human.names import Names
 from thali.pipeline.study.stimuli.column_types import BITS
-from thali.pipeline.study.stimuli.design import Built, Design
+from thali.pipeline.study.stimuli.design import Built, ConditionSpec
 from thali.pipeline.study.stimuli.table import TableReader
 from thali.pipeline.study.tables.records import Records, Sources
 from thali.pipeline.study.tables.source import ROLES
@@ -50,7 +50,7 @@ def read_own_trials(
             names = [seen.names[row] for row in rows] if reader.names else map(str, range(len(rows)))
             train = replace(seen, values=values, names=tuple(names))
             built[values.tobytes()] = Built(
-                Design(f"sequence_{len(built) + 1}", settings, test), Condition(train, asked)
+                ConditionSpec(f"sequence_{len(built) + 1}", settings, test), Condition(train, asked)
             )
         conditions[rows], positions[rows] = built[values.tobytes()].design.name, np.arange(len(rows))
     frame = frame.assign(condition=conditions, trial=positions)

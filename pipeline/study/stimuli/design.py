@@ -11,7 +11,7 @@ from thali.pipeline.study.tables.values import natural_key
 
 
 @dataclass(frozen=True)
-class Design:
+class ConditionSpec:
     name: str
     train: Field
     test: Field | None = None
@@ -20,17 +20,17 @@ class Design:
 
 
 class Built(NamedTuple):
-    design: Design
+    design: ConditionSpec
     condition: Condition
 
 
 class Gathered(NamedTuple):
-    design: Design
+    design: ConditionSpec
     train: list[Records]
     test: list[Records]
 
 
-def gather(designs: Sequence[Design], sources: Sources, expected: Expectation) -> list[Gathered]:
+def gather(designs: Sequence[ConditionSpec], sources: Sources, expected: Expectation) -> list[Gathered]:
     """The rows of each condition. A design with `for_each` stands for several."""
     read: dict[tuple[int, str | None], list[dict[str, Records]]] = {}
 

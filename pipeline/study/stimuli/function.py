@@ -11,7 +11,7 @@ from thali.core.objects import Column, Objects
 from thali.core.study import Condition
 from thali.pipeline.errors import InputError
 from thali.pipeline.study.fields import Field
-from thali.pipeline.study.stimuli.design import Built, Design, gather
+from thali.pipeline.study.stimuli.design import Built, ConditionSpec, gather
 from thali.pipeline.study.stimuli.hold_out import hide_rows, hold_out
 from thali.pipeline.study.tables.records import Expectation, Records, Sources
 from thali.pipeline.study.tables.values import clean, is_number
@@ -21,7 +21,7 @@ GRID_REACH = 0.25
 MAX_GRID_POINTS = 100_000
 
 
-def read_functions(designs: Sequence[Design], settings: Field, sources: Sources) -> list[Built]:
+def read_functions(designs: Sequence[ConditionSpec], settings: Field, sources: Sources) -> list[Built]:
     given = settings.keys(("x", "y", "hold_out"))
     inputs = [clean(name) for name in given["x"].texts()] if "x" in given else ["x"]
     titles = [*inputs, clean(given["y"].text()) if "y" in given else "y"]

@@ -42,7 +42,7 @@ class ImageSet(NamedTuple):
 
 def read_images(train: Sequence[Field], test: Sequence[Field], settings: Field, sources: Sources) -> list[ImageSet]:
     """The images that each `train:` stands for, and then those of each `test:`."""
-    reader, notes = _Reader(settings, sources), sources.notes
+    reader, notes = _ImageReader(settings, sources), sources.notes
     sets = [reader.read(field) for field in (*train, *test)]
     everything = [stack for stacks in sets for stack in stacks]
     _require_one_size(everything)
@@ -63,7 +63,7 @@ def read_images(train: Sequence[Field], test: Sequence[Field], settings: Field, 
     return list(map(ImageSet, objects, labels))
 
 
-class _Reader:
+class _ImageReader:
     def __init__(self, settings: Field, sources: Sources) -> None:
         self.settings, self.sources, self.notes = settings, sources, sources.notes
         self.pixels = 0

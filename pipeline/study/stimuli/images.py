@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from thali.core.objects import Objects
 from thali.core.study import Condition
 from thali.pipeline.study.fields import Field
-from thali.pipeline.study.stimuli.design import Built, Design
+from thali.pipeline.study.stimuli.design import Built, ConditionSpec
 from thali.pipeline.study.stimuli.image_sets import read_images
 from thali.pipeline.study.stimuli.labels import categories_of, with_labels
 from thali.pipeline.study.tables.records import Sources
@@ -13,7 +13,7 @@ from thali.pipeline.study.tables.values import clean
 
 
 def read_image_conditions(
-    designs: Sequence[Design], patterns: Field | None, settings: Field, sources: Sources
+    designs: Sequence[ConditionSpec], patterns: Field | None, settings: Field, sources: Sources
 ) -> tuple[list[Built], Objects | None]:
     """The conditions, and the study's patterns, which are read with the same threshold and polarity."""
     for design in designs:

@@ -13,7 +13,7 @@ from thali.core.objects import Domain, Objects, Relation
 from thali.core.study import Condition
 from thali.pipeline.errors import InputError, suggestion
 from thali.pipeline.study.fields import Field
-from thali.pipeline.study.stimuli.design import Built, Design, Gathered, gather
+from thali.pipeline.study.stimuli.design import Built, ConditionSpec, Gathered, gather
 from thali.pipeline.study.stimuli.hold_out import hide_rows, hold_out
 from thali.pipeline.study.stimuli.links import SOURCE_KEYS, Link, layout_of, read_links
 from thali.pipeline.study.tables.records import MAX_CELLS, Expectation, Records, Sources
@@ -22,15 +22,15 @@ from thali.pipeline.study.tables.values import clean, fold, natural_key
 Listed = list[tuple[Records, list[Link]]]
 
 
-def read_relations(designs: Sequence[Design], settings: Field, sources: Sources) -> list[Built]:
-    reader = _Reader(settings, sources.notes)
+def read_relations(designs: Sequence[ConditionSpec], settings: Field, sources: Sources) -> list[Built]:
+    reader = _RelationReader(settings, sources.notes)
     gathered = gather(designs, sources, Expectation(("relation", "link"), keys=SOURCE_KEYS))
     built = [Built(one.design, reader.condition(one)) for one in gathered]
     hide = partial(_hide_links, notes=sources.notes)
     return hold_out(built, reader.given.get("hold_out"), len, hide, sources.notes)
 
 
-class _Reader:
+class _RelationReader:
     def __init__(self, settings: Field, notes: list[str]) -> None:
         self.settings, self.notes = settings, notes
         given = self.given = settings.keys(("relations", "entities", "self_links", "hold_out"), ("relations",))
@@ -78,7 +78,7 @@ class _Reader:
         names = [link.name or name for link, name in zip(items, _item_names(asked, asked.values), strict=True)]
         return Condition(replace(empty, values=values), replace(asked, names=tuple(names)) if items else None)
 
-    def _without_items(self, design: Design, train: Listed, items: list[Link]) -> list[Link]:
+    def _without_items(self, design: ConditionSpec, train: Listed, items: list[Link]) -> list[Link]:
         """A list of ones gives up a test item's cell, be it a link or not. Other layouts keep what they list."""
         asked = {link[:2] for link in items}
         links = [(link, layout_of(records) == "ones") for records, own in train for link in own]
@@ -124,7 +124,9 @@ class _Reader:
         rows[:, 0], rows[:, 1 : 1 + len(shape)], rows[:, -1] = position, np.argwhere(absent), 0
         return rows
 
-    def _describe(self, design: Design, domains: Sequence[Domain], values: np.ndarray, listed: list[Link]) -> None:
+    def _describe(
+        self, design: ConditionSpec, domains: Sequence[Domain], values: np.ndarray, listed: list[Link]
+    ) -> None:
         sizes = ", ".join(f"{len(domain.entities):,} of {domain.name!r}" for domain in domains)
         missing = sum(link.value is None for link in listed)
         repeats = len(listed) - len({link[:2] for link in listed})

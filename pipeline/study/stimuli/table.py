@@ -11,7 +11,7 @@ from thali.core.study import Condition
 from thali.pipeline.errors import InputError, listing
 from thali.pipeline.study.fields import Field
 from thali.pipeline.study.stimuli.column_types import Declared, coding
-from thali.pipeline.study.stimuli.design import Built, Design, gather
+from thali.pipeline.study.stimuli.design import Built, ConditionSpec, gather
 from thali.pipeline.study.stimuli.hold_out import hold_out
 from thali.pipeline.study.tables.arrays import NAME_COLUMNS
 from thali.pipeline.study.tables.records import Expectation, Records, Sources
@@ -20,7 +20,7 @@ from thali.pipeline.study.tables.values import clean, fold_name, is_missing, is_
 _ROWS_FOR_NAMES = 10
 
 
-def read_tables(designs: Sequence[Design], settings: Field, sources: Sources) -> list[Built]:
+def read_tables(designs: Sequence[ConditionSpec], settings: Field, sources: Sources) -> list[Built]:
     reader = TableReader(settings, sources.notes)
     gathered = gather(designs, sources, reader.expectation)
     reader.survey(

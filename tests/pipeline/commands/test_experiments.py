@@ -52,7 +52,7 @@ def arguments(name):
 
 
 def prepared(*words):
-    return prepare(Request.from_arguments(words, []))
+    return prepare(Request.from_arguments(words, [], None))
 
 
 def test_sets_name_shipped_experiments():

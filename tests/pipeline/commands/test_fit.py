@@ -11,7 +11,7 @@ from tests.support.fitting.studies import DELTA, LINE, RATES, choosers, drawers,
 from tests.support.pipeline import helpers
 from tests.support.pipeline.helpers import stored_keys
 from thali.analysis.fitting.tables import FIT_TABLES
-from thali.pipeline.fitting import simulator
+from thali.pipeline.execution import session
 
 SMALL = {"executor": "local", "fit.folds": 2, "fit.rounds": 1, "fit.batch": 2, "fit.repeats": 2, "fit.draws": 100}
 EXPECTANCY = {"fit.scale": [0, 100]} | {
@@ -59,7 +59,7 @@ def test_each_person_is_fitted_on_their_own_trials(tmp_path):
 
 @pytest.mark.slow
 def test_a_second_run_and_a_rebuilt_report_repeat_the_first_and_run_nothing(tmp_path, monkeypatch):
-    opened, open_executor = [], simulator.open_executor
+    opened, open_executor = [], session.open_executor
 
     @contextmanager
     def counting(*arguments):
@@ -67,7 +67,7 @@ def test_a_second_run_and_a_rebuilt_report_repeat_the_first_and_run_nothing(tmp_
         with open_executor(*arguments) as executor:
             yield executor
 
-    monkeypatch.setattr(simulator, "open_executor", counting)
+    monkeypatch.setattr(session, "open_executor", counting)
     study = raters(tmp_path / "study")
     first = thali.fit(COINS, study=study, out="run")
     tables, keys = {name: first.table(name) for name in FIT_TABLES}, stored_keys(first.out)
@@ -83,15 +83,15 @@ def test_a_second_run_and_a_rebuilt_report_repeat_the_first_and_run_nothing(tmp_
 
 @pytest.mark.slow
 def test_a_fit_that_was_stopped_goes_on_and_can_be_reported_meanwhile(tmp_path, monkeypatch, capsys):
-    study, run = raters(tmp_path / "study", means=True), simulator.Simulator.run
+    study, run = raters(tmp_path / "study", means=True), session.Session.run
 
-    def stop_before_the_repeats(self, search):
-        if search.candidates[0].with_role("repeat"):
+    def stop_before_the_repeats(self):
+        if self.details["search"].candidates[0].with_role("repeat"):
             raise KeyboardInterrupt
-        return run(self, search)
+        return run(self)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(simulator.Simulator, "run", stop_before_the_repeats)
+        patch.setattr(session.Session, "run", stop_before_the_repeats)
         thali.fit(COINS, study=study, out="run")
     assert thali.report("run").table("optima").empty and "has not been tested on fresh" in capsys.readouterr().err
     results = thali.fit(COINS, study=study, out="run")

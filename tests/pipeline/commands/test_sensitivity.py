@@ -5,10 +5,9 @@ import pytest
 
 import thali
 from tests.support.ishigami import FIRST_ORDER, TOTAL, VARIANCE
-from tests.support.pipeline.helpers import REPOSITORY, write_study
+from tests.support.pipeline.helpers import REPOSITORY, prepare, write_study
 from thali.pipeline.cli import main
-from thali.pipeline.commands import dispatch as commands
-from thali.pipeline.config.request import Request
+from thali.pipeline.planning.views import varied_keys
 
 BOUNDS = [f"sensitivity.parameters.model.x{n}=linear(-3.14159,3.14159)" for n in (3, 1, 2)]
 QUICK = ["model._target_=tests.support.ishigami.Ishigami", "sampler.sweeps=2", "sampler.burn_in=0", "chains=2"]
@@ -75,7 +74,8 @@ def test_slurm_jobs_run_the_same_command(command, capsys):
 
 def test_a_value_fixes_one_of_an_experiments_parameters():
     words = ["experiment=bars_sensitivity", "model.alpha=1", "sensitivity.samples=4", "out=nowhere"]
-    assert commands.prepare(Request.from_arguments(words)).keys == ["model.epsilon", "model.lam", "model.theta", "seed"]
+    session = prepare(*words, verb=None)
+    assert varied_keys(session.experiment, session.plan) == ["model.epsilon", "model.lam", "model.theta", "seed"]
 
 
 @pytest.mark.parametrize(

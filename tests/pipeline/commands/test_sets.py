@@ -8,7 +8,7 @@ import pytest
 import thali
 from tests.support.pipeline.helpers import prepare, write_files, write_study
 from thali.pipeline.cli import main
-from thali.pipeline.commands import run as sweep
+from thali.pipeline.commands import run
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def test_one_bad_experiment_does_not_lose_the_others(command, out, capsys):
 
 
 def test_nor_does_a_crash(command, monkeypatch, capsys):
-    monkeypatch.setattr(sweep, "perform", lambda request: 1 / 0)
+    monkeypatch.setattr(run, "perform", lambda session: 1 / 0)
     assert command("run", "experiment=good,fitted") == 2
     printed = capsys.readouterr().out
     assert (

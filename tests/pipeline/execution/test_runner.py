@@ -1,5 +1,4 @@
 import math
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -19,7 +18,7 @@ def without_times(rows):
 
 
 def check_pausing_changes_nothing(run):
-    task, checkpoints = run.plan.tasks[0], Checkpoints(run.store)
+    task, checkpoints = run.plan.tasks[-1], Checkpoints(run.store)
     result, pauses = None, 0
     while isinstance(result := run_task(task, task.job.model(), result, -math.inf), Paused):
         checkpoints.save(task.key, result.to_arrays())
@@ -31,8 +30,7 @@ def check_pausing_changes_nothing(run):
 
 @pytest.mark.parametrize("sampler", ["sampler=mcmc", "sampler=mcmc,particle predict.each_object=true"])
 def test_a_task_checkpointed_after_every_step_gives_the_same_results(toy, sampler):
-    run = prepare(*toy, *sampler.split())
-    check_pausing_changes_nothing(replace(run, plan=replace(run.plan, tasks=run.plan.tasks[::-1])))
+    check_pausing_changes_nothing(prepare(*toy, *sampler.split()))
 
 
 @pytest.mark.slow

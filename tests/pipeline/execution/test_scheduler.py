@@ -8,7 +8,7 @@ from tests.support.pipeline.helpers import FAULTY, images, prepare, run_tasks, s
 from thali.pipeline.execution import progress
 from thali.pipeline.execution.executor import LocalExecutor, Lost
 from thali.pipeline.execution.progress import Progress
-from thali.pipeline.execution.scheduler import ATTEMPTS, Scheduler, Tally
+from thali.pipeline.execution.scheduler import ATTEMPTS, RoundOutcome, Scheduler
 from thali.pipeline.execution.signals import STOP_SIGNALS, Stopped
 from thali.pipeline.store.contents import scan
 from thali.pipeline.store.folder import Store
@@ -57,27 +57,27 @@ def test_changed_stimuli_rerun_their_condition_and_say_so(toy, tmp_path, capsys)
 
 def test_failures_do_not_stop_the_rest_and_are_tried_again(toy, out, tmp_path, capsys):
     sweep = [*toy, FAULTY, "model.alpha=9,8,7,1", "model.above=5", f"model.mended='{tmp_path}/mended'"]
-    assert run_tasks(*sweep, "limits.failures=2") == Tally(done=2, failed=6)
+    assert run_tasks(*sweep, "limits.failures=2") == RoundOutcome(done=2, failed=6)
     assert capsys.readouterr().err.count("the coin fell on its edge") == 1
     (tmp_path / "mended").touch()
-    assert run_tasks(*sweep) == Tally(done=6)
+    assert run_tasks(*sweep) == RoundOutcome(done=6)
 
 
 def test_a_sweep_in_which_everything_fails_stops_at_the_limit(toy, capsys):
-    assert run_tasks(*toy, FAULTY, "chains=500", "limits.failures=5") == Tally(failed=5, gave_up=True)
+    assert run_tasks(*toy, FAULTY, "chains=500", "limits.failures=5") == RoundOutcome(failed=5, gave_up=True)
     assert "limits.failures" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("slow", ["model.fault=hang", f"model.above=9 model.pause=0.05 {EVERY_STEP}"])
 def test_a_task_over_its_time_limit_fails(toy, out, slow):
-    assert run_tasks(*toy, FAULTY, "chains=1", "limits.task_seconds=0.2", *slow.split()) == Tally(failed=1)
+    assert run_tasks(*toy, FAULTY, "chains=1", "limits.task_seconds=0.2", *slow.split()) == RoundOutcome(failed=1)
     assert "limits.task_seconds=0.2" in scan(Store(out)).failures["error"][0].as_py()
 
 
 @pytest.mark.parametrize("slices", [[], [EVERY_STEP]])
 def test_lost_batches_are_run_again_with_the_same_result(toy, out, tmp_path, slices):
     sweep, count = [*toy, "chains=12"], iter(range(10**6))
-    assert schedule(prepare(*sweep, *slices), lambda _: next(count) % 3 == 1) == Tally(done=12)
+    assert schedule(prepare(*sweep, *slices), lambda _: next(count) % 3 == 1) == RoundOutcome(done=12)
     assert len(stored_keys(out)) == 12 and stored(out) == clean(sweep, tmp_path)
 
 
@@ -90,7 +90,7 @@ def test_a_task_that_kills_its_worker_fails_alone(toy, out):
         alone.append(keys == [deadly])
         return deadly in keys
 
-    assert schedule(run, kills) == Tally(done=39, failed=1)
+    assert schedule(run, kills) == RoundOutcome(done=39, failed=1)
     assert sum(alone) == ATTEMPTS and scan(run.store).failures["key"].to_pylist() == [deadly]
 
 
@@ -108,7 +108,7 @@ def test_a_chain_longer_than_any_one_job_finishes(toy, out, tmp_path, number):
         for _ in range(3):
             with pytest.raises(Stopped):
                 schedule(prepare(*sweep, EVERY_STEP), stop_after_three_steps)
-        assert schedule(prepare(*sweep, EVERY_STEP), stop_after_three_steps) == Tally(done=1)
+        assert schedule(prepare(*sweep, EVERY_STEP), stop_after_three_steps) == RoundOutcome(done=1)
     finally:
         signal.signal(number, previous)
     assert len(steps) == 10 and stored(out) == clean(sweep, tmp_path)

@@ -8,20 +8,19 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from tests.support.fitting.studies import DELTA, learners, raters
-from tests.support.pipeline.helpers import COINS, write_study
+from tests.support.pipeline.helpers import COINS, prepare, write_study
 from thali.analysis.fitting.bounds import Bounds
 from thali.analysis.fitting.priors import FAMILIES, Prior
 from thali.analysis.fitting.space import Space
-from thali.pipeline.commands import fit, recover, sensitivity
-from thali.pipeline.config.request import Request
 from thali.pipeline.errors import InputError
 from thali.pipeline.fitting.bounds import parse_bounds, parse_parameter
+from thali.pipeline.fitting.problem import SEARCH
 
 ALPHA = "fit.parameters.model.alpha=log(0.2,5)"
 
 
-def planned(study, *arguments, command=fit):
-    return command.prepare(Request.from_arguments([f"study={study}", COINS, *arguments]))
+def planned(study, *arguments, verb="fit"):
+    return prepare(f"study={study}", COINS, *arguments, verb=verb)
 
 
 @settings(derandomize=True, max_examples=50, deadline=None)
@@ -96,9 +95,11 @@ def test_a_simplex_has_its_dirichlet_prior():
     ],
 )
 def test_the_kind_of_model_decides_the_method(arguments, method, tmp_path):
-    prepared = fit.prepare(Request.from_arguments([f"study={learners(tmp_path, 20)}", *arguments]))
-    assert prepared.search.candidates[0].method == method and bool(prepared.fits) == (method != "emulated")
-    assert prepared.search.hold_out == "past"
+    prepared = prepare(f"study={learners(tmp_path, 20)}", *arguments, verb="fit")
+    assert prepared.details[SEARCH].candidates[0].method == method and bool(prepared.computations) == (
+        method != "emulated"
+    )
+    assert prepared.details[SEARCH].hold_out == "past"
 
 
 def test_more_participants_cost_no_more_simulations(tmp_path):
@@ -116,20 +117,23 @@ def test_the_design_reaches_the_bounds_and_particles_stay_whole(tmp_path):
 
 def test_a_typed_key_reaches_the_models_that_have_it(tmp_path):
     models = ("fit.models.filter.sampler=particle", "fit.models.chain.sampler=gibbs")
-    tasks = fit.prepare(Request.from_arguments([f"study={raters(tmp_path)}", *models, "sampler.particles=7"])).tasks
+    tasks = prepare(f"study={raters(tmp_path)}", *models, "sampler.particles=7", verb="fit").tasks
     assert {getattr(task.job.inference.sampler, "particles", None) for task in tasks} == {7, None}
 
 
 def test_a_sweep_gives_models_and_bounds(tmp_path):
     prepared = planned(raters(tmp_path), "sampler=gibbs,particle", "model.alpha=0.1,1,10", "response.gamma=0.5,1")
-    assert [candidate.name for candidate in prepared.search.candidates] == [
+    assert [candidate.name for candidate in prepared.details[SEARCH].candidates] == [
         "Coins sampler=gibbs",
         "Coins sampler=particle",
     ]
-    for candidate in prepared.search.candidates:
+    for candidate in prepared.details[SEARCH].candidates:
         assert candidate.simulated == {"model.alpha": Bounds(0.1, 10, log=True)}
         assert candidate.response["response.gamma"] == Bounds(0.5, 1)
-    assert [(own.method, len(own.points)) for own in prepared.search.candidates] == [("emulated", 3), ("one run", 0)]
+    assert [(own.method, len(own.points)) for own in prepared.details[SEARCH].candidates] == [
+        ("emulated", 3),
+        ("one run", 0),
+    ]
 
 
 def test_a_typed_value_fixes_a_key_and_null_leaves_a_model_out(tmp_path):
@@ -142,7 +146,7 @@ def test_a_typed_value_fixes_a_key_and_null_leaves_a_model_out(tmp_path):
         "model.alpha=2",
         "response.gamma=0.3",
     ]
-    (only,) = fit.prepare(Request.from_arguments(arguments)).search.candidates
+    (only,) = prepare(*arguments, verb="fit").details[SEARCH].candidates
     assert (only.name, only.simulated, only.settings["model.alpha"], only.fixed) == (
         "a",
         {},
@@ -153,8 +157,8 @@ def test_a_typed_value_fixes_a_key_and_null_leaves_a_model_out(tmp_path):
 
 def test_simulated_people_share_no_point_or_task_with_the_design(tmp_path):
     model = (f"model._target_={DELTA}", "fit.parameters.model.rate=linear(0.1,0.9)", "fit.emulate=Delta")
-    prepared = planned(learners(tmp_path, 20), *model, command=recover)
-    design, truths = (prepared.search.candidates[0].with_role(role) for role in ("design", "truth"))
+    prepared = planned(learners(tmp_path, 20), *model, verb="recover")
+    design, truths = (prepared.details[SEARCH].candidates[0].with_role(role) for role in ("design", "truth"))
     assert len(truths) == 40 and not {p.values["model.rate"] for p in design} & {p.values["model.rate"] for p in truths}
     assert len(prepared.plan.tasks) == 8 * 3 + 40  # each in the one condition that they see
     assert len({prepared.plan.cells[point.cell]["seed"] for point in truths} - {0}) == 40
@@ -214,16 +218,16 @@ def test_what_is_missing_is_named(tmp_path):
     with pytest.raises(InputError, match="no human data to fit"):
         planned(study)
     with pytest.raises(InputError, match=r"set fit\.likelihood"):
-        planned(study, command=recover)
+        planned(study, verb="recover")
     with pytest.raises(InputError, match=r"set fit\.scale"):
-        planned(study, "fit.likelihood=rating", command=recover)
+        planned(study, "fit.likelihood=rating", verb="recover")
     with pytest.raises(InputError, match="a Markov chain sees all trials at once"):
-        fit.prepare(Request.from_arguments([f"study={learners(tmp_path / 'trials', 20)}", "model=crp_mixture"]))
+        prepare(f"study={learners(tmp_path / 'trials', 20)}", "model=crp_mixture", verb="fit")
 
 
-@pytest.mark.parametrize(("command", "section"), [(fit, "fit"), (recover, "fit"), (sensitivity, "sensitivity")])
+@pytest.mark.parametrize(("command", "section"), [("fit", "fit"), ("recover", "fit"), ("sensitivity", "sensitivity")])
 def test_a_parameter_that_the_model_infers_is_not_varied(command, section, tmp_path):
     arguments = [f"study={raters(tmp_path)}", "model=crosscat", f"{section}.parameters.model.alpha=log(0.2,5)"]
     with pytest.raises(InputError, match=r"set model\.alpha_prior=null"):
-        command.prepare(Request.from_arguments(arguments))
-    assert command.prepare(Request.from_arguments([*arguments, "model.alpha_prior=null"])).plan.tasks
+        prepare(*arguments, verb=command)
+    assert prepare(*arguments, "model.alpha_prior=null", verb=command).plan.tasks

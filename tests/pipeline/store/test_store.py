@@ -7,9 +7,9 @@ import pytest
 
 import thali
 from tests.support.pipeline.helpers import FAULTY, prepare, run_tasks, stored, stored_keys
-from thali.pipeline.commands import dispatch as commands
+from thali.pipeline.commands.report import report
 from thali.pipeline.errors import InputError
-from thali.pipeline.execution.worker import Assignment, Batch, work
+from thali.pipeline.execution.worker import Assignment, TaskBatch, work
 from thali.pipeline.store import contents, flushes, stored_run
 from thali.pipeline.store.compaction import compact
 from thali.pipeline.store.contents import scan
@@ -29,7 +29,7 @@ def flush_each(run, tasks):
     run.store.create()
     writer = Writer(run.store)
     for task in tasks:
-        writer.add(work(Batch([Assignment(task)])).tables)
+        writer.add(work(TaskBatch([Assignment(task)])).tables)
         writer.flush()
 
 
@@ -61,7 +61,7 @@ def test_a_changed_byte_is_found_when_it_is_read(three_flushes, out, capsys):
     column = flushes.open_shard(shard).metadata.row_group(0).column(2)
     data[column.data_page_offset - 5] ^= 1
     shard.write_bytes(data)
-    assert commands.report(out) == Counts(done=4, failed=0, missing=2)
+    assert report(out) == Counts(done=4, failed=0, missing=2)
     assert str(shard) in capsys.readouterr().err
 
 

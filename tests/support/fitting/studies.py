@@ -6,10 +6,8 @@ import numpy as np
 import pandas as pd
 
 from tests.support.fitting.toys import forecast_ones
-from tests.support.pipeline.helpers import write_study
+from tests.support.pipeline.helpers import prepare, write_study
 from thali.analysis.fitting.fitted import Fit
-from thali.pipeline.commands import fit
-from thali.pipeline.config.request import Request
 
 CUES, DELTA, LINE, SWITCHER = (f"tests.support.fitting.toys.{name}" for name in ("Cues", "Delta", "Line", "Switcher"))
 RATES = {"<b>slow</b>": 0.1, "007": 0.3, "fast": 0.7}
@@ -48,8 +46,8 @@ def sessions(folder, rows, kind="choices"):
 
 def planned_fits(study, *arguments, kind="person"):
     """Each participant's task, which holds their responses and the model as a fit runs it."""
-    prepared = fit.prepare(Request.from_arguments([f"study={study}", *arguments], verb="fit"))
-    return [task for task in prepared.fits if task.kind == kind]
+    session = prepare(f"study={study}", *arguments, verb="fit")
+    return [task for task in session.computations if task.kind == kind]
 
 
 def finished(task):

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
+from thali.pipeline.commands import dispatch
 from thali.pipeline.config.request import Request
-from thali.pipeline.execution.session import Prepared, execute
 from thali.pipeline.store.contents import scan
 from thali.pipeline.store.folder import Store
 from thali.pipeline.store.reader import Reader
@@ -56,16 +56,14 @@ def write_files(folder, files):
     return folder
 
 
-def prepare(*arguments, config_dir=None):
-    return Prepared.prepare(Request.from_arguments(arguments, [str(config_dir)] if config_dir else []))
+def prepare(*arguments, config_dir=None, verb="run"):
+    return dispatch.prepare(Request.from_arguments(arguments, [str(config_dir)] if config_dir else [], verb))
 
 
 def run_tasks(*arguments):
     """`thali run executor=local`, without the summary."""
-    run = prepare("executor=local", *arguments)
-    run.announce()
-    run.record()
-    return execute(run.tasks, run.store, run.experiment.executor, run.experiment.limits)
+    with prepare("executor=local", *arguments) as session:
+        return session.run()
 
 
 def stored(out):

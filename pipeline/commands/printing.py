@@ -1,0 +1,54 @@
+"""The results that commands print when they end."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from thali.analysis.inputs import Run
+from thali.pipeline.terminal import counted, say
+
+MOST_PRINTED = 8
+
+
+def print_fit(run: Run, left_out: pd.DataFrame | None) -> None:
+    from thali.analysis.summary.findings import best_cells
+    from thali.analysis.summary.leave_one_out import scores
+
+    best = best_cells(run)
+    if len(best):
+        chosen = f"Best {len(best)} cells, chosen on the same data that score them:"
+        say(f"\n{chosen if len(best) > 1 else 'Fit to people:'}")
+        say(formatted(best, run.axes))
+    if run.published_cell is not None and len(fit := run.table("fit", [run.published_cell])):
+        row = fit.iloc[0]
+        figures = f"Spearman {row['spearman_rho']:.3f}, Pearson {row['pearson_r']:.3f}"
+        say(f"The published parameters are cell {run.published_cell}: {figures}.")
+    if left_out is not None:
+        say(f"With each item left out of choosing the cell and the line: Pearson {scores(left_out)['pearson_r']:.3f}.")
+
+
+def describe_effects(effects: pd.DataFrame) -> list[str]:
+    """In how many cells all hold, then a line for each."""
+    holds = effects["holds"].eq(True).fillna(False)
+    by_cell, by_effect = holds.groupby(effects["cell"]).all(), holds.groupby(effects["effect"], sort=False).sum()
+    details = [f"    {name}: {count:,} of {len(by_cell):,}" for name, count in by_effect.items()]
+    return [f"every effect holds in {by_cell.sum():,} of {counted(len(by_cell), 'cell')}", *details]
+
+
+def print_held_out(run: Run, table: pd.DataFrame) -> None:
+    columns = ["cell", *run.axes, "log_probability", "gain", "gain_se", "behind", "behind_se", "auc"]
+    for condition, rows in list(table.dropna(subset="log_probability").groupby("condition", sort=False))[:MOST_PRINTED]:
+        count, baseline = rows["n_held_out"].iloc[0], rows["baseline"].iloc[0]
+        say(f"\nOn {count:,} held-out observations of {condition}, where the baseline has {baseline:.3f} nats each:")
+        say(formatted(rows.sort_values("behind", kind="stable")[columns].head(MOST_PRINTED), run.axes))
+
+
+def formatted(table: pd.DataFrame, axes: Sequence[str] = ()) -> str:
+    def shown(name: str, value: object) -> str:
+        if pd.isna(value):
+            return "-"
+        return format(value, "g" if name in axes else ".3f") if isinstance(value, float) else str(value)
+
+    columns = [[name, *(shown(name, value) for value in table[name].tolist())] for name in table.columns]
+    padded = [[text.rjust(max(map(len, column))) for text in column] for column in columns]
+    return "\n".join("  ".join(row) for row in zip(*padded, strict=True))
