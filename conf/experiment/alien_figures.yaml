@@ -1,5 +1,7 @@
-# The IBP on 12,036 judgements of figures, against a mixture and an exemplar model.
-# thali fit experiment=alien_figures human.path=human_data_categorization_exp.csv
+# Fits the IBP, a mixture and an exemplar model to 12,036 of people's judgements of figures.
+# To download the data and fit them:
+#   thali data get alien_figures
+#   thali fit experiment=alien_figures human.path=data/alien_figures/human_data_categorization_exp.csv
 study: alien_figures
 chains: 4
 
@@ -28,7 +30,7 @@ fit:
       model: crp_mixture
       sampler: particle
       sampler.particles: 50
-      response.runs: average  # one run a person would be too slow for a short fit
+      response.runs: average  # Treating each person as one run of the filter would be too slow here.
       model.alpha: log(0.05, 20)
       model.beta: log(0.02, 5)
     exemplar:

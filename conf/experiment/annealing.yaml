@@ -1,5 +1,6 @@
-# Does annealing free the published sweep? The transformed IBP on the bars study, beside the default sampler.
-# 5 and 20 are the temperatures of Austerweil & Griffiths (2013); the schedules are Thali's own.
+# Asks whether annealing helps the published Gibbs sweep to find the features of the bars study.
+# The default sampler is run for comparison. The starting temperatures 5 and 20 are those of Austerweil & Griffiths
+# (2013). The cooling schedules are Thali's own.
 defaults:
   - override /model: tibp
 

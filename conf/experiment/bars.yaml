@@ -1,5 +1,5 @@
-# One feature or two? The transformed IBP on Experiment 1 of Austerweil & Griffiths (2010).
-# The published cell is alpha 0.8, epsilon 0.05, lam 0.99, theta 0.4.
+# Asks whether two bars are one feature or two, as in Experiment 1 of Austerweil & Griffiths (2010).
+# The published parameters are alpha = 0.8, epsilon = 0.05, lam = 0.99 and theta = 0.4.
 defaults:
   - override /model: tibp
 

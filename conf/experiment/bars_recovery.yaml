@@ -1,5 +1,6 @@
-# Could ratings of the bars study's images tell the transformed IBP's parameters? The participants are simulated,
-# and the design is Thali's: each sees both conditions, and rates every test image three times, from 0 to 6.
+# Asks whether ratings of the bars study's images could reveal a person's parameters.
+# The participants are simulated, and the design is Thali's own. Each participant sees both conditions, and rates every
+# test image three times on a scale from 0 to 6.
 defaults:
   - override /model: tibp
 

@@ -1,5 +1,5 @@
-# Which of the transformed IBP's parameters matter on the bars study, and where do its effects hold?
-# The bounds are Thali's own, and contain the published alpha 0.8, epsilon 0.05, lam 0.99 and theta 0.4.
+# Asks which of the transformed IBP's parameters matter in the bars study, and where its effects hold.
+# The bounds are Thali's own. They contain the published alpha = 0.8, epsilon = 0.05, lam = 0.99 and theta = 0.4.
 defaults:
   - override /model: tibp
 

@@ -1,5 +1,6 @@
-# Do other priors or response rules predict people better on the bars study? All the variants are Thali's own.
-# Five settings of the three-parameter IBP meet five response rules. The first of each is the published one.
+# Asks whether other priors or response rules predict people better in the bars study.
+# Five settings of the three-parameter IBP are crossed with five response rules. The first setting and the first rule
+# are the published ones, and the others are Thali's own.
 defaults:
   - override /model: tibp
 

@@ -1,4 +1,4 @@
-# Label bits and the Indian buffet franchise side by side, with the same noise, on the same figures.
+# Compares label bits with the Indian buffet franchise, on the same figures and with the same noise parameters.
 study: categories
 chains: 4
 

@@ -1,5 +1,6 @@
-# Category labels as extra bits, under the published annealed sweep and under the default sampler.
-# The cell of Austerweil & Griffiths (2013) is theta 0.25, with the other values here. The schedule is Thali's own.
+# Asks whether category labels, appended to each image as extra bits, shape the features that are learned.
+# It runs both the published annealed sweep and the default sampler. Austerweil & Griffiths (2013) use theta = 0.25 with
+# the other parameters given here. The cooling schedule is Thali's own.
 defaults:
   - override /model: ibp
 

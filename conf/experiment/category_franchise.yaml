@@ -1,5 +1,6 @@
-# The Indian buffet franchise, under the annealed sweep and under the default sampler.
-# The cell of Austerweil & Griffiths (2013) is theta 0.15, with the other values here. The schedule is Thali's own.
+# Asks whether categories shape the features that the Indian buffet franchise learns.
+# It runs both the annealed sweep and the default sampler. Austerweil & Griffiths (2013) use theta = 0.15 with the other
+# parameters given here. The cooling schedule is Thali's own.
 defaults:
   - override /model: ibf
 

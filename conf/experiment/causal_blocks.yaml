@@ -1,4 +1,4 @@
-# The infinite relational model learns which blocks activate which, and places a new block.
+# Asks whether the infinite relational model learns which blocks activate which, and can classify a new block.
 defaults:
   - override /model: irm
 
@@ -8,7 +8,7 @@ chains: 8
 predict:
   draws: 400
 
-# The probability of the true classes is the share of these draws that have them.
+# The probability of the true classes is estimated from the stored draws, so many are stored.
 keep:
   feature_draws: 400
 

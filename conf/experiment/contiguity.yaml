@@ -1,4 +1,5 @@
-# Does the bar go on behind the post? The contiguity prior against independent pixels, which are coupling 0.
+# Asks whether the contiguity prior makes the IBP complete a bar that passes behind a post.
+# A coupling of 0 turns the prior off, so that the pixels of a feature are independent.
 defaults:
   - override /model: ibp
 

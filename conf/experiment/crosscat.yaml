@@ -1,4 +1,5 @@
-# Two groupings that cut across each other. The study's effects add a plain mixture for comparison.
+# Asks whether CrossCat finds two groupings that cut across each other.
+# The study's effects also run a plain mixture, for comparison.
 defaults:
   - override /model: crosscat
 

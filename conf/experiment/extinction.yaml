@@ -1,5 +1,7 @@
-# The latent-cause model against Rescorla-Wagner, on 56 people's expectancy ratings.
-# thali fit experiment=extinction human.path=pilot_raw_data_long.csv
+# Fits the latent-cause model and Rescorla-Wagner to 56 people's ratings of how much they expected an outcome.
+# To download the data and fit them:
+#   thali data get extinction
+#   thali fit experiment=extinction human.path=data/extinction/pilot_raw_data_long.csv
 study: extinction
 
 fit:

@@ -1,4 +1,4 @@
-# Which kernels extrapolate as people do: along a line, and with too little curvature?
+# Asks which kernels extrapolate as people do, by extending a line and underestimating the curvature of a curve.
 defaults:
   - override /model: gp
 

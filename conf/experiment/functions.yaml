@@ -1,5 +1,7 @@
-# Gaussian processes with several kernels against polynomial regression, on 169 people's drawn curves.
-# thali fit experiment=functions human.path=function_estimation_responses.dat
+# Fits Gaussian processes with several kernels, and polynomial regression, to the curves that 169 people drew.
+# To download the data and fit them:
+#   thali data get functions
+#   thali fit experiment=functions human.path=data/functions/function_estimation_responses.dat
 study: functions
 
 fit:

@@ -1,4 +1,6 @@
-# The infinite relational model on the Alyawarra kinship terms. Give data.path=FOLDER/alyawarra_ones.csv.
+# Asks whether the infinite relational model finds the Alyawarra kinship sections from the use of kinship terms.
+# docs/findings/structures.md says how to make the data files. Then run:
+#   thali run experiment=kinship data.path=FOLDER/alyawarra_ones.csv
 defaults:
   - override /model: irm
 

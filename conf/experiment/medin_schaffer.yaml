@@ -1,5 +1,6 @@
-# Anderson's rational model on Medin & Schaffer's (1978) categories: local MAP beside the full posterior.
-# His coupling c is 1 / (1 + alpha), so these alphas are c = 0.5 and the published c = 0.3.
+# Compares Anderson's rational model with people on the categories of Medin & Schaffer (1978).
+# It runs both local MAP and the full posterior. Anderson's coupling c is 1 / (1 + alpha), so the two values of alpha
+# are c = 0.5 and the published c = 0.3.
 defaults:
   - override /model: crp_mixture
 
@@ -13,6 +14,6 @@ grid:
   model.alpha: [1, 2.3333333333]
   sampler: [local_map, mcmc]
   sampler.shuffle: [true]
-  sampler.orders: [720]  # every order of Experiment 1; a sample of Experiment 2's
+  sampler.orders: [720]  # This is every order for Experiment 1, and a sample of the orders for Experiment 2.
   sampler.ties: [oldest, newest, random]
   sampler.sweeps: [3000]

@@ -1,5 +1,5 @@
-# The order of learning: the transformed IBP by particle filter, from one particle to a thousand.
-# The parameters are Thali's own.
+# Asks whether the order of learning changes the features that a particle filter finds.
+# The filter has from one particle to a thousand. The parameters of the transformed IBP are Thali's own.
 defaults:
   - override /model: tibp
   - override /sampler: particle

@@ -1,5 +1,5 @@
-# How many particles does it take? The transformed IBP on the bars study, beside a converged chain.
-# Without `revise` a filter keeps what it decided about earlier objects, as the psychological model does.
+# Asks how many particles a filter needs to match a converged chain in the bars study.
+# With `sampler.revise` false, a filter keeps its decisions about earlier objects, as a model of a person should.
 defaults:
   - override /model: tibp
 

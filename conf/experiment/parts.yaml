@@ -1,5 +1,6 @@
-# Wholes or parts? The IBP, over the two parameters that move the boundary between them.
-# The published alpha is 2, with this epsilon and lam. The thetas are Thali's.
+# Asks when the IBP learns whole objects, and when it learns their parts.
+# The grid covers alpha and theta. The published alpha is 2, with the epsilon and lam given here. The values of theta
+# are Thali's own.
 defaults:
   - override /model: ibp
 

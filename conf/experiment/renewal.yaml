@@ -1,4 +1,4 @@
-# Does a response that was extinguished in one context return in another? The latent-cause model, by particle filter.
+# Asks whether a response that was extinguished in one context returns in another, under the latent-cause model.
 defaults:
   - override /model: latent_cause
   - override /sampler: particle

@@ -1,4 +1,5 @@
-# Features that move: the transformed IBP on Fiser & Aslin's scenes. The published cell has theta 0.4.
+# Asks whether the transformed IBP learns the pairs of shapes that move about in Fiser & Aslin's scenes.
+# The published parameters are those given here, with theta = 0.4.
 defaults:
   - override /model: tibp
 

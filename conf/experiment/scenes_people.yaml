@@ -1,5 +1,7 @@
-# The transformed IBP on 15 people's choices between pairs of shapes. They are near chance, so little is determined.
-# thali fit experiment=scenes_people human.path=test_trials.csv
+# Fits the transformed IBP to 15 people's choices between pairs of shapes.
+# Their choices are close to chance, so the data determine little.
+# docs/findings/people.md says how to make the data files. Then run:
+#   thali fit experiment=scenes_people human.path=FOLDER/test_trials.csv
 study: scenes_people
 chains: 4
 

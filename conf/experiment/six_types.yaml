@@ -1,5 +1,7 @@
-# The rational model of categorization on each of 120 people's own trials, against an exemplar model.
-# thali fit experiment=six_types human.path=nosof94tld.rda
+# Fits the rational model of categorization and an exemplar model to the learning trials of each of 120 people.
+# To download the data and fit them:
+#   thali data get six_types
+#   thali fit experiment=six_types human.path=data/six_types/nosof94tld.rda
 study: six_types
 
 fit:

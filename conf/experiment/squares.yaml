@@ -1,6 +1,7 @@
-# Which transformations apply? The transformed IBP on Experiment 2 of Austerweil & Griffiths (2010).
-# The published cell has their scales, the gibbs sampler, no coupling and no new features in a test item.
-# The second list of scales holds the squares' own ratios. It and the coupling are Thali's own.
+# Asks which transformations apply to a feature, as in Experiment 2 of Austerweil & Griffiths (2010).
+# The published model uses the published scales and the gibbs sampler. It has no contiguity prior (a coupling of 0), and
+# a test item cannot bring new features. The second list of scales holds the squares' own ratios. That list and the
+# contiguity prior are Thali's own, and were chosen with the human data in view.
 defaults:
   - override /model: tibp
 

@@ -1,4 +1,5 @@
-# The variants of bars_variants on the squares study, with the squares' own ratios as scales.
+# Tries the priors and response rules of bars_variants in the squares study.
+# The scales are the ratios of the squares' own sizes.
 defaults:
   - override /model: tibp
 

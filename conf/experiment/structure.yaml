@@ -1,5 +1,5 @@
-# Which kind of structure suits a table: one grouping, cross-cutting groupings, or overlapping features?
-# Give the table in data.path. Every model infers its own parameters, under vague priors that are Thali's choice.
+# Asks which kind of structure suits a table: one grouping, cross-cutting groupings or overlapping features.
+# Name the table's file in data.path. Every model infers its own parameters, under vague priors of Thali's choosing.
 study: structure
 chains: 4
 

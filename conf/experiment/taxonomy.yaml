@@ -1,4 +1,4 @@
-# The nested CRP rebuilds a tree of categories from objects that each have one label.
+# Asks whether the nested CRP can rebuild a tree of categories from objects that each have only one label.
 defaults:
   - override /model: ncrp
 

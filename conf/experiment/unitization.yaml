@@ -1,5 +1,6 @@
-# From strokes to characters: the IBP as copies accumulate.
-# Alpha, epsilon and lam are those that Austerweil & Griffiths use for their other static images. The thetas are Thali's.
+# Asks whether the IBP's features change from strokes to whole characters as it sees more copies.
+# The values of alpha, epsilon and lam are those that Austerweil & Griffiths use for their other static images. The
+# values of theta are Thali's own.
 defaults:
   - override /model: ibp
 

@@ -4,7 +4,8 @@ description: >
   Two groups saw eight images of two vertical bars. In `unitized` (18 people) the bars are always two columns apart and
   move together; in `separate` (19 people) they move independently. Both groups then rated nine test images from 0 to 6.
   The images are redrawn for Thali from the bars' positions. The human means and standard errors were measured from the
-  paper's Figure 4; no participant's own ratings are available. The effects are Thali's wording of its findings.
+  paper's Figure 4; no participant's own ratings are available. The effects put the paper's findings in Thali's own
+  words.
 citation: >
   Austerweil, J. L., & Griffiths, T. L. (2010). Learning invariant features using the transformed Indian buffet process.
   Advances in Neural Information Processing Systems 23. Experiment 1.
@@ -31,18 +32,19 @@ published:
 
 effects:
   unit_moves_as_one:
-    description: After unitized, the pair of bars in a new place is more probable than two bars at a new distance.
+    description: >-
+      After "unitized", the familiar pair of bars in a new place is more probable than two bars at a new distance.
     greater: {condition: unitized, item: new_unit}
     than: {condition: unitized, item: new_sep}
   separate_bars_recombine:
-    description: Two bars at a new distance are rated higher after separate than after unitized.
+    description: Two bars at a new distance are rated higher after "separate" than after "unitized".
     greater: {condition: separate, item: new_sep, quantity: predicted}
     than: {condition: unitized, item: new_sep, quantity: predicted}
   two_bars_expected:
-    description: After separate, two bars at a new distance are more probable than three bars.
+    description: After "separate", two bars at a new distance are more probable than three bars.
     greater: {condition: separate, item: new_sep}
     than: {condition: separate, item: three_bars}
   more_features_when_separate:
-    description: More features are learned after separate than after unitized.
+    description: More features are learned after "separate" than after "unitized".
     greater: {condition: separate, quantity: n_features}
     than: {condition: unitized, quantity: n_features}

@@ -2,9 +2,10 @@ name: categories
 title: Do categories shape the features?
 description: >
   Four stick figures, a to d, are each seen eight times. Each has two strokes of its own, and shares a part of three
-  strokes with each of two others: part ab is in a and b, and so on. In `ab_cd` the categories are {a, b} and {c, d}, so
-  parts ab and cd are diagnostic; in `ad_bc` the other two are. A test item is a new figure that has one part, and a
-  stroke from each category. The drawings and the test items are Thali's own, and no human numbers are included.
+  strokes with each of two other figures. Part ab is in figures a and b, and so on. In `ab_cd` the categories are {a, b}
+  and {c, d}, so parts ab and cd are diagnostic of the category. In `ad_bc` the other two parts are diagnostic. A test
+  item is a new figure that has one of the parts, and one stroke from each category. The drawings and the test items are
+  Thali's own, and no human data are included.
 citation: >
   The design is that of Pevtzow & Goldstone (1994), as modelled in Austerweil, J. L., & Griffiths, T. L. (2013).
   Psychological Review, 120, 817-851.

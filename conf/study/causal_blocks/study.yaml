@@ -1,9 +1,9 @@
 title: Learning a system of causal blocks
 description: >-
-  Blocks that look alike are touched to each other, and some make others light up. In the regular system every a
-  activates every b. In the irregular one each a activates half of the b's. Nothing else ever happens. The learner sees
-  every pair among 4, 8 or 12 blocks. In the `placed` conditions it also sees a new block, x, activate b1. The stimuli
-  are Thali's own, and there are no human data.
+  Blocks that look alike are touched to each other, and some make others light up. In the regular system every block of
+  class a activates every block of class b. In the irregular system each a block activates half of the b blocks. No
+  other block ever lights up. The learner sees every pair among 4, 8 or 12 blocks. In the `placed` conditions it also
+  sees a new block, x, activate b1. The stimuli are Thali's own, and there are no human data.
 citation: After Gershman's 2014 lecture on structure learning (Center for Brains, Minds and Machines).
 
 kind: relation
@@ -50,7 +50,9 @@ effects:
       - greater: {condition: irregular_12, truth: block, quantity: recovered}
         than: {condition: irregular_8, truth: block, quantity: recovered}
   regular_is_faster:
-    description: From 4 blocks to 8, it rises more in the regular system.
+    description: >-
+      From 4 blocks to 8, the probability of the true classes rises more in the regular system than in the irregular
+      one.
     greater:
       difference:
         - {condition: regular_8, truth: block, quantity: recovered}
@@ -60,14 +62,17 @@ effects:
         - {condition: irregular_8, truth: block, quantity: recovered}
         - {condition: irregular_4, truth: block, quantity: recovered}
   one_interaction_places:
-    description: Having activated one b, the new block is expected to activate another, and not to be activated by an a.
+    description: >-
+      Once the new block has activated one b block, it is expected to activate another, and not to be activated by an a
+      block.
     all:
       - greater: {condition: placed_8, item: x_activates_b2, quantity: probability}
         than: [0.5, {condition: regular_8, item: x_activates_b2, quantity: probability}]
       - greater: [0.5, {condition: regular_8, item: a1_activates_x, quantity: probability}]
         than: {condition: placed_8, item: a1_activates_x, quantity: probability}
   surer_after_more_blocks:
-    description: That expectation is stronger the more blocks came before.
+    description: >-
+      The more blocks were seen before it, the more surely the new block is expected to activate another b block.
     all:
       - {greater: {condition: placed_8, item: x_activates_b2}, than: {condition: placed_4, item: x_activates_b2}}
       - {greater: {condition: placed_12, item: x_activates_b2}, than: {condition: placed_8, item: x_activates_b2}}

@@ -19,19 +19,19 @@ patterns: [whole_bar.png, broken_bar.png, post.png]
 
 effects:
   bar_is_completed:
-    description: After hidden, the whole bar is a feature, although it was never seen alone.
+    description: After "hidden", the whole bar is a feature, although it was never seen alone.
     greater: {condition: hidden, pattern: whole_bar, match: 0.99}
     than: 0.5
   not_without_the_prior:
-    description: With independent pixels, it is not.
+    description: Without the contiguity prior, the whole bar is not a feature.
     greater: 0.5
     than: {condition: hidden, pattern: whole_bar, match: 0.99, with: {model.coupling: 0, predict.draws: 200}}
   whole_bar_is_preferred:
-    description: After hidden, the whole bar alone is more probable than the broken one.
+    description: After "hidden", an image of the whole bar is more probable than an image of the broken one.
     greater: {condition: hidden, item: whole_bar}
     than: {condition: hidden, item: broken_bar}
   preference_needs_the_prior:
-    description: That preference is greater than with independent pixels.
+    description: The preference for the whole bar is greater with the contiguity prior than without it.
     greater:
       difference:
         - {condition: hidden, item: whole_bar}
@@ -41,6 +41,7 @@ effects:
         - {condition: hidden, item: whole_bar, with: {model.coupling: 0, predict.draws: 200}}
         - {condition: hidden, item: broken_bar, with: {model.coupling: 0, predict.draws: 200}}
   a_seen_gap_stays:
-    description: After open, the broken bar is more probable than the whole one. The prior doesn't override the images.
+    description: >-
+      After "open", the broken bar is more probable than the whole one, so the prior does not override the images.
     greater: {condition: open, item: broken_bar}
     than: {condition: open, item: whole_bar}

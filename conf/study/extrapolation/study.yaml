@@ -30,14 +30,14 @@ effects:
       - {greater: {condition: quadratic, item: "50", quantity: mean}, than: 207}
       - {greater: 213, than: {condition: quadratic, item: "50", quantity: mean}}
   extends_the_line:
-    description: At both ends the prediction is within 10 of the line, which is at 30 and 250.
+    description: At both ends the prediction is within 10 of the true line, whose values there are 30 and 250.
     all:
       - {greater: &line_start {condition: linear, item: "0", quantity: mean}, than: 20}
       - {greater: 40, than: *line_start}
       - {greater: &line_end {condition: linear, item: "100", quantity: mean}, than: 240}
       - {greater: 260, than: *line_end}
   underestimates_the_exponential:
-    description: The prediction bends the right way, by between 10% and 90% of the true 74.8.
+    description: The predicted exponential bends the right way, by between 10% and 90% of the true bend of 74.8.
     all:
       - greater: &exponential_bend
           difference:
@@ -46,7 +46,7 @@ effects:
         than: 7.5
       - {greater: 67.3, than: *exponential_bend}
   underestimates_the_quadratic:
-    description: The prediction bends the right way, by between 10% and 90% of the true 208.3.
+    description: The predicted quadratic bends the right way, by between 10% and 90% of the true bend of 208.3.
     all:
       - greater: &quadratic_bend
           difference:
@@ -55,7 +55,7 @@ effects:
         than: 20.8
       - {greater: 187.5, than: *quadratic_bend}
   keeps_falling:
-    description: Beyond the training points the quadratic goes on down, and does not turn back to their mean.
+    description: Beyond the training points the predicted quadratic keeps falling, and does not turn back to their mean.
     all:
       - greater: {condition: quadratic, item: "30", quantity: mean}
         than: {condition: quadratic, item: "0", quantity: mean}

@@ -1,7 +1,8 @@
 title: Curves through scatterplots
 description: >
-  169 people each drew the function that they saw in up to 24 scatterplots, of 6 or 24 points. All saw the same 24, so
-  each is one condition. A drawing is stored as 40 points; Thali reads it off at every 0.1 of x that it spans.
+  Each of 169 people drew the function that they saw in each of up to 24 scatterplots, which had 6 or 24 points. The
+  plots were the same for everybody, so each plot is one condition. A drawing is stored as 40 points, and Thali reads it
+  off at every step of 0.1 in x that it spans.
 citation: Little, Shiffrin & Laham (2024), from the repository knowlabUnimelb/FUNCTION_ESTIMATION.
 
 kind: function
@@ -15,7 +16,7 @@ conditions:
       distinct: [x, y]
 test: {from: -1, to: 1, step: 0.1}
 
-human:  # give human.path=function_estimation_responses.dat
+human:  # Thali does not include function_estimation_responses.dat. Give its path as human.path.
   header: [subject, plot, x, y]
   columns: {participant: subject, condition: plot, x: x, response: y}
   resample: true

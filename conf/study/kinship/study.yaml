@@ -1,7 +1,8 @@
 title: Alyawarra kinship terms
 description: >-
-  Which of 26 kinship terms each of 104 people uses for each other. Every person belongs to one of four sections, which
-  the model is never told. In `held_out`, 5,000 cells are hidden and predicted. The files are not part of Thali.
+  The data say which of 26 kinship terms each of 104 people uses for each of the others. Every person belongs to one of
+  four sections, which the model is never told. In `held_out`, 5,000 entries are hidden and predicted. The files are not
+  part of Thali.
 citation: >-
   Denham's Alyawarra data, as used by Kemp, Tenenbaum, Griffiths, Yamada & Ueda (2006), Learning systems of concepts
   with an infinite relational model, AAAI 21.

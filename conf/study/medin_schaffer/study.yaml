@@ -3,8 +3,8 @@ title: Categories without a rule
 description: >
   In each of two experiments 32 people learned two categories of items with four binary dimensions, and then judged old
   and new items. Every test item here asks for the probability of category A. The human means are the published ones.
-  Those of Experiment 1 are ratings from 1 to 6, which Thali rescales to run from 0 to 1; means.csv has both.
-  The effects are Thali's wording.
+  Those of Experiment 1 are ratings from 1 to 6, which Thali rescales to run from 0 to 1. The file means.csv has them on
+  both scales. The effects are in Thali's own words.
 citation: >
   Medin, D. L., & Schaffer, M. M. (1978). Context theory of classification learning. Psychological Review 85.
   The model is that of Anderson, J. R. (1991). The adaptive nature of human categorization. Psychological Review 98.
@@ -20,21 +20,22 @@ human: means.csv
 
 effects:
   most_like_a:
-    description: In Experiment 1, 1111 is the most A-like item.
+    description: In Experiment 1, 1111 is the item most likely to be put in category A.
     greater: {condition: experiment_1, item: "1111", quantity: probability}
     than:
       condition: experiment_1
       item: ["1010", "0101", "1011", "0100", "0111", "1101", "1110", "1000", "0010", "0001", "0000"]
       quantity: probability
   least_like_a:
-    description: In Experiment 1, 0000 is the least A-like item.
+    description: In Experiment 1, 0000 is the item least likely to be put in category A.
     greater:
       condition: experiment_1
       item: ["1010", "0101", "1011", "0100", "0111", "1101", "1110", "1000", "0010", "0001", "1111"]
       quantity: probability
     than: {condition: experiment_1, item: "0000", quantity: probability}
   unseen_prototype:
-    description: In Experiment 2, the unseen prototype 1111 is more A-like than any other new item.
+    description: >-
+      In Experiment 2, the unseen prototype 1111 is more likely to be put in category A than any other new item.
     greater: {condition: experiment_2, item: "1111", quantity: probability}
     than:
       condition: experiment_2

@@ -2,8 +2,8 @@ name: order
 title: The order of learning
 description: >
   The model sees three images of blob a, three of blob b and three of the two joined, at varying places. The joined ones
-  come last or first. It then chooses between the joined blobs and the two apart. The design follows Schyns & Rodet
-  (1997). The drawings and the number of trials are Thali's own, and no human numbers are included. Each replicate of
+  come last or first. The model then chooses between the joined blobs and the two apart. The design follows Schyns &
+  Rodet (1997). The drawings and the number of trials are Thali's own, and no human data are included. Each replicate of
   the particle filter stands for one learner.
 citation: Austerweil, J. L., & Griffiths, T. L. (2013). Psychological Review, 120, 817-851.
 
@@ -19,16 +19,16 @@ effects:
     greater: {condition: [ab_last, ab_first], pattern: [a, b]}
     than: 0.5
   whole_only_if_first:
-    description: Most learners have ab as a feature of its own if it came first, and most don't if it came last.
+    description: Most learners have ab as a feature of its own if it came first, and most do not if it came last.
     all:
       - {greater: {condition: ab_first, pattern: ab}, than: 0.5}
       - {greater: 0.5, than: {condition: ab_last, pattern: ab}}
   order_effect:
-    description: The blobs apart are accepted more when the joined ones came last.
+    description: The two blobs apart are chosen more when the joined blobs came last than when they came first.
     greater: &last {condition: ab_last, item: apart, quantity: predicted}
     than: &first {condition: ab_first, item: apart, quantity: predicted}
   particles_shrink_it:
-    description: That gap is wider than it is with 1,000 particles.
+    description: The order effect is larger than it is with 1,000 particles.
     greater: {difference: [*last, *first]}
     than:
       difference:

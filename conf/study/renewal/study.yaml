@@ -1,10 +1,10 @@
 name: renewal
 title: Extinction is not forgetting
 description: >
-  A tone is followed by a shock on 20 trials in context A, and then by nothing on 20 trials: in context B for `renewal`,
-  and still in A for `same_context`. The test items ask for the probability of a shock after the tone in A, in B and in
-  a new context, C. An α near 0 stands for a hippocampal lesion. The trials and effects are Thali's own, and there are
-  no animal or human data.
+  A tone is followed by a shock on 20 trials in context A, and then by nothing on 20 more trials. Those later trials are
+  in context B in the condition `renewal`, and still in A in `same_context`. The test items ask for the probability of a
+  shock after the tone in A, in B and in a new context, C. An α near 0 stands for a hippocampal lesion. The trials and
+  effects are Thali's own, and there are no animal or human data.
 citation: >
   After Gershman, S. J., Blei, D. M., & Niv, Y. (2010). Context, learning, and extinction. Psychological Review 117.
 
@@ -30,11 +30,13 @@ effects:
     greater: {condition: renewal, trial: 19}
     than: 0.8
   extinction:
-    description: By the last trial in B it is not.
+    description: By the last trial in context B the shock is no longer expected.
     greater: 0.2
     than: {condition: renewal, trial: 39}
   renewal:
-    description: Responding returns in A and in a new context, by more than 0.1 over that in B.
+    description: >-
+      The response returns in A and in a new context. In both, the probability of a shock is more than 0.1 above that in
+      B.
     greater:
       - difference:
           - {condition: renewal, item: in_A, quantity: probability}

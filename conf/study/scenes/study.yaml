@@ -2,9 +2,10 @@ name: scenes
 title: Features that move
 description: >
   Twelve shapes form six pairs, each in a fixed arrangement. A scene is a 3 × 3 grid that holds one horizontal, one
-  vertical and one oblique pair, and all placements without overlap make 144 scenes. The shapes are the 3 × 3 pixel ones
-  of Austerweil & Griffiths (2010). The foils are Thali's own: each sets two shapes of different pairs in an arrangement
-  in which some scenes show them, and together they use each shape once. No human means are included.
+  vertical and one oblique pair, and the placements without overlap give 144 scenes. The shapes are the 3 × 3 pixel ones
+  of Austerweil & Griffiths (2010). The foils are Thali's own. Each foil sets two shapes from different pairs in an
+  arrangement that occurs in some of the scenes, and together the foils use each shape once. No human means are
+  included.
 citation: >
   Fiser, J., & Aslin, R. N. (2001), as recoded by Austerweil, J. L., & Griffiths, T. L. (2010). Learning invariant
   features using the transformed Indian buffet process. Advances in Neural Information Processing Systems 23.

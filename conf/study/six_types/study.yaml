@@ -3,7 +3,7 @@ description: >
   Each of 120 people learned two of Shepard, Hovland and Jenkins's six ways to sort eight objects of three binary
   dimensions into two categories. They chose a category on every trial and were then told the right one, for 400 trials
   or until they made no more errors. The model sees each person's own order of trials, and starts each problem afresh.
-  The file pads a finished problem to 400 trials; learning curves count the padding as correct, and no fit scores it.
+  The file pads a finished problem to 400 trials. Learning curves count the padding as correct, and no fit scores it.
 citation: >
   Nosofsky, R. M., Gluck, M. A., Palmeri, T. J., McKinley, S. C., & Glauthier, P. (1994), through the R package
   sixproblems (GPL, version 2 or later).
@@ -13,7 +13,7 @@ table:
   columns: {first: binary, second: binary, third: binary, category: binary}
   target: category
 
-human:  # give human.path=nosof94tld.rda
+human:  # Thali does not include nosof94tld.rda. Give its path as human.path.
   trials: choices
   padding: true
   columns: {response: resp, session: subj, group: problem, block: block}

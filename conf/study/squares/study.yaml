@@ -4,7 +4,8 @@ description: >
   Two groups of 20 people saw three filled squares. In `rotation` the square has side 18 and is turned by 0, 15 and 30
   degrees; in `size` it is upright, with sides 18, 24 and 12. Both groups then rated five test images from 0 to 6. The
   images are redrawn for Thali from the sides and angles. The human means and standard errors were measured from the
-  paper's Figure 6; no participant's own ratings are available. The effects are Thali's wording of its findings.
+  paper's Figure 6; no participant's own ratings are available. The effects put the paper's findings in Thali's own
+  words.
 citation: >
   Austerweil, J. L., & Griffiths, T. L. (2010). Learning invariant features using the transformed Indian buffet process.
   Advances in Neural Information Processing Systems 23. Experiment 2.
@@ -37,19 +38,20 @@ published:
 
 effects:
   rotation_generalises:
-    description: After rotation, the square at a new angle is more probable than at a new size.
+    description: After "rotation", the square at a new angle is more probable than at a new size.
     greater: {condition: rotation, item: new_rot}
     than: {condition: rotation, item: new_size}
   size_generalises:
-    description: After size, the square at a new size is more probable than at a new angle.
+    description: After "size", the square at a new size is more probable than at a new angle.
     greater: {condition: size, item: new_size}
     than: {condition: size, item: new_rot}
   seen_transformation_is_preferred:
-    description: Each group finds the square that only it saw more probable than the one that only the other group saw.
+    description: >-
+      In each condition, the square seen only in that condition is more probable than the square seen only in the other.
     all:
       - {greater: {condition: rotation, item: seen_rot}, than: {condition: rotation, item: seen_size}}
       - {greater: {condition: size, item: seen_size}, than: {condition: size, item: seen_rot}}
   type_is_learned:
-    description: More features are of the rotating type after rotation than after size.
+    description: More features are of the rotating type after "rotation" than after "size".
     greater: {condition: rotation, quantity: n_rotating}
     than: {condition: size, quantity: n_rotating}

@@ -1,9 +1,9 @@
 title: A tree of categories from labelled objects
 description: >-
-  48 objects of eight kinds, in a tree of three levels. Each of the tree's 14 categories has three features, which are
-  on for its members; one cell in twenty is flipped. Each object comes with one label, of any level, and the learner
-  is told nothing of how the labels relate. No trout is ever called an animal. A test item is a kind's prototype with
-  a label. The stimuli are Thali's own, and there are no human data.
+  There are 48 objects of eight kinds, in a tree of three levels. Each of the tree's 14 categories has three features,
+  which are on for its members. One entry in twenty is flipped. Each object comes with one label, of any level, and the
+  learner is told nothing of how the labels relate. No trout is ever called an animal. A test item is a kind's prototype
+  with a label. The stimuli are Thali's own, and there are no human data.
 citation: After Gershman's 2014 lecture on structure learning (Center for Brains, Minds and Machines).
 
 kind: table
@@ -48,7 +48,9 @@ effects:
       - greater: {item: [daisy_as_plant, daisy_as_flower, daisy_as_daisy], quantity: probability}
         than: {item: [daisy_as_animal, daisy_as_tree, daisy_as_rose], quantity: probability}
   inherits_a_label:
-    description: A trout is taken for an animal more readily than for anything off its path, though none was called one.
+    description: >-
+      A trout is taken for an animal more readily than for anything off its path, although no trout was ever called an
+      animal.
     greater: {item: trout_as_animal, quantity: probability}
     than:
       quantity: probability

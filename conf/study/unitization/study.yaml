@@ -1,10 +1,10 @@
 name: unitization
 title: From strokes to characters
 description: >
-  Four characters have three of six strokes each, and any two share one. The model sees 2, 8 or 32 copies of each, with
-  one pixel in 75 flipped; each condition continues the one before. The design follows an experiment by Shiffrin &
-  Lightfoot, in which people came to see such characters as units. The drawings and the numbers of copies are Thali's
-  own, and no human numbers are included.
+  Each of four characters has three out of six strokes, and any two characters share one stroke. The model sees 2, 8 or
+  32 copies of each, with one pixel in 75 flipped. Each condition adds copies to those of the one before. The design
+  follows an experiment by Shiffrin & Lightfoot, in which people came to see such characters as units. The drawings and
+  the numbers of copies are Thali's own, and no human data are included.
 citation: Austerweil, J. L., & Griffiths, T. L. (2013). Psychological Review, 120, 817-851.
 
 conditions:
