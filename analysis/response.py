@@ -5,16 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thali.analysis.inputs import Response, Stimuli
+from thali.analysis.inputs import Response
+from thali.core.study import Condition
 
 TIED_DECIMALS = 9  # invariance makes many predictions equal, and rounding noise must not rank them
 
 
-def pixel_background(stimuli: Stimuli) -> np.ndarray:
+def pixel_background(stimuli: Condition) -> np.ndarray:
     """Each test image's log probability if pixels were independent, and on as often as in training (Laplace's rule)."""
     assert stimuli.test is not None
-    rate = (stimuli.train.sum() + 1) / (stimuli.train.size + 2)
-    return np.where(stimuli.test, np.log(rate), np.log1p(-rate)).sum((1, 2))
+    rate = (stimuli.train.values.sum() + 1) / (stimuli.train.values.size + 2)
+    return np.where(stimuli.test.values, np.log(rate), np.log1p(-rate)).sum((1, 2))
 
 
 class Luce(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 
 
 class Column(NamedTuple):
-    """A column of a table. Discrete cells hold the position of their level: 0 or 1 where the column is binary."""
+    """A column of a table. Discrete entries hold the position of their level: 0 or 1 where the column is binary."""
 
     name: str
     type: Literal["binary", "categorical", "continuous"] = "binary"
@@ -31,10 +31,10 @@ class Objects:
     """Training objects in presentation order, or test items. What `values` holds depends on `kind`:
 
     - images: (objects, height, width), of 0 and 1, or of floats for grey levels.
-    - table: (objects, columns) floats, with NaN for a missing cell.
+    - table: (objects, columns) floats, with NaN for a missing entry.
     - function: a table whose last column is the output, and its one target.
     - relation: (observations, 2 + most arguments) integers: the relation's position, each argument's position in its
-      domain (-1 where the relation has fewer), and the link, 0 or 1. A missing cell has no row.
+      domain (-1 where the relation has fewer), and the link, 0 or 1. A missing entry has no row.
 
     A condition's training objects and test items have the same columns, targets, categories, domains and relations.
     """
@@ -48,8 +48,16 @@ class Objects:
     categories: tuple[str, ...] = ()
     domains: tuple[Domain, ...] = ()
     relations: tuple[Relation, ...] = ()
-    # For a table's test items: the training object of which each holds more cells, or -1 for a new object.
+    # For a table's test items: the training object of which each holds more entries, or -1 for a new object.
     extends: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @property
+    def target_levels(self) -> tuple[str, ...]:
+        """What a forecast chooses among: the categories, or the first target's levels."""
+        if not self.targets:
+            return self.categories
+        target = self.columns[self.targets[0]]
+        return target.levels or (("0", "1") if target.type == "binary" else ())

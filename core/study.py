@@ -1,4 +1,4 @@
-"""A study, once it is read: plain data."""
+"""A study, once it is read: its conditions, its human responses and its effects, as plain data."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 
 MATCH = 0.9  # the Dice overlap from which a feature counts as a pattern, unless an effect says otherwise
+RESPONSE = "response."  # the start of the response rule's config keys
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,12 +31,18 @@ class Subject:
 
 @dataclass(frozen=True, eq=False)
 class Condition:
+    """What one group of learners is trained on, and then asked about."""
+
     train: Objects
     test: Objects | None = None
     truth: "Mapping[str, np.ndarray]" = field(default_factory=dict)  # true groupings, by name
     truth_of: Mapping[str, str] = field(default_factory=dict)  # what each groups: objects, columns or a domain
     held_out: int = 0  # how many of the test items, the last ones, were hidden from training
     fold_of: str = ""  # the condition that they were hidden from
+
+    @property
+    def test_names(self) -> tuple[str, ...]:
+        return () if self.test is None else self.test.names
 
 
 @dataclass(frozen=True)
@@ -48,6 +55,21 @@ class Side(Subject):
     overrides: Mapping[str, object] = field(default_factory=dict)  # the `with:` key
     parts: "tuple[Side, ...]" = ()
 
+    @property
+    def task_overrides(self) -> dict[str, object]:
+        """The overrides that need tasks of their own, in order of key. Those of the response rule need none."""
+        return {key: self.overrides[key] for key in sorted(self.overrides) if not key.startswith(RESPONSE)}
+
+    @property
+    def response_overrides(self) -> dict[str, object]:
+        """By the name after `response.`."""
+        return {key.removeprefix(RESPONSE): value for key, value in self.overrides.items() if key.startswith(RESPONSE)}
+
+    @property
+    def variant(self) -> str:
+        """The name of the tasks that serve this side, such as "model.alpha=1e-06". It is empty for a cell's own."""
+        return " ".join(f"{key}={value}" for key, value in self.task_overrides.items())
+
     def measures(self) -> "Iterator[Side]":
         if not self.parts and self.constant is None:
             yield self
@@ -57,6 +79,8 @@ class Side(Subject):
 
 @dataclass(frozen=True)
 class Effect:
+    """The claim that one side exceeds another."""
+
     greater: Side
     than: Side
     description: str = ""

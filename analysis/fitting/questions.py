@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 
 from thali.analysis.fitting.search import Unfittable
-from thali.analysis.inputs import Stimuli, StudyView
 from thali.analysis.response import pixel_background
 from thali.analysis.summary.answers import asks_for_answer
+from thali.core.objects import Objects
+from thali.core.study import Condition, Study
 
 ABSENT = -1  # in place of an option that a stimulus lacks
 Form = Literal["trial", "options", "label", "item", "value"]
@@ -46,13 +47,15 @@ class Questions:
         return {name: slice(start, end) for (name, start), end in zip(self.starts.items(), ends, strict=True)}
 
 
-def locate(study: StudyView, human: pd.DataFrame) -> tuple[Questions, pd.DataFrame]:
+def locate(study: Study, human: pd.DataFrame) -> tuple[Questions, pd.DataFrame]:
     """The questions; and the rows with their `stimulus`, an `item` to be drawn by, and `peers` for like stimuli."""
     rows = human.reset_index(drop=True).astype({"condition": str})
     asked = set(rows["condition"])
     conditions = {name: stimuli for name, stimuli in study.conditions.items() if name in asked}
     form = _form(study, rows, list(conditions.values()))
-    sizes = [len(one.train) * _levels(one) if form == "trial" else len(one.test_names) for one in conditions.values()]
+    sizes = [
+        len(one.train) * _levels(one.train) if form == "trial" else len(one.test_names) for one in conditions.values()
+    ]
     starts = dict(zip(conditions, np.cumsum([0, *sizes[:-1]]).tolist(), strict=True))
     find = {"trial": _trials, "options": _options, "value": _values}.get(form, _items)
     parts, places, count = [], [], 0
@@ -76,7 +79,7 @@ def locate(study: StudyView, human: pd.DataFrame) -> tuple[Questions, pd.DataFra
     return Questions(form, starts, sum(sizes), np.concatenate(padded), owners, along, background), located
 
 
-def _form(study: StudyView, rows: pd.DataFrame, conditions: list[Stimuli]) -> Form:
+def _form(study: Study, rows: pd.DataFrame, conditions: list[Condition]) -> Form:
     given = {name for name in ("item", "trial", "options", "x") if name in rows and rows[name].notna().any()}
     if len(given) > 1 and given != {"item", "x"}:
         raise Unfittable(
@@ -88,7 +91,9 @@ def _form(study: StudyView, rows: pd.DataFrame, conditions: list[Stimuli]) -> Fo
     if "options" in given:
         return "options"
     stimuli = conditions[0]
-    if study.kind == "function" or (stimuli.targets and stimuli.columns[stimuli.targets[0]].type == "continuous"):
+    if study.kind == "function" or (
+        stimuli.train.targets and stimuli.train.columns[stimuli.train.targets[0]].type == "continuous"
+    ):
         return "value"
     answers = np.concatenate([asks_for_answer(one) for one in conditions])
     if answers.any() != answers.all():
@@ -96,19 +101,21 @@ def _form(study: StudyView, rows: pd.DataFrame, conditions: list[Stimuli]) -> Fo
     return "label" if answers.any() else "item"
 
 
-def _levels(stimuli: Stimuli) -> int:
-    target = stimuli.columns[stimuli.targets[0]] if stimuli.targets else None
-    if (target is None and not stimuli.categories) or (target and target.type == "continuous"):
+def _levels(train: Objects) -> int:
+    target = train.columns[train.targets[0]] if train.targets else None
+    if (target is None and not train.categories) or (target and target.type == "continuous"):
         raise Unfittable("responses on trials need training objects with a label, or a target column that has levels")
-    return len(target.levels) or 2 if target else len(stimuli.categories)
+    return len(target.levels) or 2 if target else len(train.categories)
 
 
-def _trials(stimuli: Stimuli, rows: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
+def _trials(stimuli: Condition, rows: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
     trial = rows["trial"].to_numpy(int)
     trials, stimulus = np.unique(trial, return_inverse=True)
-    targets = stimuli.train[:, stimuli.targets[0]] if stimuli.targets else stimuli.labels
+    targets = stimuli.train.values[:, stimuli.train.targets[0]] if stimuli.train.targets else stimuli.train.labels
     assert targets is not None
-    objects = np.array([f"{one.tobytes().hex()} {target}" for one, target in zip(stimuli.train, targets, strict=True)])
+    objects = np.array(
+        [f"{one.tobytes().hex()} {target}" for one, target in zip(stimuli.train.values, targets, strict=True)]
+    )
     defaults = {"group": "all", "block": trial + 1}
     described = rows.assign(
         **{name: value for name, value in defaults.items() if name not in rows},
@@ -116,10 +123,10 @@ def _trials(stimuli: Stimuli, rows: pd.DataFrame) -> tuple[pd.DataFrame, np.ndar
         object=objects[trial],
         target=np.where(targets >= 0, targets, np.nan)[trial],
     )
-    return described, trials[:, None] + len(stimuli.train) * np.arange(_levels(stimuli))
+    return described, trials[:, None] + len(stimuli.train) * np.arange(_levels(stimuli.train))
 
 
-def _options(stimuli: Stimuli, rows: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
+def _options(stimuli: Condition, rows: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
     offers = [tuple(map(stimuli.test_names.index, options)) for options in rows["options"]]
     numbers = {offer: number for number, offer in enumerate(dict.fromkeys(offers))}
     places = np.full((len(numbers), max(map(len, numbers))), ABSENT)
@@ -128,20 +135,20 @@ def _options(stimuli: Stimuli, rows: pd.DataFrame) -> tuple[pd.DataFrame, np.nda
     return rows.assign(stimulus=[numbers[offer] for offer in offers], item=rows["options"].map(" | ".join)), places
 
 
-def _items(stimuli: Stimuli, rows: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
+def _items(stimuli: Condition, rows: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
     """Every test item is a stimulus, asked or not, since the Luce rule sums over them all."""
     stimulus = pd.Index(stimuli.test_names).get_indexer(rows["item"])
     return rows.assign(stimulus=stimulus), np.arange(len(stimuli.test_names))[:, None]
 
 
-def _values(stimuli: Stimuli, rows: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
+def _values(stimuli: Condition, rows: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
     if "x" not in rows:
         described, places = _items(stimuli, rows)
         return described, np.column_stack([places, places, np.zeros(len(places))])
     where = f"condition {rows['condition'].iloc[0]!r}"
-    if stimuli.test is None or stimuli.test.shape[1] != 2:
+    if stimuli.test is None or stimuli.test.values.shape[1] != 2:
         raise Unfittable(f"{where}: responses at an x of their own need test items with one input")
-    inputs, names = stimuli.test[:, 0], np.array(stimuli.test_names, object)
+    inputs, names = stimuli.test.values[:, 0], np.array(stimuli.test_names, object)
     x = rows["x"].astype(float)
     if x.isna().any():
         x = x.fillna(rows["item"].map(dict(zip(names, inputs, strict=True))).astype(float))

@@ -20,16 +20,16 @@ from thali.analysis.fitting.space import Values
 from thali.analysis.fitting.stochastic import Learner
 from thali.analysis.fitting.surface import Surface, evaluated
 from thali.analysis.fitting.tables import RECOVERY_TABLES, gather
-from thali.analysis.inputs import StudyView
 from thali.analysis.stats import correlation
 from thali.analysis.stats.montecarlo import standard_error
+from thali.core.study import Study
 
 WELL, POORLY = 0.7, 0.4  # rank correlations
 ONLY_PRIOR = 0.85  # of the prior: a 95% interval that holds more is little but the prior's own
 DIGITS = 7  # of a simulated response, so that its fit has one key on any machine
 
 
-def sessions(study: StudyView) -> pd.DataFrame:
+def sessions(study: Study) -> pd.DataFrame:
     """What the study's participants did; or else every test item, or every trial, with no response."""
     if study.human is not None and "participant" in study.human:
         return study.human

@@ -11,11 +11,11 @@ from thali.analysis.fitting.conclusion import is_ceiling
 from thali.analysis.fitting.findings import Findings
 from thali.analysis.fitting.responses import Responses
 from thali.analysis.fitting.search import OWN_SECTIONS, Search
-from thali.analysis.inputs import StudyView
 from thali.analysis.report import fitting_charts as charts
 from thali.analysis.report.canvas import chart_style
 from thali.analysis.report.sections import Card, Section, render_page
 from thali.analysis.report.text import fixed, label, setting
+from thali.core.study import Study
 
 Tables = Mapping[str, pd.DataFrame]
 
@@ -24,7 +24,7 @@ class Record(Protocol):
     """What was run."""
 
     @property
-    def study(self) -> StudyView: ...
+    def study(self) -> Study: ...
 
     @property
     def settings(self) -> Mapping[str, Any]: ...
@@ -126,7 +126,7 @@ def _of_model(name: str, search: Search, tables: Tables, people: int) -> dict[st
     }
 
 
-def _beside_people(study: StudyView, tables: Tables, order: list[str], measured: str) -> dict[str, Any]:
+def _beside_people(study: Study, tables: Tables, order: list[str], measured: str) -> dict[str, Any]:
     if len(curves := tables["learning_curves"]):
         drawn, panels = charts.curves(curves, order, "block", "group", measured), curves["group"].nunique()
     elif (functions := charts.along_inputs(study, tables["item_means"])) is not None:

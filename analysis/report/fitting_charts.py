@@ -10,10 +10,10 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 from thali.analysis.fitting.bounds import Bounds
 from thali.analysis.fitting.comparison import HELD_OUT
 from thali.analysis.fitting.search import Candidate
-from thali.analysis.inputs import StudyView
 from thali.analysis.report.canvas import COLOURS, DARK, GREY, MARKERS, PAGE_INCHES, add_legend, embed, finite, panels
 from thali.analysis.report.pictures import Picture
 from thali.analysis.report.text import label
+from thali.core.study import Study
 
 MOST_PEOPLE, MOST_PANELS, MOST_POINTS = 400, 24, 1500
 CHECKS_A_ROW = 12
@@ -96,9 +96,9 @@ def curves(table: pd.DataFrame, order: list[str], along: str, by: str, quantity:
     return embed(figure)
 
 
-def along_inputs(study: StudyView, means: pd.DataFrame) -> pd.DataFrame | None:
+def along_inputs(study: Study, means: pd.DataFrame) -> pd.DataFrame | None:
     """With each item's x, where the study is of functions of one input."""
-    tests = [(name, one.test_names, one.test) for name, one in study.conditions.items() if one.test is not None]
+    tests = [(name, one.test_names, one.test.values) for name, one in study.conditions.items() if one.test is not None]
     if study.kind != "function" or any(test.shape[1] != 2 for *_, test in tests):
         return None
     inputs = {(name, item): x for name, names, test in tests for item, x in zip(names, test[:, 0], strict=True)}

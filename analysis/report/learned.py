@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from thali.analysis.inputs import Run, Stimuli
+from thali.analysis.inputs import Run
 from thali.analysis.report.focus import Focus, shown_conditions
 from thali.analysis.report.pictures import Picture, centred, picture
 from thali.analysis.report.text import percent, settings_of
+from thali.core.objects import Objects
 
 MOST_OBJECTS = 32
 MOST_FEATURES = 24
@@ -37,12 +38,10 @@ def _objects(
     return Strip([(picture(image), name) for image, name in shown], max(0, len(images) - MOST_OBJECTS))
 
 
-def clustered_images(stimuli: Stimuli, clusters: np.ndarray) -> list[Strip]:
+def clustered_images(train: Objects, clusters: np.ndarray) -> list[Strip]:
     """The members of the largest clusters."""
     largest = pd.Series(clusters).value_counts().index[:MOST_CLUSTERS]
-    return [
-        _objects(stimuli.train[clusters == c], np.array(stimuli.train_names)[clusters == c].tolist()) for c in largest
-    ]
+    return [_objects(train.values[clusters == c], np.array(train.names)[clusters == c].tolist()) for c in largest]
 
 
 def stimuli(run: Run) -> dict[str, Strip]:
@@ -50,9 +49,11 @@ def stimuli(run: Run) -> dict[str, Strip]:
     conditions, strips, tests = shown_conditions(run), {}, {}
     for name in conditions:
         own = run.study.conditions[name]
-        strips[f"Training objects: {name}"] = _objects(own.train, own.train_names, own.labels, own.categories)
+        strips[f"Training objects: {name}"] = _objects(
+            own.train.values, own.train.names, own.train.labels, own.train.categories
+        )
         if own.test is not None:
-            tests[name] = _objects(own.test, own.test_names, own.test_labels, own.categories)
+            tests[name] = _objects(own.test.values, own.test_names, own.test.labels, own.train.categories)
     if patterns := run.study.patterns:
         strips["Reference patterns, which no model sees"] = _objects(np.array(list(patterns.values())), list(patterns))
     first = next(iter(tests.values()), None)
@@ -76,7 +77,7 @@ def learned(run: Run, cell: Focus) -> list[dict[str, Any]]:
     """For each condition in which the model has features, or counts them."""
     found = []
     for condition in shown_conditions(run):
-        train, best = run.study.conditions[condition].train, cell.rows("features", condition)
+        train, best = run.study.conditions[condition].train.values, cell.rows("features", condition)
         counts, matched = cell.rows("feature_counts", condition), cell.rows("matched_features", condition)
         if not len(counts) and not len(best):
             continue
@@ -116,7 +117,7 @@ def gallery(run: Run, cells: pd.DataFrame, shifts: str) -> list[dict[str, Any]]:
     for cell in chosen.to_dict("records"):
         own, strips = usual[usual["cell"] == cell["cell"]], []
         for name in shown_conditions(run):
-            train = run.study.conditions[name].train
+            train = run.study.conditions[name].train.values
             strips.append(_features(own[own["condition"] == name], train, shifts, MOST_GALLERY_FEATURES, 40))
         rows.append(cell | {"settings": settings_of(cell, run.axes), "strips": strips})
     return rows

@@ -9,10 +9,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from thali.analysis.inputs import Relation, Stimuli
 from thali.analysis.report.canvas import COLOURS, PAGE_INCHES, embed, panels
 from thali.analysis.report.pictures import Picture
 from thali.analysis.report.text import label
+from thali.core.objects import Objects, Relation
+from thali.core.study import Condition
 
 MOST_NAMES = 60  # along one side of a chart
 MOST_BOUNDARIES = 60
@@ -25,7 +26,7 @@ LEVELS = matplotlib.colormaps["tab20"](np.r_[0:20:2, 1:20:2])
 FIRST_LEVEL = 2  # values from here up are a categorical column's levels, which get colours and not shades
 
 
-class Side(NamedTuple):
+class MatrixAxis(NamedTuple):
     """The rows or the columns of a matrix."""
 
     names: Sequence[str]
@@ -45,15 +46,15 @@ class Side(NamedTuple):
         return INCHES_A_NAME * len(self.names) if len(self.names) <= MOST_NAMES else 4.0
 
 
-def column_names(stimuli: Stimuli) -> list[str]:
-    return [column.name for column in stimuli.columns] or [str(pixel) for pixel in range(stimuli.train[0].size)]
+def column_names(train: Objects) -> list[str]:
+    return [column.name for column in train.columns] or [str(pixel) for pixel in range(train.values[0].size)]
 
 
-def shades(stimuli: Stimuli) -> np.ndarray:
+def shades(train: Objects) -> np.ndarray:
     """One object a row, with continuous columns stretched from 0 to 1."""
-    table = pd.DataFrame(stimuli.train.reshape(len(stimuli.train), -1), dtype=float)
+    table = pd.DataFrame(train.values.reshape(len(train), -1), dtype=float)
     stretched = (table - table.min()) / (table.max() - table.min()).replace(0, 1)
-    types = np.array([column.type for column in stimuli.columns] or ["binary"])
+    types = np.array([column.type for column in train.columns] or ["binary"])
     return np.select([types == "continuous", types == "categorical"], [stretched, table + FIRST_LEVEL], table)
 
 
@@ -62,7 +63,9 @@ def _colours(values: np.ndarray) -> np.ndarray:
     return np.where((values >= FIRST_LEVEL)[..., None], levels, SHADES(0.87 * values))
 
 
-def draw_matrix(panel: Axes, values: np.ndarray, rows: Side, columns: Side, most_names: int = MOST_NAMES) -> None:
+def draw_matrix(
+    panel: Axes, values: np.ndarray, rows: MatrixAxis, columns: MatrixAxis, most_names: int = MOST_NAMES
+) -> None:
     panel.imshow(_colours(values[np.ix_(rows.order, columns.order)]), aspect="auto", interpolation="none")
     if rows.truth is not None:
         strip = panel.inset_axes((1.01, 0, 0.04, 1))
@@ -81,12 +84,12 @@ def draw_matrix(panel: Axes, values: np.ndarray, rows: Side, columns: Side, most
     panel.spines[:].set_visible(True)
 
 
-def _figure(rows: Side, columns: Side, margins: float = 1.3) -> Figure:
+def _figure(rows: MatrixAxis, columns: MatrixAxis, margins: float = 1.3) -> Figure:
     width = min(PAGE_INCHES, max(2.0, 1.6 * columns.inches) + margins)
     return Figure((width, max(0.7, rows.inches) + 1.1), layout="constrained")
 
 
-def matrix(values: np.ndarray, rows: Side, columns: Side) -> Picture:
+def matrix(values: np.ndarray, rows: MatrixAxis, columns: MatrixAxis) -> Picture:
     """A tall, thin matrix is laid on its side."""
     if len(rows.names) > TALL * len(columns.names):
         values, rows, columns = values.T, columns, rows
@@ -95,40 +98,42 @@ def matrix(values: np.ndarray, rows: Side, columns: Side) -> Picture:
     return embed(figure)
 
 
-def views(stimuli: Stimuli, partitions: Mapping[str, np.ndarray]) -> Picture:
+def views(train: Objects, partitions: Mapping[str, np.ndarray]) -> Picture:
     """The largest views side by side, each with the objects in its own order."""
-    values, names, view_of = shades(stimuli), np.array(column_names(stimuli)), partitions["columns"]
+    values, names, view_of = shades(train), np.array(column_names(train)), partitions["columns"]
     sizes = pd.Series(view_of).value_counts().head(MOST_VIEWS)
-    figure = _figure(Side(stimuli.train_names), Side(list(names)), 1.1 * len(sizes))
+    figure = _figure(MatrixAxis(train.names), MatrixAxis(list(names)), 1.1 * len(sizes))
     axes = figure.subplots(1, len(sizes), squeeze=False, width_ratios=np.maximum(sizes, sizes.sum() / 15))[0]
     for panel, view, size in zip(axes, sizes.index, sizes, strict=True):
         name, own = f"view {view + 1}", view_of == view
-        draw_matrix(panel, values[:, own], Side(stimuli.train_names, partitions.get(name)), Side(list(names[own])))
+        draw_matrix(panel, values[:, own], MatrixAxis(train.names, partitions.get(name)), MatrixAxis(list(names[own])))
         panel.set_title(name)
         if len(names) > MOST_NAMES:
             panel.set(xticks=[], xlabel=f"{size:,} columns")
     return embed(figure)
 
 
-def _slices(stimuli: Stimuli, number: int, relation: Relation) -> list[tuple[str, Relation, np.ndarray]]:
+def _slices(train: Objects, number: int, relation: Relation) -> list[tuple[str, Relation, np.ndarray]]:
     """A relation's observations, divided by the arguments after its first two. The densest come first."""
-    observed = stimuli.train[stimuli.train[:, 0] == number]
+    observed = train.values[train.values[:, 0] == number]
     rest, which = np.unique(observed[:, 3 : 1 + len(relation.domains)], axis=0, return_inverse=True)
     slices = []
     for place in np.argsort(-np.bincount(which.ravel(), observed[:, -1]), kind="stable"):
-        domains = (stimuli.domains[number] for number in relation.domains[2:])
+        domains = (train.domains[number] for number in relation.domains[2:])
         entities = (f"{domain.name} {domain.entities[e]}" for domain, e in zip(domains, rest[place], strict=True))
         slices.append((", ".join([relation.name, *entities]), relation, observed[which.ravel() == place]))
     return slices
 
 
-def _truth_of(stimuli: Stimuli, domain: str) -> np.ndarray | None:
+def _truth_of(stimuli: Condition, domain: str) -> np.ndarray | None:
     return next((groups for name, groups in stimuli.truth.items() if stimuli.truth_of.get(name, name) == domain), None)
 
 
-def relations(stimuli: Stimuli, partitions: Mapping[str, np.ndarray]) -> Picture | None:
+def relations(stimuli: Condition, partitions: Mapping[str, np.ndarray]) -> Picture | None:
     """Each relation's first argument down and its second across. Repeated observations are averaged."""
-    slices = [part for n, relation in enumerate(stimuli.relations) for part in _slices(stimuli, n, relation)]
+    slices = [
+        part for n, relation in enumerate(stimuli.train.relations) for part in _slices(stimuli.train, n, relation)
+    ]
     slices, total = slices[:MOST_PANELS], len(slices)
     if not slices:
         return None
@@ -137,8 +142,11 @@ def relations(stimuli: Stimuli, partitions: Mapping[str, np.ndarray]) -> Picture
     if total > len(slices):
         figure.suptitle(f"{len(slices)} of {total:,} panels, the densest of each relation first", x=0.01, ha="left")
     for panel, (title, relation, observed) in zip(axes, slices, strict=True):
-        domains = [stimuli.domains[number] for number in relation.domains[:2]]
-        rows, columns, *_ = [*(Side(domain.entities, partitions.get(domain.name)) for domain in domains), Side([""])]
+        domains = [stimuli.train.domains[number] for number in relation.domains[:2]]
+        rows, columns, *_ = [
+            *(MatrixAxis(domain.entities, partitions.get(domain.name)) for domain in domains),
+            MatrixAxis([""]),
+        ]
         if partitions:
             rows = rows._replace(truth=_truth_of(stimuli, domains[0].name))
         shape = len(rows.names), len(columns.names)

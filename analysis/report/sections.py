@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from thali.analysis.inputs import StudyView
 from thali.analysis.report import text
+from thali.core.study import Study
 
 
 class Section(NamedTuple):
@@ -27,7 +27,7 @@ class Card(NamedTuple):
 
 
 def render_page(
-    study: StudyView,
+    study: Study,
     sections: Sequence[Section],
     cards: Sequence[Card] = (),
     warnings: Sequence[str] = (),

@@ -6,14 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from thali.analysis.inputs import Run, Stimuli, target_levels
+from thali.analysis.inputs import Run
 from thali.analysis.report import matrices, targets
 from thali.analysis.report.focus import Focus, shown_conditions
 from thali.analysis.report.learned import MOST_FEATURES, Strip, clustered_images
-from thali.analysis.report.matrices import Side, column_names, shades
+from thali.analysis.report.matrices import MatrixAxis, column_names, shades
 from thali.analysis.report.pictures import Picture
 from thali.analysis.report.text import percent
 from thali.analysis.report.trees import MOST_OF_A_LABEL, tree
+from thali.core.objects import Objects
+from thali.core.study import Condition
 
 SHADING = "Dark is 1, or a column's highest value. Each level of a category has a colour, and cream is missing."
 
@@ -31,12 +33,17 @@ def data(run: Run) -> dict[str, Chart]:
     return {name: chart for name, chart in charts.items() if chart.picture}
 
 
-def _data(stimuli: Stimuli) -> Chart:
-    if stimuli.relations:
+def _data(stimuli: Condition) -> Chart:
+    if stimuli.train.relations:
         return Chart(matrices.relations(stimuli, {}), "Dark is a link, white is none, and cream was not observed.")
-    if targets.is_curve(stimuli):
+    if targets.is_curve(stimuli.train):
         return Chart(targets.curve(stimuli), "")
-    return Chart(matrices.matrix(shades(stimuli), Side(stimuli.train_names), Side(column_names(stimuli))), SHADING)
+    return Chart(
+        matrices.matrix(
+            shades(stimuli.train), MatrixAxis(stimuli.train.names), MatrixAxis(column_names(stimuli.train))
+        ),
+        SHADING,
+    )
 
 
 def structure(run: Run, cell: Focus) -> list[dict[str, Any]]:
@@ -47,7 +54,7 @@ def structure(run: Run, cell: Focus) -> list[dict[str, Any]]:
         charts = [chart for chart in _charts(run, stimuli, cell, condition, partitions) if chart.picture]
         clusters: list[Strip] = []
         if run.study.kind == "images" and "objects" in partitions:
-            clusters = clustered_images(stimuli, partitions["objects"])
+            clusters = clustered_images(stimuli.train, partitions["objects"])
         if charts or clusters:
             agreement = cell.rows("agreement", condition).to_dict("records")
             found.append({"condition": condition, "charts": charts, "clusters": clusters, "agreement": agreement})
@@ -62,19 +69,19 @@ def _best_partitions(cell: Focus, condition: str) -> dict[str, np.ndarray]:
     return dict(zip(rows["partition"], rows["clusters"], strict=True))
 
 
-def _labelled(stimuli: Stimuli) -> dict[str, np.ndarray]:
+def _labelled(train: Objects) -> dict[str, np.ndarray]:
     """The objects that have each label."""
-    own = targets.outcomes(stimuli)
-    return {} if own is None else {name: np.flatnonzero(own == n) for n, name in enumerate(target_levels(stimuli))}
+    own = targets.outcomes(train)
+    return {} if own is None else {name: np.flatnonzero(own == n) for n, name in enumerate(train.target_levels)}
 
 
 def _charts(
-    run: Run, stimuli: Stimuli, cell: Focus, condition: str, partitions: dict[str, np.ndarray]
+    run: Run, stimuli: Condition, cell: Focus, condition: str, partitions: dict[str, np.ndarray]
 ) -> Iterator[Chart]:
     forecasts, expectations = (cell.rows(name, condition) for name in ("forecasts", "expectations"))
     clusters = partitions.get("objects")
     levels = sorted((int(match[1]), name) for name in partitions if (match := re.fullmatch(r"level (\d+)", name)))
-    if stimuli.relations:
+    if stimuli.train.relations:
         if partitions:
             yield Chart(
                 matrices.relations(stimuli, partitions),
@@ -83,8 +90,8 @@ def _charts(
         return
     if len(forecasts):
         caption = "The forecast before each trial's feedback, with one Monte Carlo error."
-        yield Chart(targets.over_trials(stimuli, forecasts, clusters), caption)
-    if len(expectations) and targets.is_curve(stimuli):
+        yield Chart(targets.over_trials(stimuli.train, forecasts, clusters), caption)
+    if len(expectations) and targets.is_curve(stimuli.train):
         caption = "The predictive mean, with two standard deviations."
         coloured = "" if clusters is None else " Training points are coloured by cluster."
         yield Chart(targets.curve(stimuli, expectations, clusters), caption + coloured)
@@ -93,19 +100,21 @@ def _charts(
         yield Chart(targets.intervals(expectations), "Predictive means, with two standard deviations.")
     if levels:
         caption = "The tree, with the number of objects at each leaf and their names."
-        if target_levels(stimuli):
+        if stimuli.train.target_levels:
             caption += f" A label stands at the deepest node that holds {percent(MOST_OF_A_LABEL)} of its objects."
-        yield Chart(tree([partitions[name] for _, name in levels], stimuli.train_names, _labelled(stimuli)), caption)
+        yield Chart(
+            tree([partitions[name] for _, name in levels], stimuli.train.names, _labelled(stimuli.train)), caption
+        )
     elif "columns" in partitions:
         yield Chart(
-            matrices.views(stimuli, partitions), "The largest views, each with its own clusters of the objects."
+            matrices.views(stimuli.train, partitions), "The largest views, each with its own clusters of the objects."
         )
-    elif clusters is not None and stimuli.columns:
-        sides = Side(stimuli.train_names, clusters), Side(column_names(stimuli))
-        yield Chart(matrices.matrix(shades(stimuli), *sides), "Objects sorted by cluster, the largest first.")
+    elif clusters is not None and stimuli.train.columns:
+        sides = MatrixAxis(stimuli.train.names, clusters), MatrixAxis(column_names(stimuli.train))
+        yield Chart(matrices.matrix(shades(stimuli.train), *sides), "Objects sorted by cluster, the largest first.")
     if run.study.kind != "images" and len(matched := cell.rows("matched_features", condition).head(MOST_FEATURES)):
         images = np.stack(matched["image"].tolist()).astype(float)
         owned = zip(matched["owners"], matched["frequency"], strict=True)
-        rows = Side([f"{owners.sum():,.0f} objects, {percent(share)}" for owners, share in owned])
-        picture = matrices.matrix(abs(images) / (abs(images).max() or 1), rows, Side(column_names(stimuli)))
+        rows = MatrixAxis([f"{owners.sum():,.0f} objects, {percent(share)}" for owners, share in owned])
+        picture = matrices.matrix(abs(images) / (abs(images).max() or 1), rows, MatrixAxis(column_names(stimuli.train)))
         yield Chart(picture, "The size of each feature in each column, with its owners and its share of the draws.")

@@ -7,22 +7,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thali.analysis.inputs import Stimuli
 from thali.analysis.response import Luce
+from thali.core.study import Condition
 
 
-def asks_for_answer(stimuli: Stimuli) -> np.ndarray:
+def asks_for_answer(stimuli: Condition) -> np.ndarray:
     """For each test item, whether its probability is of something discrete, given the rest of it."""
-    count = len(stimuli.test_names)
-    if stimuli.test_labels is not None:
-        return stimuli.test_labels >= 0
-    if stimuli.test is None or not stimuli.columns:
-        return np.full(count, bool(stimuli.relations))
-    asked = np.isin(np.arange(len(stimuli.columns)), stimuli.targets)
-    if stimuli.extends is not None:
-        asked = asked | (stimuli.extends >= 0)[:, None]
-    asked = asked & ~np.isnan(stimuli.test)
-    continuous = np.array([column.type == "continuous" for column in stimuli.columns])
+    train, test = stimuli.train, stimuli.test
+    if test is None:
+        return np.zeros(0, bool)
+    if test.labels is not None:
+        return test.labels >= 0
+    if not train.columns:
+        return np.full(len(test), bool(train.relations))
+    asked = np.isin(np.arange(len(train.columns)), train.targets)
+    if test.extends is not None:
+        asked = asked | (test.extends >= 0)[:, None]
+    asked = asked & ~np.isnan(test.values)
+    continuous = np.array([column.type == "continuous" for column in train.columns])
     return asked.any(1) & ~(asked & continuous).any(1)
 
 

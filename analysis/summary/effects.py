@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from thali.analysis.inputs import Contrast, Term
 from thali.analysis.response import TIED_DECIMALS
 from thali.analysis.schemas import stack
 from thali.analysis.stats.montecarlo import degrees_of_freedom
 from thali.analysis.summary.measures import Measures
+from thali.core.study import Effect, Side
 
 
-def judge_effects(effects: Mapping[str, Contrast], measures: Measures) -> tuple[pd.DataFrame, pd.DataFrame]:
+def judge_effects(effects: Mapping[str, Effect], measures: Measures) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The `effects` table, and `contrasts`, which has every comparison of each effect."""
     weakest, every = [], []
     for name, effect in effects.items():
@@ -32,16 +32,16 @@ def _weakest(compared: pd.DataFrame) -> pd.DataFrame:
     return ranked.sort_values(["standing", "low", "value"], kind="stable").drop_duplicates("row")
 
 
-def _weighted(term: Term, weight: float = 1.0) -> Iterator[tuple[float, Term]]:
+def _weighted(side: Side, weight: float = 1.0) -> Iterator[tuple[float, Side]]:
     """The constants and measures of which a side is a weighted sum."""
-    if not term.parts:
-        yield weight, term
-    weights = (1, -1) if term.quantity == "difference" else [1 / len(term.parts) for _ in term.parts]
-    for own, part in zip(weights, term.parts, strict=False):
+    if not side.parts:
+        yield weight, side
+    weights = (1, -1) if side.quantity == "difference" else [1 / len(side.parts) for _ in side.parts]
+    for own, part in zip(weights, side.parts, strict=False):
         yield from _weighted(part, weight * own)
 
 
-def _compare(contrast: Contrast, measures: Measures) -> pd.DataFrame:
+def _compare(effect: Effect, measures: Measures) -> pd.DataFrame:
     """Errors from the same chains are added, which bounds the total however they are correlated.
 
     Those from different chains are independent, and combine by Welch's approximation.
@@ -50,13 +50,13 @@ def _compare(contrast: Contrast, measures: Measures) -> pd.DataFrame:
     errors: dict[tuple[str, str], np.ndarray] = {}
     freedoms = {}
     with np.errstate(invalid="ignore", divide="ignore"):
-        for side, whole in zip(sides, (contrast.greater, contrast.than), strict=True):
-            for weight, term in _weighted(whole):
-                if term.constant is not None:
-                    side += weight * term.constant
+        for total, whole in zip(sides, (effect.greater, effect.than), strict=True):
+            for weight, side in _weighted(whole):
+                if side.constant is not None:
+                    total += weight * side.constant
                     continue
-                found, chains = measures.of(term), (term.condition, term.variant)
-                side += weight * found["value"].to_numpy()
+                found, chains = measures.of(side), (side.condition, side.variant)
+                total += weight * found["value"].to_numpy()
                 errors[chains] = errors.get(chains, 0) + abs(weight) * found["error"].to_numpy()
                 freedoms[chains] = degrees_of_freedom(found["n_chains"].to_numpy())
                 complete &= found["complete"].to_numpy() == 1

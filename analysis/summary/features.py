@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from thali.analysis.inputs import StudyView
 from thali.analysis.schemas import Columns
 from thali.analysis.stats.matching import CANDIDATES, match_features, most_slots
 from thali.analysis.summary.layout import Layout, numbers
+from thali.core.study import Study
 
 RAREST = 0.05  # share of the draws in which a matched feature must appear to be listed
 MOST_SHARING_OBJECTS = 100
@@ -26,7 +26,7 @@ def best_features(layout: Layout, features: pa.Table) -> Columns:
     return found | {name: layout.members[name].iloc[member] for name in ("row", "condition", "chain")}
 
 
-def pool_features(layout: Layout, features: pa.Table, study: StudyView) -> tuple[Columns, Columns]:
+def pool_features(layout: Layout, features: pa.Table, study: Study) -> tuple[Columns, Columns]:
     """The `matched_features` and `sharing` tables, from the draws whose features were stored."""
     n_draws = np.bincount(layout.members["group"], numbers(layout.tasks["feature_draws"], 0))
     stored = {name: features[name].combine_chunks() for name in ("image", "owners")}
@@ -37,7 +37,7 @@ def pool_features(layout: Layout, features: pa.Table, study: StudyView) -> tuple
         places[side, found["turn"], found["place"]] = np.arange(len(found))
         images, owners = (_matrix(lists, found["stored"].to_numpy()) for lists in stored.values())
         labels, means, counts = match_features(
-            images.reshape(-1, *study.conditions[condition].train.shape[1:]), places, shifts
+            images.reshape(-1, *study.conditions[condition].train.values.shape[1:]), places, shifts
         )
 
         ranked = np.argsort(-counts, kind="stable")
@@ -59,7 +59,7 @@ def pool_features(layout: Layout, features: pa.Table, study: StudyView) -> tuple
     return _in_order(layout, matched), _in_order(layout, sharing)
 
 
-def _chunks(layout: Layout, features: pa.Table, study: StudyView) -> Iterator[tuple[str, str, pd.DataFrame]]:
+def _chunks(layout: Layout, features: pa.Table, study: Study) -> Iterator[tuple[str, str, pd.DataFrame]]:
     """The features of groups that can be matched side by side, with their draw's `turn` and their `place` in it."""
     member, row = layout.join(features)
     found = pd.DataFrame({"member": member, "stored": row, "group": layout.members["group"].to_numpy()[member]})
@@ -74,7 +74,7 @@ def _chunks(layout: Layout, features: pa.Table, study: StudyView) -> Iterator[tu
         name or "none" for name in layout.tasks["feature_shifts"].take(groups["member"].to_numpy()).to_pylist()
     ]
     for (condition, shifts, last_place), alike in groups.groupby(["condition", "shifts", "place"]):
-        most, train = last_place + 1, study.conditions[condition].train
+        most, train = last_place + 1, study.conditions[condition].train.values
         images = most * (alike["turn"].max() + 1 + CANDIDATES) + most_slots(most)
         at_once = max(1, NUMBERS_AT_ONCE // (images * (prod(train.shape[1:]) + len(train) + most)))
         own = found[found["group"].isin(alike.index)]

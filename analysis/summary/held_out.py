@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from thali.analysis.inputs import Run, Stimuli
+from thali.analysis.inputs import Run
+from thali.core.study import Condition
 
 
 def compare_on_held_out(run: Run) -> pd.DataFrame | None:
@@ -26,11 +27,11 @@ def compare_on_held_out(run: Run) -> pd.DataFrame | None:
     return pd.concat(parts, ignore_index=True)
 
 
-def held_out_items(folds: Mapping[str, Stimuli]) -> pd.DataFrame:
+def held_out_items(folds: Mapping[str, Condition]) -> pd.DataFrame:
     """Each one's `baseline` log probability, its `outcome` if it is binary, and the `unit` (row or entity) it is of."""
     return pd.concat(
         [
-            pd.DataFrame(_links(stimuli) if stimuli.relations else _cells(stimuli)).assign(
+            pd.DataFrame(_links(stimuli) if stimuli.train.relations else _entries(stimuli)).assign(
                 whole=stimuli.fold_of, condition=name, item=stimuli.test_names[-stimuli.held_out :]
             )
             for name, stimuli in folds.items()
@@ -71,33 +72,33 @@ def _auc(logs: np.ndarray, outcome: np.ndarray) -> np.ndarray:
     return (ranks[:, ones].mean(1) - (ones.sum() + 1) / 2) / (~ones).sum()
 
 
-def _links(stimuli: Stimuli) -> dict[str, np.ndarray]:
+def _links(stimuli: Condition) -> dict[str, np.ndarray]:
     """The baseline is each relation's share of links, by Laplace's rule."""
     assert stimuli.test is not None
-    train, asked = stimuli.train, stimuli.test[-stimuli.held_out :]
-    counts = np.ones((len(stimuli.relations), 2))
+    train, asked = stimuli.train.values, stimuli.test.values[-stimuli.held_out :]
+    counts = np.ones((len(stimuli.train.relations), 2))
     np.add.at(counts, (train[:, 0], train[:, -1]), 1)
     baseline = np.log(counts / counts.sum(1, keepdims=True))[asked[:, 0], asked[:, -1]]
-    domain = np.array([relation.domains[0] for relation in stimuli.relations])[asked[:, 0]]
+    domain = np.array([relation.domains[0] for relation in stimuli.train.relations])[asked[:, 0]]
     return {
         "baseline": baseline,
         "outcome": asked[:, -1].astype(float),
-        "unit": asked[:, 1] * len(stimuli.domains) + domain,
+        "unit": asked[:, 1] * len(stimuli.train.domains) + domain,
     }
 
 
-def _cells(stimuli: Stimuli) -> Iterator[dict[str, float]]:
+def _entries(stimuli: Condition) -> Iterator[dict[str, float]]:
     """Of a table, or the outputs of a function, whose held-out points belong to no training row."""
     assert stimuli.test is not None
     for place in range(-stimuli.held_out, 0):
-        at = np.flatnonzero(~np.isnan(stimuli.test[place]))[-1]
-        column, value, seen = stimuli.columns[at], stimuli.test[place, at], stimuli.train[:, at]
+        at = np.flatnonzero(~np.isnan(stimuli.test.values[place]))[-1]
+        column, value, seen = stimuli.train.columns[at], stimuli.test.values[place, at], stimuli.train.values[:, at]
         seen = seen[~np.isnan(seen)]
         if column.type == "continuous":
             baseline = _log_density(value, seen)
         else:
             baseline = np.log(((seen == value).sum() + 1) / (len(seen) + (len(column.levels) or 2)))
-        unit = np.nan if stimuli.extends is None else stimuli.extends[place]
+        unit = np.nan if stimuli.test.extends is None else stimuli.test.extends[place]
         yield {"baseline": baseline, "outcome": value if column.type == "binary" else np.nan, "unit": unit}
 
 

@@ -10,10 +10,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from thali.analysis.inputs import Stimuli, StudyView
 from thali.analysis.schemas import Columns, stack
 from thali.analysis.summary.layout import Layout, numbers
 from thali.analysis.summary.series import pool_series
+from thali.core.study import Condition, Study
 
 Draw = dict[str, np.ndarray]  # partitions by name
 
@@ -32,9 +32,9 @@ def adjusted_rand(found: np.ndarray, true: np.ndarray) -> float:
     return (both - chance) / ((in_found + in_true) / 2 - chance)
 
 
-def members_of(partition: str, stimuli: Stimuli) -> str:
+def members_of(partition: str, stimuli: Condition) -> str:
     """What a partition of this name groups: `columns`, a domain, or `objects`."""
-    return partition if partition in ("columns", *(domain.name for domain in stimuli.domains)) else "objects"
+    return partition if partition in ("columns", *(domain.name for domain in stimuli.train.domains)) else "objects"
 
 
 def best_partitions(layout: Layout, partitions: pa.Table) -> Columns:
@@ -45,7 +45,7 @@ def best_partitions(layout: Layout, partitions: pa.Table) -> Columns:
 
 
 class Agreement:
-    def __init__(self, layout: Layout, partitions: pa.Table, study: StudyView) -> None:
+    def __init__(self, layout: Layout, partitions: pa.Table, study: Study) -> None:
         self.layout, self.partitions, self.study = layout, partitions, study
         self._indices: dict[tuple[str, str, str | None], dict[str, np.ndarray]] = {}
 
@@ -87,7 +87,7 @@ class Agreement:
         return stack(parts, ["row", "variant"], ["group"])
 
 
-def _best_index(draw: Draw, stimuli: Stimuli, truth: str, partition: str | None) -> float:
+def _best_index(draw: Draw, stimuli: Condition, truth: str, partition: str | None) -> float:
     true, wanted = stimuli.truth[truth], partition or (truth if truth in draw else "*")
     members = stimuli.truth_of.get(truth) or members_of(truth, stimuli)
     names = [name for name in draw if name == wanted or fnmatchcase(name, wanted)]

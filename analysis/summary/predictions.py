@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from thali.analysis.inputs import Response, Stimuli
+from thali.analysis.inputs import Response
 from thali.analysis.response import TIED_DECIMALS, Luce, pixel_background
 from thali.analysis.schemas import long_frame, stack
 from thali.analysis.stats.montecarlo import error_of_log_mean, jackknife_error, log_mean_exp, log_means_without_each
 from thali.analysis.summary.answers import ItemRule, asks_for_answer
 from thali.analysis.summary.layout import Block, Layout, numbers
+from thali.core.study import Condition
 
 FINAL = -1  # in place of the number of objects seen, for the prediction made after them all
 DOMINANCE = 1.0  # nats by which a prediction falls without the chain that dominates it
@@ -51,7 +52,7 @@ def pool_predictions(layout: Layout, predictions: pa.Table) -> list[Pooled]:
 
 
 def respond(
-    layout: Layout, pools: list[Pooled], responses: Sequence[Response], conditions: Mapping[str, Stimuli]
+    layout: Layout, pools: list[Pooled], responses: Sequence[Response], conditions: Mapping[str, Condition]
 ) -> Predictions:
     """Apply each cell's rule."""
     pooled, by_chain, rules = [], [], Luce.of(responses)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from thali.analysis.inputs import Batch, StudyView
+from thali.analysis.inputs import Batch
 from thali.analysis.schemas import SCHEMAS, Columns, as_table
 from thali.analysis.stats.verdicts import worst
 from thali.analysis.summary.effects import judge_effects
@@ -22,11 +22,12 @@ from thali.analysis.summary.partitions import Agreement, best_partitions
 from thali.analysis.summary.patterns import Patterns
 from thali.analysis.summary.posterior import summarise_quantities
 from thali.analysis.summary.predictions import FINAL, pool_predictions, respond
+from thali.core.study import Study
 
 TIMES = ("sampling_seconds", "predicting_seconds")
 
 
-def summarise(batch: Batch, study: StudyView) -> dict[str, pa.Table]:
+def summarise(batch: Batch, study: Study) -> dict[str, pa.Table]:
     """Every table of SCHEMAS. A cell's rows don't depend on which cells share its batch."""
     layout = Layout(batch)
     quantities = summarise_quantities(layout, batch.draws)
@@ -77,7 +78,7 @@ def _own(frame: pd.DataFrame) -> pd.DataFrame:
     return frame[frame["variant"] == ""]
 
 
-def _name_items(frame: pd.DataFrame, study: StudyView) -> pd.DataFrame:
+def _name_items(frame: pd.DataFrame, study: Study) -> pd.DataFrame:
     names = np.empty(len(frame), object)
     for condition, rows in frame.groupby("condition").indices.items():
         names[rows] = np.array(study.conditions[condition].test_names, object)[frame["position"].to_numpy()[rows]]

@@ -8,7 +8,7 @@ import yaml
 from thali.pipeline.config.experiment import OPERATIONAL, Experiment
 from thali.pipeline.paths import write_text
 from thali.pipeline.planning.plan import Plan
-from thali.pipeline.planning.views import cell_table, default_burn_in, published_cell, study_view, varied_keys
+from thali.pipeline.planning.views import cell_table, default_burn_in, published_cell, varied_keys
 from thali.pipeline.store.folder import Store
 from thali.pipeline.store.manifest import Manifest, installed_versions, save_manifest
 from thali.pipeline.study import Study
@@ -31,7 +31,7 @@ def record(
         cells=cell_table(plan.cells, keys),
         responses=plan.responses,
         members=plan.members,
-        study=study_view(study),
+        study=study,
         inputs=plan.inputs,
         settings={key: value for key, value in shown.items() if key.partition(".")[0] not in OPERATIONAL},
         published_cell=published_cell(experiment, study, plan.cells),

@@ -16,7 +16,7 @@ from thali.analysis.fitting.questions import locate
 from thali.analysis.fitting.recovery import assign_sessions, sessions
 from thali.analysis.fitting.responses import Responses, arrange, choose_scale, usual_hold_out
 from thali.analysis.fitting.search import EMULATED, PEOPLE, Candidate, Point, Search, Unfittable
-from thali.analysis.inputs import StudyView
+from thali.core.study import Study
 from thali.pipeline.config.section import build_section
 from thali.pipeline.errors import InputError, suggestion
 from thali.pipeline.execution.session import Session
@@ -28,7 +28,6 @@ from thali.pipeline.fitting.settings import FitSettings, RecoverSettings
 from thali.pipeline.fitting.tasks import FitTask, Kind
 from thali.pipeline.fitting.vectors import middle
 from thali.pipeline.planning.task import digest, fingerprint
-from thali.pipeline.planning.views import study_view
 
 SEARCH = "search"  # its name among the details of a manifest
 MOST_SIMULATED_RESPONSES = 5_000_000
@@ -42,7 +41,7 @@ def refusals_as_input_errors() -> Iterator[None]:
         raise InputError(str(error)) from None
 
 
-def human_rows(study: StudyView, participants: int, repeats: int) -> pd.DataFrame:
+def human_rows(study: Study, participants: int, repeats: int) -> pd.DataFrame:
     """The study's own, or those of so many simulated participants."""
     if participants:
         table = sessions(study)
@@ -68,7 +67,7 @@ class Problem:
         settings = self.settings = build_section(FitSettings, "fit", experiment.section("fit"))
         asked = build_section(RecoverSettings, "recover", experiment.section("recover"))
         sizes = (asked.participants, asked.repeats) if recovery else (0, 1)
-        study = study_view(session.study)
+        study = session.study
         questions, table = locate(study, human_rows(study, *sizes))
         scale = choose_scale(questions, table, settings.likelihood, settings.scale)
         candidates = read_candidates(experiment, settings, usual_parameters(scale, questions))

@@ -17,7 +17,7 @@ from thali.pipeline.config.experiment import Experiment
 from thali.pipeline.config.model_source import describe_error
 from thali.pipeline.errors import InputError
 from thali.pipeline.planning.task import Job, Task, digest, fingerprint, fingerprint_stimuli
-from thali.pipeline.study import Side, Study
+from thali.pipeline.study import Study
 
 FULLY_CHECKED_TASKS = 4000
 MEMBERS = pa.schema(
@@ -76,15 +76,6 @@ def check_background(study: Study, responses: Sequence[Response]) -> None:
         )
 
 
-def task_overrides(side: Side) -> dict[str, Any]:
-    """Those of a side's overrides that need tasks of their own. The response rule needs none."""
-    return {key: side.overrides[key] for key in sorted(side.overrides) if not key.startswith("response.")}
-
-
-def variant_name(side: Side) -> str:
-    return " ".join(f"{key}={value}" for key, value in task_overrides(side).items())
-
-
 def _variants(experiment: Experiment, study: Study) -> dict[str, tuple[dict[str, Any], dict[str, None]]]:
     variants: dict[str, tuple[dict[str, Any], dict[str, None]]] = {}
     for name, effect in study.effects.items():
@@ -93,8 +84,8 @@ def _variants(experiment: Experiment, study: Study) -> dict[str, tuple[dict[str,
                 experiment.check_overrides(side.overrides)
             except InputError as error:
                 raise InputError(f"study {study.name}, effect {name}: {error}") from None
-            if variant := variant_name(side):
-                variants.setdefault(variant, (task_overrides(side), {}))[1][side.condition] = None
+            if variant := side.variant:
+                variants.setdefault(variant, (side.task_overrides, {}))[1][side.condition] = None
     return variants
 
 

@@ -1,34 +1,17 @@
-"""A plan and its study, as analysis wants to see them."""
+"""A plan's cells and settings, as its tables and its report show them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
 from itertools import chain
 from typing import Any
 
 import pyarrow as pa
 
-from thali.analysis.inputs import Column, Contrast, Domain, Relation, Response, Stimuli, StudyView, Term
-from thali.core.study import Subject
 from thali.pipeline.config.choice import Cell
 from thali.pipeline.config.experiment import Experiment
-from thali.pipeline.planning.plan import Plan, variant_name
-from thali.pipeline.study import Condition, Effect, Side, Study
+from thali.pipeline.planning.plan import Plan
+from thali.pipeline.study import Study
 
 BURN_IN = "sampler.burn_in"
-
-
-def study_view(study: Study) -> StudyView:
-    effects = {name: _contrast(effect) for name, effect in study.effects.items()}
-    published_fit: Any = study.published.get("fit", {})
-    return StudyView(
-        conditions={name: _stimuli(condition) for name, condition in study.conditions.items()},
-        effects=effects,
-        published_fit=published_fit,
-        **{
-            name: getattr(study, name)
-            for name in ("name", "human", "kind", "title", "description", "citation", "notes", "patterns")
-        },
-    )
 
 
 def varied_keys(experiment: Experiment, plan: Plan) -> list[str]:
@@ -67,37 +50,3 @@ def _column(values: list[Any]) -> pa.Array:
     if not too_large and (kinds == {bool} or (kinds and kinds <= {int, float})):
         return pa.array(values)
     return pa.array([None if value is None else str(value) for value in values], pa.string())
-
-
-def _stimuli(condition: Condition) -> Stimuli:
-    train, test = condition.train, condition.test
-    return Stimuli(
-        train.values,
-        train.names,
-        test=None if test is None else test.values,
-        test_names=() if test is None else test.names,
-        columns=tuple(Column(*column) for column in train.columns),
-        targets=train.targets,
-        labels=train.labels,
-        test_labels=None if test is None else test.labels,
-        categories=train.categories,
-        domains=tuple(Domain(*domain) for domain in train.domains),
-        relations=tuple(Relation(*relation) for relation in train.relations),
-        extends=None if test is None else test.extends,
-        truth=condition.truth,
-        truth_of=condition.truth_of,
-        held_out=condition.held_out,
-        fold_of=condition.fold_of,
-    )
-
-
-def _contrast(effect: Effect) -> Contrast:
-    return Contrast(_term(effect.greater), _term(effect.than), effect.description, tuple(map(_contrast, effect.also)))
-
-
-def _term(side: Side) -> Term:
-    names = (field.name for field in fields(Response))
-    response = {name: side.overrides[f"response.{name}"] for name in names if f"response.{name}" in side.overrides}
-    subject = {field.name: getattr(side, field.name) for field in fields(Subject)}
-    parts = tuple(map(_term, side.parts))
-    return Term(side.condition, side.quantity, side.item, variant_name(side), response, parts, **subject)

@@ -9,7 +9,7 @@ import json
 import platform
 import zipfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass, is_dataclass
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -20,10 +20,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from thali.analysis.inputs import Response, StudyView
+from thali.analysis.inputs import Response
+from thali.core.study import Study
 from thali.pipeline.errors import InputError
 from thali.pipeline.paths import writing
 from thali.pipeline.store.folder import Store
+from thali.pipeline.store.stored_study import describe_study, restore_study
 
 _LIBRARIES = ("thali", "numpy", "numba", "scipy", "pandas", "pyarrow", "arviz-stats", "hydra-core", "ray")
 _PLAIN = ("inputs", "settings", "published_cell", "versions", "command")
@@ -37,7 +39,7 @@ class Manifest:
     cells: pa.Table  # `cell`, counting from 0, and the swept keys
     responses: Sequence[Response]
     members: pa.Table
-    study: StudyView
+    study: Study
     inputs: Mapping[str, str]
     settings: Mapping[str, Any]
     published_cell: int | None
@@ -55,7 +57,7 @@ class Manifest:
         """Only the command knows the types of its details, so it has them decoded when it needs them."""
         stored = self.details.get(name)
         try:
-            found = stored if isinstance(stored, kind) else _restore(None, kind, stored)
+            found = stored if isinstance(stored, kind) else _restore(kind, stored)
         except (AttributeError, KeyError, ValueError, TypeError):
             found = None
         if found is None:
@@ -94,9 +96,7 @@ def save_manifest(store: Store, manifest: Manifest) -> None:
 
         described = {name: getattr(manifest, name) for name in _PLAIN}
         described |= {**manifest.details, _COMPUTATIONS: manifest.computations}
-        described["study"] = {
-            field.name: getattr(study, field.name) for field in fields(study) if field.name != "human"
-        }
+        described["study"] = describe_study(study)
         archive.writestr("plan.json", json.dumps(described, default=plain, indent=1))
         for name, table in tables.items():
             content = io.BytesIO()
@@ -118,7 +118,7 @@ def load_manifest(store: Store) -> Manifest:
                 details={name: value for name, value in described.items() if name not in _PLAIN},
                 **{name: described[name] for name in _PLAIN},
             )
-    except (OSError, zipfile.BadZipFile, KeyError, ValueError, TypeError):
+    except (OSError, zipfile.BadZipFile, AttributeError, KeyError, ValueError, TypeError):
         state = "damaged" if path.exists() else "missing"
         raise InputError(f"{path} is {state}. {_REMEDY}") from None
 
@@ -136,37 +136,35 @@ def _table(archive: zipfile.ZipFile, name: str) -> pa.Table:
     return pq.ParquetFile(pa.BufferReader(archive.read(f"{name}.parquet"))).read()
 
 
-def _study(archive: zipfile.ZipFile, described: dict[str, Any]) -> StudyView:
+def _study(archive: zipfile.ZipFile, described: dict[str, Any]) -> Study:
     human = _table(archive, "human").to_pandas() if "human.parquet" in archive.namelist() else None
-    return replace(_restore(archive, StudyView, described), human=human)
+    return restore_study(
+        described, human, lambda name: name and np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
+    )
 
 
 @cache
 def _field_types(kind: type) -> dict[str, Any]:
-    import pandas as pd
-
-    return get_type_hints(kind, localns={"np": np, "pd": pd})
+    return get_type_hints(kind)
 
 
-def _restore(archive: zipfile.ZipFile | None, kind: Any, value: Any) -> Any:
+def _restore(kind: Any, value: Any) -> Any:
     """A value of the annotated type, from its JSON. A field that an older plan lacks takes its default."""
     origin, inner = get_origin(kind), get_args(kind)
     if value is None:
         return None
     if origin in (Union, UnionType):
-        return _restore(archive, next((option for option in inner if _may_be(option, value)), object), value)
-    if kind is np.ndarray and archive:
-        return np.load(io.BytesIO(archive.read(value)), allow_pickle=False)
+        return _restore(next((option for option in inner if _may_be(option, value)), object), value)
     if isinstance(kind, type) and is_dataclass(kind):
-        return kind(**{name: _restore(archive, _field_types(kind)[name], part) for name, part in value.items()})
+        return kind(**{name: _restore(_field_types(kind)[name], part) for name, part in value.items()})
     if origin in (Mapping, dict):
-        return {name: _restore(archive, inner[1], part) for name, part in value.items()}
+        return {name: _restore(inner[1], part) for name, part in value.items()}
     if origin in (Sequence, tuple):
-        return tuple(_restore(archive, inner[0], part) for part in value)
+        return tuple(_restore(inner[0], part) for part in value)
     return value
 
 
 def _may_be(kind: Any, value: Any) -> bool:
     if isinstance(value, dict):
         return is_dataclass(kind) or get_origin(kind) in (Mapping, dict)
-    return get_origin(kind) in (Sequence, tuple) if isinstance(value, list) else kind is np.ndarray
+    return get_origin(kind) in (Sequence, tuple) and isinstance(value, list)

@@ -6,7 +6,6 @@ from itertools import product
 from math import prod
 from typing import Any
 
-from thali.analysis.inputs import target_levels
 from thali.core.study import Condition, Effect, Side
 from thali.pipeline.errors import suggestion
 from thali.pipeline.study.fields import Field
@@ -144,7 +143,7 @@ def _trial(field: Field, level: Field | None, name: str, condition: Condition) -
     trial, train = field.number(), condition.train
     if trial not in range(len(train)):
         raise field.error(f"condition {name!r} has trials 0 to {len(train) - 1}, and no trial {field.text()}")
-    levels = target_levels(train)
+    levels = train.target_levels
     if not levels:
         raise field.error(f"condition {name!r} has no labels or discrete target to forecast")
     chosen = _one_of(level, levels, "the target has no level") if level else levels[-1]

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from thali.analysis.inputs import target_levels
 from thali.core.objects import Objects
 from thali.core.study import Condition
 from thali.pipeline.errors import InputError, listing
@@ -156,7 +155,7 @@ def _scored(frame: "pd.DataFrame", conditions: Mapping[str, Condition], files: H
 
 
 def _levels(train: Objects, ratings: bool) -> tuple[str, ...]:
-    if len(levels := target_levels(train)) < 2:
+    if len(levels := train.target_levels) < 2:
         raise InputError("human.trials needs labelled images, or a table with one binary or categorical `target`")
     if ratings and len(levels) > 2:
         raise InputError(f"human.trials: a rating is of the second of two levels, but there are {listing(levels)}")

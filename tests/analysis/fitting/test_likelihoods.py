@@ -62,7 +62,8 @@ def test_yes_and_no_are_judged_in_standard_units():
 
 def test_a_labelled_item_is_judged_by_its_odds():
     study = items(2)
-    study = replace(study, conditions={"a": replace(study.conditions["a"], test_labels=np.zeros(2, int))})
+    condition = study.conditions["a"]
+    study = replace(study, conditions={"a": replace(condition, test=replace(condition.test, labels=np.zeros(2, int)))})
     found = chances(asked(study, 1, Scale("yes_no"), [1, 0]), np.log([0.8, 0.3]), slope=1.0, criterion=0.0, lapse=0.0)
     assert found == pytest.approx([0.8, 0.7])
 

@@ -16,7 +16,7 @@ from tests.support.analysis.structures import STRUCTURES
 from thali.analysis.report import render_report
 from thali.analysis.report.canvas import chart_style
 from thali.analysis.report.cost import accuracy_and_cost
-from thali.analysis.report.matrices import Side
+from thali.analysis.report.matrices import MatrixAxis
 from thali.analysis.report.pictures import centred
 from thali.analysis.report.trees import label_homes
 
@@ -90,7 +90,7 @@ def test_a_compound_effect_is_spelled_out_by_its_weakest_comparison():
 
 
 def test_a_matrix_is_sorted_by_cluster_with_the_largest_first():
-    assert Side("abcde", np.array([7, 2, 7, 0, 7])).order.tolist() == [0, 2, 4, 3, 1]
+    assert MatrixAxis("abcde", np.array([7, 2, 7, 0, 7])).order.tolist() == [0, 2, 4, 3, 1]
 
 
 def test_a_label_stands_at_the_deepest_node_that_holds_most_of_its_objects():

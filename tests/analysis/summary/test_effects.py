@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 
 from tests.support.analysis.runs import Task, make_study, summary
-from thali.analysis.inputs import Contrast, Term
+from thali.core.study import Effect, Side
 
 RUNS = 1000
 
 
 def judged(tasks, greater, than):
-    study = make_study(items=2, conditions=("only", "other"), effects={"it": Contrast(greater, than)})
+    study = make_study(items=2, conditions=("only", "other"), effects={"it": Effect(greater, than)})
     return summary(tasks, study)
 
 
@@ -20,7 +20,7 @@ def test_how_often_an_effect_between_conditions_holds(gap, least, most):
         for run, chain in np.ndindex(RUNS, 4)
         for condition, mean in [("only", gap), ("other", 0)]
     ]
-    effects = judged(tasks, Term("only", "n_features"), Term("other", "n_features"))["effects"]
+    effects = judged(tasks, Side("only", quantity="n_features"), Side("other", quantity="n_features"))["effects"]
     assert least <= effects.holds.mean() <= most
     assert ((effects.low < gap) & (gap < effects.high)).mean() == pytest.approx(0.955, abs=0.025)
 
@@ -28,7 +28,7 @@ def test_how_often_an_effect_between_conditions_holds(gap, least, most):
 def test_items_whose_errors_are_opposed_do_not_make_an_effect():
     rng = np.random.default_rng(1)
     tasks = [Task(r, c, method="particles", logs=rng.normal(0, 0.3, (2, 1))) for r, c in np.ndindex(RUNS, 6)]
-    effects = judged(tasks, Term("only", "predicted", "item0"), Term("only", "predicted", "item1"))["effects"]
+    effects = judged(tasks, Side("only", "item0", "predicted"), Side("only", "item1", "predicted"))["effects"]
     assert 0.01 < effects.holds.mean() < 0.04
 
 
@@ -38,7 +38,7 @@ def test_items_whose_errors_are_opposed_do_not_make_an_effect():
 )
 def test_one_task(method, gap, holds):
     tasks = [Task(method=method, logs=[[-20 + gap], [-20]])]
-    effects = judged(tasks, Term("only", "log_predictive", "item0"), Term("only", "log_predictive", "item1"))["effects"]
+    effects = judged(tasks, Side("only", "item0", "log_predictive"), Side("only", "item1", "log_predictive"))["effects"]
     assert effects.holds.tolist() == [holds]
 
 
@@ -47,23 +47,23 @@ def test_a_side_with_overrides_has_its_own_tasks_and_response_rule():
         Task(method="exact", logs=np.log([[0.3], [0.1]])),
         Task(method="exact", variant="model.alpha=0.1", logs=np.log([[0.1], [0.2]])),
     ]
-    than = Term("only", "predicted", "item0", "model.alpha=0.1", {"gamma": 2.0})
-    tables = judged(tasks, Term("only", "predicted", "item0"), than)
+    than = Side("only", "item0", "predicted", {"model.alpha": 0.1, "response.gamma": 2.0})
+    tables = judged(tasks, Side("only", "item0", "predicted"), than)
     np.testing.assert_allclose(tables["effects"][["greater", "than", "value"]], [[0.75, 0.2, 0.55]])
     np.testing.assert_allclose(tables["predictions"].predicted, [0.75, 0.25])
     assert tables["chains"].variant.tolist() == ["", "model.alpha=0.1"]
 
 
 def constant(value):
-    return Term("", "constant", constant=value)
+    return Side("", quantity="constant", constant=value)
 
 
 def combined(operation, *parts):
-    return Term("", operation, parts=parts)
+    return Side("", quantity=operation, parts=parts)
 
 
 def item(condition, number, quantity="log_predictive"):
-    return Term(condition, quantity, f"item{number}")
+    return Side(condition, f"item{number}", quantity)
 
 
 def test_an_interaction_that_is_absent_seldom_holds_and_one_that_is_present_does():
@@ -83,7 +83,7 @@ def test_an_interaction_that_is_absent_seldom_holds_and_one_that_is_present_does
 def test_a_constant_adds_no_error():
     rng = np.random.default_rng(3)
     tasks = [Task(r, c, method="particles", traces={"n_features": [rng.normal(2)]}) for r, c in np.ndindex(RUNS, 4)]
-    effects = judged(tasks, Term("only", "n_features"), constant(2))["effects"]
+    effects = judged(tasks, Side("only", quantity="n_features"), constant(2))["effects"]
     assert effects.holds.mean() == pytest.approx(0.025, abs=0.015)
 
 
@@ -98,8 +98,10 @@ def test_averages_and_differences_nest():
     ("bounds", "holds", "weakest"), [((-5, -2, -3), True, 1), ((-5, None, 0), False, 2), ((-5, None, -3), None, 1)]
 )
 def test_an_effect_of_several_comparisons_is_its_weakest(bounds, holds, weakest):
-    first, *rest = (Contrast(item("only", 0), Term("only", "absent") if b is None else constant(b)) for b in bounds)
-    study = make_study(items=1, effects={"it": Contrast(first.greater, first.than, also=tuple(rest))})
+    first, *rest = (
+        Effect(item("only", 0), Side("only", quantity="absent") if b is None else constant(b)) for b in bounds
+    )
+    study = make_study(items=1, effects={"it": Effect(first.greater, first.than, also=tuple(rest))})
     tables = summary([Task(method="exact", logs=[[-1.0]])], study)
     assert (tables["effects"].holds.tolist(), tables["effects"].contrast.tolist()) == ([holds], [weakest])
     assert tables["contrasts"].contrast.tolist() == [0, 1, 2]

@@ -3,15 +3,16 @@
 import numpy as np
 import pytest
 
+from tests.support.analysis.conditions import condition_of
 from tests.support.analysis.runs import Task, make_study, study_of, summary
-from thali.analysis.inputs import Contrast, Stimuli, Term
 from thali.analysis.summary.partitions import adjusted_rand
 from thali.analysis.summary.patterns import dice, inked
+from thali.core.study import Effect, Side
 
 HOOK = np.zeros((4, 6))
 HOOK[0, :3] = HOOK[1, 0] = 1
 MOVED = np.roll(HOOK, (3, 4), (0, 1))
-HALF = Term("", "constant", constant=0.5)
+HALF = Side("", quantity="constant", constant=0.5)
 SHAPE, COLOUR = [0, 0, 1, 1], [0, 1, 0, 1]
 
 
@@ -20,7 +21,7 @@ def draws(*images):
 
 
 def found(tasks, **subject):
-    effect = Contrast(Term("only", "found", pattern="hook", **subject), HALF)
+    effect = Effect(Side("only", quantity="found", pattern="hook", **subject), HALF)
     return summary(tasks, make_study(0, patterns={"hook": HOOK, "rest": 1 - HOOK}, effects={"it": effect}))
 
 
@@ -80,8 +81,8 @@ def test_the_adjusted_rand_index_is_scikit_learns():
 
 def agreed(partitions, truth, quantity="adjusted_rand", partition=None):
     truths = {"shape": np.array(SHAPE), "colour": np.array(COLOUR), "view 1": np.array(COLOUR)}
-    stimuli = Stimuli(np.zeros((4, 4)), tuple("abcd"), truth=truths)
-    effect = Contrast(Term("only", quantity, truth=truth, partition=partition), HALF)
+    stimuli = condition_of(np.zeros((4, 4)), tuple("abcd"), truth=truths)
+    effect = Effect(Side("only", quantity=quantity, truth=truth, partition=partition), HALF)
     return summary([Task(chain=c, partitions=partitions) for c in range(2)], study_of(stimuli, effects={"it": effect}))
 
 

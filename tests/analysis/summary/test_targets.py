@@ -4,9 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.support.analysis.conditions import condition_of
 from tests.support.analysis.runs import Task, make_run, simulated_means, study_of, summary
-from thali.analysis.inputs import Column, Contrast, Response, Stimuli, Term
+from thali.analysis.inputs import Response
 from thali.analysis.summary.findings import list_warnings
+from thali.core.objects import Column
+from thali.core.study import Effect, Side
 
 NAMES = ("item0", "item1", "item2")
 CHANCES = np.array([0.9, 0.5, 0.2])
@@ -14,7 +17,7 @@ CHANCES = np.array([0.9, 0.5, 0.2])
 
 def table(target="binary", **fields):
     columns = (Column("cue", "binary"), Column("outcome", target))
-    return study_of(Stimuli(np.ones((2, 2)), ("a", "b"), np.ones((3, 2)), NAMES, columns, (1,)), **fields)
+    return study_of(condition_of(np.ones((2, 2)), ("a", "b"), np.ones((3, 2)), NAMES, columns, (1,)), **fields)
 
 
 @pytest.mark.parametrize("gamma", [1.0, 3.0])
@@ -33,7 +36,7 @@ def test_answers_are_fitted_to_published_means_overall_and_by_condition():
 
 def test_forecasts_are_averaged_as_probabilities():
     tasks = [Task(chain=c, method="particles", forecasts=[[0.5, 0.5], [1 - p, p]]) for c, p in enumerate([0.88, 0.92])]
-    rises = Contrast(*(Term("only", "forecast", trial=trial, level=1) for trial in (1, 0)))
+    rises = Effect(*(Side("only", quantity="forecast", trial=trial, level=1) for trial in (1, 0)))
     tables = summary(tasks, table(effects={"rises": rises}))
     np.testing.assert_allclose(
         tables["forecasts"][["probability", "mcse"]], [[0.5, 0], [0.5, 0], [0.1, 0.02], [0.9, 0.02]]
@@ -44,7 +47,7 @@ def test_forecasts_are_averaged_as_probabilities():
 def test_a_continuous_target_pools_its_variance_and_is_fitted_by_its_mean():
     means = [np.array([1.0, 2, 7]) + offset for offset in (-3, 3)]
     tasks = [Task(chain=c, logs=np.zeros((3, 1)), expectations=(means[c], [4.0] * 3)) for c in range(2)]
-    wider = Contrast(Term("only", "sd", "item2"), Term("", "constant", constant=4))
+    wider = Effect(Side("only", "item2", "sd"), Side("", quantity="constant", constant=4))
     tables = summary(tasks, table("continuous", human=simulated_means([1, 2, 7]), effects={"wider": wider}))
     np.testing.assert_allclose(tables["expectations"][["mean", "mean_mcse", "sd"]], [[1, 3, 5], [2, 3, 5], [7, 3, 5]])
     assert tables["fit"].pearson_r[0] == pytest.approx(1)

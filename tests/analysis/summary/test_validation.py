@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from thali.analysis.inputs import Column, Domain, Relation, Stimuli
+from tests.support.analysis.conditions import condition_of
 from thali.analysis.summary.held_out import held_out_items, score
 from thali.analysis.summary.leave_one_out import predict_each
+from thali.core.objects import Column, Domain, Relation
 
 NAN = np.nan
 
@@ -16,7 +17,9 @@ def test_the_baseline_uses_a_columns_training_cells_alone():
     columns = (Column("b", "binary"), Column("c", "categorical", ("x", "y", "z")), Column("r", "continuous"))
     train = np.array([[1, 0, 1], [1, NAN, 2], [NAN, 0, 6], [1, 1, NAN]])
     test = np.array([[1, 1, 1], [0, NAN, NAN], [NAN, 2, NAN], [NAN, NAN, 4]])
-    fold = Stimuli(train, (), test, tuple("oabc"), columns, extends=np.array([-1, 2, 1, 3]), held_out=3, fold_of="all")
+    fold = condition_of(
+        train, (), test, tuple("oabc"), columns, extends=np.array([-1, 2, 1, 3]), held_out=3, fold_of="all"
+    )
     items = held_out_items({"all_fold1": fold})
     density = stats.t.pdf(4, 2, 3, np.sqrt(7 * 4 / 3))
     assert np.exp(items["baseline"]).tolist() == pytest.approx([1 / 5, 1 / 6, density])
@@ -26,7 +29,7 @@ def test_the_baseline_uses_a_columns_training_cells_alone():
 def test_the_baseline_of_a_link_is_its_relations_rate():
     train, test = np.array([[0, 0, 1, 1], [0, 1, 0, 1], [1, 0, 1, 0]]), np.array([[0, 0, 0, 0], [1, 1, 0, 0]])
     kinds = {"domains": (Domain("person", ("a", "b")),), "relations": (Relation("r", (0, 0)), Relation("s", (0, 0)))}
-    items = held_out_items({"all": Stimuli(train, (), test, ("x", "y"), held_out=2, **kinds)})
+    items = held_out_items({"all": condition_of(train, (), test, ("x", "y"), held_out=2, **kinds)})
     assert np.exp(items["baseline"]).tolist() == pytest.approx([1 / 4, 2 / 3])
 
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytest
 
+from tests.support.analysis.conditions import condition_of
 from tests.support.pipeline.helpers import prepare, run_tasks, stored, write_study
-from thali.analysis.inputs import Column, Domain, Relation, Stimuli
+from thali.core.objects import Column, Domain, Relation
 from thali.model import ClosedForm, Model, Objects, Posterior, Prediction
 from thali.pipeline.planning.task import fingerprint
 from thali.pipeline.store.manifest import load_manifest, save_manifest
@@ -60,7 +61,7 @@ def test_forecasts_of_the_wrong_length_fail_the_task(tmp_path):
 def test_a_saved_plan_keeps_the_layout_of_its_stimuli(tmp_path):
     run = prepare(write_study(tmp_path), FIXED, f"out={tmp_path / 'run'}")
     manifest = run.record()
-    stimuli = Stimuli(
+    stimuli = condition_of(
         np.array([[np.nan, 1.0]]),
         ("a",),
         columns=(Column("size", "continuous"), Column("kind", "categorical", ("x", "y"))),
@@ -73,7 +74,8 @@ def test_a_saved_plan_keeps_the_layout_of_its_stimuli(tmp_path):
     )
     study = replace(manifest.study, conditions={"a": stimuli}, patterns={"bar": np.ones((3, 4))})
     save_manifest(run.store, replace(manifest, study=study))
-    assert fingerprint(load_manifest(run.store).study) == fingerprint(study)
+    loaded = load_manifest(run.store).study
+    assert fingerprint(loaded) == fingerprint(study) and loaded.conditions["a"].train.names == ("a",)
 
 
 @pytest.mark.parametrize("change", [{"labels": np.array([0, 1])}, {"targets": (0,)}, {"extends": np.array([0, -1])}])

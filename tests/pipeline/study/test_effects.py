@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from tests.support.study_files import refusal
-from thali.pipeline.planning.views import study_view
 from thali.pipeline.study import load_study
 
 TABLE = "name,cue,size,kind\na,1,0,cat\nb,1,1,dog\nc,0,1,cat\n"
@@ -43,7 +42,7 @@ def test_a_list_spreads_through_a_difference_and_is_gathered_by_an_average(tmp_p
 def test_analysis_sees_every_part_with_its_overrides(tmp_path):
     side = "{condition: [x, y], pattern: 0, ignore: 1, match: 0.8, with: {model.alpha: 3}}"
     study = load(tmp_path, f"{IMAGES}effects:\n  e: {{greater: {{average: {side}}}, than: 0.5}}")
-    parts = study_view(study).effects["e"].greater.parts
+    parts = study.effects["e"].greater.parts
     assert [(p.condition, p.pattern, p.ignore, p.match, p.variant) for p in parts] == [
         (condition, "0", "1", 0.8, "model.alpha=3") for condition in "xy"
     ]

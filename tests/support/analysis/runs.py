@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from thali.analysis.inputs import Batch, Response, Run, Stimuli, StudyView
+from tests.support.analysis.conditions import condition_of
+from thali.analysis.inputs import Batch, Response, Run
 from thali.analysis.summary.tables import summarise
+from thali.core.study import Study
 
 TEXT, WHOLE, REAL, REALS = pa.string(), pa.int32(), pa.float64(), pa.list_(pa.float64())
 STORED = {
@@ -119,12 +121,14 @@ def make_study(items=3, conditions=("only",), objects=4, shape=(4, 6), **fields)
     names = tuple(f"item{i}" for i in range(items)) if isinstance(items, int) else tuple(items)
     test = rng.integers(2, size=(len(names), *shape)) if names else None
     train_names = tuple(map(str, range(objects)))
-    stimuli = {name: Stimuli(rng.integers(2, size=(objects, *shape)), train_names, test, names) for name in conditions}
-    return StudyView("made up", stimuli, **fields)
+    stimuli = {
+        name: condition_of(rng.integers(2, size=(objects, *shape)), train_names, test, names) for name in conditions
+    }
+    return Study("made up", stimuli, **fields)
 
 
 def study_of(stimuli, kind="table", **fields):
-    return StudyView("made up", {"only": stimuli}, kind=kind, **fields)
+    return Study("made up", {"only": stimuli}, kind=kind, **fields)
 
 
 def simulated_means(means, se=np.nan, condition="only"):

@@ -6,11 +6,11 @@ from itertools import product
 import numpy as np
 
 from tests.support.analysis.runs import Task, make_run, make_study, simulated_means, simulated_trials
-from thali.analysis.inputs import Contrast, Term
+from thali.core.study import Effect, Side
 
 MARKUP = "<script>alert(1)</script> & $\\x$ \"é' 日本\x07"
 MEANS = np.array([1.0, 2, 4, 3, 6])
-EFFECTS = {"last": Contrast(Term("only", "log_predictive", "item4"), Term("only", "log_predictive", "item0"))}
+EFFECTS = {"last": Effect(Side("only", "item4", "log_predictive"), Side("only", "item0", "log_predictive"))}
 
 
 def chains(cell=0, condition="only", miss=0.5, count=4, draws=100, objects=4, features=2, items=5, **fields):
@@ -34,7 +34,7 @@ def chains(cell=0, condition="only", miss=0.5, count=4, draws=100, objects=4, fe
 
 def sweep():
     """Cell 2 fits best, and cell 0 is the published one."""
-    study = make_study(5, human=simulated_means(MEANS, 0.3), effects=EFFECTS, published_fit={"spearman_rho": 0.85})
+    study = make_study(5, human=simulated_means(MEANS, 0.3), effects=EFFECTS, published={"fit": {"spearman_rho": 0.85}})
     alphas, thetas = zip(*product([0.5, 1.0], [0.1, 0.2, 0.4]), strict=True)
     tasks = [task for cell in range(6) for task in chains(cell, miss=0.3 * abs(cell - 2), shifts="both")]
     return make_run(tasks, study, {"model.alpha": alphas, "model.theta": thetas}, published_cell=0)
@@ -59,7 +59,7 @@ def samplers():
 def markup():
     items = [MARKUP, "_b", "c" * 200, "007", "e"]
     human = simulated_means(MEANS, 0.3, MARKUP).assign(item=items)
-    effects = {MARKUP: Contrast(Term(MARKUP, "predicted", "e"), Term(MARKUP, "predicted", MARKUP), MARKUP)}
+    effects = {MARKUP: Effect(Side(MARKUP, "e", "predicted"), Side(MARKUP, MARKUP, "predicted"), MARKUP)}
     words = dict.fromkeys(["title", "description", "citation"], MARKUP)
     study = make_study(items, (MARKUP,), human=human, effects=effects, notes=(MARKUP,), **words)
     tasks = chains(0, MARKUP) + chains(1, MARKUP, count=1, status="failed")

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binom
 
+from tests.support.analysis.conditions import condition_of
 from thali.analysis.fitting.bounds import Bounds
 from thali.analysis.fitting.emulation import Emulation
 from thali.analysis.fitting.fitted import Fits
@@ -16,7 +17,8 @@ from thali.analysis.fitting.responses import arrange
 from thali.analysis.fitting.results import fit_tables
 from thali.analysis.fitting.search import EMULATED, EXACT, Candidate, Point, Scale, Search, Unfittable
 from thali.analysis.fitting.surface import Surface, evaluated
-from thali.analysis.inputs import Column, Stimuli, StudyView
+from thali.core.objects import Column
+from thali.core.study import Study
 from thali.pipeline.fitting.tasks import make_fit
 
 BINARY, REAL = Column("y", "binary", ("0", "1")), Column("y", "continuous")
@@ -27,14 +29,14 @@ def items(count, kind="images"):
     """A study whose one condition has so many test items, which for a function lie from −1 to 1."""
     names = tuple(map(str, range(count)))
     if kind == "images":
-        return StudyView("toy", {"a": Stimuli(np.zeros((1, 1, 1)), ("t",), np.zeros((count, 1, 1)), names)})
+        return Study("toy", {"a": condition_of(np.zeros((1, 1, 1)), ("t",), np.zeros((count, 1, 1)), names)})
     test = np.column_stack([np.linspace(-1, 1, count), np.full(count, np.nan)])
-    return StudyView("toy", {"a": Stimuli(test[:1], ("t",), test, names, (REAL, REAL), (1,))}, kind=kind)
+    return Study("toy", {"a": condition_of(test[:1], ("t",), test, names, (REAL, REAL), (1,))}, kind=kind)
 
 
 def trials(count):
     train = (np.arange(count) % 2)[:, None].astype(float)
-    return StudyView("toy", {"a": Stimuli(train, ("",) * count, columns=(BINARY,), targets=(0,))}, kind="table")
+    return Study("toy", {"a": condition_of(train, ("",) * count, columns=(BINARY,), targets=(0,))}, kind="table")
 
 
 def asked(study, people, scale, responses=0.0, **search):
