@@ -1,1 +1,1 @@
-"""Hydra groups: study, model, sampler, anneal, response, executor, experiment."""
+"""Hydra's config groups, the shipped experiments and studies, and in `schema` the keys that belong to no group."""

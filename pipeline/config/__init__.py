@@ -1,1 +1,10 @@
-"""From a command line and YAML files to the cells of a grid, each with its model and settings."""
+"""From a command line and YAML files to the cells of a grid, each with its model and settings.
+
+Read `request` (what was typed) and then `experiment` (the same, composed and checked), which uses the rest:
+
+- `compose` calls Hydra, once for each choice of config groups.
+- `sweeps` reads one key's values, and `grid` combines them into cells.
+- `choice` builds a cell's model, sampler and response rule, whose `arguments` are those of their constructors.
+- `model_source` finds a user's own class, and hashes its source.
+- `section` checks the settings that belong to one command.
+"""

@@ -1,4 +1,9 @@
-"""Studies: stimuli, human responses and effects, read from files. A study file never runs code."""
+"""Studies: stimuli, human responses and effects, read from files. A study file never runs code.
+
+Start with `loader`. It reads the YAML through `fields`, which remember their lines for messages, and then calls on
+`stimuli`, `human`, `effects` and `references` (the patterns and groupings with which learned ones are compared).
+`tables` turns files into rows for all of them. The types that come out are defined in `thali.core.study`.
+"""
 
 from thali.core.study import Condition, Effect, Side, Study
 from thali.pipeline.study.loader import builtin_studies, load_study

@@ -45,7 +45,7 @@ def read_effect(field: Field, conditions: Mapping[str, Condition], patterns: Col
 def overrides(field: Field, prefix: str = "") -> dict[str, object]:
     """Config values by dotted key, whether they were written dotted or nested."""
     flat: dict[str, object] = {}
-    for key, inner in field.entries().items():
+    for key, inner in field.mapping().items():
         new = overrides(inner, f"{prefix}{key}.") if isinstance(inner.value, dict) else {prefix + key: inner.typed()}
         if twice := flat.keys() & new.keys():
             raise inner.error(f"{twice.pop()} is given twice")

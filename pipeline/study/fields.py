@@ -41,7 +41,7 @@ class Field:
     def error(self, problem: str) -> InputError:
         return InputError(": ".join(part for part in (self.place, self.key, problem) if part))
 
-    def entries(self) -> "dict[str, Field]":
+    def mapping(self) -> "dict[str, Field]":
         if self.value is None:
             return {}
         if not isinstance(self.value, dict):
@@ -49,11 +49,11 @@ class Field:
         return self.value
 
     def keys(self, known: Sequence[str], required: Sequence[str] = ()) -> "dict[str, Field]":
-        """The entries that have a value, all of which must be known."""
-        for name, inner in self.entries().items():
+        """The keys that have a value, all of which must be known."""
+        for name, inner in self.mapping().items():
             if name not in known:
                 raise inner.error(f"unknown key. {suggestion(name, known)}")
-        given = {name: inner for name, inner in self.entries().items() if inner.value is not None}
+        given = {name: inner for name, inner in self.mapping().items() if inner.value is not None}
         for name in required:
             if name not in given:
                 raise self.error(f"`{name}` is missing")
@@ -149,11 +149,11 @@ class _Walk:
         if isinstance(node, yaml.SequenceNode):
             return Field([self.field(inner, key, inner) for inner in node.value], key, place)
         if isinstance(node, yaml.MappingNode):
-            return Field(self.entries(node, key), key, place)
+            return Field(self.mapping(node, key), key, place)
         assert isinstance(node, yaml.ScalarNode)
         return Field(None if node.tag == _NULL else node.value, key, place, quoted=node.style is not None)
 
-    def entries(self, node: yaml.MappingNode, key: str) -> dict[str, Field]:
+    def mapping(self, node: yaml.MappingNode, key: str) -> dict[str, Field]:
         merged: dict[str, Field] = {}
         own: dict[str, Field] = {}
         for name, inner in node.value:
@@ -161,7 +161,7 @@ class _Walk:
                 raise InputError(f"{self.path}, line {name.start_mark.line + 1}: a key must be plain text")
             if name.tag == _MERGE:
                 for source in self.field(inner, key, name).each():
-                    merged = source.entries() | merged
+                    merged = source.mapping() | merged
                 continue
             field = self.field(inner, f"{key}.{name.value}" if key else name.value, name)
             if name.value in own:

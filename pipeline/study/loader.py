@@ -113,7 +113,7 @@ def _source(field: Field | None, override: Source, folder: Path) -> tuple[Source
 
 def _named(field: Field) -> dict[str, Field]:
     named: dict[str, Field] = {}
-    for name, inner in field.entries().items():
+    for name, inner in field.mapping().items():
         if not clean(name) or clean(name) in named:
             raise inner.error("the name is empty, or is given twice")
         named[clean(name)] = inner

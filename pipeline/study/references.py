@@ -29,7 +29,7 @@ def named_patterns(field: Field, images: Objects) -> dict[str, np.ndarray]:
 def with_truth(condition: Condition, field: Field | None, sources: Sources) -> Condition:
     """Groups are numbered from 0, and a member that has none gets −1."""
     members, truth, truth_of = _members(condition.train), {}, {}
-    for written, inner in field.entries().items() if field else ():
+    for written, inner in field.mapping().items() if field else ():
         name = clean(written)
         keys = ("groups", "path", "beside", "table", "column", "names", "of")
         given = inner.keys(keys) if isinstance(inner.value, dict) else {"groups": inner}
@@ -59,7 +59,7 @@ def _listed(field: Field) -> tuple[list[str] | None, list[str]]:
     """The members' names, if they are given, and the group of each."""
     if not isinstance(field.value, dict):
         return None, [clean(group) for group in field.texts()]
-    pairs = [(clean(member), group) for group, inner in field.entries().items() for member in inner.texts()]
+    pairs = [(clean(member), group) for group, inner in field.mapping().items() for member in inner.texts()]
     return [member for member, _ in pairs], [group for _, group in pairs]
 
 
@@ -73,9 +73,9 @@ def _from_file(field: Field, given: Mapping[str, Field], sources: Sources) -> tu
     skipped: Counter[str] = Counter()
     columns = {key: table.require(title, f"for {field.key}") for key, title in titles.items()}
     rows = list(table.body(skipped))
-    cells = {key: [clean(column(row.cells)) for row in rows] for key, column in columns.items()}
+    entries = {key: [clean(column(row.entries)) for row in rows] for key, column in columns.items()}
     sources.notes.append(f"{path.name}: a true grouping of {len(rows):,} members.{skipped_rows(skipped)}")
-    return cells.get("names"), ["" if is_missing(group) else group for group in cells["column"]]
+    return entries.get("names"), ["" if is_missing(group) else group for group in entries["column"]]
 
 
 def _numbered(field: Field, names: list[str] | None, groups: list[str], members: Sequence[str], of: str) -> np.ndarray:

@@ -74,13 +74,13 @@ class HumanFiles:
         """The text, or nothing if it is a spelling of missing."""
         return "" if fold(text) in self._missing else text
 
-    def participant(self, cell: str | None, label: str | None) -> str:
+    def participant(self, entry: str | None, label: str | None) -> str:
         """From the column of participants, or else from the file's name."""
-        if cell is None:
+        if entry is None:
             assert label is not None
             self.remarks["There is no column of participants, so each file is one participant."] = None
             return label
-        if not (name := clean(cell)):
+        if not (name := clean(entry)):
             raise InputError("there is a response but no participant. Fill it in, or use human.drop.")
         return name
 

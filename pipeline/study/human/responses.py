@@ -48,7 +48,7 @@ def read_human(
         frame["block"] = frame["block"].astype(int)
     if "x" in frame:
         frame = on_curves(frame, conditions, files)
-    files.describe(frame, f" Other cells with no response: {reader.empty_cells:,}." if reader.empty_cells else "")
+    files.describe(frame, f" Other entries with no response: {reader.empty_entries:,}." if reader.empty_entries else "")
     notes += _unanswered(frame, names)
     return frame
 
@@ -57,7 +57,7 @@ class _ResponseReader:
     def __init__(self, files: HumanFiles, names: Names) -> None:
         self.files, self.names = files, names
         self.columns: dict[str, list[Any]] = defaultdict(list)
-        self.empty_cells = 0
+        self.empty_entries = 0
         self.unnamed_rows = 0
         self.mean_rows: dict[tuple[str, str], str] = {}
         self.means: bool | None = None
@@ -80,16 +80,18 @@ class _ResponseReader:
     def _observations(self, selection: Selection, layout: ColumnRoles, label: str | None) -> Iterator[_Observation]:
         main, sheet = "mean" if layout.means else "response", selection.table.sheet
         for row in selection.rows(self.files.skipped):
-            cells = [(slot, {role: pick(row.cells) for role, pick in slot.numbers.items()}) for slot in layout.slots]
-            given = [(slot, own | {main: text}) for slot, own in cells if (text := self.files.response(own[main]))]
+            entries = [
+                (slot, {role: pick(row.entries) for role, pick in slot.numbers.items()}) for slot in layout.slots
+            ]
+            given = [(slot, own | {main: text}) for slot, own in entries if (text := self.files.response(own[main]))]
             if not given:
                 self.files.skipped[f"with no {main}"] += 1
                 continue
-            self.empty_cells += len(cells) - len(given)
+            self.empty_entries += len(entries) - len(given)
             try:
                 whose = {} if layout.means else {"participant": self._participant(row, layout, label)}
                 if layout.group:
-                    whose["group"] = clean(layout.group(row.cells))
+                    whose["group"] = clean(layout.group(row.entries))
                 for slot, numbers in given:
                     about = self._choice(row, slot, numbers) if slot.options else self._subject(row, slot)
                     if layout.means:
@@ -99,17 +101,19 @@ class _ResponseReader:
                 raise InputError(f"{sheet.place(row.number)}: {error}") from None
 
     def _subject(self, row: Row, slot: Slot) -> dict[str, Any]:
-        stated = slot.condition(row.cells) if slot.condition else None
+        stated = slot.condition(row.entries) if slot.condition else None
         if slot.item is None:
             return {"condition": self.names.condition(stated), "item": None}
-        condition, item = self.names.resolve(stated, slot.item(row.cells))
+        condition, item = self.names.resolve(stated, slot.item(row.entries))
         return {"condition": condition, "item": item}
 
     def _choice(self, row: Row, slot: Slot, numbers: dict[str, str]) -> dict[str, Any]:
         """The response names an option, or the column that holds one. It becomes that option's position."""
-        stated = slot.condition(row.cells) if slot.condition else None
-        cells = {title: column(row.cells) for title, column in slot.options.items()}
-        offered = {title: self.names.resolve(stated, cell) for title, cell in cells.items() if self.files.known(cell)}
+        stated = slot.condition(row.entries) if slot.condition else None
+        entries = {title: column(row.entries) for title, column in slot.options.items()}
+        offered = {
+            title: self.names.resolve(stated, entry) for title, entry in entries.items() if self.files.known(entry)
+        }
         options = [item for _, item in offered.values()]
         if len(set(options)) < max(len(options), 2) or len({condition for condition, _ in offered.values()}) > 1:
             raise InputError(f"expected two or more different options of one condition, not {listing(options)}")
@@ -129,14 +133,14 @@ class _ResponseReader:
         return {"condition": next(iter(offered.values()))[0], "item": None, "options": options}
 
     def _participant(self, row: Row, layout: ColumnRoles, label: str | None) -> str:
-        cell = layout.participant(row.cells) if layout.participant else None
+        entry = layout.participant(row.entries) if layout.participant else None
         if not layout.wide:
-            return self.files.participant(cell, label)
-        name = clean(next(filter(None, row.cells)) if cell is None else cell)
+            return self.files.participant(entry, label)
+        name = clean(next(filter(None, row.entries)) if entry is None else entry)
         if is_summary(name) and name not in self.names.items:
             raise InputError(f"{name!r} looks like a summary, not a participant. Leave it out with human.drop.")
-        if cell is not None:
-            return self.files.participant(cell, label)
+        if entry is not None:
+            return self.files.participant(entry, label)
         self.files.remarks["There is no column of participants, so each row is one participant."] = None
         self.unnamed_rows += 1
         return str(self.unnamed_rows)

@@ -81,20 +81,20 @@ def _read(files: HumanFiles, titles: Iterable[str], names: Names | None = None) 
     for selection, label in files.each(titles):
         table, rows = selection.table, list(selection.rows(files.skipped))
         found = {role: role_column(table, files.source, role) for role in ROLES}
-        cells = {role: [column(row.cells) for row in rows] for role, column in found.items() if column}
+        entries = {role: [column(row.entries) for row in rows] for role, column in found.items() if column}
         for role in ("response", *(("participant",) if label is None else ())):
-            if role not in cells:
+            if role not in entries:
                 raise lacks(table, role)
         part: dict[str, Any] = {"sheet": table.sheet, "row": [row.number for row in rows]}
-        part["answer"] = list(map(files.response, cells["response"]))
-        for role in cells.keys() & {"trial", "block"}:
-            part[role] = np.array(files.numbers(table.sheet, part["row"], cells[role], role), int)
+        part["answer"] = list(map(files.response, entries["response"]))
+        for role in entries.keys() & {"trial", "block"}:
+            part[role] = np.array(files.numbers(table.sheet, part["row"], entries[role], role), int)
         if files.source.trials == "ratings":
             part["response"] = files.numbers(table.sheet, part["row"], part["answer"], "response")
-        part |= {role: list(map(clean, cells[role])) for role in cells.keys() & {"session", "group"}}
+        part |= {role: list(map(clean, entries[role])) for role in entries.keys() & {"session", "group"}}
         readers: dict[str, Any] = {"participant": functools.partial(files.participant, label=label)}
         for role, read in (readers | ({"condition": names.condition} if names else {})).items():
-            texts: Sequence[str | None] = cells.get(role) or [None] * len(rows)
+            texts: Sequence[str | None] = entries.get(role) or [None] * len(rows)
             known = {}
             for text in dict.fromkeys(texts):
                 try:

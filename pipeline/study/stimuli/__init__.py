@@ -1,0 +1,11 @@
+"""A condition's training objects and test items, for each kind of study.
+
+`design` gathers each condition's rows. Then there is a reader for each kind:
+
+- `images`, with `image_sets` (files to stacks), `pictures`, `ink` (which tone is the figure), `pieces` and `labels`.
+- `table`, with `column_types`.
+- `relation`, with `links`.
+- `function`.
+
+`hold_out` then hides part of the training data, for models to predict.
+"""

@@ -1,4 +1,4 @@
-"""A column's type, declared or inferred, and its cells as numbers."""
+"""A column's type, declared or inferred, and its entries as numbers."""
 
 import math
 import re
@@ -44,8 +44,8 @@ class Coding(NamedTuple):
 
 def coding(name: str, declared: Declared, sources: Sequence[Records]) -> Coding:
     """From all the study's sources that have the column, so that its conditions agree."""
-    cells = [(records, records.texts(name)) for records in sources]
-    found = {text: records for records, texts in reversed(cells) for text in set(texts) if not is_missing(text)}
+    entries = [(records, records.texts(name)) for records in sources]
+    found = {text: records for records, texts in reversed(entries) for text in set(texts) if not is_missing(text)}
 
     def refuse(text: str, problem: str) -> Exception:
         return found[text].error(found[text].texts(name).index(text), name, f"{text[:60]!r} {problem}")
@@ -74,7 +74,7 @@ def _infer(found: dict[str, Records], refuse: Callable[[str, str], Exception]) -
     if words and numbers:
         raise refuse(
             words[0],
-            "is not a number, as other cells of the column are. If it stands for no value, list it under `missing`; "
+            "is not a number, as other entries of the column are. If it stands for no value, list it under `missing`; "
             "otherwise declare the column categorical.",
         )
     return "categorical" if words else "continuous"
@@ -109,13 +109,13 @@ def _tags(name: str, texts: list[str]) -> Coding:
 
     tags = sorted({word for text in texts for word in words(text)}, key=natural_key)
 
-    def bits(cell: str, text: str) -> list[float]:
-        """An empty cell has no tags, but a code for missing says nothing of them."""
+    def bits(entry: str, text: str) -> list[float]:
+        """An empty entry has no tags, but a code for missing says nothing of them."""
         present = words(text)
-        return [math.nan if clean(cell) and is_missing(text) else tag in present for tag in tags]
+        return [math.nan if clean(entry) and is_missing(text) else tag in present for tag in tags]
 
     def encode(records: Records) -> np.ndarray:
-        rows = list(map(bits, records.cells(name), records.texts(name)))
+        rows = list(map(bits, records.entries(name), records.texts(name)))
         return np.array(rows, float).reshape(len(rows), len(tags))
 
     return Coding([Column(f"{name}:{tag}", "binary", BITS) for tag in tags], encode)

@@ -49,7 +49,7 @@ def _folds(built: Built, field: Field, count: int, hide: Hide, notes: list[str])
     _refuse_repeats(design.train)
     if chosen < folds:
         raise field.error(f"condition {design.name!r} has {count} observations, too few to hide this share of them")
-    # The legacy generator's stream is frozen, so a NumPy upgrade hides the same cells.
+    # The legacy generator's stream is frozen, so a NumPy upgrade hides the same entries.
     order = np.random.RandomState(given["seed"].count(0) % 2**32 if "seed" in given else 0).permutation(count)
     notes.append(
         f"Condition {design.name!r}: {chosen:,} of {count:,} observations are held out"

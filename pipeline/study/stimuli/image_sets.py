@@ -21,7 +21,7 @@ from thali.pipeline.study.tables.records import Sources
 from thali.pipeline.study.tables.values import clean, is_missing
 
 MAX_STUDY_PIXELS = 100_000_000
-_ENTRY_KEYS = ("path", "beside", "array", "name", "repeat", *LABEL_KEYS)
+_SOURCE_KEYS = ("path", "beside", "array", "name", "repeat", *LABEL_KEYS)
 
 
 @dataclass(frozen=True)
@@ -79,14 +79,14 @@ class _ImageReader:
     def read(self, field: Field) -> list[_Stack]:
         if field.value == []:
             raise field.error("the list is empty")
-        return [stack for entry in field.each() for stack in self._entry(entry)]
+        return [stack for listed in field.each() for stack in self._source(listed)]
 
-    def _entry(self, entry: Field) -> list[_Stack]:
-        if isinstance(entry.value, dict) and "pieces" in entry.value:
-            given, stacks = entry.value, [self._laid_out(entry)]
+    def _source(self, listed: Field) -> list[_Stack]:
+        if isinstance(listed.value, dict) and "pieces" in listed.value:
+            given, stacks = listed.value, [self._laid_out(listed)]
         else:
-            given = entry.keys(_ENTRY_KEYS) if isinstance(entry.value, dict) else {"path": entry}
-            stacks = self._files(entry, given)
+            given = listed.keys(_SOURCE_KEYS) if isinstance(listed.value, dict) else {"path": listed}
+            stacks = self._files(listed, given)
         names = _names(stacks)
         if "name" in given:
             if len(names) > 1:
@@ -103,16 +103,16 @@ class _ImageReader:
         if self.pixels > MAX_STUDY_PIXELS:
             raise InputError(f"{path}: the study's images are past the limit of {MAX_STUDY_PIXELS:,} pixels")
 
-    def _laid_out(self, entry: Field) -> _Stack:
-        settings = {key: value for key, value in self.settings.entries().items() if key != "shape"}
-        [pieces] = read_images([entry.entries()["pieces"]], [], replace(self.settings, value=settings), self.sources)
-        once = replace(entry, value={key: value for key, value in entry.entries().items() if key != "repeat"})
+    def _laid_out(self, listed: Field) -> _Stack:
+        settings = {key: value for key, value in self.settings.mapping().items() if key != "shape"}
+        [pieces] = read_images([listed.mapping()["pieces"]], [], replace(self.settings, value=settings), self.sources)
+        once = replace(listed, value={key: value for key, value in listed.mapping().items() if key != "repeat"})
         values, names = lay_out(once, pieces.images, self.sources)
         self._count(self.sources.study, values.size)
         return _Stack(self.sources.study, values, None, names, [""] * len(names))
 
-    def _files(self, entry: Field, given: Mapping[str, Field]) -> list[_Stack]:
-        name, folder = self.sources.path(entry, given)
+    def _files(self, listed: Field, given: Mapping[str, Field]) -> list[_Stack]:
+        name, folder = self.sources.path(listed, given)
         places = [(name, folder, "")]
         if by_subfolder(given):
             places = [(inner.name, inner.parent, clean(inner.name)) for inner in subfolders(name, folder)]

@@ -22,7 +22,7 @@ def read_image_conditions(
     others = {id(field): field for field in (*(design.test for design in designs), patterns) if field}
     sets = read_images([design.train for design in designs], list(others.values()), settings, sources)
     shared = dict(zip(others, sets[len(designs) :], strict=True))
-    listed = settings.entries().get("categories")
+    listed = settings.mapping().get("categories")
     declared = list(dict.fromkeys(map(clean, listed.texts()))) if listed and listed.value else []
     built = []
     for design, train in zip(designs, sets, strict=False):

@@ -21,7 +21,7 @@ def by_subfolder(given: Mapping[str, Field]) -> bool:
 
 
 def written_labels(given: Mapping[str, Field], names: Sequence[str], found: Sequence[Label]) -> list[Label]:
-    """Those that an entry gives its images, or else those `found` in its folders and files."""
+    """Those that a source gives its images, or else those `found` in its folders and files."""
     if len(keys := [key for key in LABEL_KEYS if key in given]) > 1:
         raise given[keys[1]].error(f"give `{keys[0]}` or `{keys[1]}`, not both")
     if "label" in given:
@@ -35,7 +35,7 @@ def written_labels(given: Mapping[str, Field], names: Sequence[str], found: Sequ
         if len(field.value) != len(names):
             raise field.error(f"{len(field.value)} labels for {len(names)} images")
         return list(map(clean, field.texts()))
-    labels = {clean(name): clean(label.text()) for name, label in field.entries().items()}
+    labels = {clean(name): clean(label.text()) for name, label in field.mapping().items()}
     for name in labels:
         if name not in names:
             raise field.error(f"no image is called {name!r}. {suggestion(name, names)}")

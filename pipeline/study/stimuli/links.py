@@ -1,4 +1,4 @@
-"""The cells of relations that one source lists, in any of three layouts."""
+"""The entries of relations that one source lists, in any of three layouts."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -14,7 +14,7 @@ LAYOUTS = ("links", "ones", "matrix")
 class Link(NamedTuple):
     relation: str
     entities: tuple[str, ...]
-    value: int | None  # None where the cell is missing
+    value: int | None  # None where the entry is missing
     row: int  # its position among the source's rows
     name: str = ""
 
@@ -33,15 +33,15 @@ def read_links(
     arguments, link = _columns(records, most, for_each, optional_link=is_test or layout_of(records) == "ones")
     if records.table.header_rows and "arguments" not in records.given:
         notes.append(f"{records.table.sheet.path.name}: the arguments are, in order, {listing(arguments)}.")
-    cells = [records.texts(name, "(arguments)") for name in arguments]
-    if records.table.header_rows and any(name in column for name in arguments for column in cells):
+    entries = [records.texts(name, "(arguments)") for name in arguments]
+    if records.table.header_rows and any(name in column for name in arguments for column in entries):
         raise InputError(
             f"{records.table.sheet.place()}: the first row names entities. If it is no header, give `header`."
         )
     values = _bits(records, records.texts(link, "(link)"), [link] * len(own)) if link else [1] * len(own)
     names = records.texts("name") if "name" not in arguments and records.column("name") else [""] * len(own)
     links = []
-    for row, (relation, value, name, *entities) in enumerate(zip(own, values, names, *cells, strict=True)):
+    for row, (relation, value, name, *entities) in enumerate(zip(own, values, names, *entries, strict=True)):
         arity = len(relations[relation])
         if "" in entities[:arity]:
             raise records.error(row, arguments[entities.index("")], "an argument is empty")
@@ -120,7 +120,7 @@ def _matrix(records: Records, own: list[str], relations: Mapping[str, Sequence[s
     labelled = bool(table.header_rows or (records.inline and table.names[0] == "name"))
     columns = {index: name for index, name in enumerate(table.names) if name and index >= labelled}
     titles = list(columns.values())
-    firsts = [clean(row.cells[0]) if labelled else str(index + 1) for index, row in enumerate(records.rows)]
+    firsts = [clean(row.entries[0]) if labelled else str(index + 1) for index, row in enumerate(records.rows)]
     for names, what in (
         (titles, "columns"),
         (list({r.number: n for r, n in zip(records.rows, firsts, strict=True)}.values()), "rows"),
@@ -128,7 +128,7 @@ def _matrix(records: Records, own: list[str], relations: Mapping[str, Sequence[s
         if "" in names or len(set(names)) < len(names):
             raise InputError(f"{table.sheet.place()}: the {what} of a matrix must each have a name of their own")
     for position, (first, row) in enumerate(zip(firsts, records.rows, strict=True)):
-        values = _bits(records, records.known([row.cells[index] for index in columns]), titles, position)
+        values = _bits(records, records.known([row.entries[index] for index in columns]), titles, position)
         yield from (
             Link(own[0], (first, second), value, position) for second, value in zip(titles, values, strict=True)
         )

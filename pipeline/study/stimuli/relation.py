@@ -16,7 +16,7 @@ from thali.pipeline.study.fields import Field
 from thali.pipeline.study.stimuli.design import Built, ConditionSpec, Gathered, gather
 from thali.pipeline.study.stimuli.hold_out import hide_rows, hold_out
 from thali.pipeline.study.stimuli.links import SOURCE_KEYS, Link, layout_of, read_links
-from thali.pipeline.study.tables.records import MAX_CELLS, Expectation, Records, Sources
+from thali.pipeline.study.tables.records import MAX_ENTRIES, Expectation, Records, Sources
 from thali.pipeline.study.tables.values import clean, fold, natural_key
 
 Listed = list[tuple[Records, list[Link]]]
@@ -34,7 +34,7 @@ class _RelationReader:
     def __init__(self, settings: Field, notes: list[str]) -> None:
         self.settings, self.notes = settings, notes
         given = self.given = settings.keys(("relations", "entities", "self_links", "hold_out"), ("relations",))
-        self.relations = {clean(name): _names(field) for name, field in given["relations"].entries().items()}
+        self.relations = {clean(name): _names(field) for name, field in given["relations"].mapping().items()}
         if not self.relations:
             raise given["relations"].error("there must be at least one")
         self.domains = list(dict.fromkeys(domain for domains in self.relations.values() for domain in domains))
@@ -79,13 +79,13 @@ class _RelationReader:
         return Condition(replace(empty, values=values), replace(asked, names=tuple(names)) if items else None)
 
     def _without_items(self, design: ConditionSpec, train: Listed, items: list[Link]) -> list[Link]:
-        """A list of ones gives up a test item's cell, be it a link or not. Other layouts keep what they list."""
+        """A list of ones gives up a test item's entry, be it a link or not. Other layouts keep what they list."""
         asked = {link[:2] for link in items}
         links = [(link, layout_of(records) == "ones") for records, own in train for link in own]
         both = Counter(ones for link, ones in links if link[:2] in asked and link.value is not None)
         for ones, count in both.items():
             fate = "were left out of the list of ones" if ones else "are seen in training too"
-            self.notes.append(f"Condition {design.name!r}: the cells of {count:,} test items {fate}.")
+            self.notes.append(f"Condition {design.name!r}: the entries of {count:,} test items {fate}.")
         return [link for link, ones in links if not (ones and link[:2] in asked)]
 
     def _named(self, sources: Listed) -> dict[str, set[str]]:
@@ -110,12 +110,14 @@ class _RelationReader:
         return named
 
     def _zeros(self, empty: Objects, relation: str, trained: dict[str, set[str]], listed: list[Link]) -> np.ndarray:
-        """The cells that no source lists, among the entities that training knows."""
+        """The entries that no source lists, among the entities that training knows."""
         position = list(self.relations).index(relation)
         domains = [empty.domains[index] for index in empty.relations[position].domains]
         shape = [len(domain.entities) for domain in domains]
-        if math.prod(shape) > MAX_CELLS:
-            raise self.settings.error(f"{relation!r} has {math.prod(shape):,} cells, and the limit is {MAX_CELLS:,}")
+        if math.prod(shape) > MAX_ENTRIES:
+            raise self.settings.error(
+                f"{relation!r} has {math.prod(shape):,} entries, and the limit is {MAX_ENTRIES:,}"
+            )
         absent = np.zeros(shape, bool)
         absent[np.ix_(*([name in trained[domain.name] for name in domain.entities] for domain in domains))] = True
         taken = _rows(empty, [link for link in listed if link.relation == relation])
@@ -131,9 +133,9 @@ class _RelationReader:
         missing = sum(link.value is None for link in listed)
         repeats = len(listed) - len({link[:2] for link in listed})
         self.notes.append(
-            f"Condition {design.name!r}: {len(values):,} cells, {values[:, -1].sum():,} links; entities: {sizes}."
-            + (f" Missing cells: {missing:,}." if missing else "")
-            + (f" {repeats:,} rows repeat a cell, and count as more observations of it." if repeats else "")
+            f"Condition {design.name!r}: {len(values):,} entries, {values[:, -1].sum():,} links; entities: {sizes}."
+            + (f" Missing entries: {missing:,}." if missing else "")
+            + (f" {repeats:,} rows repeat an entry, and count as more observations of it." if repeats else "")
         )
 
 
@@ -184,24 +186,24 @@ def _item_names(objects: Objects, rows: np.ndarray) -> list[str]:
 
 
 def _hide_links(train: Objects, hidden: np.ndarray, notes: list[str]) -> tuple[Objects, Objects]:
-    """Other observations of a hidden cell leave training with it, and so does its mirror in a symmetric relation."""
+    """Other observations of a hidden entry leave training with it, and so does its mirror in a symmetric relation."""
     _, items = hide_rows(train, hidden, _item_names(train, train.values[hidden]))
-    cells, links = train.values[:, :-1].copy(), train.values[:, -1]
+    entries, links = train.values[:, :-1].copy(), train.values[:, -1]
     for position, first, second in _like_arguments(train):
         own = train.values[:, 0] == position
-        folded = cells[own]
+        folded = entries[own]
         folded[:, [first, second]] = np.sort(folded[:, [first, second]])
-        if _is_symmetric(_numbered(folded), links[own], cells[own, first] > cells[own, second]):
-            cells[own] = folded
-            notes.append(f"{train.relations[position].name!r} is symmetric, so a hidden cell's mirror is hidden too.")
-    numbers = _numbered(cells)
+        if _is_symmetric(_numbered(folded), links[own], entries[own, first] > entries[own, second]):
+            entries[own] = folded
+            notes.append(f"{train.relations[position].name!r} is symmetric, so a hidden entry's mirror is hidden too.")
+    numbers = _numbered(entries)
     return replace(train, values=train.values[~np.isin(numbers, numbers[hidden])]), items
 
 
-def _numbered(cells: np.ndarray) -> np.ndarray:
+def _numbered(entries: np.ndarray) -> np.ndarray:
     """Equal rows get equal numbers, from 0 up."""
-    numbers = np.zeros(len(cells), np.int64)
-    for column in cells.T + 1:
+    numbers = np.zeros(len(entries), np.int64)
+    for column in entries.T + 1:
         numbers = np.unique(numbers * (column.max(initial=0) + 1) + column, return_inverse=True)[1]
     return numbers
 

@@ -32,7 +32,7 @@ def read_tables(designs: Sequence[ConditionSpec], settings: Field, sources: Sour
         Built(design, Condition(reader.objects(train), reader.objects(test) if test else None))
         for design, train, test in gathered
     ]
-    return hold_out(built, reader.given.get("hold_out"), _count_cells, _hide_cells, sources.notes)
+    return hold_out(built, reader.given.get("hold_out"), _count_entries, _hide_entries, sources.notes)
 
 
 class TableReader:
@@ -121,8 +121,8 @@ class TableReader:
         anywhere = self.others and len(rows) >= _ROWS_FOR_NAMES
         for index, title in enumerate(records.table.names[: None if anywhere else 1]):
             if title and not records.inline and fold_name(title) not in self._taken:
-                cells = [row.cells[index] for row in rows if not is_missing(row.cells[index])]
-                if len(set(cells)) == len(cells) > len(rows) / 2 and all(map(is_word, cells)):
+                entries = [row.entries[index] for row in rows if not is_missing(row.entries[index])]
+                if len(set(entries)) == len(entries) > len(rows) / 2 and all(map(is_word, entries)):
                     return title
         return None
 
@@ -132,8 +132,8 @@ class TableReader:
                 return records.texts(name)
         # R and pandas leave the column of row names without a title.
         if not records.table.names[0] and not records.source.derive:
-            cells = [clean(row.cells[0]) for row in records.rows]
-            return cells if all(cells) else []
+            entries = [clean(row.entries[0]) for row in records.rows]
+            return entries if all(entries) else []
         return []
 
     def _describe(self, sources: Sequence[Records]) -> None:
@@ -158,15 +158,15 @@ class TableReader:
 
 def _declared(field: Field) -> dict[str, Declared]:
     if isinstance(field.value, dict):
-        return {clean(name): Declared.parse(inner) for name, inner in field.entries().items()}
+        return {clean(name): Declared.parse(inner) for name, inner in field.mapping().items()}
     return {clean(name): Declared() for name in field.texts()}
 
 
-def _count_cells(train: Objects) -> int:
+def _count_entries(train: Objects) -> int:
     return int(np.isfinite(train.values).sum())
 
 
-def _hide_cells(train: Objects, hidden: np.ndarray) -> tuple[Objects, Objects]:
+def _hide_entries(train: Objects, hidden: np.ndarray) -> tuple[Objects, Objects]:
     rows, columns = (axis[hidden] for axis in np.nonzero(np.isfinite(train.values)))
     remaining, items = train.values.copy(), np.full((len(hidden), len(train.columns)), np.nan)
     items[np.arange(len(hidden)), columns] = train.values[rows, columns]

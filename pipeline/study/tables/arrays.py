@@ -29,7 +29,7 @@ _NAMES_ARRAY = "names"
 
 
 class Array(NamedTuple):
-    values: np.ndarray  # NaN where a table's cell is missing
+    values: np.ndarray  # NaN where a table's entry is missing
     names: list[str] | None
     labels: list[str] | None
     columns: tuple[str, ...] = ()  # the titles of the values, where a table has a header
@@ -69,7 +69,7 @@ def _numpy_variables(path: Path, data: bytes) -> dict[str, Any]:
 
 
 def _name(entry: object) -> str:
-    """MATLAB wraps each cell of a cell array in an array."""
+    """MATLAB wraps each entry of a cell array in an array."""
     return clean("".join(as_text(part) for part in np.ravel(np.asarray(entry))))
 
 
@@ -106,12 +106,14 @@ def _from_table(path: Path, name: str | None, label_column: str | None, notes: l
         columns = f" Columns with no numbers were left out: {listing(unused, 5)}." if unused else ""
         notes.append(f"{path.name}: {len(rows):,} objects of {len(used):,} values.{skipped_rows(skipped)}{columns}")
     try:
-        numbers = parse_numbers(dict.fromkeys(row.cells[i] for row in rows for i in used), likely=sheet.likely_decimal)
+        numbers = parse_numbers(
+            dict.fromkeys(row.entries[i] for row in rows for i in used), likely=sheet.likely_decimal
+        )
     except NumberError as error:
-        row, index = next((row, i) for row in rows for i in used if row.cells[i] == error.text)
+        row, index = next((row, i) for row in rows for i in used if row.entries[i] == error.text)
         raise InputError(f"{sheet.place(row.number)}, column {index + 1}: {error}") from None
-    values = np.array([[numbers[row.cells[index]] for index in used] for row in rows])
-    texts = [None if index is None else [clean(row.cells[index]) for row in rows] for index in (label, category)]
+    values = np.array([[numbers[row.entries[index]] for index in used] for row in rows])
+    texts = [None if index is None else [clean(row.entries[index]) for row in rows] for index in (label, category)]
     titles = tuple(fold_name(table.names[index]) for index in used) if table.header_rows else ()
     return Array(values, texts[0], texts[1], titles)
 
@@ -120,20 +122,20 @@ def find_table(sheet: Sheet) -> Table:
     first = below_title(sheet)
     for title in sheet.top[:first]:
         # A first row that lost its separators, or its end, would otherwise pass for a title.
-        if is_number("".join(title.cells)):
+        if is_number("".join(title.entries)):
             raise InputError(f"{sheet.place(title.number)}: one number, where {sheet.top[first].filled} are expected")
     if not _is_header(sheet.top[first]):
-        return Table(sheet, [str(index + 1) for index in range(len(sheet.top[first].cells))], first, header_rows=0)
+        return Table(sheet, [str(index + 1) for index in range(len(sheet.top[first].entries))], first, header_rows=0)
     # Details of the export, or names for groups of columns, may stand above the column names.
-    words = list(takewhile(lambda row: not any(map(is_number, row.cells)), sheet.top[first:]))
+    words = list(takewhile(lambda row: not any(map(is_number, row.entries)), sheet.top[first:]))
     first += next((index for index, row in enumerate(words) if matches(row, NAME_COLUMNS)), 0)
-    return Table(sheet, [clean(cell) for cell in sheet.top[first].cells], first, header_rows=1)
+    return Table(sheet, [clean(entry) for entry in sheet.top[first].entries], first, header_rows=1)
 
 
 def _columns(table: Table, rows: list[Row], category: int | None) -> tuple[int | None, list[int], list[str]]:
     """The column of names, the columns of values, and the titles of those that are neither."""
-    width = min(len(table.names), *(len(row.cells) for row in rows))
-    distinct = [{row.cells[index].strip() for row in rows} for index in range(width)]
+    width = min(len(table.names), *(len(row.entries) for row in rows))
+    distinct = [{row.entries[index].strip() for row in rows} for index in range(width)]
     # Spreadsheets leave empty columns at either side.
     filled = [index for index in range(width) if distinct[index] != {""} or (table.header_rows and table.names[index])]
     inner = [index for index in range(filled[0], filled[-1] + 1) if index != category]
@@ -144,18 +146,18 @@ def _columns(table: Table, rows: list[Row], category: int | None) -> tuple[int |
     return label, used, [title for index, title in enumerate(table.names) if title and index not in taken]
 
 
-def _are_words(cells: set[str]) -> bool:
-    return not any(map(is_number, cells)) and not all(map(is_missing, cells))
+def _are_words(entries: set[str]) -> bool:
+    return not any(map(is_number, entries)) and not all(map(is_missing, entries))
 
 
 def _is_header(row: Row) -> bool:
     """A row of words, or the 0, 1, 2 and so on that pandas writes above unnamed columns."""
-    cells = [clean(cell) for cell in row.cells if cell.strip()]
-    numbered = cells[1:] if not is_number(cells[0]) else cells
+    entries = [clean(entry) for entry in row.entries if entry.strip()]
+    numbered = entries[1:] if not is_number(entries[0]) else entries
     counts = any(numbered == [str(start + index) for index in range(len(numbered))] for start in (0, 1))
-    if not row.number or any(fold_name(cell) in NAME_COLUMNS for cell in cells) or (counts and len(numbered) > 2):
+    if not row.number or any(fold_name(entry) in NAME_COLUMNS for entry in entries) or (counts and len(numbered) > 2):
         return True
-    return not any(map(is_number, cells)) and not all(map(is_missing, cells[1:] or cells))
+    return not any(map(is_number, entries)) and not all(map(is_missing, entries[1:] or entries))
 
 
 def _name_column(table: Table, rows: list[Row], inner: list[int]) -> int | None:
@@ -164,8 +166,8 @@ def _name_column(table: Table, rows: list[Row], inner: list[int]) -> int | None:
         if title in titles:
             return titles.index(title)
     for index in (*inner[:1], *inner[-1:]):
-        cells = [row.cells[index] for row in rows]
-        words = [cell for cell in cells if not is_number(cell) and not is_missing(cell)]
-        if not titles[index] or len(words) > len(cells) / 2:
+        entries = [row.entries[index] for row in rows]
+        words = [entry for entry in entries if not is_number(entry) and not is_missing(entry)]
+        if not titles[index] or len(words) > len(entries) / 2:
             return index
     return None

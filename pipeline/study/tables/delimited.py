@@ -24,7 +24,7 @@ def read_delimited(path: Path, text: str, expected: Collection[str]) -> Sheet:
     if re.search("[\x01-\x08]", text[:2000]):
         raise InputError(f"{path}: not a text table. Does the file's name end as its format's should?")
     require_rows(path, max(text.count("\n"), text.count("\r")))
-    # Exports can hold whole pictures in one cell.
+    # Exports can hold whole pictures in one entry.
     csv.field_size_limit(MAX_BYTES)
     if declared := _DECLARED.match(text):
         separator, text = declared[1], text[declared.end() :]
@@ -36,13 +36,13 @@ def read_delimited(path: Path, text: str, expected: Collection[str]) -> Sheet:
 def _merit(rows: Iterator[Row], expected: Collection[str]) -> tuple[int, int]:
     top: list[Row] = []
     with suppress(InputError):
-        for row in islice((row for row in islice(rows, _MOST_ROWS_TRIED) if len(row.cells) > 1), TOP_ROWS):
+        for row in islice((row for row in islice(rows, _MOST_ROWS_TRIED) if len(row.entries) > 1), TOP_ROWS):
             top.append(row)
     if not top:
         return 0, 0
     named = max(matches(row, expected) for row in top)
     # One name alone may be a word of a title.
-    return named if named > 1 else 0, max(Counter(len(row.cells) for row in top).values())
+    return named if named > 1 else 0, max(Counter(len(row.entries) for row in top).values())
 
 
 def _rows(path: Path, text: str, separator: str) -> Iterator[Row]:
@@ -53,8 +53,8 @@ def _rows(path: Path, text: str, separator: str) -> Iterator[Row]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     start = 1
     try:
-        for cells in reader:
-            yield Row(start, cells)
+        for entries in reader:
+            yield Row(start, entries)
             start = reader.line_num + 1
     except csv.Error:
-        raise InputError(f"{path}, row {start}: a quote opens here and does not close at the end of a cell") from None
+        raise InputError(f"{path}, row {start}: a quote opens here and does not close at the end of an entry") from None

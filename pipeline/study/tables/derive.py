@@ -31,11 +31,11 @@ class Derivation:
         steps = tuple(_STEPS[name](value) for name, value in given.items() if name in _STEPS)
         return cls(field, template, tuple(inputs), steps, given["fill"].texts() if "fill" in given else ())
 
-    def value(self, cells: Sequence[str]) -> str:
-        """From the inputs' cells. It is missing where any of them is."""
-        if any(map(is_missing, cells)):
+    def value(self, entries: Sequence[str]) -> str:
+        """From the inputs' entries. It is missing where any of them is."""
+        if any(map(is_missing, entries)):
             return ""
-        parts = map(clean, cells)
+        parts = map(clean, entries)
         text = next(parts) if self.template == "{}" else _SLOT.sub(lambda _: next(parts), self.template)
         for step in self.steps:
             if text:
@@ -96,7 +96,7 @@ def _one_of(field: Field) -> Step:
 
 
 def _map(field: Field) -> Step:
-    codes = {fold(old): new.text() for old, new in field.entries().items()}
+    codes = {fold(old): new.text() for old, new in field.mapping().items()}
     return lambda text: codes.get(fold(text), text)
 
 

@@ -109,8 +109,10 @@ def _r_data(path: Path, data: bytes) -> list[Sheet]:
     sheets = []
     for name, frame in (content if isinstance(content, dict) else {"": content}).items():
         if isinstance(frame, pd.DataFrame):
-            cells = frame.astype(object).where(frame.notna(), None)
-            sheets.append(Sheet.of_columns(path, str(name), [(title, list(column)) for title, column in cells.items()]))
+            entries = frame.astype(object).where(frame.notna(), None)
+            sheets.append(
+                Sheet.of_columns(path, str(name), [(title, list(column)) for title, column in entries.items()])
+            )
     return sheets
 
 
@@ -132,10 +134,10 @@ def _matlab(path: Path, variables: Mapping[str, Any]) -> list[Sheet]:
             if columns := _matlab_columns(value):
                 sheets.append(Sheet.of_columns(path, name, columns))
         elif isinstance(value, list) and all(isinstance(record, dict) for record in value):
-            rows = [[_matlab_cell(cell) for cell in record.values()] for record in value]
+            rows = [[_matlab_entry(entry) for entry in record.values()] for record in value]
             sheets.append(Sheet.of_rows(path, name, [list(value[0]), *rows], first=0))
         elif isinstance(value, np.ndarray) and value.ndim == 2:
-            sheets.append(Sheet.of_rows(path, name, [[_matlab_cell(cell) for cell in row] for row in value]))
+            sheets.append(Sheet.of_rows(path, name, [[_matlab_entry(entry) for entry in row] for row in value]))
     if not sheets:
         raise InputError(f"{path}: the file holds no struct, cell array or matrix. Convert a table with table2struct.")
     return sheets
@@ -148,10 +150,10 @@ def _matlab_columns(fields: Mapping[str, Any]) -> list[tuple[str, Sequence[objec
     if not lengths:
         return []
     length = max(lengths, key=lengths.count)
-    columns = {name: [*map(_matlab_cell, vector)] for name, vector in vectors.items() if len(vector) == length}
+    columns = {name: [*map(_matlab_entry, vector)] for name, vector in vectors.items() if len(vector) == length}
     constants = {name: [value] * length for name, value in fields.items() if isinstance(value, str | int | float)}
     return list((columns | constants).items()) if len(columns) > 1 else []
 
 
-def _matlab_cell(value: object) -> object:
+def _matlab_entry(value: object) -> object:
     return None if isinstance(value, np.ndarray) and not value.size else value

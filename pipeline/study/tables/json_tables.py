@@ -24,13 +24,13 @@ def read_json(path: Path, text: str) -> list[Sheet]:
     return [_from_records(path, "", [record for part in rows for record in _spread(part)])]
 
 
-def nested_value(cell: str, key: str) -> object:
-    """One entry of a cell that holds a JSON object, such as the answers to a jsPsych survey."""
+def nested_value(entry: str, key: str) -> object:
+    """One member of an entry that holds a JSON object, such as the answers to a jsPsych survey."""
     try:
-        entries = json.loads(cell)
+        members = json.loads(entry)
     except (ValueError, RecursionError):
         return None
-    return entries.get(key) if isinstance(entries, dict) else None
+    return members.get(key) if isinstance(members, dict) else None
 
 
 def _documents(path: Path, text: str) -> list[Any]:

@@ -21,7 +21,7 @@ from thali.pipeline.study.tables.source import TableSource
 from thali.pipeline.study.tables.table import Column, Table, below_title, skipped_rows
 from thali.pipeline.study.tables.values import NumberError, clean, fold, fold_name, is_number, parse_numbers
 
-MAX_CELLS = 20_000_000
+MAX_ENTRIES = 20_000_000
 _SOURCE_KEYS = tuple(field.name for field in fields(TableSource))
 _KEYS = (*_SOURCE_KEYS, "rows", "repeat", "shuffle", "same_as", "beside")
 
@@ -59,18 +59,18 @@ class Records:
     def column(self, name: str) -> Column | None:
         return itemgetter(self._positions[name]) if name in self._positions else self.table.column(name)
 
-    def cells(self, name: str, purpose: str = "") -> list[str]:
+    def entries(self, name: str, purpose: str = "") -> list[str]:
         column = self.column(name) or self.table.require(name, purpose)
-        return [column(row.cells) for row in self.rows]
+        return [column(row.entries) for row in self.rows]
 
     def texts(self, name: str, purpose: str = "") -> list[str]:
-        """A column's cells. Those that the source calls missing are empty."""
-        return self.known(self.cells(name, purpose))
+        """A column's entries. Those that the source calls missing are empty."""
+        return self.known(self.entries(name, purpose))
 
-    def known(self, cells: Sequence[str]) -> list[str]:
+    def known(self, entries: Sequence[str]) -> list[str]:
         missing = set(map(fold, self.source.missing))
-        texts = {cell: "" if missing and fold(cell) in missing else clean(cell) for cell in set(cells)}
-        return [texts[cell] for cell in cells]
+        texts = {entry: "" if missing and fold(entry) in missing else clean(entry) for entry in set(entries)}
+        return [texts[entry] for entry in entries]
 
     def numbers(self, name: str, purpose: str = "") -> np.ndarray:
         texts = self.texts(name, purpose)
@@ -107,26 +107,26 @@ class Sources:
         if field.value == []:
             raise field.error("the list is empty")
         found = []
-        for entry in field.each():
-            given = entry.keys((*_KEYS, *expected.keys)) if isinstance(entry.value, dict) else {"path": entry}
+        for listed in field.each():
+            given = listed.keys((*_KEYS, *expected.keys)) if isinstance(listed.value, dict) else {"path": listed}
             own = TableSource.from_keys({name: given[name] for name in _SOURCE_KEYS if name in given})
             source = self._named["data"].source.defaults().overridden_by(own)
             if "same_as" in given:
                 source = self._named["human"].source.defaults().overridden_by(source)
             hits: set[tuple[str, str]] = set()
-            for table in self._tables(entry, given, source, expected):
-                found.append(self._groups(Selection(table, source, entry.key, hits), source, given, entry.key, by))
-            self.notes += unused_filters(source, entry.key, hits)
+            for table in self._tables(listed, given, source, expected):
+                found.append(self._groups(Selection(table, source, listed.key, hits), source, given, listed.key, by))
+            self.notes += unused_filters(source, listed.key, hits)
         return found
 
-    def path(self, entry: Field, given: Mapping[str, Field]) -> tuple[str, Path]:
+    def path(self, listed: Field, given: Mapping[str, Field]) -> tuple[str, Path]:
         """The path that a source stands for, and the folder at which it starts."""
         if "path" not in given:
             if "beside" in given:
                 raise given["beside"].error("needs a `path`")
             return self.file(given["same_as"].choice(("human",)) if "same_as" in given else "data")
         if not given["path"].text():
-            raise entry.error("the path is empty")
+            raise listed.error("the path is empty")
         if "beside" not in given:
             return given["path"].text(), self.folder
         other = locate(*self.file(given["beside"].choice(tuple(self._named))))
@@ -139,14 +139,16 @@ class Sources:
         self.used.add(key)
         return source.path, folder
 
-    def _tables(self, entry: Field, given: dict[str, Field], source: TableSource, expected: Expectation) -> list[Table]:
+    def _tables(
+        self, listed: Field, given: dict[str, Field], source: TableSource, expected: Expectation
+    ) -> list[Table]:
         if "rows" in given:
             if "path" in given:
-                raise entry.error("give `path` or `rows`, not both")
+                raise listed.error("give `path` or `rows`, not both")
             return [_inline(self.study, given["rows"], source.header, expected)]
         known = set(map(fold_name, (*expected.columns, *source.named_columns())))
         tables = []
-        for path in find_files(*self.path(entry, given), TABLE_SUFFIXES, self.notes)[0]:
+        for path in find_files(*self.path(listed, given), TABLE_SUFFIXES, self.notes)[0]:
             sheet = open_sheet(
                 path, self.notes, name=source.table, option="table", expected=known, encoding=source.encoding
             )
@@ -165,7 +167,7 @@ class Sources:
         if table.header_rows:
             return table
         first = sheet.top[table.first]
-        if len(set(first.cells)) == len(first.cells) and not all(map(is_number, filter(str.strip, first.cells))):
+        if len(set(first.entries)) == len(first.entries) and not all(map(is_number, filter(str.strip, first.entries))):
             raise InputError(
                 f"{sheet.place(first.number)}: this row of words and numbers could be a header or data. "
                 "If the file has no header, give `header`; if it has, declare a column or call the first one `name`."
@@ -183,13 +185,13 @@ class Sources:
         column = table.column(by) if by else None
         skipped: Counter[str] = Counter()
         groups: dict[str, list[Row]] = defaultdict(list)
-        cells = 0
+        entries = 0
         repeat = given["repeat"].count(1) if "repeat" in given else 1
         for count, row in enumerate(selection.rows(skipped, column), 1):
-            cells += len(row.cells) * repeat
-            if cells > MAX_CELLS or count * repeat > MAX_ROWS:
-                raise InputError(f"{sheet.place()}: past the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells")
-            value = clean(column(row.cells)) if column else ""
+            entries += len(row.entries) * repeat
+            if entries > MAX_ENTRIES or count * repeat > MAX_ROWS:
+                raise InputError(f"{sheet.place()}: past the limit of {MAX_ROWS:,} rows or {MAX_ENTRIES:,} entries")
+            value = clean(column(row.entries)) if column else ""
             if column and not value:
                 raise InputError(f"{sheet.place(row.number)}, column {by!r}: empty, so the row has no condition")
             groups[value].append(row)
@@ -213,29 +215,29 @@ def _presented(rows: list[Row], repeat: int, seed: int | None) -> list[Row]:
 def _matrix(sheet: Sheet) -> Table:
     """A matrix has a header unless it starts with a number."""
     first = below_title(sheet)
-    cells = [clean(cell) for cell in sheet.top[first].cells]
-    if is_number(cells[0]):
-        return Table(sheet, [str(index + 1) for index in range(len(cells))], first, header_rows=0)
-    return Table(sheet, cells, first, header_rows=1)
+    entries = [clean(entry) for entry in sheet.top[first].entries]
+    if is_number(entries[0]):
+        return Table(sheet, [str(index + 1) for index in range(len(entries))], first, header_rows=0)
+    return Table(sheet, entries, first, header_rows=1)
 
 
 def _inline(study: Path, field: Field, header: Sequence[str], expected: Expectation) -> Table:
     named = isinstance(field.value, dict)
-    rows = list(field.entries().values()) if named else field.each()
+    rows = list(field.mapping().values()) if named else field.each()
     if not rows:
         raise field.error("there are no rows")
     if all(isinstance(row.value, dict) for row in rows):
-        header = list(dict.fromkeys(name for row in rows for name in row.entries()))
-        cells = [[row.entries().get(name, Field(None)) for name in header] for row in rows]
+        header = list(dict.fromkeys(name for row in rows for name in row.mapping()))
+        entries = [[row.mapping().get(name, Field(None)) for name in header] for row in rows]
     else:
-        cells = [row.each() for row in rows]
-        width = len(cells[0])
+        entries = [row.each() for row in rows]
+        width = len(entries[0])
         header = header or expected.header(width) or [str(index + 1) for index in range(width)]
-    for row, own in zip(rows, cells, strict=True):
+    for row, own in zip(rows, entries, strict=True):
         if len(own) != len(header):
-            raise row.error(f"{len(own)} cells, but the columns are {', '.join(header)}")
-    # A row of empty cells would pass for a blank line.
-    texts = [["NA" if cell.value is None else cell.text() for cell in own] for own in cells]
+            raise row.error(f"{len(own)} entries, but the columns are {', '.join(header)}")
+    # A row of empty entries would pass for a blank line.
+    texts = [["NA" if entry.value is None else entry.text() for entry in own] for own in entries]
     if named:
-        header, texts = ["name", *header], [[name, *own] for name, own in zip(field.entries(), texts, strict=True)]
+        header, texts = ["name", *header], [[name, *own] for name, own in zip(field.mapping(), texts, strict=True)]
     return Table(Sheet.of_rows(study, field.key, texts), list(header), 0, header_rows=0)

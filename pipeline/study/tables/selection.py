@@ -50,16 +50,16 @@ class Selection:
             distinct.append(within)
         seen = set()
         for whole in self._own.body(skipped):
-            if reason := early(whole.cells):
+            if reason := early(whole.entries):
                 skipped[reason] += 1
                 continue
             for part, row in enumerate(self._split(whole, skipped)):
                 row = self._extended(row, self._steps) if self._steps else row
-                if reason := late(row.cells):
+                if reason := late(row.entries):
                     skipped[reason] += 1
                 elif not distinct:
                     yield row
-                elif (identity := (part, *[_fold(column(row.cells)) for column in distinct])) in seen:
+                elif (identity := (part, *[_fold(column(row.entries)) for column in distinct])) in seen:
                     skipped[f"by {self._key}.distinct"] += 1
                 else:
                     seen.add(identity)
@@ -74,10 +74,10 @@ class Selection:
             if (fold_name(name) in self._derived) == derived
         ]
 
-        def reason(cells: Sequence[str]) -> str:
+        def reason(entries: Sequence[str]) -> str:
             failed = ""
             for key, keep, column, values in filters:
-                if listed := (value := _fold(column(cells))) in values:
+                if listed := (value := _fold(column(entries))) in values:
                     self._hits.add((key, value))
                 if listed != keep:
                     failed = failed or f"by {key}"
@@ -90,10 +90,10 @@ class Selection:
             yield row
             return
         index, pattern = self._split_index, self._source.split[1]
-        parts = pattern.findall(row.cells[index])
+        parts = pattern.findall(row.entries[index])
         skipped[f"with no match for {self._key}.split"] += not parts
         for part in parts:
-            yield Row(row.number, [*row.cells[:index], part, *row.cells[index + 1 :]])
+            yield Row(row.number, [*row.entries[:index], part, *row.entries[index + 1 :]])
 
     @functools.cached_property
     def _split_index(self) -> int:
@@ -101,15 +101,15 @@ class Selection:
         return self._own.position(self._source.split[0], f"({self._key}.split)")
 
     def _extended(self, row: Row, steps: Sequence[tuple[int, Column]]) -> Row:
-        cells = list(row.cells[: len(self._own.names)])
-        cells += [""] * (len(self.table.names) - len(cells))
+        entries = list(row.entries[: len(self._own.names)])
+        entries += [""] * (len(self.table.names) - len(entries))
         for slot, compute in steps:
             try:
-                cells[slot] = compute(cells)
+                entries[slot] = compute(entries)
             except NumberError as error:
                 place = self.table.sheet.place(row.number)
                 raise InputError(f"{place}: {self._key}.derive.{self.table.names[slot]}: {error}") from None
-        return Row(row.number, cells)
+        return Row(row.number, entries)
 
     def _order(self) -> list[str]:
         """Each derived column after those it is made of. One that names itself means the file's own."""
@@ -129,16 +129,16 @@ class Selection:
         inputs = [(self._own if fold_name(n) == name else self.table).require(n, purpose) for n in rule.inputs]
         value = functools.lru_cache(100_000)(rule.value)
 
-        def compute(cells: Sequence[str]) -> str:
-            return value(tuple([column(cells) for column in inputs]))
+        def compute(entries: Sequence[str]) -> str:
+            return value(tuple([column(entries) for column in inputs]))
 
         return self._filling(rule, compute, purpose) if rule.fill else compute
 
     def _filling(self, rule: Derivation, compute: Column, purpose: str) -> Column:
         by = [self._own.require(name, purpose) for name in rule.fill]
 
-        def peers(cells: Sequence[str]) -> tuple[str, ...]:
-            return tuple([_fold(column(cells)) for column in by])
+        def peers(entries: Sequence[str]) -> tuple[str, ...]:
+            return tuple([_fold(column(entries)) for column in by])
 
         @functools.cache
         def known() -> dict[tuple[str, ...], str]:
@@ -147,12 +147,12 @@ class Selection:
             values: dict[tuple[str, ...], str] = {}
             unwanted = self._filter(derived=False)
             for row in self._own.body(Counter()):
-                text = "" if unwanted(row.cells) else compute(row.cells)
-                if text and values.setdefault(peers(row.cells), text) != text:
+                text = "" if unwanted(row.entries) else compute(row.entries)
+                if text and values.setdefault(peers(row.entries), text) != text:
                     raise InputError(
-                        f"{self.table.sheet.place(row.number)}: cannot fill missing cells {purpose}: rows with the "
-                        f"same {listing(rule.fill)} have both {values[peers(row.cells)]!r} and {text!r}"
+                        f"{self.table.sheet.place(row.number)}: cannot fill missing entries {purpose}: rows with the "
+                        f"same {listing(rule.fill)} have both {values[peers(row.entries)]!r} and {text!r}"
                     )
             return values
 
-        return lambda cells: compute(cells) or known().get(peers(cells), "")
+        return lambda entries: compute(entries) or known().get(peers(entries), "")

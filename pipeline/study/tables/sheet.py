@@ -16,15 +16,15 @@ TOP_ROWS = 100  # how far down a header may be
 
 class Row(NamedTuple):
     number: int  # as an editor or a spreadsheet shows it; 0 for the names of a file that has them apart from its rows
-    cells: Sequence[str]
+    entries: Sequence[str]
 
     @property
     def filled(self) -> int:
-        return sum(bool(cell.strip()) for cell in self.cells)
+        return sum(bool(entry.strip()) for entry in self.entries)
 
     @property
     def blank(self) -> bool:
-        return not "".join(self.cells).strip(" \t\r\n\xa0\x00\x1a")
+        return not "".join(self.entries).strip(" \t\r\n\xa0\x00\x1a")
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Sheet:
 
 def matches(row: Row, names: Collection[str]) -> int:
     """How many of these folded names the row has."""
-    return len({fold_name(cell) for cell in set(row.cells)}.intersection(names)) if names else 0
+    return len({fold_name(entry) for entry in set(row.entries)}.intersection(names)) if names else 0
 
 
 def require_rows(path: Path, rows: int) -> None:

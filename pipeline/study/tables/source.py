@@ -23,7 +23,7 @@ class TableSource:
     keep: Mapping[str, Sequence[str]] = field(default_factory=dict)  # column -> the values whose rows are kept
     drop: Mapping[str, Sequence[str]] = field(default_factory=dict)  # column -> the values whose rows are dropped
     distinct: Sequence[str] = ()  # of the rows that agree in these columns, only the first is kept
-    split: tuple[str, re.Pattern[str]] | None = None  # a row for each match in that column's cell
+    split: tuple[str, re.Pattern[str]] | None = None  # a row for each match in that column's entry
     derive: Mapping[str, Derivation] = field(default_factory=dict)
     missing: Sequence[str] = ()  # more spellings of a missing value, such as -99
     table: str | None = None  # the sheet, variable or key, in a file that holds several tables
@@ -93,18 +93,18 @@ def _values(given: Field) -> tuple[str, ...]:
 
 
 def _filters(given: Field) -> dict[str, tuple[str, ...]]:
-    return {column: _values(values) for column, values in given.entries().items()}
+    return {column: _values(values) for column, values in given.mapping().items()}
 
 
 def _split(given: Field) -> tuple[str, re.Pattern[str]]:
-    if len(given.entries()) != 1:
+    if len(given.mapping()) != 1:
         raise given.error("expected one column, with the regular expression that finds its parts")
-    [(column, pattern)] = given.entries().items()
+    [(column, pattern)] = given.mapping().items()
     return column, pattern_of(pattern)
 
 
-def _texts(entries: dict[str, Field]) -> dict[str, str]:
-    return {name: value.text() for name, value in entries.items()}
+def _texts(given: dict[str, Field]) -> dict[str, str]:
+    return {name: value.text() for name, value in given.items()}
 
 
 _READERS: dict[str, Any] = {
@@ -112,10 +112,10 @@ _READERS: dict[str, Any] = {
     "columns": lambda given: _texts(given.keys(ROLES)),
     "keep": _filters,
     "drop": _filters,
-    "recode": lambda given: {role: _texts(codes.entries()) for role, codes in given.keys(RECODED_ROLES).items()},
+    "recode": lambda given: {role: _texts(codes.mapping()) for role, codes in given.keys(RECODED_ROLES).items()},
     "distinct": _values,
     "split": _split,
-    "derive": lambda given: {name: Derivation.parse(rule) for name, rule in given.entries().items()},
+    "derive": lambda given: {name: Derivation.parse(rule) for name, rule in given.mapping().items()},
     "missing": _values,
     "trials": lambda given: given.choice(("choices", "ratings")),
     "padding": Field.flag,

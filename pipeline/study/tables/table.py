@@ -11,7 +11,7 @@ from thali.pipeline.study.tables.json_tables import nested_value
 from thali.pipeline.study.tables.sheet import Row, Sheet, matches
 from thali.pipeline.study.tables.values import as_text, clean, fold_name
 
-Column = Callable[[Sequence[str]], str]  # picks one column's cell from a row
+Column = Callable[[Sequence[str]], str]  # picks one column's entry from a row
 
 
 @dataclass(frozen=True)
@@ -26,18 +26,18 @@ class Table:
     def with_header(cls, sheet: Sheet, expected: Collection[str]) -> "Table":
         """The header is the first row with the most expected names, or else the first that is not a title."""
         top = sheet.top
-        if len(top) > 2 and any(re.match(r"\{['\"]ImportId", cell) for cell in top[2].cells):
-            return cls(sheet, [clean(cell) for cell in top[0].cells], 0, 3)
-        if len(top) > 1 and [clean(row.cells[0]) for row in top[:2]] == ["V1", "ResponseID"]:
+        if len(top) > 2 and any(re.match(r"\{['\"]ImportId", entry) for entry in top[2].entries):
+            return cls(sheet, [clean(entry) for entry in top[0].entries], 0, 3)
+        if len(top) > 1 and [clean(row.entries[0]) for row in top[:2]] == ["V1", "ResponseID"]:
             # Qualtrics' legacy export calls its own columns V1, V2 and so on, and explains them in the second row.
-            pairs = zip(top[0].cells, top[1].cells, strict=False)
+            pairs = zip(top[0].entries, top[1].entries, strict=False)
             return cls(sheet, [clean(label if re.fullmatch(r"V\d+", name) else name) for name, label in pairs], 0, 2)
         merits = [(matches(row, expected), row.filled) if row.filled > 1 else (0, 0) for row in top]
         first = merits.index(max(merits)) if max(merits)[0] and top[0].number else below_title(sheet)
-        return cls(sheet, [clean(cell) for cell in top[first].cells], first, 1)
+        return cls(sheet, [clean(entry) for entry in top[first].entries], first, 1)
 
     def column(self, name: str) -> Column | None:
-        """The column of this name, in any case and spacing. `response.Q0` is the entry Q0 of a column of JSON."""
+        """The column of this name, in any case and spacing. `response.Q0` is the member Q0 of a column of JSON."""
         for same in (clean, fold_name):
             found = [index for index, title in enumerate(self.names) if title and same(title) == same(name)]
             if len(found) > 1:
@@ -47,8 +47,8 @@ class Table:
         parent, _, key = name.rpartition(".")
         own = self.body_of or self
         outer = own.column(parent) if parent else None
-        if outer and any(nested_value(outer(row.cells), key) is not None for row in own.body(Counter())):
-            return lambda cells: as_text(nested_value(outer(cells), key))
+        if outer and any(nested_value(outer(row.entries), key) is not None for row in own.body(Counter())):
+            return lambda entries: as_text(nested_value(outer(entries), key))
         return None
 
     def require(self, name: str, purpose: str) -> Column:
@@ -59,7 +59,9 @@ class Table:
 
     def position(self, name: str, purpose: str) -> int:
         if not (found := self.require(name, purpose)([str(index) for index in range(len(self.names))])):
-            raise InputError(f"{self.sheet.place()}: {name!r} {purpose} must be a column, not an entry inside one")
+            raise InputError(
+                f"{self.sheet.place()}: {name!r} {purpose} must be a column, not a member of the JSON inside one"
+            )
         return int(found)
 
     def body(self, skipped: Counter[str]) -> Iterator[Row]:
@@ -67,38 +69,38 @@ class Table:
         named = max((index + 1 for index, name in enumerate(self.names) if name), default=0)
         below = self.sheet.top[self.first + self.header_rows :]
         # A header may lack the separator that ends every row, and a spreadsheet may have a remark beside some rows.
-        padded = len({len(row.cells) for row in below}) == 1
-        shifted = all("".join(row.cells[named:]).strip() for row in below)
-        header = self.sheet.top[self.first].cells if self.header_rows else None
+        padded = len({len(row.entries) for row in below}) == 1
+        shifted = all("".join(row.entries[named:]).strip() for row in below)
+        header = self.sheet.top[self.first].entries if self.header_rows else None
         seen = 0
         for row in self.sheet.rows():
             if row.blank:
                 skipped["blank"] += 1
                 continue
             seen += 1
-            size = len(row.cells)
+            size = len(row.entries)
             if seen <= self.first:
                 skipped["above the table"] += 1
             elif seen <= self.first + self.header_rows:
                 if seen > self.first + 1:
                     skipped["of Qualtrics labels"] += 1
-            elif row.cells == header and not all(cell.strip().isdigit() for cell in row.cells):
+            elif row.entries == header and not all(entry.strip().isdigit() for entry in row.entries):
                 skipped["repeating the header"] += 1
-            elif size == 1 < named and row.cells[0].lstrip().startswith(("#", "```")):
+            elif size == 1 < named and row.entries[0].lstrip().startswith(("#", "```")):
                 skipped["of comments"] += 1
             elif size < named:
-                raise InputError(f"{self.sheet.place(row.number)}: {size} cells, where {named} are expected")
+                raise InputError(f"{self.sheet.place(row.number)}: {size} entries, where {named} are expected")
             elif self._overflows(row, named, padded, shifted):
                 raise InputError(
-                    f"{self.sheet.place(row.number)}: {size} cells, where {named} are expected. The header may be too "
-                    "short (R leaves its row names unnamed), or a cell may hold the separator without quotes."
+                    f"{self.sheet.place(row.number)}: {size} entries, where {named} are expected. The header may be "
+                    "too short (R leaves its row names unnamed), or an entry may hold the separator without quotes."
                 )
             else:
                 yield row
 
     def _overflows(self, row: Row, named: int, padded: bool, shifted: bool) -> bool:
-        longer = len(row.cells) > len(self.names)
-        return (longer or shifted) if "".join(row.cells[named:]).strip() else (longer and not padded)
+        longer = len(row.entries) > len(self.names)
+        return (longer or shifted) if "".join(row.entries[named:]).strip() else (longer and not padded)
 
 
 def below_title(sheet: Sheet) -> int:

@@ -1,4 +1,4 @@
-"""What one cell of a table means: a name, a number or nothing."""
+"""What one entry of a table means: a name, a number or nothing."""
 
 import json
 import math
@@ -26,7 +26,7 @@ class NumberError(ValueError):
 
 
 def as_text(value: object) -> str:
-    """A cell of a typed file, as a text file would hold it."""
+    """An entry of a typed file, as a text file would hold it."""
     if type(value) is int or isinstance(value, str):
         return str(value)
     if value is None:

@@ -53,9 +53,9 @@ def test_any_dialect_gives_back_what_was_written(
     folder, rows, separator, decimal, ending, encoding, quoting, order, title
 ):
     text = io.StringIO()
-    cells = [("participant", "item", "response")] + [(p, i, repr(r).replace(".", decimal)) for p, i, r in rows]
+    entries = [("participant", "item", "response")] + [(p, i, repr(r).replace(".", decimal)) for p, i, r in rows]
     writer = csv.writer(text, delimiter=separator, lineterminator=ending, quoting=quoting)
-    writer.writerows([row[index] for index in order] for row in cells)
+    writer.writerows([row[index] for index in order] for row in entries)
     path = write(folder / "a.csv", (title + text.getvalue()).encode(encoding))
     frame, _ = read(path, conditions=["only"], decimal=decimal)
     assert list(frame[["participant", "item", "response"]].itertuples(index=False, name=None)) == rows
@@ -91,7 +91,7 @@ def test_files_sort_by_their_numbers(numbers):
 @seeded
 @given(st.text("0179exbonNyf._", min_size=1, max_size=6))
 def test_a_yaml_key_is_always_its_own_text(name):
-    assert list(parse_yaml(f"{name}: 1", Path("a.yaml")).entries()) == [name]
+    assert list(parse_yaml(f"{name}: 1", Path("a.yaml")).mapping()) == [name]
 
 
 @seeded

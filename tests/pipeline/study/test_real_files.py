@@ -90,4 +90,4 @@ def test_matlab_stimuli_agree_with_their_csv(tmp_path):
 
 
 def test_a_short_header_is_refused(tmp_path):
-    assert "785 cells, where 29" in refusal(load_train, tmp_path, DATA / "digits/train-images-binary-n200.csv.gz")
+    assert "785 entries, where 29" in refusal(load_train, tmp_path, DATA / "digits/train-images-binary-n200.csv.gz")

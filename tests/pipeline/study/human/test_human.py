@@ -35,7 +35,7 @@ def test_wide_tables_have_a_column_for_each_item(tmp_path):
     assert_trials(read(write(tmp_path / "a.csv", WIDE))[0])
     frame, notes = read(write(tmp_path / "a.csv", "0,1,2\n0,1,2\n3,,5\n"), conditions=["only"], items="012")
     assert (frame.participant.tolist(), frame.response.tolist()) == (list("11122"), [0, 1, 2, 3, 5])
-    assert "each row is one participant" in notes and "Other cells with no response: 1." in notes
+    assert "each row is one participant" in notes and "Other entries with no response: 1." in notes
 
 
 def test_wide_columns_may_each_have_a_condition(tmp_path):

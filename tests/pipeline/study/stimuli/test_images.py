@@ -203,8 +203,8 @@ def test_a_table_has_one_object_a_row(tmp_path, text, names):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a,b\n1,0,1\n0,1,1\n", "row 2: 3 cells, where 2 are expected. The header may be too short"),
-        ("1,0,1\n0,1\n1,1,1\n", "row 2: 2 cells, where 3 are expected"),
+        ("a,b\n1,0,1\n0,1,1\n", "row 2: 3 entries, where 2 are expected. The header may be too short"),
+        ("1,0,1\n0,1\n1,1,1\n", "row 2: 2 entries, where 3 are expected"),
         ("1\n0,1,1\n1,1,1\n", "row 1: one number"),
         ("1,0,1\n0,,1\n", "object 2, pixel 2 (counting from 1) is nan"),
         ("NaN,NaN,NaN\n0,1,1\n", "object 1, pixel 1"),

@@ -83,7 +83,7 @@ def test_images_are_laid_out_from_pieces(tmp_path):
     assert train.names == ("s", "t")
     np.testing.assert_array_equal(train.values[0], np.block([[blank, IMAGES[2], blank], [blank, blank, IMAGES[1]]]))
     assert "0 is not a whole number from 1 to 2" in refusal(load_train, tmp_path, source.replace("0, 1, 1", "0, 0, 1"))
-    assert "in this cell already" in refusal(load_train, tmp_path, source.replace("2, 1, 2", "2, 2, 3"))
+    assert "in this place already" in refusal(load_train, tmp_path, source.replace("2, 1, 2", "2, 2, 3"))
 
 
 def test_a_folder_of_categories_without_its_key_is_explained(tmp_path):

@@ -3,10 +3,10 @@ import pytest
 from tests.support.study_files import load, refusal, write
 
 LIKES = "kind: relation\nrelation: {relations: {likes: [person, person]}%s}\n"
-ALL_CELLS = {"likes a a": 0, "likes a b": 1, "likes b a": 0, "likes b b": 1}
+ALL_ENTRIES = {"likes a a": 0, "likes a b": 1, "likes b a": 0, "likes b b": 1}
 
 
-def cells(objects):
+def entries(objects):
     found = {}
     for position, *arguments, link in objects.values.tolist():
         relation = objects.relations[position]
@@ -34,25 +34,25 @@ def likes(folder, content, source="", settings="", more=""):
         (",b,a\na,1,0\nb,1,0\n", "layout: matrix"),
     ],
 )
-def test_every_layout_gives_the_same_cells(tmp_path, content, source):
-    assert cells(likes(tmp_path, content, source)["a"].train) == ALL_CELLS
+def test_every_layout_gives_the_same_entries(tmp_path, content, source):
+    assert entries(likes(tmp_path, content, source)["a"].train) == ALL_ENTRIES
 
 
-def test_a_bare_matrix_numbers_its_entities_and_may_lack_cells(tmp_path):
+def test_a_bare_matrix_numbers_its_entities_and_may_lack_entries(tmp_path):
     train = likes(tmp_path, "0,NA\n1,1\n", "layout: matrix")["a"].train
-    assert cells(train) == {"likes 1 1": 0, "likes 2 1": 1, "likes 2 2": 1}
+    assert entries(train) == {"likes 1 1": 0, "likes 2 1": 1, "likes 2 2": 1}
 
 
 def test_self_links_can_be_left_out(tmp_path):
     train = likes(tmp_path, "who,whom\na,b\n", "layout: ones", ", self_links: false")["a"].train
-    assert cells(train) == {"likes a b": 1, "likes b a": 0}
+    assert entries(train) == {"likes a b": 1, "likes b a": 0}
 
 
 def test_ones_imply_no_zero_for_a_test_item_or_a_new_entity(tmp_path):
     more = "test: {rows: [[b, a], [c, a]]}"
     condition = likes(tmp_path, "who,whom\na,b\nb,b\n", "layout: ones", more=more)["a"]
-    assert cells(condition.train) == {"likes a a": 0, "likes a b": 1, "likes b b": 1}
-    assert cells(condition.test) == {"likes b a": 1, "likes c a": 1}
+    assert entries(condition.train) == {"likes a a": 0, "likes a b": 1, "likes b b": 1}
+    assert entries(condition.test) == {"likes b a": 1, "likes c a": 1}
     assert condition.test.names == ("likes(b,a)", "likes(c,a)")
     assert condition.train.domains == condition.test.domains
 
@@ -69,7 +69,7 @@ def test_relations_of_several_arities(tmp_path):
         """,
     )
     condition = study.conditions["all"]
-    assert cells(condition.train) == {"gives a b cup": 1, "tall a": 0}
+    assert entries(condition.train) == {"gives a b cup": 1, "tall a": 0}
     assert (condition.train.domains[0].entities, condition.test.names) == (("z", "b", "a"), ("b_is_short",))
     assert condition.test.values.tolist() == [[0, 1, -1, -1, 0]]
 
@@ -78,13 +78,13 @@ def test_ones_give_up_a_test_items_link_as_they_do_its_absence(tmp_path):
     condition = likes(tmp_path, "who,whom\na,b\nb,b\n", "layout: ones", more="test: {rows: [[a, b, 1], [b, a, 0]]}")[
         "a"
     ]
-    assert cells(condition.train) == {"likes a a": 0, "likes b b": 1}
+    assert entries(condition.train) == {"likes a a": 0, "likes b b": 1}
 
 
 @pytest.mark.parametrize(
     "content", ["who,whom,link\na,b,1\nb,a,1\na,c,0\nc,a,0\n", "who,whom,link\na,b,1\na,b,1\na,c,0\na,c,0\n"]
 )
-def test_a_hidden_cells_mirror_and_copies_leave_training(tmp_path, content):
+def test_a_hidden_entries_mirror_and_copies_leave_training(tmp_path, content):
     for fold in likes(tmp_path, content, settings=", hold_out: {folds: 4}").values():
         [hidden] = fold.test.values[:, 1:3].tolist()
         assert [set(pair) == set(hidden) for pair in fold.train.values[:, 1:3].tolist()] == [False, False]
@@ -93,8 +93,8 @@ def test_a_hidden_cells_mirror_and_copies_leave_training(tmp_path, content):
 def test_held_out_links_leave_training(tmp_path):
     folds = likes(tmp_path, "who,whom\na,b\nb,b\n", "layout: ones", ", hold_out: {folds: 2}")
     for fold in folds.values():
-        assert (len(fold.train), cells(fold.train) | cells(fold.test)) == (2, ALL_CELLS)
-    assert cells(folds["a_fold1"].test) | cells(folds["a_fold2"].test) == ALL_CELLS
+        assert (len(fold.train), entries(fold.train) | entries(fold.test)) == (2, ALL_ENTRIES)
+    assert entries(folds["a_fold1"].test) | entries(folds["a_fold2"].test) == ALL_ENTRIES
 
 
 @pytest.mark.parametrize(

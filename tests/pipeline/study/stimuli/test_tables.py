@@ -145,7 +145,7 @@ def test_conditions_for_each_value_with_lists_split(tmp_path):
 
 @settings(max_examples=15, derandomize=True, deadline=None)
 @given(folds=st.integers(1, 4), share=st.sampled_from([0.1, 0.25]), seed=st.integers(0, 99))
-def test_folds_hide_different_cells_and_lose_none(tmp_path_factory, folds, share, seed):
+def test_folds_hide_different_entries_and_lose_none(tmp_path_factory, folds, share, seed):
     values = np.random.default_rng(seed).integers(2, 9, (10, 4)).astype(float)
     values[0, 0] = NAN
     content = "a,b,c,d\n" + "\n".join(",".join(map(str, row)) for row in values)
@@ -164,7 +164,7 @@ def test_folds_hide_different_cells_and_lose_none(tmp_path_factory, folds, share
         same(restored, values)
 
 
-def test_held_out_cells_follow_the_studys_own_items(tmp_path):
+def test_held_out_entries_follow_the_studys_own_items(tmp_path):
     test = table(tmp_path, more="test: a.csv\ntable: {hold_out: {share: 0.5, most: 2}}").conditions["all"].test
     assert (test.extends >= 0).tolist() == [False, False, False, True, True]
 
@@ -191,7 +191,7 @@ def test_the_data_file_can_come_from_the_command_line(tmp_path, monkeypatch):
         (ANIMALS, "table: {hold_out: 0.01}", "too few"),
         (ANIMALS, "table: {ignore: [wings, size, colour]}", "no column is left"),
         (ANIMALS, "test: {rows: [{wings: 1, sise: 2}]}", "'sise' is not one of the columns"),
-        (ANIMALS, "test: {rows: [[1, 2], [1]]}", "line 3: test.rows: 1 cells"),
+        (ANIMALS, "test: {rows: [[1, 2], [1]]}", "line 3: test.rows: 1 entries"),
         (ANIMALS, "test: {keep: {animal: dog}}", "no rows for test"),
         (ANIMALS, "conditions: {a: {for_each: group}}", "no column 'group' (for_each)"),
         (ANIMALS.replace("emu,yes,2.5,brown", "emu,1,2.5,Brown"), "", "is also spelled"),
