@@ -19,7 +19,7 @@ import thali
 from benchmarks.timing import heading, row
 from thali.analysis.fitting.fitted import Fit
 from thali.analysis.fitting.surface import Surface, evaluated
-from thali.pipeline.commands import fit
+from thali.pipeline.commands.dispatch import prepare
 from thali.pipeline.config.request import Request
 from thali.pipeline.fitting.tasks import FitTask
 
@@ -56,7 +56,7 @@ def one_person(seed: int, six_types: Path | None) -> None:
         return
     words = ["study=six_types", f"human.path={six_types}", "model=exemplar", f"seed={seed}", "fit.group=false"]
     words += [f"fit.parameters.{key}={bounds}" for key, bounds in BOUNDS.items()]
-    rng, tasks = np.random.default_rng(seed), fit.prepare(Request.from_arguments(words, verb="fit")).fits
+    rng, tasks = np.random.default_rng(seed), prepare(Request.from_arguments(words, verb="fit")).computations
     methods = {"Thali": _thali, "PyBADS, one start": _pybads, f"SciPy's L-BFGS-B, {STARTS} starts": _scipy}
     seconds, heights = np.empty((2, PEOPLE + 1, len(methods)))
     for person, task in enumerate(tasks[number] for number in rng.choice(len(tasks), PEOPLE + 1, replace=False)):

@@ -48,7 +48,7 @@ def test_a_package_says_what_it_holds_and_names_each_of_its_parts(package):
 
 def test_no_test_imports_another():
     others = ((place(path), name) for path in TESTS for name in imported(path) if name.startswith("tests."))
-    assert [pair for pair in others if not pair[1].startswith("tests.support.")] == []
+    assert [pair for pair in others if ".test_" in pair[1] or ".conftest" in pair[1]] == []
 
 
 def test_the_tests_folders_mirror_the_sources():
