@@ -43,3 +43,24 @@ def require_prior(key: str, value: Sequence[float] | None, form: str) -> None:
     pair = isinstance(value, Sequence) and len(value) == 2 and all(_is_number(v) and v > 0 for v in value)
     if value is not None and not pair:
         raise SettingError(f"{key} must be null or two positive numbers, {form}, not {value!r}")
+
+
+def require_count_within(key: str, value: int, least: int, most: int) -> None:
+    require_count(key, value, least)
+    require_within(key, value, least, most)
+
+
+def require_text(key: str, value: object, example: str) -> None:
+    if not isinstance(value, str):
+        raise SettingError(f"{key} must be text such as {example}, not {value!r}")
+
+
+def require_weights(key: str, value: Sequence[float] | None, count: int | None = None, each: str = "") -> None:
+    """Null, or a list of positive numbers. With a `count`, `each` says what one of them is for."""
+    if value is None:
+        return
+    if isinstance(value, str) or not isinstance(value, Sequence) or count not in (None, len(value)):
+        wanted = "numbers" if count is None else f"{count}, one for each {each}"
+        raise SettingError(f"{key} must be null or a list of {wanted}, not {value!r}")
+    for weight in value:
+        require_between(key, weight, 0)

@@ -1,4 +1,24 @@
-"""The mathematics: arrays and a random generator in, arrays out. The names here are all that a new model needs."""
+"""The mathematics: arrays and a random generator in, arrays out. The names exported here are all that a model needs.
+
+Read `protocol` first, for what a model and a sampler are, and then `settings`, for what a user can ask of inference.
+Then read `inference`, which runs the chains and filters of every model, and then any one family:
+
+    features     the Indian buffet process and its relatives
+    mixtures     the CRP mixture, the latent-cause model and CrossCat
+    relations    the infinite relational model
+    trees        the nested CRP
+    functions    Gaussian processes, their mixture, and polynomial regression
+    baselines    the exemplar model, the Rescorla-Wagner rule, PCA and ICA
+
+No family imports another. What they share is in the rest of this package:
+
+    partitions   the Chinese restaurant process, its moves, and conjugate columns
+    jit          how kernels are compiled, cached and debugged, and their random numbers
+    data_table   objects as a checked table of floats
+    encoding     objects as rows of numbers, with their labels as bits
+    generator    a NumPy generator's state as an array
+    validate     the argument checks
+"""
 
 from thali.core.objects import Column, Domain, Objects, Relation
 from thali.core.validate import SettingError

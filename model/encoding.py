@@ -1,4 +1,4 @@
-"""Images and tables as rows of numbers, for models that treat a pixel, a cell and a label bit alike."""
+"""Images and tables as rows of numbers, for models that treat a pixel, a table's entry and a label bit alike."""
 
 import itertools
 from collections.abc import Callable
@@ -48,11 +48,11 @@ def require_columns(model: str, objects: Objects, *types: str) -> None:
 
 
 def require_complete(model: str, objects: Objects, labels: bool = True) -> None:
-    """Refuse missing cells, and, unless `labels` is false, objects that lack a label where others have one."""
+    """Refuse missing entries, and, unless `labels` is false, objects that lack a label where others have one."""
     missing = np.isnan(flatten(objects)).any(0)
     if missing.any():
         where = f"column {objects.columns[missing.argmax()].name!r}" if objects.columns else "an image"
-        raise SettingError(f"model={model} cannot take missing cells, and {where} has some")
+        raise SettingError(f"model={model} cannot take missing entries, and {where} has some")
     if labels and np.isnan(flatten(objects, 1)).any():
         raise SettingError(f"model={model} needs a label for every training object, or for none")
 
@@ -64,10 +64,10 @@ def require_alike(train: Objects, test: Objects) -> None:
 
 def require_new(model: str, test: Objects) -> None:
     if test.extends is not None and (test.extends >= 0).any():
-        raise SettingError(f"model={model} cannot predict held-out cells")
+        raise SettingError(f"model={model} cannot predict held-out entries")
 
 
-def _rivals(test: Objects, i: int, row: np.ndarray, label_bits: int) -> tuple[np.ndarray, int | None]:
+def _alternatives(test: Objects, i: int, row: np.ndarray, label_bits: int) -> tuple[np.ndarray, int | None]:
     """Item i under every answer that it might have had, and which of them it does have. With no answer, just itself."""
     if test.labels is not None and test.labels[i] >= 0:
         columns = np.arange(len(row) - len(test.categories) * label_bits, len(row))
@@ -80,13 +80,13 @@ def _rivals(test: Objects, i: int, row: np.ndarray, label_bits: int) -> tuple[np
     return rows, int((answers == row[columns]).all(1).argmax()) if len(columns) else None
 
 
-def answer_given_rest(rivals: np.ndarray, answer: int) -> tuple[float, float]:
+def answer_given_rest(alternatives: np.ndarray, answer: int) -> tuple[float, float]:
     """log(Σ_draws P(item) / Σ_draws Σ_answers P(item with that answer)), and its standard error by the delta method.
 
     The rest of an item is evidence about the draw, so the mean of each draw's own ratio would not be the answer.
-    `rivals` is (draws, answers), in logs.
+    `alternatives` is (draws, answers), in logs.
     """
-    own, marginal = rivals[:, answer], np.logaddexp.reduce(rivals, axis=1)
+    own, marginal = alternatives[:, answer], np.logaddexp.reduce(alternatives, axis=1)
     log_own, log_marginal = np.logaddexp.reduce(own), np.logaddexp.reduce(marginal)
     influence = np.exp(own - log_own) - np.exp(marginal - log_marginal)
     return float(log_own - log_marginal), float(np.sqrt((influence**2).sum()))
@@ -99,14 +99,14 @@ def predict_answers(
 
     `joint` takes whole flattened rows and the training object that each extends, and scores them under each draw.
     """
-    rivals = [_rivals(test, i, row, label_bits) for i, row in enumerate(flatten(test, label_bits))]
-    counts = np.array([len(rows) for rows, _ in rivals])
+    alternatives = [_alternatives(test, i, row, label_bits) for i, row in enumerate(flatten(test, label_bits))]
+    counts = np.array([len(rows) for rows, _ in alternatives])
     extends = np.full(len(test), -1) if test.extends is None else test.extends
-    found = joint(np.vstack([rows for rows, _ in rivals]), np.repeat(extends, counts))
+    found = joint(np.vstack([rows for rows, _ in alternatives]), np.repeat(extends, counts))
     errors = np.broadcast_to(0.0 if found.error is None else found.error, found.log_probability.shape)
     starts = counts.cumsum() - counts
     log_probability, error = found.log_probability[:, starts], errors[:, starts]
-    for i, (_, own) in enumerate(rivals):
+    for i, (_, own) in enumerate(alternatives):
         if own is not None:
             span = slice(starts[i], starts[i] + counts[i])
             log_probability[:, i], sampling_error = answer_given_rest(found.log_probability[:, span], own)

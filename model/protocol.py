@@ -1,4 +1,4 @@
-"""The door by which every model enters, built in or a user's own: simulate, infer, predict."""
+"""The interface of every model, built in or a user's own: simulate, infer, predict."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -41,15 +41,15 @@ class Posterior:
 
     # "chain": traces are in sweep order. "particles": they are exchangeable. "exact": there is no sampling error.
     method: Literal["chain", "particles", "exact"]
-    traces: Mapping[str, np.ndarray]  # one value a kept draw, for n_features, log_joint and so on
+    traces: Mapping[str, np.ndarray]  # one value per kept draw, for n_features, log_joint and so on
     draws: Sequence[Arrays]  # handed back to Model.predict
     best_log_joint: float | None = None
     best_features: Features | None = None
     feature_draws: Sequence[Features] = ()
-    estimates: Mapping[str, float] = field(default_factory=dict)  # one value a task, such as log_evidence
+    estimates: Mapping[str, float] = field(default_factory=dict)  # one value per task, such as log_evidence
     moves: Mapping[str, tuple[int, int]] = field(default_factory=dict)  # proposed and accepted, after burn-in
     random_start: bool = False  # chains began apart, so their resting in one state is evidence and not a given
-    # A filter's history, one entry an object seen: `object` (its index), `ess`, `resampled`, `log_evidence`.
+    # A filter's history, one value per object seen: `object` (its index), `ess`, `resampled`, `log_evidence`.
     steps: Mapping[str, np.ndarray] = field(default_factory=dict)
     best_partitions: Partitions = field(default_factory=dict)
     partition_draws: Sequence[Partitions] = ()
@@ -144,8 +144,8 @@ class Model(ABC):
     ) -> Prediction:
         """The log probability of each test item under each draw.
 
-        An item is the next object, or more cells of the one that it `extends`. Missing cells are summed out. Where it
-        has a label, or a value in a target column, the probability is of that alone, given the rest of the item.
+        An item is the next object, or more entries of the one that it `extends`. Missing entries are summed out. Where
+        it has a label, or a value in a target column, the probability is of that alone, given the rest of the item.
         """
 
     def batch_forecasts(self, train: Objects, inference: Inference, varied: Collection[str]) -> BatchFunction | None:

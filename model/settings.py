@@ -1,16 +1,29 @@
 """What a user asks of inference: the fields of these classes are the keys of the `sampler` and `anneal` groups."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from thali.core.validate import SettingError, require_choice, require_count, require_within
+from thali.core.validate import SettingError, require_choice, require_count, require_count_within, require_within
 
-RESAMPLING = ("systematic", "stratified", "residual", "multinomial")
-TIES = ("oldest", "newest", "random")
-SCHEDULES = ("none", "linear", "geometric", "logarithmic")
 MOST_ORDERS = 100_000
+
+# A resampling scheme is a choice among three ways to lower the variance, which `inference/resampling.py` explains.
+WHOLE_COPIES, STRATA, ONE_UNIFORM = 1, 2, 4
+RESAMPLING = {"systematic": STRATA | ONE_UNIFORM, "stratified": STRATA, "residual": WHOLE_COPIES, "multinomial": 0}
+
+# Local MAP's rules for ties, with the numbers by which compiled code knows them.
+OLDEST, NEWEST, RANDOM = range(3)
+TIES = {"oldest": OLDEST, "newest": NEWEST, "random": RANDOM}
+
+# The temperatures at some of the `cooling` sweeps in which it falls from `start` to 1.
+SCHEDULES: dict[str, Callable[[float, np.ndarray, int], np.ndarray]] = {
+    "none": lambda start, sweeps, cooling: np.ones(len(sweeps)),
+    "linear": lambda start, sweeps, cooling: start + (1 - start) * sweeps / cooling,
+    "geometric": lambda start, sweeps, cooling: start ** (1 - sweeps / cooling),
+    "logarithmic": lambda start, sweeps, cooling: start / (1 + (start - 1) * np.log1p(sweeps) / np.log1p(cooling)),
+}
 
 
 @dataclass(frozen=True)
@@ -30,23 +43,17 @@ class Anneal:
         require_within("anneal.start", self.start, 1)
 
     @property
-    def heats(self) -> bool:
+    def is_active(self) -> bool:
         return self.schedule != "none" and self.start > 1
 
     def temperatures(self, first: int, stop: int, burn_in: int) -> np.ndarray:
         """T for the sweeps first to stop − 1. Cooling takes four fifths of burn-in, so the chain settles at T = 1."""
         temperatures = np.ones(stop - first)
         cooling = burn_in - burn_in // 5
-        if not self.heats or first >= cooling:
+        if not self.is_active or first >= cooling:
             return temperatures
         sweeps = np.arange(first, min(stop, cooling))
-        if self.schedule == "linear":
-            hot = self.start + (1 - self.start) * sweeps / cooling
-        elif self.schedule == "geometric":
-            hot = self.start ** (1 - sweeps / cooling)
-        else:
-            hot = self.start / (1 + (self.start - 1) * np.log1p(sweeps) / np.log1p(cooling))
-        temperatures[: len(hot)] = hot
+        temperatures[: len(sweeps)] = SCHEDULES[self.schedule](self.start, sweeps, cooling)
         return temperatures
 
 
@@ -119,8 +126,7 @@ class LocalMAP:
     ties: str = "oldest"  # which of several equally probable clusters is joined; a new cluster is the newest
 
     def __post_init__(self) -> None:
-        require_count("sampler.orders", self.orders, 1)
-        require_within("sampler.orders", self.orders, 1, MOST_ORDERS)
+        require_count_within("sampler.orders", self.orders, 1, MOST_ORDERS)
         require_choice("sampler.ties", self.ties, TIES)
 
 
@@ -139,5 +145,5 @@ class Inference:
             return replace(self, sampler=replace(self.sampler, orders=1), anneal=Anneal())
         if not isinstance(self.sampler, ChainSettings):
             return replace(self, anneal=Anneal())
-        anneal = self.anneal if self.anneal.heats and self.sampler.dropped else Anneal()
+        anneal = self.anneal if self.anneal.is_active and self.sampler.dropped else Anneal()
         return replace(self, sampler=replace(self.sampler, burn_in=self.sampler.dropped), anneal=anneal)

@@ -11,8 +11,9 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from thali.core.objects import Column, Objects
-from thali.core.validate import SettingError, require_between, require_within
+from thali.core.validate import SettingError, require_between, require_weights, require_within
 from thali.model.baselines.similarity import Similarity, fit_similarity
+from thali.model.data_table import count_levels
 from thali.model.encoding import flatten, require_alike
 from thali.model.protocol import Arrays, BatchFunction, ClosedForm, Model, Posterior, Prediction, Sampler
 from thali.model.settings import Inference
@@ -48,14 +49,14 @@ def _rows(objects: Objects) -> np.ndarray:
     return np.column_stack([flatten(objects), np.where(labels < 0, np.nan, labels)])
 
 
-def _count_levels(column: Column, cells: np.ndarray) -> int:
-    if column.type == "categorical":
-        return len(column.levels) or int(np.nanmax(cells, initial=0)) + 1
-    return 2 if column.type == "binary" else 0
+def _count_levels(column: Column, entries: np.ndarray) -> int:
+    if column.type == "categorical" and not column.levels:
+        return int(np.nanmax(entries, initial=0)) + 1
+    return count_levels(column)
 
 
-def _is_binary(cells: np.ndarray) -> bool:
-    return bool((np.isin(cells, (0, 1)) | np.isnan(cells)).all())
+def _is_binary(entries: np.ndarray) -> bool:
+    return bool((np.isin(entries, (0, 1)) | np.isnan(entries)).all())
 
 
 @dataclass(frozen=True)
@@ -76,17 +77,14 @@ class Exemplar(Model):
         require_between("model.specificity", self.specificity, 0, EXACT_COPY)
         require_between("model.background", self.background, 0)
         require_within("model.decay", self.decay, 0)
-        if self.attention is not None and (isinstance(self.attention, str) or not isinstance(self.attention, Sequence)):
-            raise SettingError(f"model.attention must be null or a list of numbers, not {self.attention!r}")
-        for weight in self.attention or ():
-            require_between("model.attention", weight, 0)
+        require_weights("model.attention", self.attention)
 
     def _remember(self, train: Objects) -> _Memory:
-        rows, cells = _rows(train), flatten(train)
-        if not cells.size:
+        rows, entries = _rows(train), flatten(train)
+        if not entries.size:
             raise SettingError("model=exemplar needs one or more objects")
-        levels = [_count_levels(column, cells[:, i]) for i, column in enumerate(train.columns)]
-        levels = levels or [2 if _is_binary(cells) else 0] * cells.shape[1]
+        levels = [_count_levels(column, entries[:, i]) for i, column in enumerate(train.columns)]
+        levels = levels or [2 if _is_binary(entries) else 0] * entries.shape[1]
         targets = list(train.targets)
         if train.categories:
             levels, targets = [*levels, len(train.categories)], [len(levels)]
@@ -179,7 +177,7 @@ class Exemplar(Model):
         memory = self._remember(train)
         levels = memory.similarity.levels[memory.targets[0]] if memory.targets else 0
         cues = memory.only(memory.rows, targets=False)
-        _, first, kinds = np.unique(np.nan_to_num(cues, nan=np.inf), True, True, axis=0)
+        _, first, patterns = np.unique(np.nan_to_num(cues, nan=np.inf), True, True, axis=0)
         if not levels or len(first) * cues[first].size > MOST_COMPARISONS:
             return None
         compared = Comparison.of(cues[first], cues[first], memory.similarity)
@@ -191,7 +189,7 @@ class Exemplar(Model):
             forecasts = np.empty((len(decays), len(cues), levels))
             for part in compared.chunks(len(decays)):
                 copies = compared.log_copies(specificities[part])
-                fill_forecasts(copies, backgrounds[part], decays[part], kinds.ravel(), targets, forecasts[part])
+                fill_forecasts(copies, backgrounds[part], decays[part], patterns.ravel(), targets, forecasts[part])
             return np.log(np.maximum(forecasts, np.exp(-EXACT_COPY), out=forecasts), out=forecasts)
 
         return forecast

@@ -2,7 +2,7 @@
 
 The log probability of a row as a copy of an exemplar is linear in terms that depend on the settings alone:
 
-    Σ_columns [both have the cell] × log normaliser(rate) − distance × rate  +  the background of the other cells
+    Σ_columns [both have the entry] × log normaliser(rate) − distance × rate  +  the background of the other entries
 
 so the rows are compared once, and a batch of settings costs two products of matrices.
 """
@@ -15,7 +15,7 @@ import numpy as np
 from thali.model.baselines.similarity import Similarity
 from thali.model.jit.decorators import entry, kernel
 
-MOST_COMPARISONS = 2**24  # of cells
+MOST_COMPARISONS = 2**24  # of entries
 AT_ONCE = 2**21  # pairs of rows × settings
 TOO_SMALL = 1e-200  # a sum of similarities under which the trial is worked out again in logs
 
@@ -50,17 +50,17 @@ class Comparison(NamedTuple):
 
 @kernel
 def _forecast_in_logs(
-    copies: np.ndarray, background: float, decay: float, kinds: np.ndarray, targets: np.ndarray, forecast: np.ndarray
+    copies: np.ndarray, background: float, decay: float, patterns: np.ndarray, targets: np.ndarray, forecast: np.ndarray
 ) -> None:
-    """For the trial after those given, whose cues have these log probabilities as copies of each kind."""
+    """For the trial after those given, whose cues have these log probabilities as copies of each pattern."""
     top = background
-    for t in range(len(kinds)):
-        top = max(top, copies[kinds[t]] - decay * (len(kinds) - 1 - t))
+    for t in range(len(patterns)):
+        top = max(top, copies[patterns[t]] - decay * (len(patterns) - 1 - t))
     for level in range(len(forecast)):
         forecast[level] = math.exp(background - top) / len(forecast)
-        for t in range(len(kinds)):
+        for t in range(len(patterns)):
             share = 1 / len(forecast) if targets[t] < 0 else 1.0 * (targets[t] == level)
-            forecast[level] += share * math.exp(copies[kinds[t]] - decay * (len(kinds) - 1 - t) - top)
+            forecast[level] += share * math.exp(copies[patterns[t]] - decay * (len(patterns) - 1 - t) - top)
 
 
 @entry
@@ -68,14 +68,14 @@ def fill_forecasts(
     copies: np.ndarray,
     backgrounds: np.ndarray,
     decays: np.ndarray,
-    kinds: np.ndarray,
+    patterns: np.ndarray,
     targets: np.ndarray,
     forecasts: np.ndarray,
 ) -> None:
     """Fill `forecasts`, of shape (settings, trials, levels), with probabilities.
 
-    A trial's kind is its distinct row of cues. `copies` (settings, kinds, kinds) and `backgrounds` (settings, kinds)
-    are logs. A target of −1 is missing, and counts for all levels alike.
+    A trial's pattern is its distinct row of cues. `copies` (settings, patterns, patterns) and `backgrounds` (settings,
+    patterns) are logs. A target of −1 is missing, and counts for all levels alike.
     """
     settings, trials, levels = forecasts.shape
     count = copies.shape[1]
@@ -90,12 +90,12 @@ def fill_forecasts(
                 stored[level, u] = 0.0
         kept = math.exp(-decays[s])
         for t in range(trials):
-            u, forecast, total = kinds[t], forecasts[s, t], 0.0
+            u, forecast, total = patterns[t], forecasts[s, t], 0.0
             for level in range(levels):
                 forecast[level] = stored[level, u] + flat[u]
                 total += forecast[level]
             if not TOO_SMALL < total < 1 / TOO_SMALL:
-                _forecast_in_logs(copies[s, u], backgrounds[s, u], decays[s], kinds[:t], targets[:t], forecast)
+                _forecast_in_logs(copies[s, u], backgrounds[s, u], decays[s], patterns[:t], targets[:t], forecast)
                 total = forecast.sum()
             for level in range(levels):
                 forecast[level] /= total

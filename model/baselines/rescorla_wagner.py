@@ -8,7 +8,7 @@ import numpy as np
 
 from thali.core.objects import Objects
 from thali.core.validate import SettingError, require_between, require_within
-from thali.model.partitions.table import as_table, binary_columns, count_levels
+from thali.model.data_table import as_table, binary_columns, count_levels
 from thali.model.protocol import Arrays, BatchFunction, ClosedForm, Model, Posterior, Prediction, Sampler
 from thali.model.settings import Inference
 
@@ -100,9 +100,9 @@ def _trials(objects: Objects) -> tuple[np.ndarray, np.ndarray]:
         raise SettingError(f"model: column {name} must have two levels, to be the outcome for rescorla_wagner")
     cues = [np.zeros((len(table), 0))]
     for j, column in enumerate(table.columns):
-        cells = table.values[:, [j]]
+        entries = table.values[:, [j]]
         if j != target:
             cues.append(
-                cells == np.arange(len(column.levels)) if column.type == "categorical" else np.nan_to_num(cells)
+                entries == np.arange(len(column.levels)) if column.type == "categorical" else np.nan_to_num(entries)
             )
     return np.hstack(cues), table.values[:, target]

@@ -6,7 +6,7 @@ import numpy as np
 
 
 class Similarity(NamedTuple):
-    """One entry a column. Where an exemplar lacks a cell, the copy's comes from the background."""
+    """Each array has one number per column. Where an exemplar lacks an entry, the copy's comes from the background."""
 
     levels: np.ndarray  # 0 for a continuous column
     rates: np.ndarray  # what a mismatch costs, or a unit of a continuous column
@@ -14,12 +14,12 @@ class Similarity(NamedTuple):
     spreads: np.ndarray  # and this scale
 
     def log_background(self, rows: np.ndarray) -> np.ndarray:
-        """(rows, columns), with 0 where a cell is missing."""
+        """(rows, columns), with 0 where an entry is missing."""
         continuous = -np.abs(rows - self.centres) / self.spreads - np.log(2 * self.spreads)
         return np.where(np.isnan(rows), 0.0, np.where(self.levels, -np.log(self.levels.clip(1)), continuous))
 
     def log_copies(self, rows: np.ndarray, exemplars: np.ndarray) -> np.ndarray:
-        """(rows, exemplars): log P(the row's cells | the exemplar)."""
+        """(rows, exemplars): log P(the row's entries | the exemplar)."""
         present, stored = ~np.isnan(rows), ~np.isnan(exemplars)
         others = (self.levels - 1).clip(0)
         if_unlike = np.where(self.levels, -self.rates - np.log1p(others * np.exp(-self.rates)), np.log(self.rates / 2))
@@ -33,10 +33,13 @@ class Similarity(NamedTuple):
 
 def fit_similarity(rows: np.ndarray, levels: np.ndarray, specificity: np.ndarray, pooled: bool) -> Similarity:
     """Continuous columns are measured in their standard deviations: in one for all of them if `pooled`."""
-    cells = np.ma.masked_invalid(rows[:, levels == 0])
+    entries = np.ma.masked_invalid(rows[:, levels == 0])
     centres, spreads = np.zeros(len(levels)), np.ones(len(levels))
-    if cells.size:
+    if entries.size:
         axis = None if pooled else 0
-        centres[levels == 0], spreads[levels == 0] = np.ma.filled(cells.mean(axis), 0), np.ma.filled(cells.std(axis), 1)
+        centres[levels == 0], spreads[levels == 0] = (
+            np.ma.filled(entries.mean(axis), 0),
+            np.ma.filled(entries.std(axis), 1),
+        )
     spreads[spreads < 1e-12 * np.abs(centres).clip(1e-100)] = 1
     return Similarity(levels, specificity / spreads, centres, spreads)

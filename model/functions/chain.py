@@ -10,7 +10,7 @@ from thali.model.functions.sweep import sweep_experts
 from thali.model.partitions.chain import PartitionChain, given_partition
 from thali.model.partitions.concentration import Concentration, gamma_or_fixed
 from thali.model.partitions.crp import simulate_partition
-from thali.model.partitions.reseating import Moves
+from thali.model.partitions.reseating import PartitionMoves
 from thali.model.protocol import Arrays, Partitions
 from thali.model.settings import Gibbs
 
@@ -33,7 +33,7 @@ class ExpertChain(PartitionChain):
     def from_prior(self, rng: np.random.Generator) -> Arrays:
         return self.given({"objects": simulate_partition(self.points, self.alpha.value, rng)})
 
-    def update(self, draw: Arrays, moves: Moves, stream: np.ndarray) -> float:
+    def update(self, draw: Arrays, moves: PartitionMoves, stream: np.ndarray) -> float:
         alpha = float(draw["alpha"]), gamma_or_fixed(self.alpha.prior)
         draw["alpha"][()], log_joint = sweep_experts(self.experts, draw["labels"], *alpha, moves, stream, draw["moves"])
         return log_joint

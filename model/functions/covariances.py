@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 
-class Shape(NamedTuple):
+class CovarianceParameters(NamedTuple):
     """The parameters that kernels share, unless a term has a value of its own."""
 
     length_scale: float
@@ -18,59 +18,60 @@ class Shape(NamedTuple):
     degree: int
 
 
-def _distance(a: np.ndarray, b: np.ndarray, shape: Shape) -> np.ndarray:
-    return np.sqrt(np.square(a - b).sum(-1)) / shape.length_scale
+def _distance(a: np.ndarray, b: np.ndarray, parameters: CovarianceParameters) -> np.ndarray:
+    return np.sqrt(np.square(a - b).sum(-1)) / parameters.length_scale
 
 
-def linear(a: np.ndarray, b: np.ndarray, shape: Shape) -> np.ndarray:
+def linear(a: np.ndarray, b: np.ndarray, parameters: CovarianceParameters) -> np.ndarray:
     return 1 + (a * b).sum(-1)
 
 
-def polynomial(a: np.ndarray, b: np.ndarray, shape: Shape) -> np.ndarray:
-    return linear(a, b, shape) ** shape.degree
+def polynomial(a: np.ndarray, b: np.ndarray, parameters: CovarianceParameters) -> np.ndarray:
+    return linear(a, b, parameters) ** parameters.degree
 
 
-def squared_exponential(a: np.ndarray, b: np.ndarray, shape: Shape) -> np.ndarray:
-    return np.exp(-0.5 * _distance(a, b, shape) ** 2)
+def squared_exponential(a: np.ndarray, b: np.ndarray, parameters: CovarianceParameters) -> np.ndarray:
+    return np.exp(-0.5 * _distance(a, b, parameters) ** 2)
 
 
-def matern12(a: np.ndarray, b: np.ndarray, shape: Shape) -> np.ndarray:
-    return np.exp(-_distance(a, b, shape))
+def matern12(a: np.ndarray, b: np.ndarray, parameters: CovarianceParameters) -> np.ndarray:
+    return np.exp(-_distance(a, b, parameters))
 
 
-def matern32(a: np.ndarray, b: np.ndarray, shape: Shape) -> np.ndarray:
-    r = np.sqrt(3) * _distance(a, b, shape)
+def matern32(a: np.ndarray, b: np.ndarray, parameters: CovarianceParameters) -> np.ndarray:
+    r = np.sqrt(3) * _distance(a, b, parameters)
     return (1 + r) * np.exp(-r)
 
 
-def matern52(a: np.ndarray, b: np.ndarray, shape: Shape) -> np.ndarray:
-    r = np.sqrt(5) * _distance(a, b, shape)
+def matern52(a: np.ndarray, b: np.ndarray, parameters: CovarianceParameters) -> np.ndarray:
+    r = np.sqrt(5) * _distance(a, b, parameters)
     return (1 + r + r**2 / 3) * np.exp(-r)
 
 
-def periodic(a: np.ndarray, b: np.ndarray, shape: Shape) -> np.ndarray:
+def periodic(a: np.ndarray, b: np.ndarray, parameters: CovarianceParameters) -> np.ndarray:
     """A product over the inputs: the sine of a Euclidean distance would not be a covariance."""
-    return np.exp(-2 * np.square(np.sin(np.pi * (a - b) / shape.period)).sum(-1) / shape.length_scale**2)
+    return np.exp(-2 * np.square(np.sin(np.pi * (a - b) / parameters.period)).sum(-1) / parameters.length_scale**2)
 
 
-class Family(NamedTuple):
-    formula: Callable[[np.ndarray, np.ndarray, Shape], np.ndarray]
-    own: tuple[str, ...]  # the fields of Shape that `name@first@second` sets
+class CovarianceFunction(NamedTuple):
+    formula: Callable[[np.ndarray, np.ndarray, CovarianceParameters], np.ndarray]
+    own: tuple[str, ...]  # the fields of CovarianceParameters that `name@first@second` sets
 
 
-FAMILIES = {
-    "linear": Family(linear, ()),
-    "polynomial": Family(polynomial, ("degree",)),
-    "se": Family(squared_exponential, ("length_scale",)),
-    "matern12": Family(matern12, ("length_scale",)),
-    "matern32": Family(matern32, ("length_scale",)),
-    "matern52": Family(matern52, ("length_scale",)),
-    "periodic": Family(periodic, ("period", "length_scale")),
+COVARIANCE_FUNCTIONS = {
+    "linear": CovarianceFunction(linear, ()),
+    "polynomial": CovarianceFunction(polynomial, ("degree",)),
+    "se": CovarianceFunction(squared_exponential, ("length_scale",)),
+    "matern12": CovarianceFunction(matern12, ("length_scale",)),
+    "matern32": CovarianceFunction(matern32, ("length_scale",)),
+    "matern52": CovarianceFunction(matern52, ("length_scale",)),
+    "periodic": CovarianceFunction(periodic, ("period", "length_scale")),
 }
+OPERATIONS = {"+": np.add, "*": np.multiply}
 
 
-class Term(NamedTuple):
-    family: str
+class NamedCovariance(NamedTuple):
+    function: str
     own: tuple[float, ...] = ()
 
 
@@ -79,15 +80,15 @@ class Combination(NamedTuple):
     parts: tuple["Covariance", ...]
 
 
-Covariance = float | Term | Combination
+Covariance = float | NamedCovariance | Combination
 
 
-def covariance(kernel: Covariance, a: np.ndarray, b: np.ndarray, shape: Shape) -> np.ndarray:
+def covariance(kernel: Covariance, a: np.ndarray, b: np.ndarray, parameters: CovarianceParameters) -> np.ndarray:
     if isinstance(kernel, Combination):
-        parts = (covariance(part, a, b, shape) for part in kernel.parts)
-        return reduce(np.add if kernel.sign == "+" else np.multiply, parts)
-    if isinstance(kernel, Term):
-        formula, own = FAMILIES[kernel.family]
+        parts = (covariance(part, a, b, parameters) for part in kernel.parts)
+        return reduce(OPERATIONS[kernel.sign], parts)
+    if isinstance(kernel, NamedCovariance):
+        formula, own = COVARIANCE_FUNCTIONS[kernel.function]
         values: dict[str, Any] = dict(zip(own, kernel.own, strict=False))
-        return formula(a, b, shape._replace(**values))
+        return formula(a, b, parameters._replace(**values))
     return np.full(np.broadcast_shapes(a.shape, b.shape)[:-1], kernel)

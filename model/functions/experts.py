@@ -104,7 +104,7 @@ def empty(e: Experts, k: int) -> None:
 
 
 @kernel
-def lift(e: Experts, i: int, k: int) -> float:
+def remove_member(e: Experts, i: int, k: int) -> float:
     if k == len(e.sizes):  # awaiting a split, and so in no cluster
         return 0.0
     before, gone = log_expert(e, k), 0
@@ -134,7 +134,7 @@ def log_joining(e: Experts, i: int, k: int) -> float:
 
 
 @kernel
-def drop(e: Experts, i: int, was: int, k: int) -> float:
+def add_member(e: Experts, i: int, was: int, k: int) -> float:
     if k == len(e.sizes):
         return 0.0
     before = log_expert(e, k)

@@ -25,7 +25,7 @@ class GaussianProcess(KernelModel):
 
     def infer(self, train: Objects, inference: Inference) -> Sampler:
         points = points_of(train)
-        self.require_room(points, MOST_COVARIANCES)
+        self.require_capacity(points, MOST_COVARIANCES)
         return ClosedForm(lambda: self._solve(points))
 
     def _solve(self, points: Points) -> Posterior:

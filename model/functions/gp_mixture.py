@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from thali.core.objects import Column, Objects
-from thali.core.validate import SettingError, require_between, require_prior, require_within
+from thali.core.validate import SettingError, require_within
 from thali.model.functions.points import Points, Units, as_objects, points_of
 from thali.model.functions.regression import KernelModel
 from thali.model.inference.mcmc import MarkovChain
 from thali.model.inference.warm_up import warm_up
-from thali.model.partitions.table import ColumnPriors
-from thali.model.partitions.table_model import ALPHA_RANGE, GAMMA
+from thali.model.partitions.column_priors import ColumnPriors
+from thali.model.partitions.concentration import Concentration, require_concentration
 from thali.model.protocol import Arrays, Prediction, Sampler
 from thali.model.settings import Inference
 
@@ -38,8 +38,7 @@ class GaussianProcessMixture(KernelModel):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_between("model.alpha", self.alpha, *ALPHA_RANGE)
-        require_prior("model.alpha_prior", self.alpha_prior, GAMMA)
+        require_concentration("model.alpha", self.alpha, self.alpha_prior)
         if self.input_sd is not None:
             require_within("model.input_sd", self.input_sd, 1e-12, 1e12)
 
@@ -52,7 +51,6 @@ class GaussianProcessMixture(KernelModel):
         return ColumnPriors(mean=0.0, sd=self.input_sd).column_priors(table)
 
     def simulate(self, shape: tuple[int, ...], rng: np.random.Generator) -> Objects:
-        from thali.model.partitions.concentration import Concentration
         from thali.model.partitions.crp import simulate_partition
 
         alpha = Concentration(self.alpha, self.alpha_prior).draw(1, rng)[0]
@@ -60,12 +58,12 @@ class GaussianProcessMixture(KernelModel):
 
     def simulate_points(self, labels: np.ndarray, inputs: int, rng: np.random.Generator) -> Points:
         """Points in these clusters, which are numbered from 0."""
-        from thali.model.partitions.conjugate import simulate_cells
+        from thali.model.partitions.conjugate import simulate_column
 
         x, y = rng.standard_normal((len(labels), inputs)), np.empty(len(labels))
         columns = self._input_priors(x)
         for j in range(len(columns.levels)):
-            x[:, j] = simulate_cells(columns, j, labels, rng)
+            x[:, j] = simulate_column(columns, j, labels, rng)
         for k in range(labels.max() + 1):
             y[labels == k] = self.draw_outputs(x[labels == k], rng)
         return Points(x, y)
@@ -73,12 +71,11 @@ class GaussianProcessMixture(KernelModel):
     def infer(self, train: Objects, inference: Inference) -> Sampler:
         from thali.model.functions.chain import ExpertChain
         from thali.model.partitions.chain import chain_settings
-        from thali.model.partitions.concentration import Concentration
 
         settings, points = chain_settings(inference, "gp_mixture"), points_of(train)
         if not len(train):
             raise SettingError("model: gp_mixture needs at least one training point")
-        self.require_room(points, MOST_COVARIANCES)
+        self.require_capacity(points, MOST_COVARIANCES)
         alpha = Concentration(self.alpha, self.alpha_prior)
         return MarkovChain(ExpertChain(len(train), lambda: self._experts(points), alpha, settings), inference)
 

@@ -12,7 +12,7 @@ from functools import lru_cache
 from typing import NoReturn
 
 from thali.core.validate import SettingError
-from thali.model.functions.covariances import FAMILIES, Combination, Covariance, Term
+from thali.model.functions.covariances import COVARIANCE_FUNCTIONS, Combination, Covariance, NamedCovariance
 
 LONGEST = 1000
 DEEPEST = 20
@@ -73,10 +73,10 @@ class _Parser:
     def _factor(self) -> Covariance:
         if self._next == "(":
             return self._bracketed()
-        if self._next in FAMILIES:
+        if self._next in COVARIANCE_FUNCTIONS:
             return self._term()
         if not re.fullmatch(_NUMBER, self._next):
-            self._expected(f"a number or one of {', '.join(FAMILIES)}")
+            self._expected(f"a number or one of {', '.join(COVARIANCE_FUNCTIONS)}")
         return self._number("variance")
 
     def _bracketed(self) -> Covariance:
@@ -89,10 +89,12 @@ class _Parser:
         self.depth -= 1
         return inner
 
-    def _term(self) -> Term:
-        family = self._next
+    def _term(self) -> NamedCovariance:
+        function = self._next
         self.at += 1
-        return Term(family, tuple(self._number(name) for name in FAMILIES[family].own if self._take("@")))
+        return NamedCovariance(
+            function, tuple(self._number(name) for name in COVARIANCE_FUNCTIONS[function].own if self._take("@"))
+        )
 
     def _number(self, name: str) -> float:
         value = float(self._next) if re.fullmatch(_NUMBER, self._next) else 0.0

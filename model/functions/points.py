@@ -6,6 +6,7 @@ import numpy as np
 
 from thali.core.objects import Column, Objects
 from thali.core.validate import SettingError
+from thali.model.data_table import require_known_type
 from thali.model.protocol import Prediction
 
 
@@ -28,6 +29,7 @@ def points_of(objects: Objects) -> Points:
         raise SettingError(f"model: a function needs an input column and one target column; the targets are: {found}")
     output = targets[0]
     for n, column in enumerate(objects.columns):
+        require_known_type(column)
         if column.type == "categorical" or (n == output and column.type != "continuous"):
             role = "output must be continuous" if n == output else "inputs must be numbers"
             raise SettingError(f"model: column {column.name} is {column.type}, and a function's {role}")

@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from thali.core.objects import Objects
-from thali.core.validate import SettingError, require_count, require_within
+from thali.core.validate import SettingError, require_count_within, require_within
 from thali.model.functions.grammar import HIGHEST_DEGREE
 from thali.model.functions.points import Points, Units, as_objects, points_of
 from thali.model.protocol import Arrays, ClosedForm, Model, Posterior, Prediction, Sampler
@@ -31,8 +31,7 @@ class PolynomialRegression(Model):
     kinds: ClassVar[tuple[str, ...]] = ("function", "table")
 
     def __post_init__(self) -> None:
-        require_count("model.degree", self.degree, 0)
-        require_within("model.degree", self.degree, 0, HIGHEST_DEGREE)
+        require_count_within("model.degree", self.degree, 0, HIGHEST_DEGREE)
         require_within("model.noise", self.noise, 1e-12, 1e12)
 
     def _monomials(self, x: np.ndarray) -> np.ndarray:

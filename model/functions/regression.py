@@ -12,8 +12,8 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from thali.core.validate import SettingError, require_between, require_count, require_within
-from thali.model.functions.covariances import Covariance, Shape, covariance
+from thali.core.validate import SettingError, require_count_within, require_text, require_weights, require_within
+from thali.model.functions.covariances import Covariance, CovarianceParameters, covariance
 from thali.model.functions.grammar import HIGHEST_DEGREE, parse_kernels
 from thali.model.functions.points import Points
 from thali.model.protocol import Model
@@ -55,20 +55,11 @@ class KernelModel(Model):
     kinds: ClassVar[tuple[str, ...]] = ("function", "table")
 
     def __post_init__(self) -> None:
-        if not isinstance(self.kernel, str):
-            raise SettingError(f"model.kernel must be text such as linear+se, not {self.kernel!r}")
+        require_text("model.kernel", self.kernel, "linear+se")
         for name in ("length_scale", "period", "amplitude", "noise"):
             require_within(f"model.{name}", getattr(self, name), 1e-12, 1e12)
-        require_count("model.degree", self.degree, 1)
-        require_within("model.degree", self.degree, 1, HIGHEST_DEGREE)
-        count, weights = len(self.kernels), self.kernel_weights
-        if weights is not None and not (isinstance(weights, list | tuple) and len(weights) == count):
-            raise SettingError(
-                f"model.kernel_weights must be null or a list of {count}, one for each kernel of {self.kernel}, "
-                f"not {weights!r}"
-            )
-        for weight in weights or ():
-            require_between("model.kernel_weights", weight, 0)
+        require_count_within("model.degree", self.degree, 1, HIGHEST_DEGREE)
+        require_weights("model.kernel_weights", self.kernel_weights, len(self.kernels), f"kernel of {self.kernel}")
 
     @property
     def kernels(self) -> dict[str, Covariance]:
@@ -80,9 +71,9 @@ class KernelModel(Model):
         return logs - np.logaddexp.reduce(logs)
 
     def _between(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        shape = Shape(self.length_scale, self.period, self.degree)
+        parameters = CovarianceParameters(self.length_scale, self.period, self.degree)
         with np.errstate(over="ignore", invalid="ignore"):
-            found = self.amplitude**2 * np.array([covariance(each, a, b, shape) for each in self.kernels.values()])
+            found = self.amplitude**2 * np.array([covariance(each, a, b, parameters) for each in self.kernels.values()])
         if not np.isfinite(found).all():
             raise SettingError(f"model.kernel={self.kernel} overflows on these inputs; lower its degree or standardize")
         return found
@@ -116,9 +107,9 @@ class KernelModel(Model):
         chosen = rng.choice(len(self.kernels), p=np.exp(self.log_kernel_prior))
         return np.linalg.cholesky(self.output_covariances(x)[chosen]) @ rng.standard_normal(len(x))
 
-    def require_room(self, points: Points, most_cells: int) -> None:
+    def require_capacity(self, points: Points, most_entries: int) -> None:
         count, inputs = points.x.shape
-        most = int(np.sqrt(most_cells / max(len(self.kernels), inputs)))
+        most = int(np.sqrt(most_entries / max(len(self.kernels), inputs)))
         if count > most:
             raise SettingError(
                 f"model: {count} points are too many; with {len(self.kernels)} kernels and {inputs} inputs "

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from thali.model.functions.covariances import Shape, covariance
+from thali.model.functions.covariances import CovarianceParameters, covariance
 from thali.model.functions.points import Points
 from thali.model.functions.regression import JITTER, KernelModel
 from thali.model.protocol import Arrays
@@ -25,10 +25,10 @@ def posterior_means(model: KernelModel, batch: Arrays, points: Points, asked: np
 def _means(model: KernelModel, values: np.ndarray, points: Points, asked: np.ndarray) -> np.ndarray:
     columns: Any = values[..., None, None]
     length_scale, period, degree, amplitude, noise = columns
-    shape, count = Shape(length_scale, period[..., None], degree), len(points.y)
+    parameters, count = CovarianceParameters(length_scale, period[..., None], degree), len(points.y)
     diagonal, means, log_joints = np.arange(count), [], []
     for kernel, log_prior in zip(model.kernels.values(), model.log_kernel_prior, strict=True):
-        between = amplitude**2 * covariance(kernel, points.x[:, None], np.vstack([points.x, asked]), shape)
+        between = amplitude**2 * covariance(kernel, points.x[:, None], np.vstack([points.x, asked]), parameters)
         among = between[:, :, :count]
         among[:, diagonal, diagonal] = among[:, diagonal, diagonal] * (1 + JITTER) + noise[:, 0] ** 2
         weights = np.linalg.solve(among, points.y[None, :, None])[..., 0]

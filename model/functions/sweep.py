@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from thali.model.functions.experts import Experts, drop, empty, lift, log_expert, log_joining
+from thali.model.functions.experts import Experts, add_member, empty, log_expert, log_joining, remove_member
 from thali.model.jit.decorators import entry
 from thali.model.jit.struct_ref import by_reference
 from thali.model.partitions.conjugate import Columns, log_row, tally_row
-from thali.model.partitions.crp import log_crp, log_gamma_density, new_seating, update_alpha, write_labels
-from thali.model.partitions.reseating import Moves, Visit, reseating_for
+from thali.model.partitions.crp import log_crp, new_seating, update_alpha, write_labels
+from thali.model.partitions.reseating import PartitionMoves, PartitionUpdate, reseating_for
 
-_reseat = reseating_for(lift, log_joining, drop)
+_reseat = reseating_for(remove_member, log_joining, add_member)
 
 
 @entry
@@ -18,20 +18,18 @@ def sweep_experts(
     labels: np.ndarray,
     alpha: float,
     alpha_prior: tuple[float, float],
-    moves: Moves,
+    moves: PartitionMoves,
     rng: np.ndarray,
     counts: np.ndarray,
 ) -> tuple[float, float]:
     """Labels and counts change in place. Returns α, and the log joint at T = 1."""
-    e, s, (shape, rate), log_joint = by_reference(experts), new_seating(labels), alpha_prior, 0.0
+    e, s = by_reference(experts), new_seating(labels)
     for k in range(len(s.clusters)):
         empty(e, k)
     for i in range(len(labels)):
-        drop(e, i, -1, labels[i])
-    _reseat(e, Visit(s, 0, alpha, moves.heat, rng), moves, counts)
-    if shape:
-        alpha = update_alpha(rng, alpha, s.count[0], len(labels), shape, rate)
-        log_joint += log_gamma_density(alpha, shape, rate)
+        add_member(e, i, -1, labels[i])
+    _reseat(e, PartitionUpdate(s, 0, alpha, moves.inverse_temperature, rng), moves, counts)
+    alpha, log_joint = update_alpha(rng, s, alpha, alpha_prior)
     for place in range(s.count[0]):
         log_joint += log_expert(e, s.clusters[place])
     write_labels(s, labels)

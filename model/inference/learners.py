@@ -4,17 +4,30 @@ A kernel treats each particle by itself, so one call serves all the filters. Onl
 to each filter's own particles, and they are done here as `ParticleKernel.run` does them for one.
 """
 
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
-from thali.model.inference.resampling import SCHEMES, count_copies
+from thali.model.inference.resampling import count_copies
 from thali.model.jit.decorators import entry
-from thali.model.protocol import Learners
-from thali.model.settings import Particle
+from thali.model.protocol import Arrays, Learners
+from thali.model.settings import RESAMPLING, Particle
 
-if TYPE_CHECKING:
-    from thali.model.inference.smc import ParticleKernel
+
+class SteppedKernel(Protocol):
+    """What learners need of a kernel. `smc.ParticleKernel` is one, and describes these methods."""
+
+    levels: int
+
+    def start(self, count: int, rng: np.random.Generator) -> Arrays: ...
+
+    def forecast(self, particles: Arrays, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
+
+    def extend(self, particles: Arrays, seen: np.ndarray, rng: np.random.Generator) -> tuple[Arrays, np.ndarray]: ...
+
+    def select(self, particles: Arrays, indices: np.ndarray) -> Arrays: ...
+
+    def refresh(self, particles: Arrays, seen: np.ndarray, rng: np.random.Generator) -> Arrays: ...
 
 
 @entry
@@ -40,7 +53,7 @@ def _normalised(log_weights: np.ndarray) -> np.ndarray:
 
 
 class KernelLearners(Learners):
-    def __init__(self, kernel: "ParticleKernel", settings: Particle, count: int, rng: np.random.Generator) -> None:
+    def __init__(self, kernel: SteppedKernel, settings: Particle, count: int, rng: np.random.Generator) -> None:
         self._kernel, self._settings, self._rng = kernel, settings, rng
         self._log_weights = np.zeros((count, settings.particles))
         self._particles = kernel.start(self._log_weights.size, rng)
@@ -75,6 +88,6 @@ class KernelLearners(Learners):
         due = 1 / (weights**2).sum(1) < settings.resample_below * settings.particles
         if due.any():
             uniforms = self._rng.random(weights.shape)
-            ancestors = resample_each(SCHEMES.index(settings.resampling), weights, due, uniforms)
+            ancestors = resample_each(RESAMPLING[settings.resampling], weights, due, uniforms)
             self._particles = self._kernel.select(self._particles, ancestors)
             self._log_weights[due] = 0

@@ -24,7 +24,7 @@ class Stretch(NamedTuple):
     """The outcome of some consecutive sweeps."""
 
     last: Arrays
-    traces: Arrays  # one value a sweep
+    traces: Arrays  # one value per sweep
     best: Arrays  # the first draw with the highest log_joint
     moves: Mapping[str, np.ndarray]  # [proposed, accepted]
 

@@ -5,7 +5,7 @@ weighted mean of those factors estimates P(object | earlier objects), and the pr
 evidence without bias. When the effective sample size falls too low the particles are resampled, and then they are
 refreshed by moves that leave the posterior so far invariant.
 
-Weights, evidence, forecasts and resampling are compiled, in `weighing` and `resampling`. A ParticleKernel's steps call
+Weights, evidence, forecasts and resampling are compiled, in `weights` and `resampling`. A ParticleKernel's steps call
 them from Python. A model with cheap steps subclasses SequentialKernel, and calls them from a compiled loop.
 """
 
@@ -21,7 +21,7 @@ from thali.model.protocol import Arrays, Features, Learners, Partitions, Posteri
 from thali.model.settings import Inference, Particle
 
 if TYPE_CHECKING:
-    from thali.model.inference.weights import Ledger
+    from thali.model.inference.weights import FilterRecord
 
 MOST_TRACED = 1000
 COPIES_TO_SHOW_WEIGHTS = 16
@@ -41,13 +41,13 @@ class SequentialKernel(ABC):
 
     @abstractmethod
     def run(
-        self, particles: Arrays, ledger: "Ledger", steps: range, settings: Particle, rng: np.random.Generator
+        self, particles: Arrays, record: "FilterRecord", steps: range, settings: Particle, rng: np.random.Generator
     ) -> Arrays:
-        """The particles after these steps, which are entered in the ledger. Those given may be used up."""
+        """The particles after these steps, which are entered in the record. Those given may be used up."""
 
     @abstractmethod
     def measure(self, particles: Arrays, seen: np.ndarray) -> Arrays:
-        """Quantities with one value a particle. They include `log_joint`."""
+        """Quantities with one value per particle. They include `log_joint`."""
 
     def draw(self, particles: Arrays, index: int) -> Arrays:
         """One particle, as Model.predict takes it."""
@@ -85,20 +85,20 @@ class ParticleKernel(SequentialKernel):
         return {name: array[indices] for name, array in particles.items()}
 
     def run(
-        self, particles: Arrays, ledger: "Ledger", steps: range, settings: Particle, rng: np.random.Generator
+        self, particles: Arrays, record: "FilterRecord", steps: range, settings: Particle, rng: np.random.Generator
     ) -> Arrays:
         from thali.model.inference.resampling import resample
         from thali.model.inference.weights import record_forecast, weigh
 
         count = settings.particles
         for step in steps:
-            seen = ledger.order[: step + 1]
+            seen = record.order[: step + 1]
             if self.levels:
                 log_cues, chances = self.forecast(particles, seen)
-                record_forecast(ledger, step, _filled(count, log_cues), _filled((count, self.levels), chances))
+                record_forecast(record, step, _filled(count, log_cues), _filled((count, self.levels), chances))
             particles, increments = self.extend(particles, seen, rng)
-            if weigh(ledger, step, _filled(count, increments)):
-                particles = self.select(particles, resample(settings.resampling, ledger.weights, count, rng))
+            if weigh(record, step, _filled(count, increments)):
+                particles = self.select(particles, resample(settings.resampling, record.weights, count, rng))
             if settings.refresh:
                 particles = self.refresh(particles, seen, rng)
         return particles
@@ -138,15 +138,15 @@ class ParticleFilter(Sampler):
         }
 
     def advance(self, state: Arrays, n: int) -> Arrays:
-        from thali.model.inference.weights import Ledger
+        from thali.model.inference.weights import FilterRecord
 
         done, count = int(state["done"]), self.settings.particles
         goal = min(done + n, self.steps)
         names = ("steps/object", "steps/ess", "steps/resampled", "steps/log_evidence", "forecasts", "log_weights")
         kept = {name: state[name].copy() for name in names}
-        ledger = Ledger._make((*kept.values(), np.empty(count), float(self.settings.resample_below * count)))
+        record = FilterRecord._make((*kept.values(), np.empty(count), float(self.settings.resample_below * count)))
         rng = load_generator(state["rng"])
-        particles = self.kernel.run(unnest("particles", state), ledger, range(done, goal), self.settings, rng)
+        particles = self.kernel.run(unnest("particles", state), record, range(done, goal), self.settings, rng)
         return {"done": np.array(goal), "rng": save_generator(rng), **kept, **nest("particles", particles)}
 
     def learners(self, count: int, rng: np.random.Generator) -> Learners | None:

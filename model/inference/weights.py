@@ -8,7 +8,7 @@ import numpy as np
 from thali.model.jit.decorators import entry, kernel
 
 
-class Ledger(NamedTuple):
+class FilterRecord(NamedTuple):
     """All that a filter keeps beside its particles. The arrays are changed in place."""
 
     order: np.ndarray  # by step, as are the next three: the object presented
@@ -30,9 +30,9 @@ def _highest_sum(first: np.ndarray, second: np.ndarray) -> float:
 
 
 @entry
-def record_forecast(ledger: Ledger, step: int, log_cues: np.ndarray, chances: np.ndarray) -> None:
+def record_forecast(record: FilterRecord, step: int, log_cues: np.ndarray, chances: np.ndarray) -> None:
     """P(level | cues, the past) ∝ Σ_p weight_p P(cues | p) P(level | cues, p). It comes before the step's `weigh`."""
-    forecast, log_weights = ledger.forecasts[ledger.order[step]], ledger.log_weights
+    forecast, log_weights = record.forecasts[record.order[step]], record.log_weights
     top, total = _highest_sum(log_weights, log_cues), 0.0
     for level in range(len(forecast)):
         forecast[level] = 0.0
@@ -46,18 +46,18 @@ def record_forecast(ledger: Ledger, step: int, log_cues: np.ndarray, chances: np
 
 
 @entry
-def weigh(ledger: Ledger, step: int, increments: np.ndarray) -> bool:
-    """Take in the logs of the incremental weights. If True, the caller must now resample by `ledger.weights`."""
-    log_weights, weights, count = ledger.log_weights, ledger.weights, len(increments)
+def weigh(record: FilterRecord, step: int, increments: np.ndarray) -> bool:
+    """Take in the logs of the incremental weights. If True, the caller must now resample by `record.weights`."""
+    log_weights, weights, count = record.log_weights, record.weights, len(increments)
     top, total, squares = _highest_sum(log_weights, increments), 0.0, 0.0
     for p in range(count):
         weights[p] = math.exp(log_weights[p] + increments[p] - top)
         total += weights[p]
         squares += weights[p] * weights[p]
     log_predictive, log_equal = top + math.log(total), -math.log(count)
-    ledger.log_evidence[step] = log_predictive + (ledger.log_evidence[step - 1] if step else 0.0)
-    ledger.ess[step] = total * total / squares
-    resamples = ledger.resampled[step] = ledger.ess[step] < ledger.least_ess
+    record.log_evidence[step] = log_predictive + (record.log_evidence[step - 1] if step else 0.0)
+    record.ess[step] = total * total / squares
+    resamples = record.resampled[step] = record.ess[step] < record.least_ess
     for p in range(count):
         weights[p] /= total
         log_weights[p] = log_equal if resamples else log_weights[p] + increments[p] - log_predictive

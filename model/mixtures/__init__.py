@@ -1,6 +1,16 @@
-"""Mixtures under the Chinese restaurant process, and the parts of them that other families use."""
+"""Mixtures under the Chinese restaurant process: the rational model, the latent-cause model and CrossCat.
 
-from thali.model.baselines.rescorla_wagner import RescorlaWagner  # configs and programs name it here too
+Read `models` first, and then the modules of one sampler, in the order given:
+
+    Markov chains     chain, sweep, clusters; and for CrossCat, the package `crosscat`
+    particle filter   filter, sequential, particles
+    local MAP         local_map, ties; it shares the filter's loops and state
+    fitting people    learners, and its fast path for small discrete tables, discrete
+
+`predict` and `scoring` give the probability of test items under the draws of any of them.
+"""
+
+from thali.model.baselines.rescorla_wagner import RescorlaWagner  # released here; no other family may be imported
 from thali.model.mixtures.models import CrossCat, CRPMixture, LatentCause
 
 __all__ = ["CRPMixture", "CrossCat", "LatentCause", "RescorlaWagner"]

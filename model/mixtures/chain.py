@@ -8,12 +8,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from thali.model.jit.random import new_stream
-from thali.model.mixtures.sweep import Plan, seat_in_turn, sweep_partitions
+from thali.model.mixtures.sweep import MixtureMoves, seat_in_turn, sweep_partitions
 from thali.model.partitions.chain import PartitionChain, given_partition
 from thali.model.partitions.concentration import Concentration, gamma_or_fixed
 from thali.model.partitions.conjugate import Columns
 from thali.model.partitions.crp import simulate_partition
-from thali.model.partitions.reseating import Moves
+from thali.model.partitions.reseating import PartitionMoves
 from thali.model.protocol import Arrays, Partitions
 from thali.model.settings import Gibbs
 
@@ -45,18 +45,20 @@ class MixtureChain(PartitionChain):
     def from_prior(self, rng: np.random.Generator) -> Arrays:
         return self.complete({"labels": simulate_partition(len(self.values), self.alpha.value, rng)[None]})
 
-    def scattered(self, rng: np.random.Generator) -> Arrays:
+    def overdispersed(self, rng: np.random.Generator) -> Arrays:
         """The rows seated one by one, in a random order."""
         order, labels = rng.permutation(len(self.values)), np.full(len(self.values), -1, np.int64)
         seat_in_turn(self.columns, self.values, order, labels, float(self.alpha.value), 1.0, new_stream(rng))
         return self.complete({"labels": labels[None]})
 
-    def update(self, draw: Arrays, moves: Moves, stream: np.ndarray) -> float:
-        columns, plan = self.columns._replace(prior=draw["prior"]), self.plan(moves)
-        return sweep_partitions(columns, self.values, draw["labels"], draw["alphas"], plan, stream, draw["moves"])[0]
+    def update(self, draw: Arrays, moves: PartitionMoves, stream: np.ndarray) -> float:
+        columns, all_moves = self.columns._replace(prior=draw["prior"]), self.with_priors(moves)
+        return sweep_partitions(columns, self.values, draw["labels"], draw["alphas"], all_moves, stream, draw["moves"])[
+            0
+        ]
 
-    def plan(self, moves: Moves) -> Plan:
-        return Plan(moves.heat, moves.gibbs, moves.split_merges, *self.priors)
+    def with_priors(self, moves: PartitionMoves) -> MixtureMoves:
+        return MixtureMoves(moves.inverse_temperature, moves.gibbs, moves.split_merges, *self.priors)
 
     def measure(self, draw: Arrays) -> dict[str, float]:
         found = {"n_clusters": draw["labels"].max() + 1.0, "log_joint": float(draw["log_joint"])}

@@ -1,8 +1,8 @@
 """Sequential learners of a small table of discrete columns: the inner loop of fitting people's trials.
 
 A cluster is one row of numbers: a scale, size / Π_columns (n + Σ β); its size; the constant 1; and for each column
-n + Σ β, followed by each level's count + β. Its weight for a trial is the scale times one entry of each column, so
-only the cluster that is joined needs a division. A missing cell takes its column's n + Σ β, which cancels. The row
+n + Σ β, followed by each level's count + β. Its weight for a trial is the scale times one number of each column, so
+only the cluster that is joined needs a division. A missing entry takes its column's n + Σ β, which cancels. The row
 after a partition's last cluster is the empty one, whose size is α.
 """
 
@@ -10,47 +10,47 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thali.model.inference.resampling import SCHEMES, count_copies
+from thali.model.inference.resampling import count_copies
 from thali.model.jit.decorators import entry, inlined, kernel
 from thali.model.jit.random import new_stream, uniform
 from thali.model.jit.struct_ref import by_reference
 from thali.model.mixtures.particles import Trials
-from thali.model.mixtures.sequential import NEWEST, RANDOM, TIE
+from thali.model.mixtures.ties import most_probable
 from thali.model.partitions.conjugate import Columns
 from thali.model.protocol import Learners
-from thali.model.settings import Particle
+from thali.model.settings import RESAMPLING, Particle
 
 SCALE, SIZE, ONE, COLUMNS = 0, 1, 2, 3  # places in a cluster's row
 SAMPLED = -1  # in place of a rule for ties: the cluster is drawn
 MOST_COLUMNS = 12  # so that no product of their probabilities underflows
 UNROLLED = 3  # cues, which are padded to this many
-FIRST_ROOM = 17  # odd, so that particles do not fall on the same lines of the cache
+FIRST_CAPACITY = 17  # odd, so that particles do not fall on the same lines of the cache
 
 
-class Places(NamedTuple):
-    """Where each trial's cells are in a cluster's row. They are unsigned, since Numba tests others for wrapping."""
+class EntryIndices(NamedTuple):
+    """Where each trial's entries are in a cluster's row. They are unsigned, since Numba tests others for wrapping."""
 
-    cells: np.ndarray  # (trials, columns): the target, and then the cues
+    entries: np.ndarray  # (trials, columns): the target, and then the cues
     starts: np.ndarray  # (columns,): each column's n + Σ β
 
 
-class Rule(NamedTuple):
+class FilterRule(NamedTuple):
     ties: int
     scheme: int
     least_ess: float
 
 
-def suits(trials: Trials, c: Columns) -> bool:
+def supports(trials: Trials, c: Columns) -> bool:
     one_target = np.isnan(np.delete(trials.feedback, trials.target, axis=1)).all()
     return bool(one_target and c.levels.all() and c.levels[trials.target] > 1 and len(c.levels) <= MOST_COLUMNS)
 
 
-def find_places(trials: Trials, c: Columns) -> Places:
+def index_entries(trials: Trials, c: Columns) -> EntryIndices:
     order = np.append(trials.target, np.delete(np.arange(len(c.levels)), trials.target))
     starts = COLUMNS + c.start[order]
     table = np.full((1 + len(trials.values), max(len(order), 1 + UNROLLED)), ONE, np.uint64)
     table[0, : len(order)], table[1:, : len(order)] = starts, starts + np.nan_to_num(1 + trials.values[:, order])
-    return Places(table[1:], table[0])
+    return EntryIndices(table[1:], table[0])
 
 
 def empty_clusters(c: Columns, priors: np.ndarray, alphas: np.ndarray) -> np.ndarray:
@@ -60,21 +60,27 @@ def empty_clusters(c: Columns, priors: np.ndarray, alphas: np.ndarray) -> np.nda
 
 @inlined
 def _weigh_clusters(
-    at: Places, trial: int, clusters: np.ndarray, count: int, weight: float, options: np.ndarray, forecast: np.ndarray
+    at: EntryIndices,
+    trial: int,
+    clusters: np.ndarray,
+    count: int,
+    weight: float,
+    options: np.ndarray,
+    forecast: np.ndarray,
 ) -> float:
     """Set option k to size_k P(the trial | k), and return their sum.
 
     Adds weight × Σ_k size_k P(cues | k) P(level | k) to each level's forecast. Short inner loops cost more than their
     arithmetic, so the first cues and levels are written out.
     """
-    cells, levels = at.cells[trial], at.starts[0] + np.uint64(1)
-    feedback, a, b, c = cells[0], cells[1], cells[2], cells[3]
-    first, second, total, more = 0.0, 0.0, 0.0, len(cells) > 1 + UNROLLED or len(forecast) > 2
+    entries, levels = at.entries[trial], at.starts[0] + np.uint64(1)
+    feedback, a, b, c = entries[0], entries[1], entries[2], entries[3]
+    first, second, total, more = 0.0, 0.0, 0.0, len(entries) > 1 + UNROLLED or len(forecast) > 2
     for k in range(np.uint64(count + 1)):
         product = (clusters[k, SCALE] * clusters[k, a]) * (clusters[k, b] * clusters[k, c])
         if more:
-            for j in range(1 + UNROLLED, len(cells)):
-                product *= clusters[k, cells[j]]
+            for j in range(1 + UNROLLED, len(entries)):
+                product *= clusters[k, entries[j]]
             for level in range(2, len(forecast)):
                 forecast[level] += weight * product * clusters[k, levels + np.uint64(level)]
         first += product * clusters[k, levels]
@@ -95,19 +101,11 @@ def _choose(options: np.ndarray, count: int, total: float, ties: int, rng: np.nd
             if left < 0:
                 return np.int64(k)  # type: ignore[return-value]
         return count
-    highest, tied, chosen = 0.0, 0, 0
-    for k in range(count + 1):
-        highest = max(highest, options[k])
-    for k in range(count + 1):
-        if options[k] >= highest * TIE:
-            tied += 1
-            if tied == 1 or ties == NEWEST or (ties == RANDOM and uniform(rng) * tied < 1):
-                chosen = k
-    return chosen
+    return most_probable(options, count, ties, rng)
 
 
 @inlined
-def _join(at: Places, trial: int, clusters: np.ndarray, count: int, k: int) -> int:
+def _join(at: EntryIndices, trial: int, clusters: np.ndarray, count: int, k: int) -> int:
     """Returns the new count."""
     row, product = clusters[k], 1.0
     if k == count:
@@ -115,9 +113,9 @@ def _join(at: Places, trial: int, clusters: np.ndarray, count: int, k: int) -> i
             clusters[k + 1, place] = row[place]
         row[SIZE] = 0.0
     for j in range(np.uint64(len(at.starts))):
-        cell, start = at.cells[trial, j], at.starts[j]
-        if cell != start:
-            row[cell] += 1
+        own, start = at.entries[trial, j], at.starts[j]
+        if own != start:
+            row[own] += 1
             row[start] += 1
         product *= row[start]
     row[SIZE] += 1
@@ -145,23 +143,23 @@ def _copy_clusters(source: np.ndarray, count: int, target: np.ndarray) -> None:
             target[k, place] = source[k, place]
 
 
-class Population(NamedTuple):
-    clusters: np.ndarray  # (learners, particles, room, row)
+class LearnerParticles(NamedTuple):
+    clusters: np.ndarray  # (learners, particles, capacity, row)
     counts: np.ndarray  # (learners, particles)
     weights: np.ndarray  # (learners, particles)
 
 
-class Scratch(NamedTuple):
-    options: np.ndarray  # (particles, room)
+class OptionWeights(NamedTuple):
+    options: np.ndarray  # (particles, capacity)
     totals: np.ndarray  # (particles,)
 
 
 @kernel
 def _weigh_particles(
-    at: Places, group: Population, s: Scratch, learner: int, trial: int, forecast: np.ndarray
+    at: EntryIndices, particles: LearnerParticles, s: OptionWeights, learner: int, trial: int, forecast: np.ndarray
 ) -> float:
     """Returns the effective sample size."""
-    clusters, counts, weights = group.clusters[learner], group.counts[learner], group.weights[learner]
+    clusters, counts, weights = particles.clusters[learner], particles.counts[learner], particles.weights[learner]
     for p in range(len(counts)):
         s.totals[p] = _weigh_clusters(at, trial, clusters[p], counts[p], weights[p], s.options[p], forecast)
         weights[p] *= s.totals[p]
@@ -170,11 +168,11 @@ def _weigh_particles(
 
 
 @kernel
-def _multiply(group: Population, s: Scratch, learner: int, copies: np.ndarray) -> None:
+def _resample(particles: LearnerParticles, s: OptionWeights, learner: int, copies: np.ndarray) -> None:
     """Resample one learner's particles in place: the extra copies of some overwrite those that get none."""
-    clusters, counts, free = group.clusters[learner], group.counts[learner], 0
+    clusters, counts, free = particles.clusters[learner], particles.counts[learner], 0
     for p in range(len(copies)):
-        group.weights[learner, p] = 1 / len(copies)
+        particles.weights[learner, p] = 1 / len(copies)
         for _ in range(copies[p] - 1):
             while copies[free]:
                 free += 1
@@ -186,40 +184,57 @@ def _multiply(group: Population, s: Scratch, learner: int, copies: np.ndarray) -
 
 
 @kernel
-def _seat(at: Places, group: Population, s: Scratch, learner: int, trial: int, ties: int, rng: np.ndarray) -> None:
-    clusters, counts = group.clusters[learner], group.counts[learner]
+def _seat(
+    at: EntryIndices,
+    particles: LearnerParticles,
+    s: OptionWeights,
+    learner: int,
+    trial: int,
+    ties: int,
+    rng: np.ndarray,
+) -> None:
+    clusters, counts = particles.clusters[learner], particles.counts[learner]
     for p in range(len(counts)):
         counts[p] = _join(at, trial, clusters[p], counts[p], _choose(s.options[p], counts[p], s.totals[p], ties, rng))
 
 
 @entry
 def present_trials(
-    at: Places, group: Population, s: Scratch, rule: Rule, first: int, forecasts: np.ndarray, rng: np.ndarray
+    at: EntryIndices,
+    particles: LearnerParticles,
+    s: OptionWeights,
+    rule: FilterRule,
+    first: int,
+    forecasts: np.ndarray,
+    rng: np.ndarray,
 ) -> None:
     """Fill `forecasts`, of shape (learners, trials from the first, levels). Each learner is as `filter_steps`."""
-    at, group, s = by_reference(at), by_reference(group), by_reference(s)
-    learners, size = group.counts.shape
+    at, particles, s = by_reference(at), by_reference(particles), by_reference(s)
+    learners, size = particles.counts.shape
     uniforms = np.empty(size)
     for learner in range(learners):
         for step in range(forecasts.shape[1]):
-            if _weigh_particles(at, group, s, learner, first + step, forecasts[learner, step]) < rule.least_ess:
+            if _weigh_particles(at, particles, s, learner, first + step, forecasts[learner, step]) < rule.least_ess:
                 for p in range(size):
                     uniforms[p] = uniform(rng)
-                _multiply(group, s, learner, count_copies(rule.scheme, group.weights[learner], size, uniforms))
-            _seat(at, group, s, learner, first + step, rule.ties, rng)
+                _resample(particles, s, learner, count_copies(rule.scheme, particles.weights[learner], size, uniforms))
+            _seat(at, particles, s, learner, first + step, rule.ties, rng)
 
 
 @entry
-def copy_learners(group: Population, ancestors: np.ndarray) -> None:
+def copy_learners(particles: LearnerParticles, ancestors: np.ndarray) -> None:
     """Whoever is an ancestor must be their own."""
     for learner, source in enumerate(ancestors):
-        for p in range(group.counts.shape[1] if source != learner else 0):
-            _copy_clusters(group.clusters[source, p], group.counts[source, p], group.clusters[learner, p])
-            group.counts[learner, p], group.weights[learner, p] = group.counts[source, p], group.weights[source, p]
+        for p in range(particles.counts.shape[1] if source != learner else 0):
+            _copy_clusters(particles.clusters[source, p], particles.counts[source, p], particles.clusters[learner, p])
+            particles.counts[learner, p], particles.weights[learner, p] = (
+                particles.counts[source, p],
+                particles.weights[source, p],
+            )
 
 
 @entry
-def greedy_forecasts(at: Places, empties: np.ndarray, ties: int, forecasts: np.ndarray) -> None:
+def local_map_forecasts(at: EntryIndices, empties: np.ndarray, ties: int, forecasts: np.ndarray) -> None:
     """Local MAP from each of these empty clusters. Fills `forecasts`, of shape (settings, trials, levels)."""
     at = by_reference(at)
     trials, unused = forecasts.shape[1], np.ones(4, np.uint64)
@@ -247,22 +262,24 @@ class DiscreteLearners(Learners):
         rng: np.random.Generator,
     ) -> None:
         shape = (count, settings.particles)
-        clusters = np.empty((*shape, FIRST_ROOM, COLUMNS + len(c.prior)))
+        clusters = np.empty((*shape, FIRST_CAPACITY, COLUMNS + len(c.prior)))
         clusters[:, :, 0] = empty_clusters(c, c.prior[None], np.array([alpha]))
-        self._group = Population(clusters, np.zeros(shape, np.int64), np.full(shape, 1 / settings.particles))
-        self._at, self._levels, self._stream = find_places(trials, c), int(c.levels[trials.target]), new_stream(rng)
-        self._rule = Rule(ties, SCHEMES.index(settings.resampling), float(settings.resample_below * settings.particles))
+        self._particles = LearnerParticles(clusters, np.zeros(shape, np.int64), np.full(shape, 1 / settings.particles))
+        self._at, self._levels, self._stream = index_entries(trials, c), int(c.levels[trials.target]), new_stream(rng)
+        self._rule = FilterRule(
+            ties, RESAMPLING[settings.resampling], float(settings.resample_below * settings.particles)
+        )
 
     def present(self, trials: range) -> np.ndarray:
-        clusters, used = self._group.clusters, int(self._group.counts.max()) + 1
+        clusters, used = self._particles.clusters, int(self._particles.counts.max()) + 1
         if used + len(trials) > clusters.shape[2]:
             wider = np.empty((*clusters.shape[:2], (3 * used // 2 + len(trials)) | 1, clusters.shape[3]))
             wider[:, :, :used] = clusters[:, :, :used]
-            self._group = self._group._replace(clusters=wider)
+            self._particles = self._particles._replace(clusters=wider)
         forecasts = np.zeros((len(clusters), len(trials), self._levels))
-        scratch = Scratch(np.empty(self._group.clusters.shape[1:3]), np.empty(clusters.shape[1]))
-        present_trials(self._at, self._group, scratch, self._rule, trials.start, forecasts, self._stream)
+        scratch = OptionWeights(np.empty(self._particles.clusters.shape[1:3]), np.empty(clusters.shape[1]))
+        present_trials(self._at, self._particles, scratch, self._rule, trials.start, forecasts, self._stream)
         return np.log(forecasts)
 
     def select(self, ancestors: np.ndarray) -> None:
-        copy_learners(self._group, ancestors)
+        copy_learners(self._particles, ancestors)

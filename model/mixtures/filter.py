@@ -5,15 +5,14 @@ from functools import partial
 import numpy as np
 
 from thali.core.objects import Objects
-from thali.model.inference.resampling import SCHEMES
 from thali.model.inference.smc import SequentialKernel
-from thali.model.inference.weights import Ledger
+from thali.model.inference.weights import FilterRecord
 from thali.model.jit.random import new_stream
-from thali.model.mixtures.particles import Trials, new_crowd
+from thali.model.mixtures.particles import Trials, new_particles
 from thali.model.mixtures.sequential import filter_steps
 from thali.model.partitions.conjugate import Columns
 from thali.model.protocol import Arrays, Learners, Partitions
-from thali.model.settings import Particle
+from thali.model.settings import RESAMPLING, Particle
 
 SPARE_CLUSTERS = 12
 
@@ -43,18 +42,20 @@ class MixtureFilter(SequentialKernel):
         return {"labels": labels, "log_joint": np.zeros(count), "stream": new_stream(rng)}
 
     def run(
-        self, particles: Arrays, ledger: Ledger, steps: range, settings: Particle, rng: np.random.Generator
+        self, particles: Arrays, record: FilterRecord, steps: range, settings: Particle, rng: np.random.Generator
     ) -> Arrays:
         particles = {name: array.copy() for name, array in particles.items()}
         labels, log_joints, stream = particles["labels"], particles["log_joint"], particles["stream"]
-        scheme, sweeps = SCHEMES.index(settings.resampling), settings.refresh if settings.revise else 0
+        scheme, sweeps = RESAMPLING[settings.resampling], settings.refresh if settings.revise else 0
         step = steps.start
         while step < steps.stop:
-            crowd = new_crowd(self.columns, labels, 2 * (int(labels.max()) + 1) + SPARE_CLUSTERS)
+            working = new_particles(self.columns, labels, 2 * (int(labels.max()) + 1) + SPARE_CLUSTERS)
             span = step, step + 1 if sweeps else steps.stop
-            step = filter_steps(self.columns, self.trials, self.alpha, crowd, log_joints, ledger, scheme, span, stream)
+            step = filter_steps(
+                self.columns, self.trials, self.alpha, working, log_joints, record, scheme, span, stream
+            )
             if sweeps:
-                self._revise(particles, ledger.order[:step], sweeps)
+                self._revise(particles, record.order[:step], sweeps)
         return particles
 
     def learners(self, settings: Particle, count: int, rng: np.random.Generator) -> Learners:
@@ -64,16 +65,16 @@ class MixtureFilter(SequentialKernel):
         return mixture_learners(self.trials, self.columns, self.alpha, settings, count, rng, revise=revise)
 
     def _revise(self, particles: Arrays, seen: np.ndarray, sweeps: int) -> None:
-        from thali.model.mixtures.sweep import Plan, sweep_partitions
+        from thali.model.mixtures.sweep import MixtureMoves, sweep_partitions
 
         labels, alphas = (
             np.ascontiguousarray(particles["labels"][:, seen]),
             np.full(len(particles["labels"]), self.alpha),
         )
-        plan, moves = Plan(split_merges=1), np.zeros(2, np.int64)
+        moves, counts = MixtureMoves(split_merges=1), np.zeros(2, np.int64)
         for _ in range(sweeps):
             particles["log_joint"][:] = sweep_partitions(
-                self.columns, self.trials.values[seen], labels, alphas, plan, particles["stream"], moves
+                self.columns, self.trials.values[seen], labels, alphas, moves, particles["stream"], counts
             )
         particles["labels"][:, seen] = labels
 

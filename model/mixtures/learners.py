@@ -13,9 +13,8 @@ from thali.model.inference.smc import ParticleKernel
 from thali.model.jit.decorators import entry
 from thali.model.jit.random import new_stream
 from thali.model.jit.struct_ref import by_reference
-from thali.model.mixtures import discrete
-from thali.model.mixtures.discrete import SAMPLED
-from thali.model.mixtures.particles import Crowd, Trials, join, load, new_crowd
+from thali.model.mixtures.discrete import SAMPLED, DiscreteLearners, supports
+from thali.model.mixtures.particles import MixtureParticles, Trials, join, new_particles, recount
 from thali.model.mixtures.sequential import best_option, draw_option, present_object
 from thali.model.partitions.conjugate import Columns
 from thali.model.protocol import Arrays, Learners
@@ -35,32 +34,39 @@ def mixture_learners(
     ties: int = SAMPLED,
     revise: Revise | None = None,
 ) -> Learners:
-    if revise is None and discrete.suits(trials, c):
-        return discrete.DiscreteLearners(trials, c, alpha, settings, ties, count, rng)
+    if revise is None and supports(trials, c):
+        return DiscreteLearners(trials, c, alpha, settings, ties, count, rng)
     return KernelLearners(SteppedMixture(trials, c, alpha, ties, revise), replace(settings, refresh=1), count, rng)
 
 
 @entry
-def _load_all(c: Columns, crowd: Crowd, values: np.ndarray, seen: np.ndarray) -> None:
-    c, crowd = by_reference(c), by_reference(crowd)
-    for p in range(len(crowd.count)):
-        load(c, crowd, p, values, seen)
+def _recount_all(c: Columns, particles: MixtureParticles, values: np.ndarray, seen: np.ndarray) -> None:
+    c, particles = by_reference(c), by_reference(particles)
+    for p in range(len(particles.count)):
+        recount(c, particles, p, values, seen)
 
 
 @entry
 def _present_to_all(
-    c: Columns, crowd: Crowd, trials: Trials, i: int, alpha: float, logs: np.ndarray, chances: np.ndarray
+    c: Columns, particles: MixtureParticles, trials: Trials, i: int, alpha: float, logs: np.ndarray, chances: np.ndarray
 ) -> None:
-    c, trials, crowd = by_reference(c), by_reference(trials), by_reference(crowd)
-    for p in range(len(crowd.count)):
-        logs[0, p], logs[1, p] = present_object(c, crowd, p, trials, i, i, alpha, chances[p])
+    c, trials, particles = by_reference(c), by_reference(trials), by_reference(particles)
+    for p in range(len(particles.count)):
+        logs[0, p], logs[1, p] = present_object(c, particles, p, trials, i, i, alpha, chances[p])
 
 
 @entry
-def _seat_in_all(c: Columns, crowd: Crowd, i: int, row: np.ndarray, ties: int, rng: np.ndarray) -> None:
-    c, crowd = by_reference(c), by_reference(crowd)
-    for p in range(len(crowd.count)):
-        join(c, crowd, p, i, draw_option(crowd, p, rng) if ties == SAMPLED else best_option(crowd, p, ties, rng), row)
+def _seat_in_all(c: Columns, particles: MixtureParticles, i: int, row: np.ndarray, ties: int, rng: np.ndarray) -> None:
+    c, particles = by_reference(c), by_reference(particles)
+    for p in range(len(particles.count)):
+        join(
+            c,
+            particles,
+            p,
+            i,
+            draw_option(particles, p, rng) if ties == SAMPLED else best_option(particles, p, ties, rng),
+            row,
+        )
 
 
 class SteppedMixture(ParticleKernel):
@@ -75,7 +81,9 @@ class SteppedMixture(ParticleKernel):
 
     def forecast(self, particles: Arrays, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         self._logs, chances = np.empty((2, len(particles["count"]))), np.empty((len(particles["count"]), self.levels))
-        _present_to_all(self.c, Crowd(**particles), self.trials, int(seen[-1]), self.alpha, self._logs, chances)
+        _present_to_all(
+            self.c, MixtureParticles(**particles), self.trials, int(seen[-1]), self.alpha, self._logs, chances
+        )
         return self._logs[0], chances
 
     def extend(self, particles: Arrays, seen: np.ndarray, rng: np.random.Generator) -> tuple[Arrays, np.ndarray]:
@@ -89,7 +97,7 @@ class SteppedMixture(ParticleKernel):
 
     def refresh(self, particles: Arrays, seen: np.ndarray, rng: np.random.Generator) -> Arrays:
         i, stream = int(seen[-1]), new_stream(rng)
-        _seat_in_all(self.c, Crowd(**particles), i, self.trials.values[i], self.ties, stream)
+        _seat_in_all(self.c, MixtureParticles(**particles), i, self.trials.values[i], self.ties, stream)
         labels = particles["labels"]
         if self.revise:
             self.revise({"labels": labels, "log_joint": np.empty(len(labels)), "stream": stream}, seen)
@@ -100,6 +108,6 @@ class SteppedMixture(ParticleKernel):
         raise TypeError("these particles only forecast")
 
     def _counted(self, labels: np.ndarray, seen: np.ndarray) -> Arrays:
-        crowd = new_crowd(self.c, labels, 3 * (int(labels.max()) + 1) // 2 + SPARE_CLUSTERS)
-        _load_all(self.c, crowd, self.trials.values, seen)
-        return crowd._asdict()
+        particles = new_particles(self.c, labels, 3 * (int(labels.max()) + 1) // 2 + SPARE_CLUSTERS)
+        _recount_all(self.c, particles, self.trials.values, seen)
+        return particles._asdict()

@@ -13,16 +13,16 @@ from thali.core.objects import Objects
 from thali.model.inference.mcmc import spread
 from thali.model.jit.random import new_stream
 from thali.model.mixtures.filter import as_trials, measure_partitions
-from thali.model.mixtures.particles import new_crowd
-from thali.model.mixtures.sequential import TIE_RULES, greedy_steps
+from thali.model.mixtures.particles import new_particles
+from thali.model.mixtures.sequential import local_map_steps
 from thali.model.partitions.conjugate import Columns
 from thali.model.protocol import Arrays, Learners, Posterior, Sampler
-from thali.model.settings import LocalMAP, Particle
+from thali.model.settings import TIES, LocalMAP, Particle
 
 TOO_MANY_TO_ENUMERATE = 12  # objects, whose orders outnumber any `sampler.orders`
 
 
-class GreedyLearners(Sampler):
+class LocalMAPSampler(Sampler):
     sequential = True
 
     def __init__(self, table: Objects, columns: Columns, alpha: float, settings: LocalMAP, shown: int) -> None:
@@ -53,16 +53,16 @@ class GreedyLearners(Sampler):
     def advance(self, state: Arrays, n: int) -> Arrays:
         state = {name: array.copy() for name, array in state.items()}
         span = int(state["done"]), min(int(state["done"]) + n, self.steps)
-        ties, log_joints = TIE_RULES.index(self.settings.ties), state["log_joint"]
+        ties, log_joints = TIES[self.settings.ties], state["log_joint"]
         problem, empty = (
             (self.columns, self.trials, self.alpha),
-            new_crowd(self.columns, state["labels"][:1], span[1] + 1),
+            new_particles(self.columns, state["labels"][:1], span[1] + 1),
         )
         for r, (order, chances, stream) in enumerate(
             zip(state["orders"], state["chances"], state["streams"], strict=True)
         ):
-            crowd = empty._replace(labels=state["labels"][r : r + 1])
-            log_joints[r] = greedy_steps(*problem, crowd, order, chances, ties, span, log_joints[r], stream)
+            particles = empty._replace(labels=state["labels"][r : r + 1])
+            log_joints[r] = local_map_steps(*problem, particles, order, chances, ties, span, log_joints[r], stream)
         return state | {"done": np.array(span[1])}
 
     def learners(self, count: int, rng: np.random.Generator) -> Learners | None:
@@ -70,7 +70,7 @@ class GreedyLearners(Sampler):
 
         if self.settings.shuffle or not self.levels:
             return None
-        ties = TIE_RULES.index(self.settings.ties)
+        ties = TIES[self.settings.ties]
         return mixture_learners(self.trials, self.columns, self.alpha, Particle(1), count, rng, ties)
 
     def collect(self, state: Arrays) -> Posterior:

@@ -7,18 +7,19 @@ from typing import ClassVar
 import numpy as np
 
 from thali.core.objects import Column, Objects
-from thali.core.validate import SettingError, require_between, require_prior
+from thali.core.validate import SettingError, require_prior
+from thali.model.data_table import as_table, binary_columns, count_levels
 from thali.model.inference.mcmc import MarkovChain
 from thali.model.inference.smc import ParticleFilter
 from thali.model.inference.warm_up import warm_up
-from thali.model.partitions.table import as_table, binary_columns, count_levels
-from thali.model.partitions.table_model import ALPHA_RANGE, GAMMA, TableModel, tiny_table
+from thali.model.partitions.concentration import ALPHA_RANGE, GAMMA, Concentration, require_concentration
+from thali.model.partitions.conjugate_model import ConjugateModel, tiny_table
 from thali.model.protocol import Arrays, BatchFunction, Prediction, Sampler
-from thali.model.settings import Gibbs, Inference, LocalMAP
+from thali.model.settings import TIES, Gibbs, Inference, LocalMAP
 
 
 @dataclass(frozen=True, kw_only=True)
-class CRPMixture(TableModel):
+class CRPMixture(ConjugateModel):
     """Objects ~ CRP(alpha), and each cluster has its own distribution for each column.
 
     With a category as one more column this is Anderson's (1991) rational model, whose coupling is 1 / (1 + alpha).
@@ -31,15 +32,14 @@ class CRPMixture(TableModel):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_between("model.alpha", self.alpha, *ALPHA_RANGE)
-        require_prior("model.alpha_prior", self.alpha_prior, GAMMA)
+        require_concentration("model.alpha", self.alpha, self.alpha_prior)
         require_prior("model.beta_prior", self.beta_prior, GAMMA)
 
     def simulate_table(
         self, objects: int, columns: tuple[Column, ...], rng: np.random.Generator, targets: tuple[int, ...] = ()
     ) -> Objects:
         """A table with columns of any type. With no data to go by, `mean` is 0 and `sd` 1 unless they are set."""
-        from thali.model.partitions.conjugate import simulate_cells
+        from thali.model.partitions.conjugate import simulate_column
 
         values = np.full((objects, len(columns)), np.nan)
         table = Objects(values, tuple(map(str, range(objects))), "table", columns, targets)
@@ -48,7 +48,7 @@ class CRPMixture(TableModel):
             if self.beta_prior and priors.levels[j]:
                 betas = rng.gamma(self.beta_prior[0], 1 / self.beta_prior[1], priors.levels[j])
                 priors.prior[priors.start[j] + 1 : priors.start[j + 1]] = betas.clip(ALPHA_RANGE[0])
-            values[:, j] = simulate_cells(priors, j, labels, rng)
+            values[:, j] = simulate_column(priors, j, labels, rng)
         return table
 
     def _simulate_labels(self, objects: int, columns: int, rng: np.random.Generator) -> list[np.ndarray]:
@@ -69,18 +69,17 @@ class CRPMixture(TableModel):
         columns = self.column_priors(table)
         if isinstance(settings, Gibbs):
             from thali.model.mixtures.chain import MixtureChain
-            from thali.model.partitions.concentration import Concentration
 
             alpha = Concentration(self.alpha, self.alpha_prior)
             return MarkovChain(MixtureChain(table.values, columns, alpha, self.beta_prior, settings), inference)
         from thali.model.mixtures.filter import MixtureFilter
-        from thali.model.mixtures.local_map import GreedyLearners
+        from thali.model.mixtures.local_map import LocalMAPSampler
 
         for name in ("alpha_prior", "beta_prior"):
             if getattr(self, name) is not None:
                 raise SettingError(f"model.{name} needs sampler=mcmc or sampler=gibbs; set it to null for this one")
         if isinstance(settings, LocalMAP):
-            return GreedyLearners(table, columns, float(self.alpha), settings, inference.feature_draws)
+            return LocalMAPSampler(table, columns, float(self.alpha), settings, inference.feature_draws)
         return ParticleFilter(MixtureFilter(table, columns, float(self.alpha)), len(table), inference)
 
     def predict(
@@ -92,27 +91,26 @@ class CRPMixture(TableModel):
         return predict(table, self.column_priors(table), float(self.alpha), draws, as_table(test), new_features)
 
     def batch_forecasts(self, train: Objects, inference: Inference, varied: Collection[str]) -> BatchFunction | None:
-        from thali.model.mixtures import discrete
+        from thali.model.mixtures.discrete import empty_clusters, index_entries, local_map_forecasts, supports
         from thali.model.mixtures.filter import as_trials
-        from thali.model.mixtures.sequential import TIE_RULES
 
         table, settings = self._table(train), inference.sampler
         c = self.column_priors(table)
         trials, levels = as_trials(table, c)
         in_order = isinstance(settings, LocalMAP) and not settings.shuffle
-        if not (in_order and levels and discrete.suits(trials, c) and {"alpha", "beta", "target_beta"} >= set(varied)):
+        if not (in_order and levels and supports(trials, c) and {"alpha", "beta", "target_beta"} >= set(varied)):
             return None
         assert isinstance(settings, LocalMAP)
-        places, ties = discrete.find_places(trials, c), TIE_RULES.index(settings.ties)
+        indices, ties = index_entries(trials, c), TIES[settings.ties]
         is_target = np.repeat(np.isin(np.arange(len(c.levels)), table.targets), np.diff(c.start))
 
         def forecast(batch: Arrays) -> np.ndarray:
             beta = self.values_in(batch, "beta")
             priors = np.where(is_target, self.values_in(batch, "target_beta", beta)[:, None], beta[:, None])
             priors[:, c.start[:-1]] *= c.levels
-            empties = discrete.empty_clusters(c, priors, self.values_in(batch, "alpha"))
+            empties = empty_clusters(c, priors, self.values_in(batch, "alpha"))
             forecasts = np.zeros((len(beta), len(table), levels))
-            discrete.greedy_forecasts(places, empties, ties, forecasts)
+            local_map_forecasts(indices, empties, ties, forecasts)
             return np.log(forecasts)
 
         return forecast
@@ -151,8 +149,7 @@ class CrossCat(CRPMixture):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_between("model.view_alpha", self.view_alpha, *ALPHA_RANGE)
-        require_prior("model.view_alpha_prior", self.view_alpha_prior, GAMMA)
+        require_concentration("model.view_alpha", self.view_alpha, self.view_alpha_prior)
 
     def _simulate_labels(self, objects: int, columns: int, rng: np.random.Generator) -> list[np.ndarray]:
         views = _simulate_partition(columns, self.view_alpha, self.view_alpha_prior, rng)
@@ -162,7 +159,6 @@ class CrossCat(CRPMixture):
     def infer(self, train: Objects, inference: Inference) -> Sampler:
         from thali.model.mixtures.crosscat.chain import CrossCatChain
         from thali.model.partitions.chain import chain_settings
-        from thali.model.partitions.concentration import Concentration
 
         settings = chain_settings(inference, "crosscat")
         table, alpha = self._table(train), Concentration(self.alpha, self.alpha_prior)
@@ -179,4 +175,4 @@ def _simulate_partition(
 ) -> np.ndarray:
     from thali.model.partitions.crp import simulate_partition
 
-    return simulate_partition(members, rng.gamma(prior[0], 1 / prior[1]) if prior else alpha, rng)
+    return simulate_partition(members, Concentration(alpha, prior).draw(1, rng)[0], rng)

@@ -1,7 +1,7 @@
 """Many partitions of one table that grow an object at a time and never shrink: the state of the sequential samplers.
 
-A partition's `options` start as the CRP's probabilities for the next object, and `condition` applies Bayes' rule to
-them for some of its cells. Doing so for the cues and then for the feedback gives a forecast between the two.
+A partition's `options` start as the CRP's probabilities for the next object, and `observe` applies Bayes' rule to
+them for some of its entries. Doing so for the cues and then for the feedback gives a forecast between the two.
 """
 
 import math
@@ -22,65 +22,67 @@ class Trials(NamedTuple):
     target: int  # the column that is forecast
 
 
-class Crowd(NamedTuple):
+class MixtureParticles(NamedTuple):
     """Partition p's clusters are numbered from 0 as they were opened, and the one numbered count[p] is empty."""
 
     labels: np.ndarray  # (partitions, objects in input order), -1 for those not yet seen
     count: np.ndarray  # type: ignore[assignment]  # (partitions,)
-    sizes: np.ndarray  # (partitions, room)
-    stats: np.ndarray  # (partitions, room, statistics)
-    options: np.ndarray  # (partitions, room): the probability that the present object is in each cluster
-    exponents: np.ndarray  # (room,): scratch
+    sizes: np.ndarray  # (partitions, capacity)
+    stats: np.ndarray  # (partitions, capacity, statistics)
+    options: np.ndarray  # (partitions, capacity): the probability that the present object is in each cluster
+    exponents: np.ndarray  # (capacity,): scratch
 
 
-def new_crowd(c: Columns, labels: np.ndarray, room: int) -> Crowd:
+def new_particles(c: Columns, labels: np.ndarray, capacity: int) -> MixtureParticles:
     """Each partition must be loaded before use. The labels are not copied."""
-    shape = (len(labels), room)
+    shape = (len(labels), capacity)
     stats = np.empty((*shape, len(c.prior)))
-    return Crowd(labels, np.empty(len(labels), np.int64), np.empty(shape), stats, np.empty(shape), np.empty(room))
+    return MixtureParticles(
+        labels, np.empty(len(labels), np.int64), np.empty(shape), stats, np.empty(shape), np.empty(capacity)
+    )
 
 
 @inlined
-def _open(crowd: Crowd, p: int, k: int) -> None:
-    crowd.count[p], crowd.sizes[p, k] = k, 0.0
-    clear(crowd.stats[p, k])
+def _open(particles: MixtureParticles, p: int, k: int) -> None:
+    particles.count[p], particles.sizes[p, k] = k, 0.0
+    clear(particles.stats[p, k])
 
 
 @inlined
-def join(c: Columns, crowd: Crowd, p: int, i: int, k: int, row: np.ndarray) -> None:
+def join(c: Columns, particles: MixtureParticles, p: int, i: int, k: int, row: np.ndarray) -> None:
     """Put object i in cluster k. There must be room for cluster k + 1."""
-    while crowd.count[p] <= k:
-        _open(crowd, p, crowd.count[p] + 1)
-    crowd.labels[p, i] = k
-    crowd.sizes[p, k] += 1
-    tally_row(c, crowd.stats[p, k], row, 1.0)
+    while particles.count[p] <= k:
+        _open(particles, p, particles.count[p] + 1)
+    particles.labels[p, i] = k
+    particles.sizes[p, k] += 1
+    tally_row(c, particles.stats[p, k], row, 1.0)
 
 
 @kernel
-def load(c: Columns, crowd: Crowd, p: int, values: np.ndarray, seen: np.ndarray) -> None:
+def recount(c: Columns, particles: MixtureParticles, p: int, values: np.ndarray, seen: np.ndarray) -> None:
     """Count the objects seen, in the order presented, so that sums round as they did when the objects came."""
-    _open(crowd, p, 0)
+    _open(particles, p, 0)
     for step in range(len(seen)):
         i = seen[step]
-        join(c, crowd, p, i, crowd.labels[p, i], values[i])
+        join(c, particles, p, i, particles.labels[p, i], values[i])
 
 
 @inlined
-def expect(crowd: Crowd, p: int, seen: int, alpha: float) -> None:
+def apply_prior(particles: MixtureParticles, p: int, seen: int, alpha: float) -> None:
     """Set the options to size / (seen + α), and the empty cluster's to α / (seen + α)."""
     share = 1 / (seen + alpha)
-    for k in range(crowd.count[p]):
-        crowd.options[p, k] = crowd.sizes[p, k] * share
-    crowd.options[p, crowd.count[p]] = alpha * share
+    for k in range(particles.count[p]):
+        particles.options[p, k] = particles.sizes[p, k] * share
+    particles.options[p, particles.count[p]] = alpha * share
 
 
 @inlined
-def condition(c: Columns, crowd: Crowd, p: int, cells: np.ndarray) -> float:
-    """Update the options on these cells, and return log P(the cells | what the options had seen)."""
-    options, exponents, clusters = crowd.options[p], crowd.exponents, crowd.count[p] + 1
+def observe(c: Columns, particles: MixtureParticles, p: int, entries: np.ndarray) -> float:
+    """Update the options on these entries, and return log P(the entries | what the options had seen)."""
+    options, exponents, clusters = particles.options[p], particles.exponents, particles.count[p] + 1
     top, total = -np.inf, 0.0
     for k in range(clusters):
-        product, exponents[k] = scaled_row(c, crowd.stats[p, k], cells)
+        product, exponents[k] = scaled_row(c, particles.stats[p, k], entries)
         options[k] *= product
         if options[k] > 0 and exponents[k] > top:
             top = exponents[k]
@@ -95,21 +97,21 @@ def condition(c: Columns, crowd: Crowd, p: int, cells: np.ndarray) -> float:
 
 
 @inlined
-def forecast(c: Columns, crowd: Crowd, p: int, target: int, chances: np.ndarray) -> None:
+def forecast(c: Columns, particles: MixtureParticles, p: int, target: int, chances: np.ndarray) -> None:
     """P(level) = Σ_k option_k P(level | k), for as many levels as `chances` has."""
     for level in range(len(chances)):
         total = 0.0
-        for k in range(crowd.count[p] + 1):
-            total += crowd.options[p, k] * level_chance(c, crowd.stats[p, k], target, level)
+        for k in range(particles.count[p] + 1):
+            total += particles.options[p, k] * level_chance(c, particles.stats[p, k], target, level)
         chances[level] = total
 
 
 @kernel
-def copy_partition(crowd: Crowd, source: int, p: int) -> None:
-    crowd.count[p] = crowd.count[source]
-    for i in range(crowd.labels.shape[1]):
-        crowd.labels[p, i] = crowd.labels[source, i]
-    for k in range(crowd.count[p] + 1):
-        crowd.sizes[p, k], crowd.options[p, k] = crowd.sizes[source, k], crowd.options[source, k]
-        for at in range(crowd.stats.shape[2]):
-            crowd.stats[p, k, at] = crowd.stats[source, k, at]
+def copy_partition(particles: MixtureParticles, source: int, p: int) -> None:
+    particles.count[p] = particles.count[source]
+    for i in range(particles.labels.shape[1]):
+        particles.labels[p, i] = particles.labels[source, i]
+    for k in range(particles.count[p] + 1):
+        particles.sizes[p, k], particles.options[p, k] = particles.sizes[source, k], particles.options[source, k]
+        for at in range(particles.stats.shape[2]):
+            particles.stats[p, k, at] = particles.stats[source, k, at]

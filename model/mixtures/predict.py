@@ -1,6 +1,6 @@
 """Predictions of a mixture or of CrossCat, whose views are independent given a draw.
 
-An item's cells are either asked about or given. Given cells are evidence about the draws too, so
+An item's entries are either asked about or given. Given entries are evidence about the draws too, so
 
     P(asked | given, training) = Σ_d P(given | d) P(asked | given, d) / Σ_d P(given | d)
 
@@ -14,8 +14,8 @@ import numpy as np
 
 from thali.core.objects import Objects
 from thali.core.validate import SettingError
-from thali.model.mixtures.crosscat.subtable import select_cells, select_columns
-from thali.model.mixtures.particles import new_crowd
+from thali.model.mixtures.crosscat.subtable import select_columns, select_entries
+from thali.model.mixtures.particles import new_particles
 from thali.model.mixtures.scoring import Items, score_items
 from thali.model.partitions.conjugate import Columns
 from thali.model.protocol import Arrays, Prediction
@@ -50,7 +50,7 @@ def _views(c: Columns, values: np.ndarray, items: Items, draw: Arrays) -> Iterat
     for view in range(len(draw["labels"])):
         chosen = draw["views"] == view
         target = int(chosen[: items.target].sum()) if items.target >= 0 and chosen[items.target] else -1
-        own, given, asked = (select_cells(table, chosen) for table in (values, items.given, items.asked))
+        own, given, asked = (select_entries(table, chosen) for table in (values, items.given, items.asked))
         yield select_columns(c, chosen)[0], own, Items(given, asked, items.extends, target)
 
 
@@ -60,11 +60,11 @@ def predict(
     """`c` and `alpha` serve for draws that have none of their own."""
     items, scores = _items(train, test, c), np.zeros((len(draws), 4, len(test)))
     for draw, totals in zip(draws, scores, strict=True):
-        for view, (columns, values, cells) in enumerate(_views(c, train.values, items, draw)):
+        for view, (columns, values, entries) in enumerate(_views(c, train.values, items, draw)):
             labels = draw["labels"][view : view + 1].copy()
-            crowd, seen = new_crowd(columns, labels, int(labels.max()) + 2), np.flatnonzero(labels >= 0)
+            particles, seen = new_particles(columns, labels, int(labels.max()) + 2), np.flatnonzero(labels >= 0)
             own_alpha = float(draw["alphas"][view]) if "alphas" in draw else alpha
-            score_items(columns, values, crowd, seen, own_alpha if new_clusters else 0.0, cells, totals)
+            score_items(columns, values, particles, seen, own_alpha if new_clusters else 0.0, entries, totals)
     log_given, log_asked, means, variances = scores.transpose(1, 0, 2)
     if "own_learner" in draws[0]:
         log_given = np.zeros_like(log_given)

@@ -6,7 +6,7 @@ import numpy as np
 
 from thali.model.jit.decorators import entry, kernel
 from thali.model.jit.struct_ref import by_reference
-from thali.model.mixtures.particles import Crowd, condition, expect, load
+from thali.model.mixtures.particles import MixtureParticles, apply_prior, observe, recount
 from thali.model.partitions.conjugate import Columns, normal_posterior
 
 
@@ -18,33 +18,39 @@ class Items(NamedTuple):
 
 
 @kernel
-def _moments(c: Columns, crowd: Crowd, j: int) -> tuple[float, float]:
+def _moments(c: Columns, particles: MixtureParticles, j: int) -> tuple[float, float]:
     """Of the options' mixture of Student's t distributions, each with mean m and variance b (κ + 1) / ((a − 1) κ)."""
     mean, variance = 0.0, 0.0
-    for k in range(crowd.count[0] + 1):
-        mean += crowd.options[0, k] * normal_posterior(c, crowd.stats[0, k], j)[3]
-    for k in range(crowd.count[0] + 1):
-        kappa, a, b, m = normal_posterior(c, crowd.stats[0, k], j)
-        variance += crowd.options[0, k] * (b * (kappa + 1) / ((a - 1) * kappa) + (m - mean) ** 2)
+    for k in range(particles.count[0] + 1):
+        mean += particles.options[0, k] * normal_posterior(c, particles.stats[0, k], j)[3]
+    for k in range(particles.count[0] + 1):
+        kappa, a, b, m = normal_posterior(c, particles.stats[0, k], j)
+        variance += particles.options[0, k] * (b * (kappa + 1) / ((a - 1) * kappa) + (m - mean) ** 2)
     return mean, variance
 
 
 @entry
 def score_items(
-    c: Columns, values: np.ndarray, crowd: Crowd, seen: np.ndarray, alpha: float, items: Items, totals: np.ndarray
+    c: Columns,
+    values: np.ndarray,
+    particles: MixtureParticles,
+    seen: np.ndarray,
+    alpha: float,
+    items: Items,
+    totals: np.ndarray,
 ) -> None:
     """Add to the rows of `totals`: log P(given), log P(asked | given), and the target's mean and variance.
 
     An item that extends an object is in that object's cluster. If the object is not yet seen, it is a new one.
     """
-    c, crowd = by_reference(c), by_reference(crowd)
-    load(c, crowd, 0, values, seen)
+    c, particles = by_reference(c), by_reference(particles)
+    recount(c, particles, 0, values, seen)
     for item in range(len(items.given)):
-        expect(crowd, 0, len(seen), alpha)
-        if items.extends[item] >= 0 and crowd.labels[0, items.extends[item]] >= 0:
-            for k in range(crowd.count[0] + 1):
-                crowd.options[0, k] = k == crowd.labels[0, items.extends[item]]
-        totals[0, item] += condition(c, crowd, 0, items.given[item])
+        apply_prior(particles, 0, len(seen), alpha)
+        if items.extends[item] >= 0 and particles.labels[0, items.extends[item]] >= 0:
+            for k in range(particles.count[0] + 1):
+                particles.options[0, k] = k == particles.labels[0, items.extends[item]]
+        totals[0, item] += observe(c, particles, 0, items.given[item])
         if items.target >= 0:
-            totals[2, item], totals[3, item] = _moments(c, crowd, items.target)
-        totals[1, item] += condition(c, crowd, 0, items.asked[item])
+            totals[2, item], totals[3, item] = _moments(c, particles, items.target)
+        totals[1, item] += observe(c, particles, 0, items.asked[item])

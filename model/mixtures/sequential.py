@@ -5,63 +5,68 @@ import math
 import numpy as np
 
 from thali.model.inference.resampling import count_copies
-from thali.model.inference.weights import Ledger, record_forecast, weigh
+from thali.model.inference.weights import FilterRecord, record_forecast, weigh
 from thali.model.jit.decorators import entry, inlined, kernel
 from thali.model.jit.random import uniform
 from thali.model.jit.struct_ref import by_reference
-from thali.model.mixtures.particles import Crowd, Trials, condition, copy_partition, expect, forecast, join, load
+from thali.model.mixtures.particles import (
+    MixtureParticles,
+    Trials,
+    apply_prior,
+    copy_partition,
+    forecast,
+    join,
+    observe,
+    recount,
+)
+from thali.model.mixtures.ties import most_probable
 from thali.model.partitions.conjugate import Columns
-
-TIE_RULES = ("oldest", "newest", "random")
-OLDEST, NEWEST, RANDOM = range(3)
-TIE = 1 - 1e-9  # probabilities in this ratio or closer are equal, but for rounding
 
 
 @inlined
 def present_object(
-    c: Columns, crowd: Crowd, p: int, trials: Trials, i: int, seen: int, alpha: float, chances: np.ndarray
+    c: Columns,
+    particles: MixtureParticles,
+    p: int,
+    trials: Trials,
+    i: int,
+    seen: int,
+    alpha: float,
+    chances: np.ndarray,
 ) -> tuple[float, float]:
     """Forecast object i's target, then see it. Returns log P(its cues) and log P(all of it), given the partition."""
-    expect(crowd, p, seen, alpha)
-    log_cues = condition(c, crowd, p, trials.cues[i])
-    forecast(c, crowd, p, trials.target, chances)
-    return log_cues, log_cues + condition(c, crowd, p, trials.feedback[i])
+    apply_prior(particles, p, seen, alpha)
+    log_cues = observe(c, particles, p, trials.cues[i])
+    forecast(c, particles, p, trials.target, chances)
+    return log_cues, log_cues + observe(c, particles, p, trials.feedback[i])
 
 
 @inlined
-def draw_option(crowd: Crowd, p: int, rng: np.ndarray) -> int:
+def draw_option(particles: MixtureParticles, p: int, rng: np.ndarray) -> int:
     left, chosen = uniform(rng), 0
-    for k in range(crowd.count[p] + 1):
-        if crowd.options[p, k] > 0:
+    for k in range(particles.count[p] + 1):
+        if particles.options[p, k] > 0:
             chosen = k
-            left -= crowd.options[p, k]
+            left -= particles.options[p, k]
             if left < 0:
                 break
     return chosen
 
 
 @kernel
-def best_option(crowd: Crowd, p: int, ties: int, rng: np.ndarray) -> int:
-    highest, tied, chosen = 0.0, 0, 0
-    for k in range(crowd.count[p] + 1):
-        highest = max(highest, crowd.options[p, k])
-    for k in range(crowd.count[p] + 1):
-        if crowd.options[p, k] >= highest * TIE:
-            tied += 1
-            if tied == 1 or ties == NEWEST or (ties == RANDOM and uniform(rng) * tied < 1):
-                chosen = k
-    return chosen
+def best_option(particles: MixtureParticles, p: int, ties: int, rng: np.ndarray) -> int:
+    return most_probable(particles.options[p], particles.count[p], ties, rng)
 
 
 @kernel
-def _multiply(crowd: Crowd, log_joints: np.ndarray, copies: np.ndarray) -> None:
+def _resample(particles: MixtureParticles, log_joints: np.ndarray, copies: np.ndarray) -> None:
     """Resample in place: the extra copies of some particles overwrite those that get none."""
     free = 0
     for p in range(len(copies)):
         for _ in range(copies[p] - 1):
             while copies[free]:
                 free += 1
-            copy_partition(crowd, p, free)
+            copy_partition(particles, p, free)
             log_joints[free] = log_joints[p]
             free += 1
 
@@ -71,50 +76,54 @@ def filter_steps(
     c: Columns,
     trials: Trials,
     alpha: float,
-    crowd: Crowd,
+    particles: MixtureParticles,
     log_joints: np.ndarray,
-    ledger: Ledger,
+    record: FilterRecord,
     scheme: int,
     steps: tuple[int, int],
     rng: np.ndarray,
 ) -> int:
-    """Returns the step reached, which falls short if a particle has used up its room.
+    """Returns the step reached, which falls short if a particle has used up its capacity.
 
-    The proposal is the exact posterior of the new object's cluster. The weight then doesn't depend on the cluster
-    chosen, so resampling comes first, and copies of a particle choose apart.
+    After n objects, with m_k the size of cluster k, or α for a new one, the proposal is the exact posterior of the next
+    object's cluster, and the incremental weight is its normaliser:
+
+        q(k) ∝ m_k P(object | k),    w = Σ_k m_k P(object | k) / (n + α).
+
+    The weight doesn't depend on the cluster chosen, so resampling comes first, and copies of a particle choose apart.
     """
-    c, trials, crowd = by_reference(c), by_reference(trials), by_reference(crowd)
-    count, room = crowd.sizes.shape
+    c, trials, particles = by_reference(c), by_reference(trials), by_reference(particles)
+    count, capacity = particles.sizes.shape
     log_cues, increments, uniforms = np.empty(count), np.empty(count), np.empty(count)
-    chances = np.empty((count, ledger.forecasts.shape[1]))
+    chances = np.empty((count, record.forecasts.shape[1]))
     for p in range(count):
-        load(c, crowd, p, trials.values, ledger.order[: steps[0]])
+        recount(c, particles, p, trials.values, record.order[: steps[0]])
     for step in range(steps[0], steps[1]):
-        i, full = ledger.order[step], False
+        i, full = record.order[step], False
         for p in range(count):
-            log_cues[p], increments[p] = present_object(c, crowd, p, trials, i, step, alpha, chances[p])
+            log_cues[p], increments[p] = present_object(c, particles, p, trials, i, step, alpha, chances[p])
             log_joints[p] += increments[p]
-        record_forecast(ledger, step, log_cues, chances)
-        if weigh(ledger, step, increments):
+        record_forecast(record, step, log_cues, chances)
+        if weigh(record, step, increments):
             for p in range(count):
                 uniforms[p] = uniform(rng)
-            _multiply(crowd, log_joints, count_copies(scheme, ledger.weights, count, uniforms))
+            _resample(particles, log_joints, count_copies(scheme, record.weights, count, uniforms))
         for p in range(count):
-            k = draw_option(crowd, p, rng)
-            log_joints[p] += math.log(crowd.options[p, k])
-            join(c, crowd, p, i, k, trials.values[i])
-            full |= crowd.count[p] + 1 == room
+            k = draw_option(particles, p, rng)
+            log_joints[p] += math.log(particles.options[p, k])
+            join(c, particles, p, i, k, trials.values[i])
+            full |= particles.count[p] + 1 == capacity
         if full:
             return step + 1
     return steps[1]
 
 
 @entry
-def greedy_steps(
+def local_map_steps(
     c: Columns,
     trials: Trials,
     alpha: float,
-    crowd: Crowd,
+    particles: MixtureParticles,
     order: np.ndarray,
     forecasts: np.ndarray,
     ties: int,
@@ -122,13 +131,13 @@ def greedy_steps(
     log_joint: float,
     rng: np.ndarray,
 ) -> float:
-    """Local MAP for a crowd of one, with room for every object. Returns its new log joint."""
-    c, trials, crowd = by_reference(c), by_reference(trials), by_reference(crowd)
-    load(c, crowd, 0, trials.values, order[: steps[0]])
+    """Local MAP for one particle, with room for every object. Returns its new log joint."""
+    c, trials, particles = by_reference(c), by_reference(trials), by_reference(particles)
+    recount(c, particles, 0, trials.values, order[: steps[0]])
     for step in range(steps[0], steps[1]):
         i = order[step]
-        _, log_object = present_object(c, crowd, 0, trials, i, step, alpha, forecasts[i])
-        k = best_option(crowd, 0, ties, rng)
-        log_joint += log_object + math.log(crowd.options[0, k])
-        join(c, crowd, 0, i, k, trials.values[i])
+        _, log_object = present_object(c, particles, 0, trials, i, step, alpha, forecasts[i])
+        k = best_option(particles, 0, ties, rng)
+        log_joint += log_object + math.log(particles.options[0, k])
+        join(c, particles, 0, i, k, trials.values[i])
     return log_joint

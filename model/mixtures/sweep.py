@@ -23,8 +23,10 @@ from thali.model.partitions.crp import log_crp, log_gamma_density, update_alpha,
 BETA_RANGE = (1e-100, 1e8)  # beyond it the products in `conjugate` would leave the doubles
 
 
-class Plan(NamedTuple):
-    heat: float = 1.0
+class MixtureMoves(NamedTuple):
+    """What one sweep does: the fields of `PartitionMoves`, and the priors of the hyperparameters that it updates."""
+
+    inverse_temperature: float = 1.0
     gibbs: bool = True
     split_merges: int = 0
     alpha_prior: tuple[float, float] = FIXED  # shape and rate
@@ -41,10 +43,16 @@ def _log_counts(m: Clusters, at: int, pseudo_count: float) -> float:
 
 
 @kernel
-def _update_betas(m: Clusters, j: int, plan: Plan, rng: np.ndarray) -> float:
-    """A Metropolis step on the log of each of column j's pseudo-counts. Returns their log prior density."""
+def _update_betas(m: Clusters, j: int, moves: MixtureMoves, rng: np.ndarray) -> float:
+    """A Metropolis step on the log of each of column j's pseudo-counts. Returns their log prior density.
+
+    Proposal: β′ = β e^ε, with ε uniform from −1.5 to 1.5. It is rejected outside BETA_RANGE, and otherwise accepted
+    with probability min(1, R). With L the column's likelihood and τ the inverse temperature,
+
+        R = (L(β′) / L(β))^τ × (β′ / β)^shape e^(−rate (β′ − β)).
+    """
     prior, whole, end = m.c.prior, m.c.start[j], m.c.start[j + 1]
-    (shape, rate), log_prior = plan.beta_prior, 0.0
+    (shape, rate), log_prior = moves.beta_prior, 0.0
     log_whole = _log_counts(m, whole, prior[whole])
     for at in range(whole + 1, end):
         step = 3 * (uniform(rng) - 0.5)
@@ -54,7 +62,9 @@ def _update_betas(m: Clusters, j: int, plan: Plan, rng: np.ndarray) -> float:
         if BETA_RANGE[0] < beta < BETA_RANGE[1]:
             log_total = _log_counts(m, whole, total)
             log_likelihood = _log_counts(m, at, beta) - _log_counts(m, at, prior[at]) - log_total + log_whole
-            if math.log(uniform(rng)) < plan.heat * log_likelihood + shape * step - rate * (beta - prior[at]):
+            if math.log(uniform(rng)) < moves.inverse_temperature * log_likelihood + shape * step - rate * (
+                beta - prior[at]
+            ):
                 prior[at], prior[whole], log_whole = beta, total, log_total
         log_prior += log_gamma_density(prior[at], shape, rate)
     return log_prior
@@ -66,9 +76,9 @@ def sweep_partitions(
     values: np.ndarray,
     labels: np.ndarray,
     alphas: np.ndarray,
-    plan: Plan,
+    moves: MixtureMoves,
     rng: np.ndarray,
-    moves: np.ndarray,
+    counts: np.ndarray,
 ) -> np.ndarray:
     """Sweep each row of `labels`, and return their log joints at T = 1. Labels, alphas and `c.prior` change in place.
 
@@ -76,19 +86,16 @@ def sweep_partitions(
     """
     log_joints = np.empty(len(labels))
     for p in range(len(labels)):
-        m, log_joint = new_clusters(c, values, labels[p]), 0.0
-        if plan.gibbs:
-            gibbs_rows(m, alphas[p], plan.heat, rng)
-        for _ in range(plan.split_merges if len(values) > 1 else 0):
-            moves[0] += 1
-            moves[1] += split_merge(m, alphas[p], plan.heat, rng)
-        shape, rate = plan.alpha_prior
-        if shape:
-            alphas[p] = update_alpha(rng, alphas[p], m.s.count[0], len(values), shape, rate)
-            log_joint += log_gamma_density(alphas[p], shape, rate)
-        for j in range(len(c.levels) if plan.beta_prior[0] else 0):
+        m = new_clusters(c, values, labels[p])
+        if moves.gibbs:
+            gibbs_rows(m, alphas[p], moves.inverse_temperature, rng)
+        for _ in range(moves.split_merges if len(values) > 1 else 0):
+            counts[0] += 1
+            counts[1] += split_merge(m, alphas[p], moves.inverse_temperature, rng)
+        alphas[p], log_joint = update_alpha(rng, m.s, alphas[p], moves.alpha_prior)
+        for j in range(len(c.levels) if moves.beta_prior[0] else 0):
             if c.levels[j]:
-                log_joint += _update_betas(m, j, plan, rng)
+                log_joint += _update_betas(m, j, moves, rng)
         for place in range(m.s.count[0]):
             log_joint += log_cluster(c, m.stats[m.s.clusters[place]])
         log_joints[p] = log_joint + log_crp(m.s, alphas[p])
@@ -98,7 +105,13 @@ def sweep_partitions(
 
 @entry
 def seat_in_turn(
-    c: Columns, values: np.ndarray, order: np.ndarray, labels: np.ndarray, alpha: float, heat: float, rng: np.ndarray
+    c: Columns,
+    values: np.ndarray,
+    order: np.ndarray,
+    labels: np.ndarray,
+    alpha: float,
+    inverse_temperature: float,
+    rng: np.ndarray,
 ) -> float:
     """Seat the rows in order, each given those before it. Returns log target − log P(this seating).
 
@@ -110,7 +123,7 @@ def seat_in_turn(
     m, log_weight = new_clusters(c, values, numbers), 0.0
     for step in range(len(order)):
         i = order[step]
-        log_total = weigh_options(m, i, alpha, heat)
+        log_total = weigh_options(m, i, alpha, inverse_temperature)
         log_weight += log_total - math.log(step + alpha)
         if labels[i] >= 0 and numbers[labels[i]] < 0:
             numbers[labels[i]] = vacant(m.s)

@@ -6,7 +6,8 @@ All that a cluster has seen is one vector of statistics, zero for an empty clust
     discrete     statistics: n, then each level's count       prior: Σ β, then each level's β
     continuous   statistics: n, Σ (x − m), Σ (x − m)², unused  prior: κ, a, b, m
 
-where σ² ~ InverseGamma(a, b) and μ ~ Normal(m, σ² / κ). A row is floats. A missing cell is NaN, and counts for nothing.
+where σ² ~ InverseGamma(a, b) and μ ~ Normal(m, σ² / κ). A row is floats. A missing entry is NaN, and counts for
+nothing.
 """
 
 import math
@@ -27,21 +28,14 @@ class Columns(NamedTuple):
 
 
 @inlined
-def log_beta_bernoulli(ones: float, zeros: float, a: float, b: float) -> float:
-    """log P(one sequence of so many ones and zeros) = log B(a + ones, b + zeros) − log B(a, b)."""
-    seen = math.lgamma(a + ones) + math.lgamma(b + zeros) - math.lgamma(a + b + ones + zeros)
-    return seen - (math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b))
-
-
-@inlined
 def clear(stats: np.ndarray) -> None:
     for at in range(len(stats)):
         stats[at] = 0.0
 
 
 @inlined
-def tally_cell(c: Columns, stats: np.ndarray, j: int, value: float, times: float) -> None:
-    """Add a cell to a cluster (times = 1.0), or take it away (-1.0)."""
+def tally_entry(c: Columns, stats: np.ndarray, j: int, value: float, times: float) -> None:
+    """Add an entry to a cluster (times = 1.0), or take it away (-1.0)."""
     if not math.isnan(value):
         at = c.start[j]
         stats[at] += times
@@ -56,7 +50,7 @@ def tally_cell(c: Columns, stats: np.ndarray, j: int, value: float, times: float
 @kernel
 def tally_row(c: Columns, stats: np.ndarray, row: np.ndarray, times: float) -> None:
     for j in range(len(row)):
-        tally_cell(c, stats, j, row[j], times)
+        tally_entry(c, stats, j, row[j], times)
 
 
 @inlined
@@ -90,8 +84,8 @@ def level_chance(c: Columns, stats: np.ndarray, j: int, level: int) -> float:
 
 
 @inlined
-def log_cell(c: Columns, stats: np.ndarray, j: int, value: float) -> float:
-    """log P(one more cell of column j | the cluster)."""
+def log_entry(c: Columns, stats: np.ndarray, j: int, value: float) -> float:
+    """log P(one more entry of column j | the cluster)."""
     if math.isnan(value):
         return 0.0
     return math.log(level_chance(c, stats, j, int(value))) if c.levels[j] else _log_student(c, stats, j, value)
@@ -133,7 +127,7 @@ def log_rising(base: float, count: float) -> float:
 
 @kernel
 def log_column(c: Columns, stats: np.ndarray, j: int) -> float:
-    """log P(the cluster's cells of column j).
+    """log P(the cluster's entries of column j).
 
     Discrete: Γ(Σ β) / Γ(Σ β + n) Π Γ(β + count) / Γ(β). Continuous, with primes for the posterior:
     Γ(a′) b^a / (Γ(a) b′^a′) √(κ / κ′) (2π)^(−n / 2).
@@ -151,7 +145,7 @@ def log_column(c: Columns, stats: np.ndarray, j: int) -> float:
 
 @kernel
 def log_cluster(c: Columns, stats: np.ndarray) -> float:
-    """log P(all the cluster's cells)."""
+    """log P(all the cluster's entries)."""
     total = 0.0
     for j in range(len(c.levels)):
         total += log_column(c, stats, j)
@@ -165,7 +159,7 @@ def lay_out(priors: list[tuple[float, ...]], levels: list[int]) -> Columns:
     return Columns(start, np.array(levels, np.int64), np.array([value for part in parts for value in part], float))
 
 
-def simulate_cells(c: Columns, j: int, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def simulate_column(c: Columns, j: int, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Column j for objects in these clusters, which are numbered from 0, with parameters drawn from the prior."""
     prior, clusters = c.prior[c.start[j] : c.start[j + 1]], labels.max(initial=0) + 1
     if c.levels[j]:

@@ -135,8 +135,13 @@ def _log_alpha_density(alpha: float, clusters: int, members: int, shape: float, 
 
 
 @kernel
-def update_alpha(rng: np.ndarray, alpha: float, clusters: int, members: int, shape: float, rate: float) -> float:
-    """Metropolis steps on log α, given one partition and a Gamma(shape, rate) prior."""
+def _metropolis_alpha(rng: np.ndarray, alpha: float, clusters: int, members: int, shape: float, rate: float) -> float:
+    """Metropolis steps on log α, given a partition of n members in K clusters and a Gamma(shape, rate) prior.
+
+    Proposal: α′ = α e^ε, with ε uniform from −1.5 to 1.5. It is accepted with probability min(1, R), where
+
+        R = (α′ / α)^(shape + K) e^(−rate (α′ − α)) × Γ(α′) Γ(α + n) / (Γ(α) Γ(α′ + n)).
+    """
     now = _log_alpha_density(alpha, clusters, members, shape, rate)
     for _ in range(ALPHA_STEPS):
         proposal = alpha * math.exp(3 * (uniform(rng) - 0.5))
@@ -149,6 +154,16 @@ def update_alpha(rng: np.ndarray, alpha: float, clusters: int, members: int, sha
 @inlined
 def log_gamma_density(value: float, shape: float, rate: float) -> float:
     return shape * math.log(rate) - math.lgamma(shape) + (shape - 1) * math.log(value) - rate * value
+
+
+@inlined
+def update_alpha(rng: np.ndarray, s: Seating, alpha: float, prior: tuple[float, float]) -> tuple[float, float]:
+    """The next α given a partition, and its log prior density. A fixed α stays, and its density counts as 1."""
+    shape, rate = prior
+    if not shape:
+        return alpha, 0.0
+    alpha = _metropolis_alpha(rng, alpha, s.count[0], len(s.labels), shape, rate)
+    return alpha, log_gamma_density(alpha, shape, rate)
 
 
 def simulate_partition(members: int, alpha: float, rng: np.random.Generator) -> np.ndarray:

@@ -1,13 +1,14 @@
 """Collapsed Gibbs and split-merge on a CRP partition, for a likelihood in which members are moved one at a time.
 
-The likelihood is three compiled functions of its own state, each returning a change in the log likelihood:
+The target is CRP(α) × L^τ, where L is the likelihood and τ the inverse temperature. The likelihood is three compiled
+functions of its own state, each of which returns a change in log L:
 
-    lift(state, member, k)          takes in hand a member of cluster k
-    log_joining(state, member, k)   what dropping it in k would return; changes nothing
-    drop(state, member, was, k)     puts it in k
+    remove_member(state, member, k)      takes a member out of cluster k
+    log_joining(state, member, k)        what adding the removed member to k would return; changes nothing
+    add_member(state, member, was, k)    puts the removed member in k
 
 While a split is proposed, members wait in the cluster numbered `members + 1`, which the likelihood may treat as it
-likes. Splits are allocated in sequence (Dahl 2003). `heat` is 1 / temperature, and applies to the likelihood alone.
+likes.
 """
 
 import math
@@ -23,45 +24,49 @@ from thali.model.partitions.crp import Seating, log_seat, log_split, seat, unsea
 Step = Callable[..., float]
 
 
-class Moves(NamedTuple):
+class PartitionMoves(NamedTuple):
     """What one sweep does."""
 
-    heat: float = 1.0  # 1 / temperature
+    inverse_temperature: float = 1.0
     gibbs: bool = True
     split_merges: int = 0
 
 
-class Visit(NamedTuple):
+class PartitionUpdate(NamedTuple):
     """One partition, as it is updated."""
 
     seating: Seating
     first: int  # the likelihood's number for member 0
     alpha: float
-    heat: float
+    inverse_temperature: float
     rng: np.ndarray
 
 
-def _gibbs_for(lift: Step, log_joining: Step, drop: Step) -> Callable[[Any, Visit], None]:
+def _gibbs_for(remove_member: Step, log_joining: Step, add_member: Step) -> Callable[[Any, PartitionUpdate], None]:
     @allocating
-    def gibbs(state: Any, v: Visit) -> None:
+    def gibbs(state: Any, v: PartitionUpdate) -> None:
+        """Draw each member's cluster given all the others' (Neal 2000, algorithm 3). Nothing is rejected.
+
+        P(k) ∝ (the size of k, or α if k is new) × P(the member's data | it is in k, and all other data)^τ
+        """
         s = v.seating
         logs = np.empty(len(s.clusters))
         for i in range(len(s.labels)):
             was = unseat(s, i)
-            lift(state, v.first + i, was)
+            remove_member(state, v.first + i, was)
             options = logs[: s.count[0] + 1]
             for place in range(len(options)):
                 k = s.clusters[place]
-                options[place] = log_seat(s, k, v.alpha) + v.heat * log_joining(state, v.first + i, k)
+                options[place] = log_seat(s, k, v.alpha) + v.inverse_temperature * log_joining(state, v.first + i, k)
             k = s.clusters[pick(v.rng, options, log_sum(options))]
-            drop(state, v.first + i, was, k)
+            add_member(state, v.first + i, was, k)
             seat(s, i, k)
 
     return gibbs
 
 
 @kernel
-def _partner(s: Seating, rng: np.ndarray, i: int) -> int:
+def _second_anchor(s: Seating, rng: np.ndarray, i: int) -> int:
     """Another member: from i's cluster half the time, so that splits stay common among many clusters. -1 for none."""
     inside, size = uniform(rng) < 0.5, s.sizes[s.labels[i]]
     left = below(rng, size - 1 if inside else len(s.labels) - size)
@@ -74,14 +79,14 @@ def _partner(s: Seating, rng: np.ndarray, i: int) -> int:
 
 
 @kernel
-def _log_split_odds(v: Visit, old: int, new: int) -> float:
+def _log_split_odds(v: PartitionUpdate, old: int, new: int) -> float:
     """The prior odds of two clusters against their union, times the odds of picking the partner in each state."""
     first, second = v.seating.sizes[old], v.seating.sizes[new]
     return log_split(v.alpha, first, second) + math.log((first + second - 1) / (len(v.seating.labels) - first))
 
 
 @allocating
-def _companions(s: Seating, rng: np.ndarray, i: int, j: int) -> np.ndarray:
+def _other_members(s: Seating, rng: np.ndarray, i: int, j: int) -> np.ndarray:
     """The other members of the clusters of i and j, in random order."""
     order, found = sample(rng, len(s.labels), len(s.labels)), 0
     for place in range(len(order)):
@@ -92,16 +97,18 @@ def _companions(s: Seating, rng: np.ndarray, i: int, j: int) -> np.ndarray:
     return order[:found]
 
 
-def _split_merge_for(lift: Step, log_joining: Step, drop: Step) -> Callable[[Any, Visit], bool]:
+def _split_merge_for(
+    remove_member: Step, log_joining: Step, add_member: Step
+) -> Callable[[Any, PartitionUpdate], bool]:
     @kernel
-    def move(state: Any, v: Visit, i: int, k: int) -> float:
+    def move(state: Any, v: PartitionUpdate, i: int, k: int) -> float:
         s, was = v.seating, unseat(v.seating, i)
         if k < len(s.clusters):
             seat(s, i, k)
-        return lift(state, v.first + i, was) + drop(state, v.first + i, was, k)
+        return remove_member(state, v.first + i, was) + add_member(state, v.first + i, was, k)
 
     @kernel
-    def move_group(state: Any, v: Visit, labels: np.ndarray, group: int, k: int) -> float:
+    def move_group(state: Any, v: PartitionUpdate, labels: np.ndarray, group: int, k: int) -> float:
         change = 0.0
         for i in range(len(labels)):
             if labels[i] == group:
@@ -109,7 +116,9 @@ def _split_merge_for(lift: Step, log_joining: Step, drop: Step) -> Callable[[Any
         return change
 
     @kernel
-    def divide(state: Any, v: Visit, j: int, new: int, others: np.ndarray, goal: np.ndarray) -> tuple[float, float]:
+    def allocate(
+        state: Any, v: PartitionUpdate, j: int, new: int, others: np.ndarray, goal: np.ndarray
+    ) -> tuple[float, float]:
         """Open `new` with j, and share out the rest of j's cluster: at random, or as `goal` has them if they are apart.
 
         Returns the change in the log likelihood, and the log probability of proposing that split.
@@ -120,37 +129,49 @@ def _split_merge_for(lift: Step, log_joining: Step, drop: Step) -> Callable[[Any
             change += move(state, v, others[place], waiting)
         for place in range(len(others)):
             i = others[place]
-            change += lift(state, v.first + i, waiting)
+            change += remove_member(state, v.first + i, waiting)
             gap = log_joining(state, v.first + i, new) - log_joining(state, v.first + i, old)
-            log_odds = math.log(s.sizes[new] / s.sizes[old]) + v.heat * gap
+            log_odds = math.log(s.sizes[new] / s.sizes[old]) + v.inverse_temperature * gap
             leaves = goal[i] == new if goal[j] == new else chance(v.rng, log_odds)
             log_proposal -= log_add(0.0, -log_odds if leaves else log_odds)
-            change += drop(state, v.first + i, waiting, new if leaves else old)
+            change += add_member(state, v.first + i, waiting, new if leaves else old)
             seat(s, i, new if leaves else old)
         return change, log_proposal
 
     @allocating
-    def split_merge(state: Any, v: Visit) -> bool:
-        """Split the cluster of two random members, or merge their two. Returns whether it did."""
+    def split_merge(state: Any, v: PartitionUpdate) -> bool:
+        """Sequentially allocated split-merge (Dahl 2003). Returns whether it was accepted.
+
+        Proposal: i is uniform among the n members. With probability ½ each, j is uniform among the others of i's
+        cluster or among those outside it. If the two are apart, their clusters merge. If not, each starts a cluster,
+        and the rest of theirs are allocated in random order. With m_i and m_j the sizes so far, a member joins j at the
+        odds (m_j / m_i) (L with it in j's cluster / L with it in i's)^τ. The product of these choices' probabilities
+        is q.
+
+        A split into sizes m_i and m_j, with m = m_i + m_j, is accepted with probability min(1, R), and the merge that
+        undoes it with min(1, 1 / R), where
+
+            R = α Γ(m_i) Γ(m_j) / Γ(m) × (L_split / L_merged)^τ × (m − 1) / (n − m_i) / q.
+        """
         s, i = v.seating, below(v.rng, len(v.seating.labels))
-        j = _partner(s, v.rng, i)
+        j = _second_anchor(s, v.rng, i)
         if j < 0:
             return False
-        others, before, needed = _companions(s, v.rng, i, j), s.labels.copy(), math.log(uniform(v.rng))
+        others, before, log_uniform = _other_members(s, v.rng, i, j), s.labels.copy(), math.log(uniform(v.rng))
         old, new = before[i], before[j]
         if old == new:
             new = vacant(s)
-            change, log_proposal = divide(state, v, j, new, others, before)
-            if needed < _log_split_odds(v, old, new) + v.heat * change - log_proposal:
+            change, log_proposal = allocate(state, v, j, new, others, before)
+            if log_uniform < _log_split_odds(v, old, new) + v.inverse_temperature * change - log_proposal:
                 return True
             move_group(state, v, s.labels, new, old)
             return False
         log_ratio = -_log_split_odds(v, old, new)
-        log_ratio += v.heat * move_group(state, v, before, new, old)
-        if needed >= log_ratio:  # the probability of proposing the way back can only lower the ratio
+        log_ratio += v.inverse_temperature * move_group(state, v, before, new, old)
+        if log_uniform >= log_ratio:  # the probability of proposing the way back can only lower the ratio
             move_group(state, v, before, new, new)
             return False
-        if needed >= log_ratio + divide(state, v, j, new, others, before)[1]:
+        if log_uniform >= log_ratio + allocate(state, v, j, new, others, before)[1]:
             return False
         move_group(state, v, before, new, old)
         return True
@@ -158,11 +179,16 @@ def _split_merge_for(lift: Step, log_joining: Step, drop: Step) -> Callable[[Any
     return split_merge
 
 
-def reseating_for(lift: Step, log_joining: Step, drop: Step) -> Callable[[Any, Visit, Moves, np.ndarray], None]:
-    gibbs, split_merge = _gibbs_for(lift, log_joining, drop), _split_merge_for(lift, log_joining, drop)
+def reseating_for(
+    remove_member: Step, log_joining: Step, add_member: Step
+) -> Callable[[Any, PartitionUpdate, PartitionMoves, np.ndarray], None]:
+    gibbs, split_merge = (
+        _gibbs_for(remove_member, log_joining, add_member),
+        _split_merge_for(remove_member, log_joining, add_member),
+    )
 
     @allocating
-    def reseat(state: Any, v: Visit, moves: Moves, counts: np.ndarray) -> None:
+    def reseat(state: Any, v: PartitionUpdate, moves: PartitionMoves, counts: np.ndarray) -> None:
         """`counts` gains the split-merges proposed and accepted."""
         if moves.gibbs:
             gibbs(state, v)

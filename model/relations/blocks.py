@@ -1,7 +1,8 @@
 """How many links and absent links each block holds, and what moving an entity does to their probability.
 
-A block with link probability Beta(a, b) gives its cells the probability a^(ones) b^(zeros) / (a + b)^(ones + zeros), in
-rising powers. Only blocks that hold cells are kept, in a hash table, so memory follows the data and not the clusters.
+A block with link probability Beta(a, b) gives its entries the probability a^(ones) b^(zeros) / (a + b)^(ones + zeros),
+in rising powers. Only blocks that hold entries are kept, in a hash table, so memory follows the data and not the
+clusters.
 """
 
 from typing import NamedTuple
@@ -17,13 +18,13 @@ FIXED_POINT = 2.0**32
 
 class Blocks(NamedTuple):
     links: Links
-    rising: np.ndarray  # (3, cells + 2): the logs of the rising powers of b, a and a + b
-    cells: np.ndarray  # (cells,): twice the key of each cell's block, plus its link
+    rising: np.ndarray  # (3, entries + 2): the logs of the rising powers of b, a and a + b
+    entries: np.ndarray  # (entries,): twice the key of each entry's block, plus its link
     keys: np.ndarray  # (slots,), 0 where empty
     counts: np.ndarray  # (slots, 2): zeros and ones
     hashed: bool  # if not, there is a slot for every key
     gathered: np.ndarray  # (slots, 2), zero between uses
-    # The cells of the entity in hand, a row for each block and step: key less its own part, step, zeros, ones.
+    # The entries of the removed entity, a row for each block and step: key less its own part, step, zeros, ones.
     profile: np.ndarray
     groups: np.ndarray  # (1,): the rows in use
 
@@ -31,13 +32,13 @@ class Blocks(NamedTuple):
 def new_blocks(links: Links, a: float, b: float) -> Blocks:
     from scipy.special import gammaln
 
-    cells, bases = len(links.cells), np.array([[b], [a], [a + b]])
-    slots = min(links.keys, 1 << (2 * cells + 1).bit_length())
+    entries, bases = len(links.entries), np.array([[b], [a], [a + b]])
+    slots = min(links.keys, 1 << (2 * entries + 1).bit_length())
     busiest = np.diff(links.bounds[links.runs]).max()
     return Blocks(
         links,
-        gammaln(bases + np.arange(cells + 2)) - gammaln(bases),
-        links.cells.copy(),
+        gammaln(bases + np.arange(entries + 2)) - gammaln(bases),
+        links.entries.copy(),
         np.zeros(slots, np.int64),
         np.zeros((slots, 2), np.int32),
         slots < links.keys,
@@ -86,7 +87,7 @@ def _log_block(b: Blocks, zeros: int, ones: int) -> float:
 
 @inlined
 def _tally(b: Blocks, key: int, zeros: int, ones: int) -> float:
-    """Add cells to a block, or take them away. Returns the change in the log likelihood."""
+    """Add entries to a block, or take them away. Returns the change in the log likelihood."""
     slot = _slot(b, key)
     had_zeros, had_ones = b.counts[slot, 0], b.counts[slot, 1]
     zeros, ones = had_zeros + zeros, had_ones + ones
@@ -106,26 +107,26 @@ def log_one_more(b: Blocks, key: int, link: int) -> float:
 
 
 @kernel
-def _shift_cells(b: Blocks, entity: int, by: int) -> None:
+def _shift_entries(b: Blocks, entity: int, by: int) -> None:
     """Record that the number of the entity's cluster has gone up by so much."""
-    links, cells = b.links, b.cells
+    links, entries = b.links, b.entries
     if by:
         for run in range(links.runs[entity], links.runs[entity + 1]):
             shift = 2 * by * links.steps[run]
-            for cell in links.named[links.bounds[run] : links.bounds[run + 1]]:
-                cells[cell] += shift
+            for at in links.named[links.bounds[run] : links.bounds[run + 1]]:
+                entries[at] += shift
 
 
 @kernel
 def fill(b: Blocks, labels: np.ndarray) -> None:
     for slot in range(len(b.keys)):
         b.keys[slot], b.counts[slot, 0], b.counts[slot, 1] = 0, 0, 0
-    for cell in range(len(b.cells)):
-        b.cells[cell] = b.links.cells[cell]
+    for at in range(len(b.entries)):
+        b.entries[at] = b.links.entries[at]
     for entity in range(len(labels)):
-        _shift_cells(b, entity, labels[entity])
-    for cell in range(len(b.cells)):
-        _tally(b, b.cells[cell] >> 1, 1 - (b.cells[cell] & 1), b.cells[cell] & 1)
+        _shift_entries(b, entity, labels[entity])
+    for at in range(len(b.entries)):
+        _tally(b, b.entries[at] >> 1, 1 - (b.entries[at] & 1), b.entries[at] & 1)
 
 
 @kernel
@@ -148,18 +149,18 @@ def _tally_profile(b: Blocks, k: int, sign: int) -> float:
 
 
 @kernel
-def lift(b: Blocks, entity: int, k: int) -> float:
-    """Take in hand an entity of cluster k. Returns the change in the log likelihood."""
-    links, cells, gathered, profile, groups = b.links, b.cells, b.gathered, b.profile, 0
+def remove_member(b: Blocks, entity: int, k: int) -> float:
+    """Take an entity out of cluster k. Returns the change in the log likelihood."""
+    links, entries, gathered, profile, groups = b.links, b.entries, b.gathered, b.profile, 0
     for run in range(links.runs[entity], links.runs[entity + 1]):
         first, step = groups, links.steps[run]
         for named in links.named[links.bounds[run] : links.bounds[run + 1]]:
-            cell = cells[named]
-            slot = _slot(b, cell >> 1)
+            coded = entries[named]
+            slot = _slot(b, coded >> 1)
             if gathered[slot, 0] + gathered[slot, 1] == 0:
-                profile[groups, 0] = cell >> 1
+                profile[groups, 0] = coded >> 1
                 groups += 1
-            gathered[slot, cell & 1] += 1
+            gathered[slot, coded & 1] += 1
         for g in range(first, groups):
             slot = _slot(b, profile[g, 0])
             profile[g, 0] -= k * step
@@ -171,14 +172,14 @@ def lift(b: Blocks, entity: int, k: int) -> float:
 
 @kernel
 def log_joining(b: Blocks, entity: int, k: int) -> float:
-    """log P(the cells of the entity in hand | it is in cluster k, and all other cells)."""
+    """log P(the entries of the removed entity | it is in cluster k, and all other entries)."""
     change = _tally_profile(b, k, 1)
     _tally_profile(b, k, -1)
     return change
 
 
 @kernel
-def drop(b: Blocks, entity: int, was: int, k: int) -> float:
-    """Put the entity in hand, which was lifted from one cluster, in cluster k. Returns the change, as `lift` does."""
-    _shift_cells(b, entity, k - was)
+def add_member(b: Blocks, entity: int, was: int, k: int) -> float:
+    """Put the entity that was removed from cluster `was` in cluster k. Returns the change in the log likelihood."""
+    _shift_entries(b, entity, k - was)
     return _tally_profile(b, k, 1)

@@ -9,7 +9,7 @@ from thali.core.objects import Objects
 from thali.model.partitions.chain import PartitionChain, given_partition
 from thali.model.partitions.concentration import Concentration, gamma_or_fixed
 from thali.model.partitions.crp import simulate_partition
-from thali.model.partitions.reseating import Moves
+from thali.model.partitions.reseating import PartitionMoves
 from thali.model.protocol import Arrays, Partitions
 from thali.model.relations.blocks import Blocks, new_blocks
 from thali.model.relations.links import domain_bounds, index_links
@@ -39,7 +39,7 @@ class RelationChain(PartitionChain):
         alpha = self.alpha.value
         return self.given({name: simulate_partition(size, alpha, rng) for name, size in self.members().items()})
 
-    def update(self, draw: Arrays, moves: Moves, stream: np.ndarray) -> float:
+    def update(self, draw: Arrays, moves: PartitionMoves, stream: np.ndarray) -> float:
         prior = gamma_or_fixed(self.alpha.prior)
         return sweep_domains(self.blocks, draw["labels"], draw["alphas"], prior, moves, stream, draw["moves"])
 

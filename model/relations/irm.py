@@ -8,10 +8,10 @@ from typing import ClassVar
 import numpy as np
 
 from thali.core.objects import Domain, Objects, Relation
-from thali.core.validate import SettingError, require_between, require_prior
+from thali.core.validate import SettingError, require_between
 from thali.model.inference.mcmc import MarkovChain
 from thali.model.inference.warm_up import warm_up
-from thali.model.partitions.table_model import ALPHA_RANGE, GAMMA
+from thali.model.partitions.concentration import Concentration, require_concentration
 from thali.model.protocol import Arrays, Model, Prediction, Sampler
 from thali.model.relations.links import addresses, check_links, index_links
 from thali.model.settings import Inference
@@ -29,8 +29,7 @@ class IRM(Model):
     kinds: ClassVar[tuple[str, ...]] = ("relation",)
 
     def __post_init__(self) -> None:
-        require_between("model.alpha", self.alpha, *ALPHA_RANGE)
-        require_prior("model.alpha_prior", self.alpha_prior, GAMMA)
+        require_concentration("model.alpha", self.alpha, self.alpha_prior)
         require_between("model.beta", self.beta, 1e-12, 1e8)
         if self.absent_beta is not None:
             require_between("model.absent_beta", self.absent_beta, 1e-12, 1e8)
@@ -40,22 +39,21 @@ class IRM(Model):
         return self.beta, self.absent_beta or self.beta
 
     def simulate(self, shape: tuple[int, ...], rng: np.random.Generator) -> Objects:
-        """The first cells of one relation on one domain, which has just enough entities."""
-        cells, arity = shape[0], shape[1] - 2
+        """The first entries of one relation on one domain, which has just enough entities."""
+        entries, arity = shape[0], shape[1] - 2
         if arity < 1:
             raise SettingError(
-                "model: a relation's cell has at least 3 numbers: its relation, an argument and its link"
+                "model: a relation's entry has at least 3 numbers: its relation, an argument and its link"
             )
-        size = next(size for size in count(1) if size**arity >= cells)
+        size = next(size for size in count(1) if size**arity >= entries)
         values = np.zeros(shape, np.int64)
-        values[:, 1:-1] = np.transpose(np.unravel_index(np.arange(cells), (size,) * arity))
+        values[:, 1:-1] = np.transpose(np.unravel_index(np.arange(entries), (size,) * arity))
         domain, relation = Domain("entity", tuple(map(str, range(size)))), Relation("link", (0,) * arity)
-        names = tuple(map(str, range(cells)))
+        names = tuple(map(str, range(entries)))
         return self.simulate_links(Objects(values, names, "relation", domains=(domain,), relations=(relation,)), rng)
 
     def simulate_links(self, design: Objects, rng: np.random.Generator) -> Objects:
-        """The same cells of any relations, with links drawn from the prior."""
-        from thali.model.partitions.concentration import Concentration
+        """The same entries of any relations, with links drawn from the prior."""
         from thali.model.partitions.crp import simulate_partition
 
         alphas = Concentration(self.alpha, self.alpha_prior).draw(len(design.domains), rng)
@@ -66,7 +64,6 @@ class IRM(Model):
 
     def infer(self, train: Objects, inference: Inference) -> Sampler:
         from thali.model.partitions.chain import chain_settings
-        from thali.model.partitions.concentration import Concentration
         from thali.model.relations.chain import RelationChain
 
         settings, alpha = chain_settings(inference, "irm"), Concentration(self.alpha, self.alpha_prior)

@@ -1,7 +1,7 @@
-"""Observed cells of relations, checked and indexed by the entities that they name.
+"""Observed entries of relations, checked and indexed by the entities that they name.
 
 A block is one cluster for each argument of a relation. Its key is the relation's origin plus each cluster's number
-times its argument's stride, so moving an entity shifts the keys of its cells by a fixed step for each cluster number.
+times its argument's stride, so moving an entity shifts the keys of its entries by a fixed step for each cluster number.
 """
 
 import math
@@ -17,14 +17,14 @@ SPARE_NUMBERS = 2  # a domain's clusters have a number for each entity, a vacant
 
 
 class Links(NamedTuple):
-    """Entities are numbered through all the domains. A run is those cells of one entity that have the same step."""
+    """Entities are numbered through all the domains. A run is those entries of one entity that have the same step."""
 
     first: np.ndarray  # (domains + 1,): each domain's first entity
-    cells: np.ndarray  # (cells,): twice the relation's origin, plus the link
+    entries: np.ndarray  # (entries,): twice the relation's origin, plus the link
     runs: np.ndarray  # (entities + 1,): each entity's first run
     steps: np.ndarray  # (runs,)
     bounds: np.ndarray  # (runs + 1,): where each run begins in `named`
-    named: np.ndarray  # positions in `cells`
+    named: np.ndarray  # positions in `entries`
     keys: int  # every key is less than this
 
 
@@ -41,11 +41,11 @@ def check_links(objects: Objects) -> None:
             raise SettingError(f"model: the domain {domain.name} has no entities")
     width = 2 + max(len(each.domains) for each in relations)
     if values.ndim != 2 or values.shape[1] != width or values.dtype.kind not in "iu":
-        raise SettingError(f"model: each cell must be {width} whole numbers: its relation, its arguments and its link")
+        raise SettingError(f"model: each entry must be {width} whole numbers: its relation, its arguments and its link")
     if sum(map(math.prod, _radices(objects))) >= LARGEST_KEY:
-        raise SettingError(f"model: the relations have more than {LARGEST_KEY:.0e} possible cells in all")
+        raise SettingError(f"model: the relations have more than {LARGEST_KEY:.0e} possible entries in all")
     if ((values[:, 0] < 0) | (values[:, 0] >= len(relations))).any():
-        raise SettingError(f"model: a cell names a relation other than the {len(relations)} declared")
+        raise SettingError(f"model: an entry names a relation other than the {len(relations)} declared")
     for r, relation in enumerate(relations):
         rows = values[values[:, 0] == r]
         if ((rows[:, -1] != 0) & (rows[:, -1] != 1)).any():
@@ -60,9 +60,9 @@ def domain_bounds(objects: Objects) -> np.ndarray:
 
 
 class Addresses(NamedTuple):
-    origins: np.ndarray  # (cells,)
-    entities: np.ndarray  # (cells, arguments)
-    strides: np.ndarray  # (cells, arguments): 0 where the relation has fewer
+    origins: np.ndarray  # (entries,)
+    entities: np.ndarray  # (entries, arguments)
+    strides: np.ndarray  # (entries, arguments): 0 where the relation has fewer
 
     def block_keys(self, labels: np.ndarray) -> np.ndarray:
         return self.origins + (self.strides * labels[self.entities]).sum(1)
@@ -85,8 +85,8 @@ def index_links(objects: Objects) -> Links:
     parts = []
     for p in range(entities.shape[1]):
         same = entities == entities[:, p, None]
-        cells = np.flatnonzero((entities[:, p] >= 0) & ~same[:, :p].any(1))
-        parts.append((entities[cells, p], (strides * same).sum(1)[cells], cells))
+        entries = np.flatnonzero((entities[:, p] >= 0) & ~same[:, :p].any(1))
+        parts.append((entities[entries, p], (strides * same).sum(1)[entries], entries))
     entity, step, named = (np.concatenate(columns) for columns in zip(*parts, strict=True))
     order = np.lexsort((step, entity))
     entity, step = entity[order], step[order]

@@ -4,11 +4,19 @@ import numpy as np
 
 from thali.model.jit.decorators import entry
 from thali.model.jit.struct_ref import by_reference
-from thali.model.partitions.crp import log_crp, log_gamma_density, new_seating, update_alpha, write_labels
-from thali.model.partitions.reseating import Moves, Visit, reseating_for
-from thali.model.relations.blocks import Blocks, drop, fill, lift, log_joining, log_likelihood, log_one_more
+from thali.model.partitions.crp import log_crp, new_seating, update_alpha, write_labels
+from thali.model.partitions.reseating import PartitionMoves, PartitionUpdate, reseating_for
+from thali.model.relations.blocks import (
+    Blocks,
+    add_member,
+    fill,
+    log_joining,
+    log_likelihood,
+    log_one_more,
+    remove_member,
+)
 
-_reseat = reseating_for(lift, log_joining, drop)
+_reseat = reseating_for(remove_member, log_joining, add_member)
 
 
 @entry
@@ -17,20 +25,19 @@ def sweep_domains(
     labels: np.ndarray,
     alphas: np.ndarray,
     alpha_prior: tuple[float, float],
-    moves: Moves,
+    moves: PartitionMoves,
     rng: np.ndarray,
     counts: np.ndarray,
 ) -> float:
     """Labels, alphas and counts change in place. Returns the log joint at T = 1."""
-    b, first, (shape, rate), log_prior = by_reference(blocks), blocks.links.first, alpha_prior, 0.0
+    b, first, log_prior = by_reference(blocks), blocks.links.first, 0.0
     fill(b, labels)
     for d in range(len(alphas)):
         own = labels[first[d] : first[d + 1]]
         s = new_seating(own)
-        _reseat(b, Visit(s, first[d], alphas[d], moves.heat, rng), moves, counts)
-        if shape:
-            alphas[d] = update_alpha(rng, alphas[d], s.count[0], len(own), shape, rate)
-            log_prior += log_gamma_density(alphas[d], shape, rate)
+        _reseat(b, PartitionUpdate(s, first[d], alphas[d], moves.inverse_temperature, rng), moves, counts)
+        alphas[d], log_density = update_alpha(rng, s, alphas[d], alpha_prior)
+        log_prior += log_density
         log_prior += log_crp(s, alphas[d])
         write_labels(s, own)
     return log_prior + log_likelihood(b)
@@ -38,7 +45,7 @@ def sweep_domains(
 
 @entry
 def log_links(blocks: Blocks, labels: np.ndarray, keys: np.ndarray, links: np.ndarray) -> np.ndarray:
-    """The log probability of each of these links, as one more cell of the block with its key."""
+    """The log probability of each of these links, as one more entry of the block with its key."""
     b, logs = by_reference(blocks), np.empty(len(keys))
     fill(b, labels)
     for item in range(len(keys)):

@@ -7,43 +7,41 @@ import numpy as np
 
 from thali.model.partitions.chain import PartitionChain, given_partition
 from thali.model.partitions.conjugate import Columns
-from thali.model.partitions.reseating import Moves
+from thali.model.partitions.reseating import PartitionMoves
 from thali.model.protocol import Arrays, Partitions
 from thali.model.settings import MCMC, Gibbs
-from thali.model.trees.hosts import Hosts, new_hosts
-from thali.model.trees.layout import Layout
+from thali.model.trees.data import TreeData
 from thali.model.trees.paths import nest_partitions, simulate_paths
+from thali.model.trees.sites import Sites, new_sites
 from thali.model.trees.sweep import sweep_tree
 from thali.model.trees.tree import Tree, new_tree
 
 
 class TreeChain(PartitionChain):
-    def __init__(self, layout: Layout, columns: Columns, alpha: float, settings: Gibbs) -> None:
-        self.layout, self.columns, self.alpha, self.depth = layout, columns, alpha, len(layout.stop) - 1
+    def __init__(self, data: TreeData, columns: Columns, alpha: float, settings: Gibbs) -> None:
+        self.data, self.columns, self.alpha, self.depth = data, columns, alpha, len(data.stop) - 1
         self.all_moves = isinstance(settings, MCMC)
         super().__init__(settings)
 
     @cached_property
-    def workspace(self) -> tuple[Tree, Hosts]:
-        tree = new_tree(self.layout, self.columns, self.alpha)
-        return tree, new_hosts(tree)
+    def workspace(self) -> tuple[Tree, Sites]:
+        tree = new_tree(self.data, self.columns, self.alpha)
+        return tree, new_sites(tree)
 
     def members(self) -> dict[str, int]:
-        return {f"level {level + 1}": len(self.layout.rows) for level in range(self.depth)}
+        return {f"level {level + 1}": len(self.data.rows) for level in range(self.depth)}
 
     def given(self, arrays: Mapping[str, np.ndarray]) -> Arrays:
         """Each level divides the one above it. Labels start by naming the root."""
         paths = nest_partitions([given_partition(arrays, name, size) for name, size in self.members().items()])
-        objects, width = self.layout.rows.shape
-        labels = (width - self.layout.features) // (self.depth + 1)
+        objects, width = self.data.rows.shape
+        labels = (width - self.data.features) // (self.depth + 1)
         return {"paths": paths, "label_levels": np.zeros((objects, labels), np.int64)}
 
     def from_prior(self, rng: np.random.Generator) -> Arrays:
-        return self.given(
-            self.partitions({"paths": simulate_paths(len(self.layout.rows), self.depth, self.alpha, rng)})
-        )
+        return self.given(self.partitions({"paths": simulate_paths(len(self.data.rows), self.depth, self.alpha, rng)}))
 
-    def update(self, draw: Arrays, moves: Moves, stream: np.ndarray) -> float:
+    def update(self, draw: Arrays, moves: PartitionMoves, stream: np.ndarray) -> float:
         state = draw["paths"], draw["label_levels"]
         return sweep_tree(*self.workspace, *state, moves, self.all_moves, stream, draw["moves"])
 

@@ -28,7 +28,7 @@ def simulate_paths(objects: int, depth: int, alpha: float, rng: np.random.Genera
 
 
 def simulate_sources(paths: np.ndarray, is_label: bool, rng: np.random.Generator) -> np.ndarray:
-    """For one column, a number for the node whose parameter each object's cell comes from."""
+    """For one column, a number for the node whose parameter each object's entry comes from."""
     depth, objects = paths.shape
     nodes = np.vstack([np.zeros(objects, np.int64), paths])
     if is_label:

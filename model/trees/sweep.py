@@ -5,11 +5,11 @@ import numpy as np
 from thali.model.jit.decorators import allocating, entry
 from thali.model.jit.random import log_sum
 from thali.model.jit.struct_ref import by_reference
-from thali.model.partitions.reseating import Moves
-from thali.model.trees.hosts import Hosts, descend, log_cells_under, weigh_hosts
+from thali.model.partitions.reseating import PartitionMoves
 from thali.model.trees.labels import draw_label_levels, log_label_levels
-from thali.model.trees.moves import consider_row, draw_paths, log_likelihood, log_nested_crp, regraft, split_merge
-from thali.model.trees.tree import Tree, ancestor, plant
+from thali.model.trees.moves import draw_paths, log_likelihood, log_nested_crp, prepare_row, regraft, split_merge
+from thali.model.trees.sites import Sites, descend, log_entries_under, weigh_sites
+from thali.model.trees.tree import Tree, ancestor, build_tree
 
 
 @allocating
@@ -29,45 +29,45 @@ def _write_paths(t: Tree, paths: np.ndarray) -> None:
 @entry
 def sweep_tree(
     tree: Tree,
-    hosts: Hosts,
+    sites: Sites,
     paths: np.ndarray,
     label_levels: np.ndarray,
-    moves: Moves,
+    moves: PartitionMoves,
     all_moves: bool,
     rng: np.ndarray,
     counts: np.ndarray,
 ) -> float:
     """Paths, label levels and counts change in place. Returns the log joint at T = 1."""
-    t, h = by_reference(tree), by_reference(hosts)
-    plant(t, paths, label_levels)
+    t, sites = by_reference(tree), by_reference(sites)
+    build_tree(t, paths, label_levels)
     if all_moves and label_levels.size:
-        draw_label_levels(t, label_levels, moves.heat, rng)
-        plant(t, paths, label_levels)
+        draw_label_levels(t, label_levels, moves.inverse_temperature, rng)
+        build_tree(t, paths, label_levels)
     if moves.gibbs:
-        draw_paths(t, h, label_levels, moves.heat, rng)
+        draw_paths(t, sites, label_levels, moves.inverse_temperature, rng)
     for level in range(t.depth + 1, 1, -1):
         if all_moves and level <= t.depth:
-            regraft(t, h, level, moves.heat, rng)
+            regraft(t, sites, level, moves.inverse_temperature, rng)
         for _ in range(moves.split_merges):
             counts[0] += 1
-            counts[1] += split_merge(t, level, moves.heat, rng)
+            counts[1] += split_merge(t, level, moves.inverse_temperature, rng)
     _write_paths(t, paths)
     return log_nested_crp(t) + log_label_levels(t) + log_likelihood(t)
 
 
 @entry
 def log_rows(
-    tree: Tree, hosts: Hosts, paths: np.ndarray, label_levels: np.ndarray, rows: np.ndarray, extends: np.ndarray
+    tree: Tree, sites: Sites, paths: np.ndarray, label_levels: np.ndarray, rows: np.ndarray, extends: np.ndarray
 ) -> np.ndarray:
     """The log probability of each row: on the path of the object that it extends, or else summed over all paths."""
-    t, h, logs = by_reference(tree), by_reference(hosts), np.empty(len(rows))
-    plant(t, paths, label_levels)
+    t, sites, logs = by_reference(tree), by_reference(sites), np.empty(len(rows))
+    build_tree(t, paths, label_levels)
     for item in range(len(rows)):
-        g = consider_row(t, h, rows[item], 1.0)
+        sub = prepare_row(t, sites, rows[item], 1.0)
         if extends[item] < 0:
-            logs[item] = log_sum(h.logs[: weigh_hosts(t, h, g)])
+            logs[item] = log_sum(sites.logs[: weigh_sites(t, sites, sub)])
         else:
             for level in range(t.depth + 1):
-                descend(t, h, g, level, ancestor(t, extends[item], level))
-            logs[item] = log_cells_under(t, h, g, t.depth, ancestor(t, extends[item], t.depth))
+                descend(t, sites, sub, level, ancestor(t, extends[item], level))
+            logs[item] = log_entries_under(t, sites, sub, t.depth, ancestor(t, extends[item], t.depth))
     return logs

@@ -1,8 +1,8 @@
-"""A tree of objects, with the probability of the cells under each node kept up to date as subtrees come and go.
+"""A tree of objects, with the probability of the entries under each node kept up to date as subtrees come and go.
 
 Level 0 is the root, level `depth` holds the leaves, and each object hangs below its leaf as a node of level depth + 1.
-At a node v of level l, column j stops with probability ρ[l, j], and then one parameter explains all its cells under v.
-Otherwise it passes to the children. With m the probability of cells that share a parameter,
+At a node v of level l, column j stops with probability ρ[l, j], and then one parameter explains all its entries under
+v. Otherwise it passes to the children. With m the probability of entries that share a parameter,
 
     P_j(v) = ρ m_j(v) + (1 − ρ) Π_children P_j(c).
 """
@@ -15,20 +15,20 @@ from thali.model.jit.decorators import inlined, kernel
 from thali.model.jit.random import log_add
 from thali.model.partitions.conjugate import Columns, clear, log_column, tally_row
 from thali.model.partitions.crp import Seating, seat, unseat, vacant
-from thali.model.trees.layout import Layout
+from thali.model.trees.data import TreeData
 
 
 class Tree(NamedTuple):
     """Arrays are by level and then node. Each level has a number for each object, and one more."""
 
     columns: Columns
-    rows: np.ndarray  # as in Layout
+    rows: np.ndarray  # as in TreeData
     features: int
     log_stop: np.ndarray  # (levels, columns): log ρ
     log_pass: np.ndarray  # log (1 − ρ)
     alpha: float
     depth: int
-    floors: Seating  # for each level, its nodes as the clusters of the next level's
+    seatings: Seating  # for each level, its nodes as the clusters of the next level's
     sizes: np.ndarray  # the objects under a node
     stats: np.ndarray  # (levels, nodes, statistics)
     own: np.ndarray  # (levels, nodes, columns): log m
@@ -37,34 +37,34 @@ class Tree(NamedTuple):
     change: np.ndarray  # (columns,)
 
 
-def new_tree(layout: Layout, columns: Columns, alpha: float) -> Tree:
+def new_tree(data: TreeData, columns: Columns, alpha: float) -> Tree:
     """Room for the largest tree. Only the pages of the nodes in use are ever touched."""
-    (objects, width), depth = layout.rows.shape, len(layout.stop) - 1
+    (objects, width), depth = data.rows.shape, len(data.stop) - 1
     nodes = (depth + 2, objects + 1)
     with np.errstate(divide="ignore"):
-        log_stop, log_pass = np.log(layout.stop), np.log1p(-layout.stop)
+        log_stop, log_pass = np.log(data.stop), np.log1p(-data.stop)
     labels, children, clusters, places, sizes = np.zeros((5, *nodes), np.int64)
-    floors = Seating(labels, children, clusters, places, np.zeros((depth + 2, 1), np.int64))
+    seatings = Seating(labels, children, clusters, places, np.zeros((depth + 2, 1), np.int64))
     stats, (own, below, total) = np.zeros((*nodes, len(columns.prior))), np.zeros((3, *nodes, width))
     return Tree(
-        columns, layout.rows, layout.features, log_stop, log_pass, float(alpha), depth,
-        floors, sizes, stats, own, below, total, np.zeros(width),
+        columns, data.rows, data.features, log_stop, log_pass, float(alpha), depth,
+        seatings, sizes, stats, own, below, total, np.zeros(width),
     )  # fmt: skip
 
 
 @inlined
-def floor(t: Tree, level: int) -> Seating:
-    f = t.floors
+def seating_at(t: Tree, level: int) -> Seating:
+    f = t.seatings
     return Seating(f.labels[level], f.sizes[level], f.clusters[level], f.places[level], f.count[level])
 
 
 @inlined
 def parent(t: Tree, level: int, node: int) -> int:
-    return t.floors.labels[level - 1, node]
+    return t.seatings.labels[level - 1, node]
 
 
 @inlined
-def naming(t: Tree, j: int) -> float:
+def labels_at(t: Tree, j: int) -> float:
     """How many labels name the level for which column j stands."""
     return t.stats[0, 0, t.columns.start[j]]
 
@@ -88,19 +88,19 @@ def _clear_node(t: Tree, level: int, node: int) -> None:
 
 @kernel
 def set_object(t: Tree, i: int, row: np.ndarray, label_levels: np.ndarray) -> None:
-    """Give a detached object its cells, with each of its labels at one level."""
-    level, cells = t.depth + 1, t.change
+    """Give a detached object its entries, with each of its labels at one level."""
+    level, entries = t.depth + 1, t.change
     for j in range(len(row)):
         label, at = divmod(j - t.features, level)
-        cells[j] = row[j] if j < t.features or label_levels[label] == at else np.nan
+        entries[j] = row[j] if j < t.features or label_levels[label] == at else np.nan
     _clear_node(t, level, i)
     t.sizes[level, i] = 1
-    tally_row(t.columns, t.stats[level, i], cells, 1.0)
+    tally_row(t.columns, t.stats[level, i], entries, 1.0)
 
 
 @kernel
 def _propagate(t: Tree, level: int, node: int, sign: int) -> None:
-    """Add a subtree's cells to each of its ancestors, or take them away."""
+    """Add a subtree's entries to each of its ancestors, or take them away."""
     moved, size, change = t.stats[level, node], t.sizes[level, node], t.change
     for j in range(len(change)):
         change[j] = sign * t.total[level, node, j]
@@ -119,14 +119,14 @@ def _propagate(t: Tree, level: int, node: int, sign: int) -> None:
 
 
 @kernel
-def attach(t: Tree, level: int, node: int, upper: int, host: int) -> None:
+def attach(t: Tree, level: int, node: int, upper: int, site: int) -> None:
     """Hang a subtree under a node of any higher level, through new nodes for the levels between."""
     for between in range(upper + 1, level):
-        new = vacant(floor(t, between))
+        new = vacant(seating_at(t, between))
         _clear_node(t, between, new)
-        seat(floor(t, between - 1), new, host)
-        host = new
-    seat(floor(t, level - 1), node, host)
+        seat(seating_at(t, between - 1), new, site)
+        site = new
+    seat(seating_at(t, level - 1), node, site)
     _propagate(t, level, node, 1)
 
 
@@ -135,16 +135,16 @@ def detach(t: Tree, level: int, node: int) -> None:
     """Take a subtree out, and with it the ancestors that have no other."""
     _propagate(t, level, node, -1)
     for upper in range(level - 1, -1, -1):
-        node = unseat(floor(t, upper), node)
+        node = unseat(seating_at(t, upper), node)
         if t.sizes[upper, node]:
             return
     _clear_node(t, 0, 0)
 
 
 @kernel
-def plant(t: Tree, paths: np.ndarray, label_levels: np.ndarray) -> None:
+def build_tree(t: Tree, paths: np.ndarray, label_levels: np.ndarray) -> None:
     """Build the tree anew. `paths` is (depth, objects), and each level's nodes are numbered by first appearance."""
-    f = t.floors
+    f = t.seatings
     for level in range(t.depth + 1):
         f.count[level, 0] = 0
         for k in range(f.sizes.shape[1]):

@@ -13,7 +13,7 @@ from scipy.stats import multivariate_normal, multivariate_t
 from thali.model import MCMC, Column, Domain, Inference, Objects, Relation
 from thali.model.functions import GaussianProcessMixture
 from thali.model.functions.points import Points, as_objects
-from thali.model.partitions.conjugate import simulate_cells
+from thali.model.partitions.conjugate import simulate_column
 from thali.model.partitions.crp import simulate_partition
 from thali.model.relations import IRM
 from thali.model.trees import NestedCRP
@@ -40,14 +40,14 @@ def log_crp(labels, alpha):
     return log_urn(labels, lambda _, count: count or alpha, alpha)
 
 
-def log_dirichlet(cells, betas):
-    return log_urn(cells, lambda level, count: count + betas[int(level)], sum(betas))
+def log_dirichlet(entries, betas):
+    return log_urn(entries, lambda level, count: count + betas[int(level)], sum(betas))
 
 
 @cache
-def log_normals(cells, sd):
-    """Under the default Normal-inverse-gamma prior, centred on 0, a cluster's cells are jointly Student's t."""
-    return multivariate_t(shape=sd**2 * (np.eye(len(cells)) + 4), df=4).logpdf(cells) if len(cells) else 0.0
+def log_normals(entries, sd):
+    """Under the default Normal-inverse-gamma prior, centred on 0, a cluster's entries are jointly Student's t."""
+    return multivariate_t(shape=sd**2 * (np.eye(len(entries)) + 4), df=4).logpdf(entries) if len(entries) else 0.0
 
 
 class World:
@@ -59,9 +59,11 @@ class World:
     def key(self, state):
         return state["labels"].tobytes()
 
-    def posterior(self, data, heat=1.0):
+    def posterior(self, data, inverse_temperature=1.0):
         states = self.states()
-        logs = np.array([self.log_prior(state) + heat * self.log_likelihood(state, data) for state in states])
+        logs = np.array(
+            [self.log_prior(state) + inverse_temperature * self.log_likelihood(state, data) for state in states]
+        )
         return states, np.exp(logs - logsumexp(logs))
 
     def log_evidence(self, data):
@@ -70,10 +72,10 @@ class World:
 
 @dataclass
 class Relations(World):
-    """A domain used twice, with self links; a relation of three arguments; one of one; missing and repeated cells."""
+    """A domain used twice, with self links; a relation of three arguments; one of one; missing and repeated entries."""
 
     sizes: tuple = (4, 2)
-    share: float = 1.4  # observations a cell. With few, the blocks are hashed.
+    share: float = 1.4  # observations a entry. With few, the blocks are hashed.
     model: IRM = IRM(alpha=1.4, beta=0.4, absent_beta=0.7)  # noqa: RUF009
 
     def __post_init__(self):
@@ -106,26 +108,26 @@ class Relations(World):
 
     def _blocks(self, state, data):
         blocks, labels = defaultdict(list), self._by_domain(state)
-        for cell, (r, *arguments) in enumerate(data.values.tolist()):
-            blocks[r, *(labels[d][e] for d, e in zip(data.relations[r].domains, arguments, strict=False))].append(cell)
+        for entry, (r, *arguments) in enumerate(data.values.tolist()):
+            blocks[r, *(labels[d][e] for d, e in zip(data.relations[r].domains, arguments, strict=False))].append(entry)
         return blocks.values()
 
     def log_prior(self, state):
         return sum(log_crp(labels, self.model.alpha) for labels in self._by_domain(state))
 
     def log_likelihood(self, state, data):
-        return sum(log_dirichlet(data.values[cells, -1], (0.7, 0.4)) for cells in self._blocks(state, data))
+        return sum(log_dirichlet(data.values[entries, -1], (0.7, 0.4)) for entries in self._blocks(state, data))
 
     def draw_data(self, state, rng):
         values = self.data.values.copy()
-        for cells in self._blocks(state, self.data):
-            values[cells, -1] = rng.random(len(cells)) < rng.beta(0.4, 0.7)
+        for entries in self._blocks(state, self.data):
+            values[entries, -1] = rng.random(len(entries)) < rng.beta(0.4, 0.7)
         return replace(self.data, values=values)
 
 
 @dataclass
 class Trees(World):
-    """A binary and a continuous feature and a label, with missing cells. Only the first objects are labelled."""
+    """A binary and a continuous feature and a label, with missing entries. Only the first objects are labelled."""
 
     objects: int = 4
     depth: int = 2
@@ -202,7 +204,7 @@ class Trees(World):
             sources = self._label_sources(state)
             for k, group in enumerate(cuts[rng.choice(len(cuts), p=[p for p, _ in cuts])][1] if j != 1 else ()):
                 sources[group] = k
-            columns.append(simulate_cells(self.model.column_priors(self.data), j, sources, rng))
+            columns.append(simulate_column(self.model.column_priors(self.data), j, sources, rng))
         return replace(self.data, values=np.where(np.isnan(self.data.values), np.nan, np.transpose(columns)))
 
 

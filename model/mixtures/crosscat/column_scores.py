@@ -1,8 +1,8 @@
 """One column's probability under many partitions of the rows, which is most of CrossCat's work.
 
 A discrete column's probability is a ratio of rising factorials β (β + 1) … (β + count − 1). They are tabulated once
-for the column, so that a partition costs a count of its cells, a few look-ups a cluster, and about one log. The
-commonest kind of cell is not even counted: it is what remains of each cluster's size.
+for the column, so that a partition costs a count of its entries, a few look-ups a cluster, and about one log. The
+commonest kind of entry is not even counted: it is what remains of each cluster's size.
 """
 
 import math
@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from thali.model.jit.decorators import allocating, inlined, kernel
-from thali.model.partitions.conjugate import Columns, clear, log_column, tally_cell
+from thali.model.partitions.conjugate import Columns, clear, log_column, tally_entry
 
 RANGE = 1e100  # a number is held as (factor, exponent), meaning factor × e^exponent, with the factor within this of 1
 
@@ -19,8 +19,8 @@ RANGE = 1e100  # a number is held as (factor, exponent), meaning factor × e^exp
 class Scorer(NamedTuple):
     """Scratch. Slots are laid out as a column's statistics are: its total, then its levels."""
 
-    slots: np.ndarray  # (objects,): a cell's level + 1, or 0 if it is missing, for each of `rows`
-    rows: np.ndarray  # (objects,): those whose cell is not of the commonest kind
+    slots: np.ndarray  # (objects,): an entry's level + 1, or 0 if it is missing, for each of `rows`
+    rows: np.ndarray  # (objects,): those whose entry is not of the commonest kind
     counts: np.ndarray  # (clusters × slots,)
     rising: np.ndarray  # (slots, objects + 1, 2), by count
     stats: np.ndarray  # (clusters, 4), for a continuous column
@@ -47,23 +47,23 @@ def _in_range(factor: float, exponent: float) -> tuple[float, float]:
 
 
 @kernel
-def prepare(w: Scorer, c: Columns, j: int, cells: np.ndarray) -> tuple[int, int]:
+def prepare(w: Scorer, c: Columns, j: int, entries: np.ndarray) -> tuple[int, int]:
     """Make ready to score column j. Returns its commonest slot, and how many rows have another."""
     commonest, listed = 0, 0
     if not c.levels[j]:
         return commonest, listed
     for slot in range(c.levels[j] + 1):
         w.counts[slot] = 0
-    for i in range(len(cells)):
-        w.slots[i] = 0 if math.isnan(cells[i]) else int(cells[i]) + 1
+    for i in range(len(entries)):
+        w.slots[i] = 0 if math.isnan(entries[i]) else int(entries[i]) + 1
         w.counts[w.slots[i]] += 1
     for slot in range(c.levels[j] + 1):
         beta, factor, exponent = c.prior[c.start[j] + slot], 1.0, 0.0
-        for count in range((w.counts[slot] if slot else len(cells)) + 1):
+        for count in range((w.counts[slot] if slot else len(entries)) + 1):
             w.rising[slot, count, 0], w.rising[slot, count, 1] = factor, exponent
             factor, exponent = _in_range(factor * (beta + count), exponent)
         commonest = slot if w.counts[slot] > w.counts[commonest] else commonest
-    for i in range(len(cells)):
+    for i in range(len(entries)):
         w.rows[listed], w.slots[listed] = i, w.slots[i]
         listed += w.slots[i] != commonest
     return commonest, listed
@@ -92,16 +92,16 @@ def _log_discrete(w: Scorer, width: int, prepared: tuple[int, int], labels: np.n
 
 @inlined
 def log_under(
-    w: Scorer, c: Columns, j: int, cells: np.ndarray, prepared: tuple[int, int], labels: np.ndarray, sizes: np.ndarray
+    w: Scorer, c: Columns, j: int, entries: np.ndarray, prepared: tuple[int, int], labels: np.ndarray, sizes: np.ndarray
 ) -> float:
-    """log P(the cells of column j, which is prepared | a partition with clusters numbered from 0)."""
+    """log P(the entries of column j, which is prepared | a partition with clusters numbered from 0)."""
     if c.levels[j]:
         return _log_discrete(w, c.levels[j] + 1, prepared, labels, sizes)
     alone, total = Columns(w.start, c.levels[j : j + 1], c.prior[c.start[j] : c.start[j + 1]]), 0.0
     for k in range(len(sizes)):
         clear(w.stats[k])
-    for i in range(len(cells)):
-        tally_cell(alone, w.stats[labels[i]], 0, cells[i], 1.0)
+    for i in range(len(entries)):
+        tally_entry(alone, w.stats[labels[i]], 0, entries[i], 1.0)
     for k in range(len(sizes)):
         total += log_column(alone, w.stats[k], 0)
     return total

@@ -1,4 +1,4 @@
-"""CrossCat's compiled work on columns: their Gibbs update, and their dealing between two views."""
+"""CrossCat's compiled work on columns: their Gibbs update, and their allocation between two views."""
 
 import math
 from typing import NamedTuple
@@ -12,7 +12,6 @@ from thali.model.partitions.conjugate import Columns, clear
 from thali.model.partitions.crp import (
     draw_labels,
     log_crp,
-    log_gamma_density,
     log_seat,
     new_seating,
     seat,
@@ -22,7 +21,7 @@ from thali.model.partitions.crp import (
     write_labels,
 )
 
-CODES = 6  # a column's cells are cut into at most so many kinds, to judge its dependence on another
+CODES = 6  # a column's entries are cut into at most so many kinds, to judge its dependence on another
 
 
 class Views(NamedTuple):
@@ -53,19 +52,22 @@ def _count_sizes(labels: np.ndarray, sizes: np.ndarray) -> int:
 @entry
 def gibbs_columns(
     c: Columns,
-    cells: np.ndarray,
+    entries: np.ndarray,
     views: Views,
     spare_alphas: np.ndarray,
     view_prior: tuple[float, float],
-    heat: float,
+    inverse_temperature: float,
     rng: np.ndarray,
 ) -> tuple[Views, float]:
     """Draw each column's view, then the views' concentration. Returns the new views and their log prior.
 
-    `cells` is (columns, objects). This is Neal's (2000) algorithm 8 with one auxiliary view. A column that is alone has
-    its own view as that one. Otherwise it comes from the prior, with the column's entry of `spare_alphas` as its α.
+    `entries` is (columns, objects). This is Neal's (2000) algorithm 8 with one auxiliary view. A column that is alone
+    has its own view as that one. Otherwise it comes from the prior, with the column's value in `spare_alphas` as its α.
+    Nothing is rejected. With τ the inverse temperature,
+
+        P(v) ∝ (v's number of columns, or view_alpha if v is auxiliary) × P(the column | v's partition of the rows)^τ.
     """
-    d, n = cells.shape
+    d, n = entries.shape
     s, scorer, logs = new_seating(views.of_column), new_scorer(c, n), np.empty(d + 1)
     labels, sizes = np.empty((d + 1, n), np.int64), np.empty((d + 1, n), np.int64)
     clusters, alphas = np.empty(d + 1, np.int64), np.empty(d + 1)
@@ -73,7 +75,7 @@ def gibbs_columns(
         _copy(views.labels[v], labels[v])
         clusters[v], alphas[v] = _count_sizes(labels[v], sizes[v]), views.alphas[v]
     for j in range(d):
-        prepared = prepare(scorer, c, j, cells[j])
+        prepared = prepare(scorer, c, j, entries[j])
         if s.sizes[unseat(s, j)]:
             v = vacant(s)
             draw_labels(rng, spare_alphas[j], labels[v])
@@ -81,13 +83,10 @@ def gibbs_columns(
         options = logs[: s.count[0] + 1]
         for place in range(len(options)):
             v = s.clusters[place]
-            log_cells = log_under(scorer, c, j, cells[j], prepared, labels[v], sizes[v, : clusters[v]])
-            options[place] = log_seat(s, v, views.view_alpha) + heat * log_cells
+            log_entries = log_under(scorer, c, j, entries[j], prepared, labels[v], sizes[v, : clusters[v]])
+            options[place] = log_seat(s, v, views.view_alpha) + inverse_temperature * log_entries
         seat(s, j, s.clusters[pick(rng, options, log_sum(options))])
-    (shape, rate), view_alpha, log_prior = view_prior, views.view_alpha, 0.0
-    if shape:
-        view_alpha = update_alpha(rng, view_alpha, s.count[0], d, shape, rate)
-        log_prior = log_gamma_density(view_alpha, shape, rate)
+    view_alpha, log_prior = update_alpha(rng, s, views.view_alpha, view_prior)
     out = Views(np.empty(d, np.int64), np.empty((s.count[0], n), np.int64), np.empty(s.count[0]), view_alpha)
     write_labels(s, out.of_column)
     for place in range(s.count[0]):
@@ -121,19 +120,23 @@ def _dependence(first: np.ndarray, second: np.ndarray) -> float:
 
 
 @entry
-def deal_columns(
-    codes: np.ndarray, order: np.ndarray, second: np.ndarray, drawn: bool, sharpness: float, rng: np.ndarray
+def allocate_columns(
+    codes: np.ndarray, order: np.ndarray, second: np.ndarray, drawn: bool, dependence_weight: float, rng: np.ndarray
 ) -> float:
-    """Deal the columns of `order` between its first two, and return the log probability of that dealing.
+    """Allocate the columns of `order` between its first two, and return the log probability of that allocation.
 
-    `second` marks the columns that go with the second one. It is written if `drawn`, and otherwise followed. The odds
-    are the sides' sizes so far, times exp(sharpness × the difference in the column's dependence on the two).
+    `second` marks the columns that go with the second one. It is written if `drawn`, and otherwise followed. With d_1
+    and d_2 the sides' sizes so far, and I as in `_dependence`, column j goes with the second at the odds
+
+        (d_2 / d_1) exp(dependence_weight × (I(j, second) − I(j, first))).
     """
     with_first, with_second, log_probability = 1, 1, 0.0
     for j in order[2:]:
         log_odds = math.log(with_second / with_first)
-        if sharpness:
-            log_odds += sharpness * (_dependence(codes[j], codes[order[1]]) - _dependence(codes[j], codes[order[0]]))
+        if dependence_weight:
+            log_odds += dependence_weight * (
+                _dependence(codes[j], codes[order[1]]) - _dependence(codes[j], codes[order[0]])
+            )
         if drawn:
             second[j] = chance(rng, log_odds)
         log_probability -= log_add(0.0, -log_odds if second[j] else log_odds)

@@ -13,6 +13,6 @@ def select_columns(c: Columns, chosen: np.ndarray) -> tuple[Columns, np.ndarray]
     return Columns(start, c.levels[chosen], c.prior[theirs]), theirs
 
 
-def select_cells(values: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    """values[:, chosen] with rows contiguous. Clipping spares NumPy a bounds check on every cell."""
+def select_entries(values: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """values[:, chosen] with rows contiguous. Clipping spares NumPy a bounds check on every entry."""
     return values.take(np.flatnonzero(chosen), axis=1, mode="clip")

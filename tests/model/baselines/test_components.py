@@ -52,7 +52,7 @@ def test_one_object_gives_no_components(model):
 
 
 def test_columns_that_cannot_be_used_are_named():
-    with pytest.raises(SettingError, match="model=ica cannot take missing cells, and column 'c1'"):
+    with pytest.raises(SettingError, match="model=ica cannot take missing entries, and column 'c1'"):
         learn(ICA(), table([[0, np.nan]]))
     with pytest.raises(SettingError, match="column 'shape' is categorical"):
         learn(PCA(), table([[2]], (Column("shape", "categorical"),)))

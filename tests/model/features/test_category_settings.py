@@ -30,7 +30,7 @@ def test_draws_that_explain_an_item_have_more_say_in_its_label():
         (IBF(), LABELLED, Particle(), "sampler must be mcmc or gibbs for model=ibf"),
         (IBF(), LABELLED, MCMC(init="wholes"), "sampler.init must be one of .* for model=ibf"),
         (IBP(), table([[2.5]], (Column("size", "continuous"),)), MCMC(), "column 'size' is continuous"),
-        (LinearGaussian(), table([[1, np.nan]]), MCMC(), "missing cells, and column 'c1'"),
+        (LinearGaussian(), table([[1, np.nan]]), MCMC(), "missing entries, and column 'c1'"),
         (LinearGaussian(), PARTLY, MCMC(), "a label for every training object"),
         (LinearGaussian(), Objects(255 * IMAGES), MCMC(), "in the units of the data"),
         (LinearGaussian(), table([[2.5]], (Column("y", "continuous"),), (0,)), MCMC(), "binary targets.*'y'"),

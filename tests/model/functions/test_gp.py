@@ -10,7 +10,7 @@ from sklearn.gaussian_process.kernels import RBF, DotProduct, ExpSineSquared, Ma
 from tests.support.montecarlo import assert_mean
 from thali.model import Column, Inference, Objects, SettingError
 from thali.model.functions import GaussianProcess, PolynomialRegression
-from thali.model.functions.covariances import FAMILIES
+from thali.model.functions.covariances import COVARIANCE_FUNCTIONS
 from thali.model.functions.points import Points, as_objects
 from thali.pipeline.config.sweeps import parse_value
 
@@ -175,7 +175,9 @@ def test_bad_kernels_are_explained(text, message):
 
 
 @settings(derandomize=True, max_examples=300, deadline=None)
-@given(st.lists(st.sampled_from([*FAMILIES, *"+*|@() ,-", "2", "0.5", "1e999", "²"]), max_size=7).map("".join))
+@given(
+    st.lists(st.sampled_from([*COVARIANCE_FUNCTIONS, *"+*|@() ,-", "2", "0.5", "1e999", "²"]), max_size=7).map("".join)
+)
 def test_any_text_is_refused_or_is_a_covariance(text):
     try:
         model = GaussianProcess(text)

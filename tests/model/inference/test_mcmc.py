@@ -11,7 +11,7 @@ from thali.model.generator import load_generator, save_generator
 from thali.model.settings import SCHEDULES
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
-HEATING = SCHEDULES[1:]
+COOLING = [name for name in SCHEDULES if name != "none"]
 
 
 class Counter(Kernel):
@@ -35,7 +35,7 @@ class Counter(Kernel):
 @st.composite
 def inferences(draw):
     burn_in, kept, thin = draw(st.integers(0, 20)), draw(st.integers(1, 30)), draw(st.integers(1, 7))
-    anneal = Anneal(draw(st.sampled_from(SCHEDULES)), 5)
+    anneal = Anneal(draw(st.sampled_from(list(SCHEDULES))), 5)
     return Inference(Gibbs(burn_in + kept, burn_in, thin), anneal, draw(st.integers(0, 8)), draw(st.integers(0, 8)))
 
 
@@ -75,7 +75,7 @@ def test_burn_in_is_a_fifth_by_default():
     assert finish(MarkovChain(Counter(), Inference(Gibbs(50)))).traces["sweep"][0] == 11
 
 
-@pytest.mark.parametrize("schedule", HEATING)
+@pytest.mark.parametrize("schedule", COOLING)
 @pytest.mark.parametrize("burn_in", [1, 2, 7, 100])
 def test_a_schedule_falls_from_its_start_to_one_within_burn_in(schedule, burn_in):
     temperatures = Anneal(schedule, 20).temperatures(0, burn_in + 5, burn_in)
@@ -95,7 +95,7 @@ def test_the_temperature_half_way_through_cooling(schedule, expected):
 @pytest.mark.parametrize(
     ("anneal", "burn_in"), [(Anneal("none", 9), 10), (Anneal("linear"), 10), (Anneal("linear", 9), 0)]
 )
-def test_nothing_heats_without_a_schedule_a_start_and_a_burn_in(anneal, burn_in):
+def test_nothing_is_annealed_without_a_schedule_a_start_and_a_burn_in(anneal, burn_in):
     assert (anneal.temperatures(0, 20, burn_in) == 1).all()
 
 

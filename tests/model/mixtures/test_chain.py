@@ -19,37 +19,41 @@ from tests.support.montecarlo import assert_counts, assert_mean
 from thali.model import MCMC, Anneal, Column, Gibbs, Inference
 from thali.model.jit.random import new_stream
 from thali.model.mixtures import CRPMixture
-from thali.model.mixtures.sweep import Plan, seat_in_turn, sweep_partitions
+from thali.model.mixtures.sweep import MixtureMoves, seat_in_turn, sweep_partitions
 from thali.model.partitions.crp import simulate_partition
 
 pytestmark = pytest.mark.slow
 
 MODEL = CRPMixture(alpha=1.4, **PRIORS)
 FLAT = table(np.full((5, 3), np.nan))
-MOVES = {"gibbs": Plan(), "split_merge": Plan(gibbs=False, split_merges=3), "both": Plan(split_merges=2)}
-each_move = pytest.mark.parametrize("plan", MOVES.values(), ids=MOVES)
+MOVES = {
+    "gibbs": MixtureMoves(),
+    "split_merge": MixtureMoves(gibbs=False, split_merges=3),
+    "both": MixtureMoves(split_merges=2),
+}
+each_move = pytest.mark.parametrize("moves", MOVES.values(), ids=MOVES)
 
 
-def run_chains(objects, plan, chains=30_000, sweeps=25):
+def run_chains(objects, moves, chains=30_000, sweeps=25):
     labels, alphas = np.zeros((chains, len(objects)), np.int64), np.full(chains, MODEL.alpha)
     columns, stream = MODEL.column_priors(objects), new_stream(np.random.default_rng(0))
     for _ in range(sweeps):
-        log_joints = sweep_partitions(columns, objects.values, labels, alphas, plan, stream, np.zeros(2, np.int64))
+        log_joints = sweep_partitions(columns, objects.values, labels, alphas, moves, stream, np.zeros(2, np.int64))
     return labels, alphas, log_joints
 
 
 @each_move
-@pytest.mark.parametrize("heat", [1.0, 0.4])
-def test_a_move_reaches_the_exact_posterior(plan, heat):
-    labels, _, log_joints = run_chains(MIXED, plan._replace(heat=heat), 15_000)
-    assert_counts(count_partitions(labels), len(labels), exact.posterior(MODEL, MIXED, heat))
+@pytest.mark.parametrize("inverse_temperature", [1.0, 0.4])
+def test_a_move_reaches_the_exact_posterior(moves, inverse_temperature):
+    labels, _, log_joints = run_chains(MIXED, moves._replace(inverse_temperature=inverse_temperature), 15_000)
+    assert_counts(count_partitions(labels), len(labels), exact.posterior(MODEL, MIXED, inverse_temperature))
     expected = dict(zip(partitions(4), exact.log_joints(MODEL, MIXED), strict=True))
     assert log_joints[:100] == pytest.approx([expected[tuple(z)] for z in labels[:100]])
 
 
 @each_move
-def test_a_flat_likelihood_gives_the_prior(plan):
-    labels = run_chains(FLAT, plan, 15_000)[0]
+def test_a_flat_likelihood_gives_the_prior(moves):
+    labels = run_chains(FLAT, moves, 15_000)[0]
     assert_counts(count_partitions(labels), len(labels), np.exp(exact.log_priors(5, MODEL.alpha)))
 
 
@@ -59,30 +63,38 @@ def test_an_inferred_alpha_has_its_exact_posterior_mean(objects):
     grid = np.linspace(0.01, 15, 300)
     evidence = [logsumexp(exact.log_priors(len(objects), alpha) + likelihoods) for alpha in grid]
     expected = np.average(grid, weights=np.exp(evidence) * gamma.pdf(grid, 3, scale=1 / 1.5))
-    assert_mean(run_chains(objects, Plan(alpha_prior=(3.0, 1.5)), 10_000)[1], expected, within=0.1)
+    assert_mean(run_chains(objects, MixtureMoves(alpha_prior=(3.0, 1.5)), 10_000)[1], expected, within=0.1)
 
 
-@pytest.mark.parametrize(("ones", "zeros", "heat"), [(30, 1, 1.0), (30, 1, 0.3), (0, 0, 1.0)])
-def test_inferred_pseudo_counts_have_their_exact_posterior_means(ones, zeros, heat):
+@pytest.mark.parametrize(("ones", "zeros", "inverse_temperature"), [(30, 1, 1.0), (30, 1, 0.3), (0, 0, 1.0)])
+def test_inferred_pseudo_counts_have_their_exact_posterior_means(ones, zeros, inverse_temperature):
     def integral(power):
         def density(a, b):
-            return a**power * a * b * np.exp(-2 * (a + b) + heat * (betaln(a + ones, b + zeros) - betaln(a, b)))
+            return (
+                a**power
+                * a
+                * b
+                * np.exp(-2 * (a + b) + inverse_temperature * (betaln(a + ones, b + zeros) - betaln(a, b)))
+            )
 
         return quad(lambda a: quad(lambda b: density(a, b), 0, 20)[0], 0, 20)[0]
 
     objects = table(np.tile([[1.0]] * ones + [[0.0]] * zeros + [[np.nan]], 4000), (Column("lit"),) * 4000)
     columns, labels = MODEL.column_priors(objects), np.zeros((1, len(objects)), np.int64)
-    plan, stream = Plan(heat, gibbs=False, beta_prior=(2.0, 2.0)), new_stream(np.random.default_rng(0))
+    moves, stream = (
+        MixtureMoves(inverse_temperature, gibbs=False, beta_prior=(2.0, 2.0)),
+        new_stream(np.random.default_rng(0)),
+    )
     for _ in range(40):
-        sweep_partitions(columns, objects.values, labels, np.ones(1), plan, stream, np.zeros(2, np.int64))
+        sweep_partitions(columns, objects.values, labels, np.ones(1), moves, stream, np.zeros(2, np.int64))
     assert_mean(columns.prior[2::3], integral(1) / integral(0), within=0.1)
     assert columns.prior[::3] == pytest.approx(columns.prior[1::3] + columns.prior[2::3])
 
 
 @each_move
-def test_geweke(plan):
+def test_geweke(moves):
     """Moves alternate with fresh data, from a draw of the prior, which must then be kept."""
-    rng, plan = np.random.default_rng(0), plan._replace(alpha_prior=(2.0, 1.0), beta_prior=(2.0, 3.0))
+    rng, moves = np.random.default_rng(0), moves._replace(alpha_prior=(2.0, 1.0), beta_prior=(2.0, 3.0))
     stream, ends = new_stream(rng), []
     for _ in range(2000):
         alphas, columns = rng.gamma(2.0, 1.0, 1), MODEL.column_priors(MIXED)
@@ -92,7 +104,7 @@ def test_geweke(plan):
         labels = simulate_partition(5, alphas[0], rng)[None]
         for _ in range(5):
             values = simulate_rows(columns, [labels[0]] * 3, rng)
-            sweep_partitions(columns, values, labels, alphas, plan, stream, np.zeros(2, np.int64))
+            sweep_partitions(columns, values, labels, alphas, moves, stream, np.zeros(2, np.int64))
         ends.append((alphas[0], columns.prior[1], columns.prior[5], labels.max() + 1))
     alphas, binary, categorical, clusters = np.transpose(ends)
     assert_gamma(alphas, 2, 1)

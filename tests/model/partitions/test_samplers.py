@@ -12,7 +12,7 @@ from tests.support.montecarlo import assert_counts, assert_mean
 from tests.support.structures import Functions, Relations, Trees, log_crp
 from thali.model import MCMC, Anneal, Gibbs, Inference
 from thali.model.jit.random import new_stream
-from thali.model.partitions.reseating import Moves
+from thali.model.partitions.reseating import PartitionMoves
 
 pytestmark = pytest.mark.slow
 
@@ -25,7 +25,11 @@ TINY = {
     "gp_mixture_ungated": Functions(input_sd=None),
 }
 LARGER = {"irm": Relations((9, 3), 0.2), "ncrp": Trees(8, 3, 6), "gp_mixture": Functions(10)}
-MOVES = {"gibbs": Moves(), "split_merge": Moves(gibbs=False, split_merges=6), "regraft_and_relabel": Moves(gibbs=False)}
+MOVES = {
+    "gibbs": PartitionMoves(),
+    "split_merge": PartitionMoves(gibbs=False, split_merges=6),
+    "regraft_and_relabel": PartitionMoves(gibbs=False),
+}
 
 
 def cases(worlds):
@@ -50,9 +54,9 @@ def exact(name):
     return states, *np.transpose([(world.log_prior(s), world.log_likelihood(s, world.data)) for s in states])
 
 
-def assert_posterior(name, found, heat=1.0):
+def assert_posterior(name, found, inverse_temperature=1.0):
     world, (states, log_priors, log_likelihoods) = TINY[name], exact(name)
-    law = np.exp(log_priors + heat * log_likelihoods)
+    law = np.exp(log_priors + inverse_temperature * log_likelihoods)
     law /= law.sum()
     places = {world.key(state): place for place, state in enumerate(states)}
     visited = np.array([places[world.key(state)] for state in found])
@@ -73,20 +77,24 @@ def test_the_log_joint_is_exact_after_any_sweep(name):
     kernel, stream = world.chain(world.data).kernel, new_stream(np.random.default_rng(0))
     assert np.exp(log_priors).sum() == pytest.approx(1)
     for state in states:
-        after, log_joint = moved(kernel, state, Moves(0.5, split_merges=2), stream)
+        after, log_joint = moved(kernel, state, PartitionMoves(0.5, split_merges=2), stream)
         assert log_joint == pytest.approx(expected[world.key(after)], abs=1e-7)
 
 
-@pytest.mark.parametrize("heat", [1.0, 0.4])
+@pytest.mark.parametrize("inverse_temperature", [1.0, 0.4])
 @pytest.mark.parametrize(("name", "move"), cases(TINY))
-def test_each_move_keeps_the_tempered_posterior(name, move, heat):
+def test_each_move_keeps_the_tempered_posterior(name, move, inverse_temperature):
     world, rng, (states, log_priors, log_likelihoods) = TINY[name], np.random.default_rng(0), exact(name)
-    law = np.exp(log_priors + heat * log_likelihoods)
+    law = np.exp(log_priors + inverse_temperature * log_likelihoods)
     starts = [states[place] for place in rng.choice(len(law), 10_000, p=law / law.sum())]
-    kernel, moves, stream = kernel_for(world, world.data, move), MOVES[move]._replace(heat=heat), new_stream(rng)
+    kernel, moves, stream = (
+        kernel_for(world, world.data, move),
+        MOVES[move]._replace(inverse_temperature=inverse_temperature),
+        new_stream(rng),
+    )
     ends = [moved(kernel, start, moves, stream)[0] for start in starts]
     assert np.mean([world.key(a) != world.key(b) for a, b in zip(starts, ends, strict=True)]) > 0.3
-    assert_posterior(name, ends, heat)
+    assert_posterior(name, ends, inverse_temperature)
 
 
 @pytest.mark.parametrize("sampler", [Gibbs(20, 19), MCMC(8, 7, init="prior")], ids=["gibbs", "mcmc"])
@@ -100,7 +108,11 @@ def test_annealed_chains_reach_the_posterior(name, sampler):
 @pytest.mark.parametrize(("name", "move"), cases(LARGER))
 def test_a_flat_likelihood_gives_the_prior(name, move):
     world, rng, counts = LARGER[name], np.random.default_rng(0), []
-    kernel, moves, stream = kernel_for(world, world.data, move), MOVES[move]._replace(heat=0.0), new_stream(rng)
+    kernel, moves, stream = (
+        kernel_for(world, world.data, move),
+        MOVES[move]._replace(inverse_temperature=0.0),
+        new_stream(rng),
+    )
     for _ in range(1000):
         state = world.draw_state(rng)
         for _ in range(8):
@@ -120,7 +132,7 @@ def test_geweke(name, move):
         gain = 0.0
         for _ in range(2):
             kernel = kernel_for(world, world.draw_data(state, rng), "gibbs")
-            gain -= moved(kernel, state, Moves(gibbs=False), stream)[1]
+            gain -= moved(kernel, state, PartitionMoves(gibbs=False), stream)[1]
             kernel.all_moves = move == "regraft_and_relabel"
             for _ in range(3):
                 state, log_joint = moved(kernel, state, MOVES[move], stream)

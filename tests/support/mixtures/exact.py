@@ -36,24 +36,24 @@ def log_crp(labels, alpha):
     return sum(np.log((labels[:i].count(k) or alpha) / (i + alpha)) for i, k in enumerate(labels))
 
 
-def log_cells(model, objects, j, rows):
-    """log P(these rows' cells of column j | they share a cluster)."""
-    cells = objects.values[rows, j]
-    cells, column = cells[~np.isnan(cells)], objects.columns[j]
-    if not len(cells):
+def log_entries(model, objects, j, rows):
+    """log P(these rows' entries of column j | they share a cluster)."""
+    entries = objects.values[rows, j]
+    entries, column = entries[~np.isnan(entries)], objects.columns[j]
+    if not len(entries):
         return 0.0
     if column.type == "continuous":
-        shape = model.sd**2 * (np.eye(len(cells)) + 1 / model.mean_weight)
-        return multivariate_t(np.full(len(cells), model.mean), shape, df=model.sd_weight).logpdf(cells)
+        shape = model.sd**2 * (np.eye(len(entries)) + 1 / model.mean_weight)
+        return multivariate_t(np.full(len(entries), model.mean), shape, df=model.sd_weight).logpdf(entries)
     beta = (j in objects.targets and model.target_beta) or model.beta
-    counts = np.bincount(cells.astype(int), minlength=len(column.levels) or 2)
+    counts = np.bincount(entries.astype(int), minlength=len(column.levels) or 2)
     total = beta * len(counts)
-    return gammaln(total) - gammaln(total + len(cells)) + (gammaln(beta + counts) - gammaln(beta)).sum()
+    return gammaln(total) - gammaln(total + len(entries)) + (gammaln(beta + counts) - gammaln(beta)).sum()
 
 
 def log_likelihoods(model, objects):
     """(partitions, columns)"""
-    block = cache(lambda j, rows: log_cells(model, objects, j, list(rows)))
+    block = cache(lambda j, rows: log_entries(model, objects, j, list(rows)))
     clusters = [[tuple(np.flatnonzero(np.equal(z, k))) for k in set(z)] for z in partitions(len(objects))]
     return np.array([[sum(block(j, rows) for rows in z) for j in range(len(objects.columns))] for z in clusters])
 
@@ -62,22 +62,22 @@ def log_priors(n, alpha):
     return np.array([log_crp(labels, alpha) for labels in partitions(n)])
 
 
-def log_joints(model, objects, heat=1.0):
-    return log_priors(len(objects), model.alpha) + heat * log_likelihoods(model, objects).sum(axis=1)
+def log_joints(model, objects, inverse_temperature=1.0):
+    return log_priors(len(objects), model.alpha) + inverse_temperature * log_likelihoods(model, objects).sum(axis=1)
 
 
-def posterior(model, objects, heat=1.0):
-    return softmax(log_joints(model, objects, heat))
+def posterior(model, objects, inverse_temperature=1.0):
+    return softmax(log_joints(model, objects, inverse_temperature))
 
 
 def log_evidence(model, objects):
     return logsumexp(log_joints(model, objects))
 
 
-def crosscat_joints(model, objects, heat=1.0):
+def crosscat_joints(model, objects, inverse_temperature=1.0):
     """{(each column's view, each view's partition): log joint}, for fixed hyperparameters."""
     rows, found = partitions(len(objects)), {}
-    likelihoods, priors = heat * log_likelihoods(model, objects), log_priors(len(objects), model.alpha)
+    likelihoods, priors = inverse_temperature * log_likelihoods(model, objects), log_priors(len(objects), model.alpha)
     for views in partitions(len(objects.columns)):
         for picks in itertools.product(range(len(rows)), repeat=max(views) + 1):
             likelihood = sum(likelihoods[picks[view], j] for j, view in enumerate(views))

@@ -4,7 +4,7 @@ from scipy.stats import gamma
 from tests.support.features.helpers import finish
 from tests.support.montecarlo import assert_counts, assert_mean
 from thali.model import Inference
-from thali.model.partitions.conjugate import simulate_cells
+from thali.model.partitions.conjugate import simulate_column
 
 
 def infer(model, objects, settings, seed=0, **inference):
@@ -12,7 +12,7 @@ def infer(model, objects, settings, seed=0, **inference):
 
 
 def simulate_rows(columns, labels_by_column, rng):
-    return np.column_stack([simulate_cells(columns, j, labels, rng) for j, labels in enumerate(labels_by_column)])
+    return np.column_stack([simulate_column(columns, j, labels, rng) for j, labels in enumerate(labels_by_column)])
 
 
 def assert_gamma(values, shape, rate):

@@ -22,10 +22,10 @@ MODEL = CrossCat(alpha=1.3, view_alpha=1.6, alpha_prior=None, beta_prior=None, *
 TABLES = {"data": table([[1, 0, 2.4], [1, 1, NAN], [0, 1, -2.5]]), "flat": table(np.full((3, 3), NAN))}
 
 
-def move(kernel, name, draw, heat, rng):
+def move(kernel, name, draw, inverse_temperature, rng):
     if name == "sweep":
-        return kernel.sweep(draw | {"age": np.array(0), "moves": np.zeros(2, np.int64)}, 1 / heat, rng)
-    getattr(kernel, name)(draw, heat, rng)
+        return kernel.sweep(draw | {"age": np.array(0), "moves": np.zeros(2, np.int64)}, 1 / inverse_temperature, rng)
+    getattr(kernel, name)(draw, inverse_temperature, rng)
     return draw
 
 
@@ -38,15 +38,15 @@ def state_of(draw):
 
 
 @each_move
-@pytest.mark.parametrize(("objects", "heat"), [("data", 1.0), ("data", 0.5), ("flat", 1.0)])
-def test_a_move_keeps_the_exact_posterior(name, objects, heat):
-    joints, rng = exact.crosscat_joints(MODEL, TABLES[objects], heat), np.random.default_rng(0)
+@pytest.mark.parametrize(("objects", "inverse_temperature"), [("data", 1.0), ("data", 0.5), ("flat", 1.0)])
+def test_a_move_keeps_the_exact_posterior(name, objects, inverse_temperature):
+    joints, rng = exact.crosscat_joints(MODEL, TABLES[objects], inverse_temperature), np.random.default_rng(0)
     states, chances = list(joints), softmax(list(joints.values()))
     kernel, ends, moved = MODEL.infer(TABLES[objects], Inference()).kernel, Counter(), 0
     for start in rng.choice(len(states), 3000, p=chances):
         draw = kernel.complete({"views": np.array(states[start][0]), "labels": np.array(states[start][1])})
         for _ in range(1 if name == "sweep" else 3):
-            draw = move(kernel, name, draw, heat, rng)
+            draw = move(kernel, name, draw, inverse_temperature, rng)
         ends[state_of(draw)] += 1
         moved += state_of(draw) != states[start]
     assert moved > 1000
@@ -75,7 +75,7 @@ def test_long_columns_are_scored_exactly():
         draw = kernel.complete({"views": np.array([0, 1, 0]), "labels": labels})
         kernel.update_columns(draw, 1.0, rng)
         chosen += draw["views"][2] == draw["views"][0]
-    logs = [sum(exact.log_cells(model, objects, 2, z == k) for k in set(z)) for z in labels]
+    logs = [sum(exact.log_entries(model, objects, 2, z == k) for k in set(z)) for z in labels]
     assert_counts([chosen], 3000, softmax(logs)[:1])
 
 

@@ -6,15 +6,12 @@ from typing import ClassVar
 import numpy as np
 
 from thali.core.objects import Column, Objects
-from thali.model.partitions.table import ColumnPriors, binary_columns
+from thali.model.data_table import binary_columns
+from thali.model.partitions.column_priors import ColumnPriors
 from thali.model.protocol import Model
 
-ALPHA_RANGE = (1e-100, 1e8)
 
-GAMMA = "[shape, rate] of a Gamma distribution"
-
-
-class TableModel(ColumnPriors, Model):
+class ConjugateModel(ColumnPriors, Model):
     """A model with conjugate columns, which takes binary images as rows of a table."""
 
     kinds: ClassVar[tuple[str, ...]] = ("table", "images")
