@@ -1,4 +1,17 @@
-"""Feature learning: the Indian buffet models. Importing this compiles nothing."""
+"""Feature learning: models in which objects are made of features, with an Indian buffet process (IBP) prior.
+
+Read in this order:
+
+1. `ibp`: the noisy-OR IBP and the transformed IBP, as models.
+2. `engines`: which engine runs one of them.
+3. `shared`: the IBP prior, the `Engine` interface, and all else that more than one engine uses.
+4. `packed`: the fast engine, for still features and for shifts that wrap. It also has the particle filter.
+5. `general`: the slower engine, for every other mix of parts.
+6. `franchise` and `gaussian`: two more models, each with a single engine of its own.
+
+A pixel's cover is the number of placed features that have it. A singleton is a feature that one object alone owns.
+Importing this package imports no kernel.
+"""
 
 from thali.model.features.ibp import IBP, TransformedIBP
 

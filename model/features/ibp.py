@@ -16,13 +16,13 @@ from thali.core.validate import (
     require_within,
 )
 from thali.model.encoding import LABEL_BITS, predict_answers, require_alike
-from thali.model.features.engines import compile_engine, make_sampler, predict_pixels
-from thali.model.features.shared.design import Design
-from thali.model.features.shared.ibp_prior import Ownership
-from thali.model.features.shared.pixels import Pixels, as_pixels, log_cells, read_pixels
-from thali.model.features.shared.simulate import chances_on, simulate, unpack_world
-from thali.model.features.shared.spec import PARAMETERS, Spec
+from thali.model.features.engines import choose_engine, make_sampler
+from thali.model.features.shared.draws import PARAMETERS
+from thali.model.features.shared.pixels import as_pixels, log_entries, one_pixel, read_pixels
+from thali.model.features.shared.simulate import chances_on, simulate, unpack_draw
+from thali.model.features.shared.spec import NoisyOrSpec
 from thali.model.features.shared.transformations import EDGES, TRANSLATIONS, Amounts, Transformations, read_amounts
+from thali.model.inference.warm_up import warm_up
 from thali.model.protocol import Arrays, Model, Prediction, Sampler
 from thali.model.settings import Inference
 
@@ -66,55 +66,48 @@ class IBP(Model):
             require_between(f"model.{name}", getattr(self, name), 0, 1)
             require_prior(f"model.{name}_prior", getattr(self, f"{name}_prior"), "[a, b] of a Beta distribution")
 
-    def _spec(self) -> Spec:
-        values = np.array([getattr(self, name) for name in PARAMETERS], float)
-        priors = np.array([getattr(self, f"{name}_prior") or (0, 0) for name in PARAMETERS], float)
-        return Spec(values, priors, self.feature_shifts, Ownership(self.concentration, self.discount))
-
     def _transformations(self) -> Transformations:
         return Transformations()
 
-    def design(self) -> Design:
-        return Design(self._spec(), self._transformations(), self.coupling)
+    def spec(self) -> NoisyOrSpec:
+        from thali.model.features.shared.ibp_prior import IBPPrior
+
+        values = np.array([getattr(self, name) for name in PARAMETERS], float)
+        priors = np.array([getattr(self, f"{name}_prior") or (0, 0) for name in PARAMETERS], float)
+        ibp_prior = IBPPrior(self.concentration, self.discount)
+        return NoisyOrSpec(values, priors, ibp_prior, self._transformations(), self.coupling)
 
     def simulate(self, shape: tuple[int, ...], rng: np.random.Generator) -> Objects:
-        return Objects(simulate(self.design(), shape, rng), tuple(map(str, range(shape[0]))))
+        return Objects(simulate(self.spec(), shape, rng), tuple(map(str, range(shape[0]))))
 
     def infer(self, train: Objects, inference: Inference) -> Sampler:
-        return self._sampler(read_pixels(self._name, train, self.label_bits), inference)
+        return make_sampler(self.spec(), read_pixels(self._name, train, self.label_bits), inference)
 
     def predict(
         self, train: Objects, draws: Sequence[Arrays], test: Objects, new_features: bool, rng: np.random.Generator
     ) -> Prediction:
         require_alike(train, test)
-        seen = read_pixels(self._name, train, self.label_bits)
+        spec, seen = self.spec(), read_pixels(self._name, train, self.label_bits)
 
         def joint(rows: np.ndarray, extends: np.ndarray) -> Prediction:
             items, new = as_pixels(rows, seen.shape), extends < 0
             found = np.zeros((2, len(draws), len(rows)))
             if new.any():
-                whole = self._predict(seen, draws, items._replace(values=items.values[new]), new_features, rng)
+                objects = items._replace(values=items.values[new])
+                whole = choose_engine(spec, seen, objects).predict(draws, objects, new_features, rng)
                 found[0][:, new], found[1][:, new] = whole.log_probability, 0 if whole.error is None else whole.error
             if not new.all():
                 held_out, owners = items.values[~new], extends[~new]
-                found[0][:, ~new] = [log_cells(held_out, self._chances_on(seen, draw)[owners]) for draw in draws]
+                chances = (chances_on(spec, seen.shape, unpack_draw(draw, seen.values.shape[1])) for draw in draws)
+                found[0][:, ~new] = [log_entries(held_out, each[owners]) for each in chances]
             return Prediction(*found)
 
         return predict_answers(test, self.label_bits, joint)
 
-    def _sampler(self, pixels: Pixels, inference: Inference) -> Sampler:
-        return make_sampler(self.design(), pixels, inference)
-
-    def _predict(
-        self, train: Pixels, draws: Sequence[Arrays], items: Pixels, new_features: bool, rng: np.random.Generator
-    ) -> Prediction:
-        return predict_pixels(self.design(), draws, items, new_features, rng)
-
-    def _chances_on(self, train: Pixels, draw: Arrays) -> np.ndarray:
-        return chances_on(self.design(), train.shape, unpack_world(draw, train.values.shape[1]))
-
     def compile(self, inference: Inference) -> None:
-        compile_engine(self.design(), inference)
+        # A model's kernels depend only on whether it has a coupling, and whether its transformations are a group.
+        coupling, group = 1.0 if self.coupling else 0.0, self._transformations().is_group
+        warm_up(IBP(coupling=coupling) if group else TransformedIBP(edges="clip"), one_pixel, inference)
 
 
 @dataclass(frozen=True)

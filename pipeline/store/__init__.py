@@ -9,5 +9,5 @@ Read in this order:
 2. Writing: `writer`, and `compaction` for merging small files.
 3. Reading: `contents` says which tasks are done, and `reader` fetches their rows.
 4. Beside the results: `checkpoints` of unfinished tasks, and the `heartbeats` of running processes.
-5. The whole run: its `manifest`, `stored_run` (the manifest joined to the results) and `summaries`.
+5. The whole run: its `manifest` with the `stored_study`, `stored_run` (both joined to the results) and `summaries`.
 """

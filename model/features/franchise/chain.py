@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from thali.model.features.franchise.spec import Spec
-from thali.model.features.franchise.state import FREE, Franchise
+from thali.model.features.franchise.spec import FranchiseSpec
+from thali.model.features.franchise.state import FREE, FranchiseState
 from thali.model.features.franchise.sweep import ALL_UPDATES, sweep
 from thali.model.features.shared.edit_chain import EditChain
-from thali.model.features.shared.edits import Hints, hints_from
 from thali.model.features.shared.pixels import Pixels
+from thali.model.features.shared.subsets import Hints, hints_from
 from thali.model.protocol import Arrays, Features
 from thali.model.settings import Inference
 
@@ -25,13 +25,13 @@ class FranchiseChain(EditChain):
     model = "ibf"
     updates = ALL_UPDATES
 
-    def __init__(self, spec: Spec, pixels: Pixels, labels: np.ndarray, inference: Inference) -> None:
+    def __init__(self, spec: FranchiseSpec, pixels: Pixels, labels: np.ndarray, inference: Inference) -> None:
         super().__init__(inference)
         self.spec, self.shape, self.labels = spec, pixels.shape, labels.astype(np.int64)
         self.data, self.sizes = np.ascontiguousarray(pixels.values.T, np.uint8), np.bincount(self.labels)
 
     @cached_property
-    def _twins(self) -> np.ndarray:
+    def _first_alike(self) -> np.ndarray:
         _, firsts, which = np.unique(self.data, axis=0, return_index=True, return_inverse=True)
         return firsts[which.ravel()]
 
@@ -50,20 +50,20 @@ class FranchiseChain(EditChain):
     ) -> tuple[Arrays, np.ndarray]:
         spec, slots = self.spec, len(draw["ties"]) + len(self.labels) + 2 * len(self.sizes) * len(edits) + 2
         owners = _padded(draw["owners"], slots)
-        state = Franchise(
+        state = FranchiseState(
             alpha=spec.alpha,
             beta=spec.beta,
             theta=spec.theta,
-            power=1 / temperature,
+            inverse_temperature=1 / temperature,
             off_log=spec.off_log,
             off_gain=spec.off_gain,
             on_log=np.log(-np.expm1(spec.off_log + np.arange(slots + 1) * spec.off_gain)),
             data=self.data,
-            twins=self._twins,
+            first_alike=self._first_alike,
             labels=self.labels,
             sizes=self.sizes,
             owners=owners,
-            homes=self.labels[owners.argmax(1)],
+            categories=self.labels[owners.argmax(1)],
             ties=_padded(draw["ties"], slots, FREE),
             images=_padded(draw["images"], slots),
             uses=np.bincount(draw["ties"], minlength=slots),

@@ -1,17 +1,17 @@
 """The Indian buffet franchise as a model. Kernels are imported when needed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from thali.core.objects import Objects
 from thali.core.validate import SettingError, require_between
 from thali.model.encoding import answer_given_rest, require_alike, require_complete
-from thali.model.features.franchise.spec import Spec
-from thali.model.features.shared.pixels import read_pixels
-from thali.model.features.shared.trial_run import trial_run
+from thali.model.features.franchise.spec import FranchiseSpec
+from thali.model.features.shared.pixels import one_pixel, read_pixels
 from thali.model.inference.mcmc import MarkovChain
+from thali.model.inference.warm_up import warm_up
 from thali.model.protocol import Arrays, Model, Prediction, Sampler
 from thali.model.settings import Inference
 
@@ -20,6 +20,10 @@ def _labels(train: Objects) -> np.ndarray:
     if train.labels is None or (train.labels < 0).any():
         raise SettingError("model=ibf needs a category label for every training image")
     return train.labels
+
+
+def _one_labelled_pixel() -> Objects:
+    return replace(one_pixel(), labels=np.zeros(1, int), categories=("only",))
 
 
 @dataclass(frozen=True)
@@ -42,8 +46,8 @@ class IBF(Model):
             require_between(f"model.{name}", getattr(self, name), 0, 1)
 
     @property
-    def _spec(self) -> Spec:
-        return Spec(*(float(getattr(self, name)) for name in Spec._fields))
+    def _spec(self) -> FranchiseSpec:
+        return FranchiseSpec(*(float(getattr(self, name)) for name in FranchiseSpec._fields))
 
     def simulate(self, shape: tuple[int, ...], rng: np.random.Generator) -> Objects:
         """Images of two categories."""
@@ -61,7 +65,7 @@ class IBF(Model):
     def predict(
         self, train: Objects, draws: Sequence[Arrays], test: Objects, new_features: bool, rng: np.random.Generator
     ) -> Prediction:
-        from thali.model.features.franchise.offers import predict_by_category
+        from thali.model.features.franchise.predict import predict_by_category
 
         require_alike(train, test)
         labels, items = _labels(train), read_pixels("ibf", test, 0).values
@@ -77,4 +81,4 @@ class IBF(Model):
         return Prediction(log_probability, error)
 
     def compile(self, inference: Inference) -> None:
-        trial_run(IBF, inference.draws > 0)
+        warm_up(IBF(), _one_labelled_pixel, inference)

@@ -1,152 +1,56 @@
-"""P(a new image | its category, a draw), by branch and bound over how many copies it has of each image.
-
-Copies come from the category's features, and from Poisson(rate) new features that choose images by the CRP. With F
-features so far, e_t new ones on image t, which has u_t, and fresh images with a_i each, making j in all, the prior is
-
-    exp(−rate) rate^j / (F + β)^(j) × ∏_t u_t^(e_t) / e_t! × ∏_i β / (i a_i),  where x^(j) is the rising factorial.
-
-Fresh images are summed out, and so only add to the background noise. Their number is summed over, and their a_i are
-drawn, which leaves the result unbiased. The bounds of the branches that are dropped add up to the error.
-"""
-
-import math
-from typing import NamedTuple
+"""What a draw of the franchise expects of a new object in each category."""
 
 import numpy as np
+from scipy.stats import poisson
 
-from thali.model.jit.decorators import allocating, entry, kernel
-from thali.model.jit.random import log_add, log_sum, pick
-from thali.model.jit.struct_ref import by_reference
+from thali.model.features.franchise.branch_and_bound import CopyPrior, log_predictive
+from thali.model.features.franchise.spec import FranchiseSpec
+from thali.model.features.shared.ibp_prior import ONE_PARAMETER
+from thali.model.jit.random import new_stream
+from thali.model.protocol import Arrays
 
-NEGLIGIBLE = 14.0  # nats below the sum so far
-MOST_NODES = 20_000  # with no fresh image; with i of them, this over 1 + i²
-
-
-class Offer(NamedTuple):
-    """What one draw offers a new object of one category."""
-
-    rate: float
-    beta: float
-    seats: float  # F + β
-    theta: float
-    off_log: float  # log P(off | cover c) is off_log + c off_gain
-    off_gain: float
-    old: np.ndarray  # (images, copies): the chance of so many from the category's features
-    new: np.ndarray  # (images, copies): rate^e u^(e) / e!
-    bounds: np.ndarray  # (images, copies): the log of a bound on the image's factor in the prior
+UNLIKELY = 1e-12  # more new features on one image than have this prior probability are not considered
 
 
-@kernel
-def _log_prior(o: Offer, copies: np.ndarray, seats: float, terms: np.ndarray) -> float:
-    """The product over images is a polynomial, whose jth term is for j new features."""
-    terms[0], degree = 1.0, 0
-    for t in range(len(copies)):
-        for j in range(degree + copies[t], -1, -1):
-            term = 0.0
-            for e in range(j - degree if j > degree else 0, (j if j < copies[t] else copies[t]) + 1):
-                term += terms[j - e] * o.new[t, e] * o.old[t, copies[t] - e]
-            terms[j] = term
-        degree += copies[t]
-    total = 0.0
-    for j in range(degree, -1, -1):
-        total = terms[j] + total / (seats + j)
-    return math.log(total)
+def _copy_prior(spec: FranchiseSpec, draw: Arrays, chances: np.ndarray, rate: float, most_new: int) -> CopyPrior:
+    """`chances` are those of owning each feature."""
+    ties, count = draw["ties"], len(draw["images"])
+    options = most_new + 1 + np.bincount(ties[chances > 0], minlength=1).max()
+    old = np.zeros((count, options))
+    old[:, 0] = 1
+    for image, chance in zip(ties[chances > 0], chances[chances > 0], strict=True):
+        old[image] = np.convolve(old[image], [1 - chance, chance])[:-1]
+    steps, seats = np.arange(options), len(ties) + spec.beta
+    new = np.ones((count, options))
+    new[:, 1:] = (rate * (np.bincount(ties, minlength=count)[:, None] + steps[:-1]) / steps[1:]).cumprod(1)
+    alone = new * np.exp(-np.append(0, np.log(seats + steps[:-1]).cumsum()))
+    with np.errstate(divide="ignore"):
+        bounds = np.log([np.convolve(a, b)[:options] for a, b in zip(old, alone, strict=True)]).reshape(count, options)
+    return CopyPrior(rate, spec.beta, seats, spec.theta, spec.off_log, spec.off_gain, old, new, bounds)
 
 
-@kernel
-def _gains(o: Offer, covers: np.ndarray, on_log: np.ndarray, spill: int, out: np.ndarray) -> None:
-    """The gain in log likelihood from each number of copies of image t. covers[c] of its lit pixels have cover c."""
-    for w in range(len(out)):
-        out[w] = w * spill * o.off_gain
-    for c in range(len(covers)):
-        if covers[c]:
-            for w in range(len(out)):
-                out[w] += covers[c] * (on_log[c + w] - on_log[c])
-            covers[c] = 0
-
-
-@allocating
-def _sum_copies(
-    o: Offer, lit: np.ndarray, spills: np.ndarray, off_log: float, seats: float, log_known: float, budget: int
-) -> tuple[float, float]:
-    """log Σ prior × P(lit pixels on) × the penalty for spills; and the log of a bound on what was dropped.
-
-    An image gains less the more cover there is, so the later images add at most what each would to a bare object, and
-    at most what would explain every pixel that is lit.
-    """
-    count, options = o.bounds.shape
-    on_log, covers, terms = (
-        np.zeros((count + 1) * options),
-        np.zeros(count * options + 1, np.int64),
-        np.zeros(count * options + 1),
-    )
-    for c in range(len(on_log)):
-        on_log[c] = math.log(-math.expm1(off_log + c * o.off_gain))
-    gains, reach = np.zeros((count + 1, options)), np.zeros((count + 1, options))
-    later, capped = np.zeros(count + 1), np.zeros(count + 1)
-    for t in range(count - 1, -1, -1):
-        for d in range(lit.shape[1]):
-            covers[0] += lit[t, d]
-        _gains(o, covers, on_log, spills[t], gains[t])
-        for w in range(options):
-            reach[0, w], gains[t, w] = o.bounds[t, w] + w * spills[t] * o.off_gain, o.bounds[t, w] + gains[t, w]
-        later[t], capped[t] = later[t + 1] + log_sum(gains[t]), capped[t + 1] + log_sum(reach[0])
-    cover, copies = np.zeros(lit.shape[1], np.int64), np.zeros(count, np.int64)
-    log_lit, log_spilt, log_bound = np.zeros(count + 1), np.zeros(count + 1), np.zeros(count + 1)
-    log_lit[0], total, dropped, t, entering = len(cover) * on_log[0], -np.inf, -np.inf, 0, True
-    while t >= 0:
-        budget -= entering
-        if t == count:
-            total = log_add(total, log_lit[t] + log_spilt[t] + _log_prior(o, copies, seats, terms))
-            t, entering = t - 1, False
-            continue
-        if entering:
-            for d in range(len(cover)):
-                covers[cover[d]] += lit[t, d]
-            _gains(o, covers, on_log, 0, gains[t])
-            for w in range(options):
-                ceiling = log_lit[t] + gains[t, w] + later[t + 1]
-                ceiling = ceiling if ceiling < capped[t + 1] else capped[t + 1]
-                reach[t, w] = log_bound[t] + o.bounds[t, w] + log_spilt[t] + w * spills[t] * o.off_gain + ceiling
-        best = 0
-        for w in range(options):
-            best = w if reach[t, w] > reach[t, best] else best
-        entering = budget + count > 0 and reach[t, best] > log_add(total, log_known) - NEGLIGIBLE
-        best = best if entering else 0
-        for d in range(len(cover) if best != copies[t] else 0):
-            cover[d] += (best - copies[t]) * lit[t, d]
-        copies[t] = best
-        if entering:
-            reach[t, best], log_bound[t + 1] = -np.inf, log_bound[t] + o.bounds[t, best]
-            log_lit[t + 1], log_spilt[t + 1] = log_lit[t] + gains[t, best], log_spilt[t] + best * spills[t] * o.off_gain
-        else:
-            dropped = log_add(dropped, log_sum(reach[t]))
-        t += 1 if entering else -1
-    return total, dropped
-
-
-@entry
-def log_predictive(o: Offer, lit: np.ndarray, spills: np.ndarray, blanks: int, rng: np.ndarray) -> tuple[float, float]:
-    """The log probability, and the log of a bound on what was dropped.
-
-    `lit` is the images at the item's pixels that are on, and `spills` counts their ink on its `blanks` other pixels.
-    """
-    o = by_reference(o)
-    total = dropped = -np.inf
-    log_weight, off_log, seats, fresh, terms = -o.rate, o.off_log, o.seats, 0, np.zeros(o.bounds.shape[1])
-    while True:
-        log_outside = log_weight + blanks * off_log
-        # All further new features together multiply the prior by at most exp(rate).
-        if log_outside + o.rate < total - NEGLIGIBLE:
-            return total, log_add(dropped, log_outside + o.rate)
-        budget = MOST_NODES // (1 + fresh * fresh) + 1
-        log_found, log_dropped = _sum_copies(o, lit, spills, off_log, seats, total - log_outside, budget)
-        total, dropped = log_add(total, log_outside + log_found), log_add(dropped, log_outside + log_dropped)
-        if o.rate == 0:
-            return total, dropped
-        for a in range(1, len(terms) + 1):
-            terms[a - 1] = a * math.log(o.rate) - math.log(a) - math.lgamma(seats + a) + math.lgamma(seats)
-        log_terms = log_sum(terms)
-        copies, fresh = 1 + pick(rng, terms, log_terms), fresh + 1
-        log_weight += math.log(o.beta / fresh) + log_terms
-        off_log, seats = off_log + math.log1p(o.theta * math.expm1(copies * o.off_gain)), seats + copies
+def predict_by_category(
+    spec: FranchiseSpec,
+    labels: np.ndarray,
+    sizes: np.ndarray,
+    draws: list[Arrays],
+    items: np.ndarray,
+    new_features: bool,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """([log P(item | category), log of the most that was dropped], draws, items, categories)."""
+    rates = spec.alpha / (sizes + 1) * new_features
+    most_new = poisson.isf(UNLIKELY, rates).astype(int) if new_features else 0 * sizes
+    distinct, which = np.unique(items, axis=0, return_inverse=True)
+    found, stream = np.empty((2, len(draws), len(distinct), len(sizes))), new_stream(rng)
+    for p, draw in enumerate(draws):
+        images, categories, counts = draw["images"], labels[draw["owners"].argmax(1)], draw["owners"].sum(1)
+        seen = [
+            (np.ascontiguousarray(images[:, item == 1]), images[:, item == 0].sum(1, dtype=int)) for item in distinct
+        ]
+        for c, size in enumerate(sizes):
+            chances = ONE_PARAMETER.chance_of_owning((categories == c) * counts, size)
+            prior = _copy_prior(spec, draw, chances, float(rates[c]), most_new[c])
+            for i, (lit, off_covers) in enumerate(seen):
+                found[:, p, i, c] = log_predictive(prior, lit, off_covers, int((distinct[i] == 0).sum()), stream)
+    return found[:, :, which.ravel()]

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thali.model.features.shared.ibp_prior import ONE_PARAMETER
 from thali.model.protocol import Arrays
 
 
-class Spec(NamedTuple):
+class FranchiseSpec(NamedTuple):
     alpha: float
     beta: float
     epsilon: float
@@ -26,6 +25,8 @@ class Spec(NamedTuple):
 
     def draw_features(self, labels: np.ndarray, pixels: int, rng: np.random.Generator) -> Arrays:
         """`owners` is (features, objects), `ties` is each feature's image, and `images` is (images, pixels)."""
+        from thali.model.features.shared.ibp_prior import ONE_PARAMETER
+
         owners = np.zeros((0, len(labels)), np.uint8)
         for category in np.unique(labels):
             members = np.eye(len(labels), dtype=np.uint8)[labels == category]

@@ -4,17 +4,17 @@ from functools import cached_property
 
 import numpy as np
 
-from thali.model.features.gaussian.belief import Belief, Scales
+from thali.model.features.gaussian.posterior import GaussianSpec, ImagePosterior
 from thali.model.features.gaussian.predict import MOST_ENUMERATED, log_predictive
 from thali.model.features.gaussian.sweep import sweep
 from thali.model.features.shared.edit_chain import EditChain
-from thali.model.features.shared.edits import Hints, hints_from
 from thali.model.features.shared.ibp_prior import ONE_PARAMETER
+from thali.model.features.shared.subsets import Hints, hints_from
 from thali.model.jit.random import new_stream
 from thali.model.protocol import Arrays, Features
 from thali.model.settings import Inference
 
-KICKS, SETTLING_SWEEPS = 24, 4
+PERTURBATIONS, SETTLING_SWEEPS = 24, 4
 
 
 def _fewer_coordinates(rows: np.ndarray) -> np.ndarray:
@@ -22,19 +22,19 @@ def _fewer_coordinates(rows: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(np.transpose(np.linalg.qr(rows.T, mode="r")) if rows.shape[1] > len(rows) else rows)
 
 
-def _posterior_images(rows: np.ndarray, owners: np.ndarray, scales: Scales) -> tuple[np.ndarray, np.ndarray]:
-    """S and the mean, as `belief` defines them."""
+def _posterior_images(rows: np.ndarray, owners: np.ndarray, spec: GaussianSpec) -> tuple[np.ndarray, np.ndarray]:
+    """S and the mean, as `posterior` defines them."""
     owners = owners.astype(float)
-    spread = np.linalg.inv(owners @ owners.T + scales.noise / scales.prior * np.eye(len(owners)))
-    return spread, spread @ (owners @ rows)
+    covariance = np.linalg.inv(owners @ owners.T + spec.noise / spec.prior * np.eye(len(owners)))
+    return covariance, covariance @ (owners @ rows)
 
 
 class GaussianChain(EditChain):
     model = "linear_gaussian"
 
-    def __init__(self, scales: Scales, rows: np.ndarray, shape: tuple[int, int], inference: Inference) -> None:
+    def __init__(self, spec: GaussianSpec, rows: np.ndarray, shape: tuple[int, int], inference: Inference) -> None:
         super().__init__(inference)
-        self.scales, self.rows, self.shape = scales, rows, shape
+        self.spec, self.rows, self.shape = spec, rows, shape
 
     @cached_property
     def _coordinates(self) -> np.ndarray:
@@ -48,7 +48,7 @@ class GaussianChain(EditChain):
 
     def first(self, rng: np.random.Generator | None) -> Arrays:
         count = len(self.rows)
-        return {"owners": np.zeros((0, count)) if rng is None else ONE_PARAMETER.draw(self.scales.alpha, count, rng)}
+        return {"owners": np.zeros((0, count)) if rng is None else ONE_PARAMETER.draw(self.spec.alpha, count, rng)}
 
     def _search(self, rng: np.random.Generator) -> Arrays:
         """Goes on by forcing changes on the best state, and keeping those that pay once they have settled.
@@ -56,13 +56,13 @@ class GaussianChain(EditChain):
         A chain is slow to leave "A or B, less A where only B is wanted", as each way out first loses prior probability.
         """
         best = super()._search(rng)
-        for kick in range(KICKS):
+        for attempt in range(PERTURBATIONS):
             owners = rng.permutation(best["owners"])
-            if kick % 2 and len(owners) > 1:
+            if attempt % 2 and len(owners) > 1:
                 owners[0] ^= owners[1 + (owners[1:] & owners[0]).sum(1).argmax()]
             else:
                 owners[:1] = 0
-            settled = self._cool({"owners": owners[owners.any(1)]}, rng, np.ones(SETTLING_SWEEPS))
+            settled = self._anneal({"owners": owners[owners.any(1)]}, rng, np.ones(SETTLING_SWEEPS))
             best = settled if settled["log_joint"] > best["log_joint"] else best
         return best
 
@@ -71,34 +71,35 @@ class GaussianChain(EditChain):
     ) -> tuple[Arrays, np.ndarray]:
         owners = np.array(draw["owners"], np.uint8, order="C")
         owners, log_joint, accepted = sweep(
-            self._coordinates, self.scales, self._hints, stream, owners, float(temperature), gibbs, edits
+            self._coordinates, self.spec, self._hints, stream, owners, float(temperature), gibbs, edits
         )
         return {"owners": owners, "log_joint": np.array(log_joint)}, accepted
 
     def features(self, draw: Arrays) -> Features:
         """The images are posterior means given the owners. The most widely owned come first."""
         owners = draw["owners"][np.argsort(-draw["owners"].sum(1, dtype=int), kind="stable")]
-        images = _posterior_images(self.rows[:, : self.shape[0] * self.shape[1]], owners, self.scales)[1]
+        images = _posterior_images(self.rows[:, : self.shape[0] * self.shape[1]], owners, self.spec)[1]
         return Features(owners, images.reshape(-1, *self.shape))
 
 
 def predict_items(
-    scales: Scales,
+    spec: GaussianSpec,
     rows: np.ndarray,
     owners: np.ndarray,
     items: np.ndarray,
     new_features: bool,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """([log density, error], items) under one draw. Missing cells are left out."""
-    spread, mean = _posterior_images(rows, owners, scales)
+    """([log density, error], items) under one draw. Missing entries are left out."""
+    covariance, mean = _posterior_images(rows, owners, spec)
     counts, size = owners.sum(1, dtype=float), len(owners)
-    log_odds, rate = np.log(counts / (len(rows) + 1 - counts)), scales.alpha / (len(rows) + 1) * new_features
+    log_odds = np.log(ONE_PARAMETER.odds_of_owning(counts, len(rows)))
+    rate = spec.alpha / (len(rows) + 1) * new_features
     found, stream = [], new_stream(rng)
     for item in items:
         seen = ~np.isnan(item)
         reduced = _fewer_coordinates(np.vstack([mean, item])[:, seen])
-        belief = Belief(spread, reduced[:-1], np.zeros(size, np.uint8), reduced[-1], np.zeros(size))
-        counted = scales._replace(pixels=int(seen.sum()))
-        found.append(log_predictive(belief, counted, log_odds, rate, size <= MOST_ENUMERATED, stream))
+        posterior = ImagePosterior(covariance, reduced[:-1], np.zeros(size, np.uint8), reduced[-1], np.zeros(size))
+        counted = spec._replace(pixels=int(seen.sum()))
+        found.append(log_predictive(posterior, counted, log_odds, rate, size <= MOST_ENUMERATED, stream))
     return np.transpose(found)

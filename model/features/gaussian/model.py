@@ -18,14 +18,14 @@ from thali.model.encoding import (
     require_complete,
     require_new,
 )
-from thali.model.features.shared.ibp_prior import ONE_PARAMETER
-from thali.model.features.shared.trial_run import trial_run
+from thali.model.features.shared.pixels import one_pixel
 from thali.model.inference.mcmc import MarkovChain
+from thali.model.inference.warm_up import warm_up
 from thali.model.protocol import Arrays, Model, Prediction, Sampler
 from thali.model.settings import Inference
 
 if TYPE_CHECKING:
-    from thali.model.features.gaussian.belief import Scales
+    from thali.model.features.gaussian.posterior import GaussianSpec
 
 NAME = "linear_gaussian"
 LEAST_NOISE = 1e-3  # as a share of sigma_y; with less, rank-one updates lose their precision
@@ -51,12 +51,14 @@ class LinearGaussian(Model):
         if self.sigma_x < LEAST_NOISE * self.sigma_y:
             raise SettingError(f"model.sigma_x must be at least {LEAST_NOISE:g} × model.sigma_y, not {self.sigma_x!r}")
 
-    def _scales(self, rows: np.ndarray) -> "Scales":
-        from thali.model.features.gaussian.belief import Scales
+    def _spec(self, rows: np.ndarray) -> "GaussianSpec":
+        from thali.model.features.gaussian.posterior import GaussianSpec
 
-        return Scales(float(self.alpha), float(self.sigma_x) ** 2, float(self.sigma_y) ** 2, rows.shape[1])
+        return GaussianSpec(float(self.alpha), float(self.sigma_x) ** 2, float(self.sigma_y) ** 2, rows.shape[1])
 
     def simulate(self, shape: tuple[int, ...], rng: np.random.Generator) -> Objects:
+        from thali.model.features.shared.ibp_prior import ONE_PARAMETER
+
         owners = ONE_PARAMETER.draw(self.alpha, shape[0], rng)
         images = np.tensordot(owners.T, rng.normal(0, self.sigma_y, (len(owners), *shape[1:])), 1)
         return Objects(rng.normal(images, self.sigma_x), tuple(map(str, range(shape[0]))))
@@ -72,7 +74,7 @@ class LinearGaussian(Model):
                 f"model.sigma_y ({self.sigma_y:g}) and model.sigma_x ({self.sigma_x:g}) are far too small for values "
                 f"as large as {largest:g}: give them in the units of the data"
             )
-        return MarkovChain(GaussianChain(self._scales(rows), rows, image_shape(train), inference), inference)
+        return MarkovChain(GaussianChain(self._spec(rows), rows, image_shape(train), inference), inference)
 
     def predict(
         self, train: Objects, draws: Sequence[Arrays], test: Objects, new_features: bool, rng: np.random.Generator
@@ -84,10 +86,10 @@ class LinearGaussian(Model):
         rows = flatten(train, self.label_bits)
 
         def joint(items: np.ndarray, _: np.ndarray) -> Prediction:
-            found = [predict_items(self._scales(rows), rows, one["owners"], items, new_features, rng) for one in draws]
+            found = [predict_items(self._spec(rows), rows, one["owners"], items, new_features, rng) for one in draws]
             return Prediction(*np.swapaxes(found, 0, 1))
 
         return predict_answers(test, self.label_bits, joint)
 
     def compile(self, inference: Inference) -> None:
-        trial_run(LinearGaussian, inference.draws > 0)
+        warm_up(LinearGaussian(), one_pixel, inference)

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from thali.model.features.gaussian.belief import Belief, Scales, log_object, sum_unseen, toggle
+from thali.model.features.gaussian.posterior import GaussianSpec, ImagePosterior, log_object, sum_unseen, toggle
 from thali.model.jit.decorators import allocating, entry, kernel
 from thali.model.jit.random import below, chance, log_add, log_sum
 
@@ -16,62 +16,66 @@ RUNS, STEPS = 8, 100
 
 
 @kernel
-def _log_item(b: Belief, scales: Scales, rate: float) -> float:
-    return sum_unseen(b, scales, rate, np.inf)[0] if rate else log_object(b, scales, 0)
+def _log_item(posterior: ImagePosterior, spec: GaussianSpec, rate: float) -> float:
+    return sum_unseen(posterior, spec, rate, np.inf)[0] if rate else log_object(posterior, spec, 0)
 
 
 @kernel
-def _enumerate(b: Belief, scales: Scales, log_odds: np.ndarray, rate: float) -> float:
+def _enumerate(posterior: ImagePosterior, spec: GaussianSpec, log_odds: np.ndarray, rate: float) -> float:
     """In Gray code order, where each row differs from the last in one feature."""
     log_prior = 0.0
     for k in range(len(log_odds)):
         log_prior -= log_add(0.0, log_odds[k])
-    total = log_prior + _log_item(b, scales, rate)
+    total = log_prior + _log_item(posterior, spec, rate)
     for row in range(1, 1 << len(log_odds)):
         k = 0
         while not row >> k & 1:
             k += 1
-        toggle(b, k)
-        log_prior += log_odds[k] if b.owned[k] else -log_odds[k]
-        total = log_add(total, log_prior + _log_item(b, scales, rate))
+        toggle(posterior, k)
+        log_prior += log_odds[k] if posterior.owned[k] else -log_odds[k]
+        total = log_add(total, log_prior + _log_item(posterior, spec, rate))
     return total
 
 
 @kernel
-def _toggle_pair(b: Belief, log_odds: np.ndarray, k: int, other: int) -> float:
+def _toggle_pair(posterior: ImagePosterior, log_odds: np.ndarray, k: int, other: int) -> float:
     """Toggles one feature, or two if they differ. Returns the change in the log prior."""
-    toggle(b, k)
-    change = log_odds[k] if b.owned[k] else -log_odds[k]
+    toggle(posterior, k)
+    change = log_odds[k] if posterior.owned[k] else -log_odds[k]
     if other != k:
-        toggle(b, other)
-        change += log_odds[other] if b.owned[other] else -log_odds[other]
+        toggle(posterior, other)
+        change += log_odds[other] if posterior.owned[other] else -log_odds[other]
     return change
 
 
 @kernel
-def _anneal(b: Belief, scales: Scales, log_odds: np.ndarray, rate: float, rng: np.ndarray) -> float:
+def _anneal(
+    posterior: ImagePosterior, spec: GaussianSpec, log_odds: np.ndarray, rate: float, stream: np.ndarray
+) -> float:
     """Features that overlap stand in for each other, so single flips would stick: each is also tried in a pair."""
-    log_weight, power, log_now = 0.0, 0.0, _log_item(b, scales, rate)
+    log_weight, inverse_temperature, log_now = 0.0, 0.0, _log_item(posterior, spec, rate)
     for step in range(1, STEPS + 1):
         for turn in range(3 * len(log_odds)):
             k = turn // 3
-            other = below(rng, len(log_odds)) if turn % 3 else k
-            log_prior_ratio = _toggle_pair(b, log_odds, k, other)
-            log_toggled = _log_item(b, scales, rate)
-            if chance(rng, power * (log_toggled - log_now) + log_prior_ratio):
+            other = below(stream, len(log_odds)) if turn % 3 else k
+            log_prior_ratio = _toggle_pair(posterior, log_odds, k, other)
+            log_toggled = _log_item(posterior, spec, rate)
+            if chance(stream, inverse_temperature * (log_toggled - log_now) + log_prior_ratio):
                 log_now = log_toggled
             else:
-                _toggle_pair(b, log_odds, k, other)
+                _toggle_pair(posterior, log_odds, k, other)
         higher = (step / STEPS) ** 4.0
-        log_weight, power = log_weight + (higher - power) * log_now, higher
+        log_weight, inverse_temperature = log_weight + (higher - inverse_temperature) * log_now, higher
     return log_weight
 
 
 @allocating
-def _estimate(b: Belief, scales: Scales, log_odds: np.ndarray, rate: float, rng: np.ndarray) -> tuple[float, float]:
+def _estimate(
+    posterior: ImagePosterior, spec: GaussianSpec, log_odds: np.ndarray, rate: float, stream: np.ndarray
+) -> tuple[float, float]:
     logs = np.zeros(RUNS)
     for run in range(RUNS):
-        logs[run] = _anneal(b, scales, log_odds, rate, rng)
+        logs[run] = _anneal(posterior, spec, log_odds, rate, stream)
     log_mean, squares = log_sum(logs) - math.log(RUNS), 0.0
     for run in range(RUNS):
         gap = math.expm1(logs[run] - log_mean)
@@ -81,9 +85,9 @@ def _estimate(b: Belief, scales: Scales, log_odds: np.ndarray, rate: float, rng:
 
 @entry
 def log_predictive(
-    b: Belief, scales: Scales, log_odds: np.ndarray, rate: float, exactly: bool, rng: np.ndarray
+    posterior: ImagePosterior, spec: GaussianSpec, log_odds: np.ndarray, rate: float, exactly: bool, stream: np.ndarray
 ) -> tuple[float, float]:
-    """The log density of the object in view, which owns nothing yet, and its standard error."""
+    """The log density of the selected object, which owns nothing yet, and its standard error."""
     if exactly:
-        return _enumerate(b, scales, log_odds, rate), 0.0
-    return _estimate(b, scales, log_odds, rate, rng)
+        return _enumerate(posterior, spec, log_odds, rate), 0.0
+    return _estimate(posterior, spec, log_odds, rate, stream)

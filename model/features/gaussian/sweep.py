@@ -4,20 +4,25 @@ import math
 
 import numpy as np
 
-from thali.model.features.gaussian.belief import (
-    Belief,
-    Scales,
-    absorb,
+from thali.model.features.gaussian.posterior import (
+    GaussianSpec,
+    ImagePosterior,
     condition,
+    image_prior,
     log_object,
-    prior_belief,
+    select_object,
     sum_unseen,
     toggle,
-    view,
+    update_posterior,
 )
-from thali.model.features.shared.edits import Edit, Hints, count_on, harmonic, log_orderings, log_rate, propose
+from thali.model.features.shared.counting import count_on
+from thali.model.features.shared.edits.edit import Edit
+from thali.model.features.shared.edits.table import propose
+from thali.model.features.shared.ibp_prior import harmonic, log_orderings, one_parameter_log_rate, one_parameter_odds
+from thali.model.features.shared.log_space import log_uniform
+from thali.model.features.shared.subsets import Hints
 from thali.model.jit.decorators import allocating, entry, kernel
-from thali.model.jit.random import chance, sample, uniform
+from thali.model.jit.random import chance, sample
 
 
 @allocating
@@ -40,57 +45,60 @@ def _apply(owners: np.ndarray, edit: Edit) -> tuple[np.ndarray, np.ndarray]:
 
 
 @allocating
-def _replace_singles(
-    b: Belief, scales: Scales, owners: np.ndarray, n: int, singles: np.ndarray, count: int
-) -> tuple[Belief, np.ndarray]:
+def _replace_singletons(
+    posterior: ImagePosterior, spec: GaussianSpec, owners: np.ndarray, n: int, singletons: np.ndarray, count: int
+) -> tuple[ImagePosterior, np.ndarray]:
     """Object n has been forgotten, so the features that it alone owns are independent of the rest."""
     added = np.zeros((count, owners.shape[1]), np.uint8)
     for k in range(count):
         added[k, n] = 1
-    owners, kept = _apply(owners, Edit(singles, added, 0.0))
-    after = prior_belief(scales, len(owners), len(b.residual))
+    owners, kept = _apply(owners, Edit(singletons, added, 0.0))
+    after = image_prior(spec, len(owners), len(posterior.residual))
     for k in range(len(kept)):
         for j in range(len(kept)):
-            after.spread[k, j] = b.spread[kept[k], kept[j]]
-        for d in range(len(b.residual)):
-            after.mean[k, d] = b.mean[kept[k], d]
+            after.covariance[k, j] = posterior.covariance[kept[k], kept[j]]
+        for d in range(len(posterior.residual)):
+            after.mean[k, d] = posterior.mean[kept[k], d]
     return after, owners
 
 
 @allocating
-def _redraw_shared(b: Belief, scales: Scales, rng: np.ndarray, owners: np.ndarray, n: int) -> np.ndarray:
-    """Gibbs on the features that others own. Returns the rest, and takes them out of view."""
-    singles, count, log_now = np.zeros(len(owners), np.int64), 0, log_object(b, scales, 0)
-    for k in sample(rng, len(owners), len(owners)):
-        others = count_on(owners[k]) - np.int64(owners[k, n])
+def _redraw_shared(
+    posterior: ImagePosterior, spec: GaussianSpec, stream: np.ndarray, owners: np.ndarray, n: int
+) -> np.ndarray:
+    """Gibbs on the features that others own. Returns the rest, and takes them from the selected object."""
+    singletons, count, log_now = np.zeros(len(owners), np.int64), 0, log_object(posterior, spec, 0)
+    for k in sample(stream, len(owners), len(owners)):
+        others = count_on(owners[k]) - (1 if owners[k, n] else 0)
         if others == 0:
-            singles[count] = k
+            singletons[count] = k
             count += 1
             continue
-        toggle(b, k)
-        log_toggled, log_odds = log_object(b, scales, 0), math.log(others / (owners.shape[1] - others))
-        if chance(rng, log_toggled - log_now + (log_odds if b.owned[k] else -log_odds)):
-            log_now, owners[k, n] = log_toggled, b.owned[k]
+        toggle(posterior, k)
+        log_toggled = log_object(posterior, spec, 0)
+        log_odds = math.log(one_parameter_odds(others, owners.shape[1] - 1))
+        if chance(stream, log_toggled - log_now + (log_odds if posterior.owned[k] else -log_odds)):
+            log_now, owners[k, n] = log_toggled, posterior.owned[k]
         else:
-            toggle(b, k)
+            toggle(posterior, k)
     for i in range(count):
-        toggle(b, singles[i])
-    return singles[:count]
+        toggle(posterior, singletons[i])
+    return singletons[:count]
 
 
 @allocating
-def _gibbs(x: np.ndarray, scales: Scales, rng: np.ndarray, owners: np.ndarray) -> np.ndarray:
-    b, rate = condition(x, owners, scales)[0], scales.alpha / len(x)
+def _gibbs(x: np.ndarray, spec: GaussianSpec, stream: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    posterior, rate = condition(x, owners, spec)[0], spec.alpha / len(x)
     for n in range(len(x)):
-        view(b, x[n], owners, n)
-        absorb(b, -1.0)
-        view(b, x[n], owners, n)
-        singles = _redraw_shared(b, scales, rng, owners, n)
-        count = sum_unseen(b, scales, rate, sum_unseen(b, scales, rate, np.inf)[0] + math.log(uniform(rng)))[1]
-        if count or len(singles):
-            b, owners = _replace_singles(b, scales, owners, n, singles, count)
-        view(b, x[n], owners, n)
-        absorb(b, 1.0)
+        select_object(posterior, x[n], owners, n)
+        update_posterior(posterior, -1.0)
+        select_object(posterior, x[n], owners, n)
+        singletons = _redraw_shared(posterior, spec, stream, owners, n)
+        count = sum_unseen(posterior, spec, rate, sum_unseen(posterior, spec, rate, np.inf)[0] + log_uniform(stream))[1]
+        if count or len(singletons):
+            posterior, owners = _replace_singletons(posterior, spec, owners, n, singletons, count)
+        select_object(posterior, x[n], owners, n)
+        update_posterior(posterior, 1.0)
     return owners
 
 
@@ -98,21 +106,21 @@ def _gibbs(x: np.ndarray, scales: Scales, rng: np.ndarray, owners: np.ndarray) -
 def _log_rates(alpha: float, owners: np.ndarray) -> float:
     total = 0.0
     for k in range(len(owners)):
-        total += log_rate(alpha, owners.shape[1], count_on(owners[k]))
+        total += one_parameter_log_rate(alpha, owners.shape[1], count_on(owners[k]))
     return total
 
 
 @allocating
-def _log_density(x: np.ndarray, scales: Scales, owners: np.ndarray) -> float:
-    return _log_rates(scales.alpha, owners) + condition(x, owners, scales)[1]
+def _log_density(x: np.ndarray, spec: GaussianSpec, owners: np.ndarray) -> float:
+    return _log_rates(spec.alpha, owners) + condition(x, owners, spec)[1]
 
 
 @entry
 def sweep(
     x: np.ndarray,
-    scales: Scales,
+    spec: GaussianSpec,
     hints: Hints,
-    rng: np.ndarray,
+    stream: np.ndarray,
     owners: np.ndarray,
     temperature: float,
     gibbs: bool,
@@ -122,17 +130,17 @@ def sweep(
 
     Raising the likelihood to 1 / T is the same as multiplying the noise variance by T.
     """
-    hot = Scales(scales.alpha, scales.noise * temperature, scales.prior, scales.pixels)
+    tempered = GaussianSpec(spec.alpha, spec.noise * temperature, spec.prior, spec.pixels)
     if gibbs:
-        owners = _gibbs(x, hot, rng, owners)
-    accepted, log_now = np.zeros(len(edits), np.int64), _log_density(x, hot, owners)
+        owners = _gibbs(x, tempered, stream, owners)
+    accepted, log_now = np.zeros(len(edits), np.int64), _log_density(x, tempered, owners)
     for i in range(len(edits)):
-        edit = propose(edits[i], owners, hints, rng)
+        edit = propose(edits[i], owners, hints, stream)
         if edit.log_ratio > -np.inf:
             edited = _apply(owners, edit)[0]
-            log_edited = _log_density(x, hot, edited)
-            if math.log(uniform(rng)) < log_edited - log_now + edit.log_ratio:
+            log_edited = _log_density(x, tempered, edited)
+            if log_uniform(stream) < log_edited - log_now + edit.log_ratio:
                 owners, log_now, accepted[i] = edited, log_edited, 1
     if temperature != 1:
-        log_now = _log_density(x, scales, owners)
-    return owners, log_now - log_orderings(owners) - scales.alpha * harmonic(len(x)), accepted
+        log_now = _log_density(x, spec, owners)
+    return owners, log_now - log_orderings(owners) - spec.alpha * harmonic(len(x)), accepted

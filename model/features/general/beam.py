@@ -1,9 +1,9 @@
 """An unbiased estimate of a new object's probability, given that it brings j new features.
 
-The object decides on each old feature in turn, and then places each new one. A beam holds some ways of deciding so far.
-At each step every way is continued by every option, and those are thinned by the resampling of Fearnhead & Clifford
-(2003), which keeps the heaviest as they are. Weights look ahead to the new features still to come, as background noise.
-They only steer the thinning, so they affect the estimate's variance and not its mean.
+The object decides on each old feature in turn, and then places each new one. A beam holds some paths of decisions so
+far. At each step every path is continued by every option, and those are thinned by the optimal resampling of Fearnhead
+& Clifford (2003), which keeps the heaviest as they are. Weights look ahead to the new features still to come, as
+background noise. They only steer the thinning, so they affect the estimate's variance and not its mean.
 """
 
 import math
@@ -11,28 +11,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thali.model.features.general.growth import foresee
 from thali.model.features.general.images import log_evidence, propose_image
-from thali.model.features.general.noise import log_object, log_sparing, score_placements, tabulate
-from thali.model.features.general.options import offer_known, offer_new
-from thali.model.features.general.state import State, add_cover, count_transformations, require_room
-from thali.model.features.packed.state import NOT_OWNED
+from thali.model.features.general.likelihood import log_object, log_sparing, score_placements, tabulate
+from thali.model.features.general.options import set_known_prior, set_new_prior
+from thali.model.features.general.owners import score_collapsed
+from thali.model.features.general.state import GeneralState, count_transformations, cover_object, require_capacity
 from thali.model.features.shared.bits import copy_into, fill
+from thali.model.features.shared.draws import NOT_OWNED
 from thali.model.jit.decorators import allocating, kernel
 from thali.model.jit.random import log_add, log_sum, uniform
 
 NEW = -1
 
 
-class Ways(NamedTuple):
-    """Way 0 of an old feature's step is the one that owns nothing so far, if new features are to come."""
+class Beam(NamedTuple):
+    """Path 0 of an old feature's step is the one that owns nothing so far, if new features are to come."""
 
-    codes: np.ndarray  # (ways, pixels): the item's codes
-    log_ratios: np.ndarray  # (ways,): the log of each way's prior over the chance that it is in the beam
+    codes: np.ndarray  # (paths, pixels): the item's codes
+    log_ratios: np.ndarray  # (paths,): the log of each path's prior over the chance that it is in the beam
 
 
 @allocating
-def thin(rng: np.ndarray, logs: np.ndarray, width: int) -> np.ndarray:
+def resample_optimally(stream: np.ndarray, logs: np.ndarray, width: int) -> np.ndarray:
     """Keep `width` weights, each with probability min(1, weight / c). Returns the logs of those, −inf where dropped."""
     log_chances = np.zeros(len(logs))
     if len(logs) <= width:
@@ -43,7 +43,7 @@ def thin(rng: np.ndarray, logs: np.ndarray, width: int) -> np.ndarray:
         for i in range(len(logs)):
             if unsure[i] > log_c and room > 1:
                 unsure[i], room = -np.inf, room - 1
-    until = uniform(rng)
+    until = uniform(stream)
     for i in range(len(logs)):
         if unsure[i] > -np.inf:
             until -= math.exp(unsure[i] - log_c)
@@ -54,43 +54,43 @@ def thin(rng: np.ndarray, logs: np.ndarray, width: int) -> np.ndarray:
 
 
 @kernel
-def score_old(b: State, n: int, k: int) -> int:
+def score_old(state: GeneralState, n: int, k: int) -> int:
     """Score the options of the new object n for feature k, and count them."""
-    first, count = offer_known(b, b.types[k], b.n_owners[k], n)
-    score_placements(b, b.ahead, n, k, first, count)
+    first, count = set_known_prior(state, state.types[k], state.n_owners[k], n)
+    score_placements(state, state.lookahead, n, k, first, count)
     return count + 1
 
 
 @kernel
-def _score_new(b: State, n: int) -> int:
-    first, count = offer_new(b)
-    fill(b.soft, b.s.theta)
-    foresee(b, b.ahead, n, first, count)
+def _score_new(state: GeneralState, n: int) -> int:
+    first, count = set_new_prior(state)
+    fill(state.pixel_means, state.scalars.theta)
+    score_collapsed(state, state.lookahead, n, first, count)
     return count
 
 
 @kernel
-def _place_new(b: State, n: int, r: int) -> int:
+def _place_new(state: GeneralState, n: int, r: int) -> int:
     """Ready a spare slot for a feature that object n alone has, under r."""
-    k = b.s.n_features
-    fill(b.placement[k], NOT_OWNED)
-    b.placement[k, n] = r
+    k = state.scalars.n_features
+    fill(state.placement[k], NOT_OWNED)
+    state.placement[k, n] = r
     return k
 
 
 @allocating
-def _allow_for_coupling(b: State, rng: np.ndarray, ways: Ways, weights: np.ndarray) -> None:
-    """Mend a new feature's weights, (ways, transformations), which took its pixels to be independent.
+def _allow_for_coupling(state: GeneralState, stream: np.ndarray, beam: Beam, weights: np.ndarray) -> None:
+    """Mend a new feature's weights, (paths, transformations), which took its pixels to be independent.
 
-    Each transformation's are corrected by what the contiguity prior makes of it in the heaviest way. That may misjudge
-    the other ways, so their gaps behind it are shrunk to their logarithms.
+    Each transformation's are corrected by what the contiguity prior makes of it in the heaviest path. That may
+    misjudge the other paths, so their gaps behind it are shrunk to their logarithms.
     """
-    n, totals, best = b.s.n_objects - 1, np.empty(len(weights)), 0
+    n, totals, best = state.scalars.n_objects - 1, np.empty(len(weights)), 0
     for p in range(len(weights)):
         best = p if log_sum(weights[p]) > log_sum(weights[best]) else best
-    copy_into(b.codes[n], ways.codes[best])
-    for r in range(_score_new(b, n)):
-        correction = log_evidence(b, rng, b.ahead, _place_new(b, n, r)) - b.scores[r]
+    copy_into(state.codes[n], beam.codes[best])
+    for r in range(_score_new(state, n)):
+        correction = log_evidence(state, stream, state.lookahead, _place_new(state, n, r)) - state.scores[r]
         for p in range(len(weights)):
             weights[p, r] += correction
     for p in range(len(weights)):
@@ -102,60 +102,63 @@ def _allow_for_coupling(b: State, rng: np.ndarray, ways: Ways, weights: np.ndarr
 
 
 @allocating
-def _weigh(b: State, ways: Ways, k: int) -> np.ndarray:
-    """(ways, options), for old feature k or, if it is NEW, for a new one. Leaves the options' priors in b."""
-    n = b.s.n_objects - 1
-    weights = np.empty((len(ways.codes), len(b.sources) if k == NEW else count_transformations(b, b.types[k]) + 1))
+def _weigh(state: GeneralState, beam: Beam, k: int) -> np.ndarray:
+    """(paths, options), for old feature k or, if it is NEW, for a new one. Leaves the options' priors in the state."""
+    n = state.scalars.n_objects - 1
+    n_options = len(state.sources) if k == NEW else count_transformations(state, state.types[k]) + 1
+    weights = np.empty((len(beam.codes), n_options))
     for p in range(len(weights)):
-        copy_into(b.codes[n], ways.codes[p])
-        options = _score_new(b, n) if k == NEW else score_old(b, n, k)
-        log_way = ways.log_ratios[p] + log_object(b, b.ahead, n)
+        copy_into(state.codes[n], beam.codes[p])
+        options = _score_new(state, n) if k == NEW else score_old(state, n, k)
+        log_path = beam.log_ratios[p] + log_object(state, state.lookahead, n)
         for i in range(options):
-            weights[p, i] = log_way + b.log_priors[i] + b.scores[i]
+            weights[p, i] = log_path + state.log_priors[i] + state.scores[i]
     return weights
 
 
 @allocating
-def _continue(b: State, rng: np.ndarray, ways: Ways, k: int, weights: np.ndarray, width: int) -> Ways:
-    n, options, size = b.s.n_objects - 1, weights.shape[1], 0
-    log_chances = thin(rng, weights.reshape(weights.size), width)
-    codes, log_ratios = np.empty((width, b.s.n_pixels), b.codes.dtype), np.empty(width)
+def _continue(state: GeneralState, stream: np.ndarray, beam: Beam, k: int, weights: np.ndarray, width: int) -> Beam:
+    n, options, size = state.scalars.n_objects - 1, weights.shape[1], 0
+    log_chances = resample_optimally(stream, weights.reshape(weights.size), width)
+    codes, log_ratios = np.empty((width, state.scalars.n_pixels), state.codes.dtype), np.empty(width)
     for p in range(len(weights)):
         for i in range(options - 1, -1, -1):  # not owning comes first
             if log_chances[p * options + i] > -np.inf:
-                copy_into(b.codes[n], ways.codes[p])
-                log_ratios[size] = ways.log_ratios[p] + b.log_priors[i] - log_chances[p * options + i]
+                copy_into(state.codes[n], beam.codes[p])
+                log_ratios[size] = beam.log_ratios[p] + state.log_priors[i] - log_chances[p * options + i]
                 if k == NEW:
-                    spare = _place_new(b, n, i)
-                    log_ratios[size] += propose_image(b, rng, b.ahead, spare, False)
-                    add_cover(b, n, spare, i, 1)
+                    spare = _place_new(state, n, i)
+                    log_ratios[size] += propose_image(state, stream, state.lookahead, spare, False)
+                    cover_object(state, n, spare, i, 1)
                 elif i < options - 1:
-                    add_cover(b, n, k, b.bounds[b.types[k]] + i, 1)
-                copy_into(codes[size], b.codes[n])
+                    cover_object(state, n, k, state.bounds[state.types[k]] + i, 1)
+                copy_into(codes[size], state.codes[n])
                 size += 1
-    return Ways(codes[:size], log_ratios[:size])
+    return Beam(codes[:size], log_ratios[:size])
 
 
 @allocating
-def run_beam(b: State, rng: np.ndarray, item: np.ndarray, order: np.ndarray, j: int, width: int) -> tuple[float, bool]:
-    """The log of the estimate, and whether it is exact. The item takes the place of b's last object."""
-    require_room(b, j)
-    n, steps, exact = b.s.n_objects - 1, len(order) + j, j < (1 if b.coupling else 2)
-    ways = Ways(item.reshape(1, len(item)), np.zeros(1))
+def run_beam(
+    state: GeneralState, stream: np.ndarray, item: np.ndarray, order: np.ndarray, j: int, width: int
+) -> tuple[float, bool]:
+    """The log of the estimate, and whether it is exact. The item takes the place of the state's last object."""
+    require_capacity(state, j)
+    n, steps, exact = state.scalars.n_objects - 1, len(order) + j, j < (1 if state.coupling else 2)
+    beam = Beam(item.reshape(1, len(item)), np.zeros(1))
     for step in range(steps):
         k = order[step] if step < len(order) else NEW
-        tabulate(b, b.ahead, min(j, steps - 1 - step) * log_sparing(b), step)
-        weights = _weigh(b, ways, k)
-        if k != NEW and j:  # the lookahead may underrate new features, so the way that relies on them alone is kept
+        tabulate(state, state.lookahead, min(j, steps - 1 - step) * log_sparing(state), step)
+        weights = _weigh(state, beam, k)
+        if k != NEW and j:  # the lookahead may underrate new features, so the path that relies on them alone is kept
             weights[0, -1] = log_sum(weights.reshape(weights.size))
-        if k == NEW and b.coupling and weights.size > width:
-            _allow_for_coupling(b, rng, ways, weights)
+        if k == NEW and state.coupling and weights.size > width:
+            _allow_for_coupling(state, stream, beam, weights)
         # Thinning keeps the weights' sum, so where the last step's weights are exact, one survivor is enough.
-        settled = step == steps - 1 and (k != NEW or not b.coupling)
+        settled = step == steps - 1 and (k != NEW or not state.coupling)
         exact &= settled or weights.size <= width
-        ways = _continue(b, rng, ways, k, weights, 1 if settled else width)
+        beam = _continue(state, stream, beam, k, weights, 1 if settled else width)
     total = -np.inf
-    for p in range(len(ways.codes)):
-        copy_into(b.codes[n], ways.codes[p])
-        total = log_add(total, ways.log_ratios[p] + log_object(b, b.plain, n))
+    for p in range(len(beam.codes)):
+        copy_into(state.codes[n], beam.codes[p])
+        total = log_add(total, beam.log_ratios[p] + log_object(state, state.likelihood, n))
     return total, exact

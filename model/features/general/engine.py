@@ -1,92 +1,79 @@
-"""The Python side of the general engine."""
+"""The general kernels behind the `Engine` interface."""
 
-from functools import partial
-from typing import Any
+from collections.abc import Sequence
+from functools import cached_property, partial
 
 import numpy as np
 
-from thali.model.features.general.state import CODES, UNSEEN, State
+from thali.model.features.general.moves.table import MOVES
+from thali.model.features.general.predict import predict
+from thali.model.features.general.search import grow_with_help
+from thali.model.features.general.state import growing_state
 from thali.model.features.general.sweep import FIRST_TYPE, run_sweeps
-from thali.model.features.packed.draws import Population, reserve, trimmed
-from thali.model.features.packed.engine import FIRST_ROOM, Workspace
-from thali.model.features.packed.state import NOT_OWNED, make_scalars
-from thali.model.features.packed.sweep import Record
-from thali.model.features.shared.bits import pack, unpack
-from thali.model.features.shared.contiguity import log_normaliser
-from thali.model.features.shared.design import Design
-from thali.model.features.shared.pixels import MISSING, Pixels
-from thali.model.features.shared.schedule import Move, Plan
-from thali.model.protocol import Features
+from thali.model.features.shared.bits import unpack
+from thali.model.features.shared.capacity import GrowingState
+from thali.model.features.shared.draws import NOT_OWNED, FeatureDraws
+from thali.model.features.shared.engine import ScoredDraw, SweepResult, collect_sweeps
+from thali.model.features.shared.pixels import Pixels
+from thali.model.features.shared.schedule import SweepSchedule, gibbs_schedule, mcmc_schedule
+from thali.model.features.shared.spec import NoisyOrSpec
+from thali.model.protocol import Arrays, Features, Prediction
+from thali.model.settings import MCMC, Gibbs
 
 
-def encode(values: np.ndarray) -> np.ndarray:
-    """The codes of pixels that nothing covers."""
-    return np.ascontiguousarray(np.where(values == MISSING, UNSEEN, values), np.uint32)
+class GeneralEngine:
+    moves = MOVES
 
+    def __init__(self, spec: NoisyOrSpec, pixels: Pixels) -> None:
+        self.spec, self.pixels = spec, pixels
+        self.typed = len(spec.transformations.type_chances) > 1
 
-def _empty_state(design: Design, pixels: Pixels, sources: np.ndarray, room: int) -> State:
-    (n_objects, n_pixels), ownership = pixels.values.shape, design.spec.ownership
-    return State(
-        s=make_scalars(n_objects, n_pixels, ownership),
-        log_sizes=ownership.log_sizes(n_objects),
-        sources=sources,
-        bounds=design.transformations.bounds(pixels.shape),
-        log_types=np.log(design.transformations.type_chances),
-        height=int(pixels.shape[0]),
-        width=int(pixels.shape[1]),
-        coupling=float(design.coupling),
-        log_normaliser=float(log_normaliser(pixels.shape, design.spec.values[-1], design.coupling)),
-        codes=encode(pixels.values),
-        plain=np.zeros((3, CODES * (room + 2))),
-        ahead=np.zeros((3, CODES * (room + 2))),
-        types=np.zeros(room, np.int64),
-        placement=np.full((room, n_objects), NOT_OWNED, np.int32),
-        n_owners=np.zeros(room, np.int64),
-        images=np.zeros((room, n_pixels + 1), np.uint8),
-        log_priors=np.zeros(len(sources) + 1),
-        scores=np.zeros(len(sources) + 1),
-        gains=np.zeros(n_pixels),
-        field=np.zeros(n_pixels + 1),
-        soft=np.zeros(n_pixels),
-        messages=np.zeros((4, n_pixels)),
-    )
+    @cached_property
+    def growing(self) -> GrowingState:
+        return growing_state(self.spec, self.pixels)
 
-
-class GeneralWorkspace(Workspace):
-    """Draws at rest have the same form as the packed engine's. `shifts` counts the transformations of all types."""
-
-    def __init__(self, design: Design, pixels: Pixels) -> None:
-        self.transformations, self.shape, self.pixels = design.transformations, pixels.shape, pixels.values.shape[1]
-        self.objects = pack(pixels.values == 1)
-        self.shifts = int(self.transformations.bounds(self.shape)[-1])
-        pieces = np.array_split(np.arange(self.shifts), 1 + self.shifts // 256)  # which bounds the working space
-        sources = np.vstack([self.transformations.sources(self.shape, self.pixels, piece) for piece in pieces])
-        self._with_room = partial(_empty_state, design, pixels, sources)
-        self._buffet: Any = self._with_room(FIRST_ROOM)
+    def schedule(self, settings: Gibbs) -> SweepSchedule:
+        priors, every = self.spec.priors, settings.split_merge_every
+        if isinstance(settings, MCMC):
+            shifted = self.spec.transformations.translations != "none"
+            return mcmc_schedule(MOVES, priors, every, shifted)._replace(placements=self.typed)
+        return gibbs_schedule(MOVES, priors, every)._replace(placements=self.typed)
 
     def sweep(
         self,
         stream: np.ndarray,
-        plan: Plan,
-        draws: Population,
-        heat: np.ndarray,
+        schedule: SweepSchedule,
+        draws: FeatureDraws,
+        temperatures: np.ndarray,
         age: int = 0,
         summed_out: bool = False,
-    ) -> Record:
-        count = len(draws.parameters)
+    ) -> SweepResult:
+        """With the images `summed_out`, one at a time, the traced log joint is roughly that of the rest."""
+        return collect_sweeps(
+            self.growing,
+            stream,
+            lambda state, stream, out: run_sweeps(state, stream, schedule, draws, temperatures, age, summed_out, out),
+            (len(draws.parameters), len(temperatures), FIRST_TYPE + 1),
+            len(schedule.tries),
+        )
 
-        def work(b: State, rng: np.ndarray) -> Record:
-            traces, moves = np.empty((count, len(heat), FIRST_TYPE + 1)), np.zeros((len(Move), 2, 2), np.int64)
-            out = Record(reserve(count, b), reserve(1, b), traces, moves)
-            run_sweeps(b, rng, plan, draws, heat, age, summed_out, out)
-            return out._replace(last=trimmed(out.last), best=trimmed(out.best))
+    def grow(self, stream: np.ndarray, draw: FeatureDraws) -> ScoredDraw:
+        return grow_with_help(self, partial(self.sweep, summed_out=True), stream, draw)
 
-        return self.call(work, stream)
+    def name_traces(self, traces: np.ndarray) -> Arrays:
+        rotating = traces[:, FIRST_TYPE]
+        types = {"n_rotating": rotating, "n_scaling": traces[:, 0] - rotating} if self.typed else {}
+        return self.spec.name_traces(traces) | types
 
-    def features(self, draw: Population) -> Features:
-        """The most widely owned first, each as its first owner has it, and without its label bits."""
-        owners = draw.placement != NOT_OWNED
+    def features(self, draw: FeatureDraws) -> Features:
+        owners, (height, width) = draw.placement != NOT_OWNED, self.pixels.shape
         firsts = draw.placement[np.arange(len(owners)), owners.argmax(1)]
-        images = self.transformations.place(unpack(draw.images, self.pixels), self.shape, firsts)
-        order, (height, width) = np.argsort(-owners.sum(1), kind="stable"), self.shape
-        return Features(owners[order].astype(np.uint8), images[order, : height * width].reshape(-1, height, width))
+        images = unpack(draw.images, self.pixels.values.shape[1])
+        placed = self.spec.transformations.place(images, self.pixels.shape, firsts)
+        order = np.argsort(-owners.sum(1), kind="stable")
+        return Features(owners[order].astype(np.uint8), placed[order, : height * width].reshape(-1, height, width))
+
+    def predict(
+        self, draws: Sequence[Arrays], items: Pixels, new_features: bool, rng: np.random.Generator
+    ) -> Prediction:
+        return predict(self.spec, draws, items, new_features, rng)

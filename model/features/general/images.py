@@ -9,8 +9,8 @@ import math
 
 import numpy as np
 
-from thali.model.features.general.noise import gather_field
-from thali.model.features.general.state import State, lay, lift
+from thali.model.features.general.likelihood import gather_field
+from thali.model.features.general.state import GeneralState, add_to_cover, remove_from_cover
 from thali.model.features.shared.bits import fill
 from thali.model.jit.decorators import inlined, kernel
 from thali.model.jit.random import chance, uniform
@@ -20,30 +20,31 @@ SUREST = 100.0  # a proposal's log odds are cut off here, which keeps their prod
 
 
 @inlined
-def log_odds_on(b: State) -> float:
-    return math.log(b.s.theta / (1 - b.s.theta))
+def log_odds_on(state: GeneralState) -> float:
+    return math.log(state.scalars.theta / (1 - state.scalars.theta))
 
 
 @kernel
-def log_image(b: State, k: int) -> float:
+def log_image(state: GeneralState, k: int) -> float:
     """log P(y) = Σ log Bernoulli(y_p; θ) + coupling × equal pairs − the log normaliser."""
-    image, width, ink, equal = b.images[k], b.width, 0, 0
+    s = state.scalars
+    image, width, n_on, equal = state.images[k], state.width, 0, 0
     for d in range(len(image)):
-        ink += image[d]
-    for row in range(b.height if b.coupling else 0):
+        n_on += image[d]
+    for row in range(state.height if state.coupling else 0):
         for d in range(row * width, (row + 1) * width):
             equal += (d > row * width and image[d] == image[d - 1]) + (row > 0 and image[d] == image[d - width])
-    return ink * log_odds_on(b) + b.s.n_pixels * math.log1p(-b.s.theta) + b.coupling * equal - b.log_normaliser
+    return n_on * log_odds_on(state) + s.n_pixels * math.log1p(-s.theta) + state.coupling * equal - state.log_normaliser
 
 
 @kernel
-def redraw_image(b: State, rng: np.ndarray, k: int) -> None:
+def redraw_image(state: GeneralState, stream: np.ndarray, k: int) -> None:
     """Gibbs, a pixel at a time."""
-    lift(b, k)
-    gather_field(b, b.plain, k)
-    image, field, prior, width = b.images[k], b.field, log_odds_on(b), b.width
-    coupled = b.height * width if b.coupling else 0
-    for d in range(b.s.n_pixels):
+    remove_from_cover(state, k)
+    gather_field(state, state.likelihood, k)
+    image, field, prior, width = state.images[k], state.field, log_odds_on(state), state.width
+    coupled = state.height * width if state.coupling else 0
+    for d in range(state.scalars.n_pixels):
         pull = 0.0
         if d < coupled:
             column = d % width
@@ -51,14 +52,14 @@ def redraw_image(b: State, rng: np.ndarray, k: int) -> None:
             pull += image[d + 1] - 0.5 if column + 1 < width else 0.0
             pull += image[d - width] - 0.5 if d >= width else 0.0
             pull += image[d + width] - 0.5 if d + width < coupled else 0.0
-        image[d] = chance(rng, prior + field[d] + 2 * b.coupling * pull)
-    lay(b, k)
+        image[d] = chance(stream, prior + field[d] + 2 * state.coupling * pull)
+    add_to_cover(state, k)
 
 
 @kernel
-def _field_to_odds(b: State) -> None:
-    field, prior, last, odds = b.field, log_odds_on(b), np.nan, 0.0
-    for d in range(b.s.n_pixels):
+def _field_to_odds(state: GeneralState) -> None:
+    field, prior, last, odds = state.field, log_odds_on(state), np.nan, 0.0
+    for d in range(state.scalars.n_pixels):
         if field[d] != last:  # neighbours often have the same field
             last = field[d]
             odds = math.exp(min(max(prior + last, -SUREST), SUREST))
@@ -66,75 +67,75 @@ def _field_to_odds(b: State) -> None:
 
 
 @inlined
-def _send(b: State, d: int, to: int, arriving: int, bond: float) -> None:
+def _send(state: GeneralState, d: int, to: int, arriving: int, bond: float) -> None:
     """The odds that pixel d, heeding all its neighbours but `to`, gives that neighbour."""
-    heard = b.messages
-    odds = b.field[d] * heard[arriving ^ 1, d] * heard[arriving ^ 3, d] * heard[arriving, d]
-    heard[arriving, to] = (odds * bond + 1) / (odds + bond)
+    messages = state.messages
+    odds = state.field[d] * messages[arriving ^ 1, d] * messages[arriving ^ 3, d] * messages[arriving, d]
+    messages[arriving, to] = (odds * bond + 1) / (odds + bond)
 
 
 @inlined
-def _send_along(b: State, first: int, bond: float) -> None:
+def _send_along(state: GeneralState, first: int, bond: float) -> None:
     """Both ways along the row that starts at this pixel."""
-    last = first + b.width - 1
-    for i in range(b.width - 1):
-        _send(b, first + i, first + i + 1, FROM_LEFT, bond)
-        _send(b, last - i, last - i - 1, FROM_RIGHT, bond)
+    last = first + state.width - 1
+    for i in range(state.width - 1):
+        _send(state, first + i, first + i + 1, FROM_LEFT, bond)
+        _send(state, last - i, last - i - 1, FROM_RIGHT, bond)
 
 
 @kernel
-def _propagate(b: State, bond: float) -> None:
-    height, width = b.height, b.width
+def _propagate(state: GeneralState, bond: float) -> None:
+    height, width = state.height, state.width
     for side in range(4):
-        fill(b.messages[side], 1.0)
+        fill(state.messages[side], 1.0)
     for row in range(height):
-        _send_along(b, row * width, bond)
+        _send_along(state, row * width, bond)
         for d in range(row * width, (row + 1) * width if row + 1 < height else 0):
-            _send(b, d, d + width, FROM_ABOVE, bond)
+            _send(state, d, d + width, FROM_ABOVE, bond)
     for row in range(height - 1, 0, -1):
         for d in range(row * width, (row + 1) * width):
-            _send(b, d, d - width, FROM_BELOW, bond)
-        _send_along(b, (row - 1) * width, bond)
+            _send(state, d, d - width, FROM_BELOW, bond)
+        _send_along(state, (row - 1) * width, bond)
 
 
 @kernel
-def propose_image(b: State, rng: np.ndarray, table: np.ndarray, k: int, follow: bool) -> float:
-    """Draw the image of feature k, which is lifted, or keep it if `follow`. Returns log P(y) − log q(y)."""
-    gather_field(b, table, k)
-    _field_to_odds(b)
-    image, field, width, bond = b.images[k], b.field, b.width, math.exp(b.coupling)
-    coupled = b.height * width if b.coupling else 0
+def propose_image(state: GeneralState, stream: np.ndarray, table: np.ndarray, k: int, replay: bool) -> float:
+    """Draw the image of feature k, which is out of the cover, or keep it if `replay`. Returns log P(y) − log q(y)."""
+    gather_field(state, table, k)
+    _field_to_odds(state)
+    image, field, width, bond = state.images[k], state.field, state.width, math.exp(state.coupling)
+    coupled = state.height * width if state.coupling else 0
     if coupled:
-        _propagate(b, bond)
+        _propagate(state, bond)
     log_q, q = 0.0, 1.0
-    for d in range(b.s.n_pixels):
+    for d in range(state.scalars.n_pixels):
         odds = field[d]
         if d < coupled:
-            odds *= b.messages[FROM_RIGHT, d] * b.messages[FROM_BELOW, d]
+            odds *= state.messages[FROM_RIGHT, d] * state.messages[FROM_BELOW, d]
             if d % width:
                 odds *= bond if image[d - 1] else 1 / bond
             if d >= width:
                 odds *= bond if image[d - width] else 1 / bond
-        if not follow:
-            image[d] = uniform(rng) * (1 + odds) < odds
+        if not replay:
+            image[d] = uniform(stream) * (1 + odds) < odds
         q *= (odds if image[d] else 1.0) / (1 + odds)
         if q < 1e-200:
             log_q, q = log_q + math.log(q), 1.0
-    return log_image(b, k) - log_q - math.log(q)
+    return log_image(state, k) - log_q - math.log(q)
 
 
 @kernel
-def log_gain(b: State, table: np.ndarray, k: int) -> float:
-    """What the owners of feature k, which is lifted, would gain from it."""
-    gather_field(b, table, k)
-    image, field, total = b.images[k], b.field, 0.0
+def log_gain(state: GeneralState, table: np.ndarray, k: int) -> float:
+    """What the owners of feature k, which is out of the cover, would gain from it."""
+    gather_field(state, table, k)
+    image, field, total = state.images[k], state.field, 0.0
     for d in range(len(image)):
         total += image[d] * field[d]
     return total
 
 
 @kernel
-def log_evidence(b: State, rng: np.ndarray, table: np.ndarray, k: int) -> float:
+def log_evidence(state: GeneralState, stream: np.ndarray, table: np.ndarray, k: int) -> float:
     """log E[exp(log_gain)] under the prior: exact with no coupling, else an estimate. Overwrites the image."""
-    log_ratio = propose_image(b, rng, table, k, False)
-    return log_ratio + log_gain(b, table, k)
+    log_ratio = propose_image(state, stream, table, k, False)
+    return log_ratio + log_gain(state, table, k)

@@ -1,106 +1,105 @@
-"""A sweep of the general engine. It follows the packed engine's plans, and has four of their moves."""
+"""A sweep of the general engine: the Gibbs updates, and then the moves that the schedule asks for."""
 
 import math
 
 import numpy as np
 
 from thali.model.features.general.images import log_evidence, log_gain, log_image, redraw_image
-from thali.model.features.general.noise import count_pixels, log_objects, reset_noise
-from thali.model.features.general.replace import redraw_singles, replace
-from thali.model.features.general.rows import rebuild, redraw_row, redraw_type
-from thali.model.features.general.state import State, count_transformations, lay, lift, load, require_room, save
-from thali.model.features.packed.density import log_ownership
-from thali.model.features.packed.draws import Population
-from thali.model.features.packed.gibbs.parameters import slice_parameters, trace
-from thali.model.features.packed.sweep import TRACED, Record
+from thali.model.features.general.likelihood import count_pixels, log_objects, reset_noise
+from thali.model.features.general.loading import load, save
+from thali.model.features.general.moves.table import try_move
+from thali.model.features.general.replace import redraw_singletons
+from thali.model.features.general.rows import redraw_row, redraw_type
+from thali.model.features.general.state import (
+    GeneralState,
+    add_to_cover,
+    count_transformations,
+    remove_from_cover,
+    require_capacity,
+)
 from thali.model.features.shared.bits import copy_into
-from thali.model.features.shared.schedule import Move, Plan
+from thali.model.features.shared.draws import FeatureDraws
+from thali.model.features.shared.engine import SweepResult
+from thali.model.features.shared.ibp_prior import log_ownership
+from thali.model.features.shared.parameters import TRACED, slice_parameters, trace
+from thali.model.features.shared.schedule import SweepSchedule, draw_tries
 from thali.model.jit.decorators import allocating, entry, kernel
-from thali.model.jit.random import below, sample, uniform
+from thali.model.jit.random import below, sample
 from thali.model.jit.struct_ref import by_reference
 
 FIRST_TYPE = len(TRACED)  # one more column of the traces: how many features are of the first type
-MOST_PIECES = 4
 
 
 @kernel
-def _log_image_summed_out(b: State, rng: np.ndarray, k: int) -> float:
+def _log_image_summed_out(state: GeneralState, stream: np.ndarray, k: int) -> float:
     """What takes the place of log P(image) in the joint, if this image alone is summed out."""
-    require_room(b, 1)
-    spare = b.s.n_features
-    copy_into(b.placement[spare], b.placement[k])
-    lift(b, k)
-    estimate = log_evidence(b, rng, b.plain, spare) - log_gain(b, b.plain, k)
-    lay(b, k)
-    return max(estimate, log_image(b, k))
+    require_capacity(state, 1)
+    spare = state.scalars.n_features
+    copy_into(state.placement[spare], state.placement[k])
+    remove_from_cover(state, k)
+    estimate = log_evidence(state, stream, state.likelihood, spare) - log_gain(state, state.likelihood, k)
+    add_to_cover(state, k)
+    return max(estimate, log_image(state, k))
 
 
 @kernel
-def _log_joint(b: State, rng: np.ndarray, summed_out: bool) -> float:
-    total = log_ownership(b) + log_objects(b, 0, b.s.n_objects)
-    for k in range(b.s.n_features):
-        total += b.log_types[b.types[k]] - b.n_owners[k] * math.log(count_transformations(b, b.types[k]))
-        total += _log_image_summed_out(b, rng, k) if summed_out else log_image(b, k)
+def _log_joint(state: GeneralState, stream: np.ndarray, summed_out: bool) -> float:
+    total = log_ownership(state) + log_objects(state, 0, state.scalars.n_objects)
+    for k in range(state.scalars.n_features):
+        t = state.types[k]
+        total += state.log_types[t] - state.n_owners[k] * math.log(count_transformations(state, t))
+        total += _log_image_summed_out(state, stream, k) if summed_out else log_image(state, k)
     return total
 
 
 @allocating
-def _gibbs(b: State, rng: np.ndarray, plan: Plan) -> None:
-    for n in range(b.s.n_objects):
-        if plan.owners:
-            redraw_row(b, rng, n)
-        if plan.singles:
-            redraw_singles(b, rng, n)
-    for k in sample(rng, b.s.n_features, b.s.n_features):
-        if plan.shifts:
-            redraw_type(b, rng, k)
-        if plan.images:
-            redraw_image(b, rng, k)
-
-
-@allocating
-def _try(b: State, rng: np.ndarray, move: int, forward: bool) -> bool:
-    if move == Move.REBUILD.value:
-        return rebuild(b, rng)
-    fewer, more = 1, 1  # a regrowth
-    if move == Move.BIRTH_DEATH.value:
-        fewer = 0
-    elif move == Move.SPLIT_MERGE.value:
-        more = 2 if uniform(rng) < 0.5 else 3 + below(rng, MOST_PIECES - 2)
-    return replace(b, rng, fewer if forward else more, more if forward else fewer)
+def _gibbs(state: GeneralState, stream: np.ndarray, schedule: SweepSchedule) -> None:
+    for n in range(state.scalars.n_objects):
+        if schedule.owners:
+            redraw_row(state, stream, n)
+        if schedule.singletons:
+            redraw_singletons(state, stream, n)
+    for k in sample(stream, state.scalars.n_features, state.scalars.n_features):
+        if schedule.placements:
+            redraw_type(state, stream, k)
+        if schedule.images:
+            redraw_image(state, stream, k)
 
 
 @entry
 def run_sweeps(
-    b: State, rng: np.ndarray, plan: Plan, draws: Population, heat: np.ndarray, age: int, summed_out: bool, out: Record
+    state: GeneralState,
+    stream: np.ndarray,
+    schedule: SweepSchedule,
+    draws: FeatureDraws,
+    temperatures: np.ndarray,
+    age: int,
+    summed_out: bool,
+    out: SweepResult,
 ) -> None:
-    """Give each draw one sweep at each temperature in `heat`. `age` is the number of sweeps that came before.
-
-    With the images `summed_out`, one at a time, the traced log joint is roughly that of the rest of the state.
-    """
-    b, plan, highest = by_reference(b), by_reference(plan), -np.inf
+    """The body of `GeneralEngine.sweep`."""
+    state, schedule, highest = by_reference(state), by_reference(schedule), -np.inf
     for p in range(len(draws.parameters)):
-        load(b, draws, p)
-        for step in range(len(heat)):
-            b.s.beta, row = 1 / heat[step], out.traces[p, step]
-            reset_noise(b)
-            _gibbs(b, rng, plan)
-            for move in range(len(plan.tries)):
-                due = move != Move.SPLIT_MERGE.value or (age + step + 1) % plan.split_merge_every == 0
-                for _ in range(int(plan.tries[move] + uniform(rng)) if due else 0):
-                    way = below(rng, 2)
-                    out.moves[move, way, 0] += 1
-                    out.moves[move, way, 1] += _try(b, rng, move, way == 0)
-            if plan.parameters:
-                slice_parameters(b.s, rng, plan.priors, count_pixels(b))
-            if plan.parameters or b.s.beta != 1:
-                b.s.beta = 1.0
-                reset_noise(b)
-            trace(b.s, plan.priors, _log_joint(b, rng, summed_out), row)
+        load(state, draws, p)
+        for step in range(len(temperatures)):
+            state.scalars.inverse_temperature, row = 1 / temperatures[step], out.traces[p, step]
+            reset_noise(state)
+            _gibbs(state, stream, schedule)
+            for move in range(len(schedule.tries)):
+                for _ in range(draw_tries(schedule, stream, move, age + step + 1)):
+                    direction = below(stream, 2)
+                    out.moves[move, direction, 0] += 1
+                    out.moves[move, direction, 1] += try_move(move, (state, stream, direction == 0))
+            if schedule.parameters:
+                slice_parameters(state.scalars, stream, schedule.priors, count_pixels(state))
+            if schedule.parameters or state.scalars.inverse_temperature != 1:
+                state.scalars.inverse_temperature = 1.0
+                reset_noise(state)
+            trace(state.scalars, schedule.priors, _log_joint(state, stream, summed_out), row)
             row[FIRST_TYPE] = 0
-            for k in range(b.s.n_features):
-                row[FIRST_TYPE] += b.types[k] == 0
+            for k in range(state.scalars.n_features):
+                row[FIRST_TYPE] += state.types[k] == 0
             if row[1] > highest:
                 highest = row[1]
-                save(b, out.best, 0)
-        save(b, out.last, p)
+                save(state, out.best, 0)
+        save(state, out.last, p)

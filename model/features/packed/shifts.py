@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from thali.model.features.shared.bits import ONE, copy_into, fill, pack
-from thali.model.features.shared.spec import count_shifts
+from thali.model.features.shared.transformations import count_shifts
 from thali.model.jit.decorators import inlined, kernel
 
 

@@ -3,7 +3,7 @@
     P(y) ∝ ∏ θ^y (1 − θ)^(1 − y) · exp(coupling × the number of equal 4-neighbour pairs)
 
 The transfer-matrix method carries, from row to row, a weight for each of the 2^width settings of the last row. Here
-those weights are a matrix product, one factor a pixel, whose rank is capped. Up to 9 pixels wide nothing is cut.
+those weights are a matrix product, one factor per pixel, whose rank is capped. Up to 9 pixels wide nothing is cut.
 """
 
 import math
@@ -14,7 +14,7 @@ import numpy as np
 RANK = 16
 NEGLIGIBLE = 1e-14  # a singular value, beside the largest
 
-Row = list[np.ndarray]  # one (rank, 2, rank) factor a pixel
+Row = list[np.ndarray]  # one (rank, 2, rank) factor per pixel
 
 
 def _pair(coupling: float) -> np.ndarray:

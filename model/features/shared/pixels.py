@@ -1,4 +1,4 @@
-"""Binary images and tables as the noisy-OR models take them: one row of pixels an object, and then its label bits."""
+"""Binary images and tables as the noisy-OR models take them: one row of pixels per object, and then its label bits."""
 
 from typing import NamedTuple
 
@@ -42,11 +42,16 @@ def read_pixels(model: str, objects: Objects, label_bits: int) -> Pixels:
     require_columns(model, objects, "binary")
     values = objects.values
     if values.dtype == np.uint8 and values.size and not objects.categories and values.max() <= 1:
-        # Going through floats, as labels and missing cells must, would cost several sweeps.
+        # Going through floats, as labels and missing entries must, would cost several sweeps.
         return Pixels(values.reshape(len(values), -1).astype(np.int8), image_shape(objects))
     return as_pixels(flatten(objects, label_bits), image_shape(objects))
 
 
-def log_cells(pixels: np.ndarray, chances_on: np.ndarray) -> np.ndarray:
-    """log P(each row's cells that are not missing), given each cell's chance of being on."""
+def log_entries(pixels: np.ndarray, chances_on: np.ndarray) -> np.ndarray:
+    """log P(each row's entries that are not missing), given each entry's chance of being on."""
     return np.log(np.where(pixels == MISSING, 1, np.where(pixels, chances_on, 1 - chances_on))).sum(-1)
+
+
+def one_pixel() -> Objects:
+    """The smallest data that the feature models take, for warming up."""
+    return Objects(np.ones((1, 1, 1), np.uint8))

@@ -1,86 +1,57 @@
 """Which updates a sweep makes, and how often. No count depends on the state, or the mix would not be invariant."""
 
-from collections.abc import Mapping
-from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
+from thali.model.features.shared.move_table import MoveTable
+from thali.model.jit.decorators import inlined
+from thali.model.jit.random import uniform
 
-class Move(IntEnum):
-    BIRTH_DEATH = 0
-    SPLIT_MERGE = 1
-    REGROUP = 2
-    RECOMBINE = 3
-    FLIP = 4
-    REBUILD = 5
-    RECENTRE = 6
-    EXCHANGE = 7
-    REGROW = 8
+# Every sweep draws one uniform for each of these in turn, even for those that it does not try or its engine lacks, so
+# stored draws depend on this list. A new move is not added to it, and so changes nothing where it is not tried.
+RESERVED = ("birth_death", "split_merge", "regroup", "recombine", "flip", "rebuild", "recentre", "exchange", "regrow")
+_N_RESERVED, _SPLIT_MERGE = len(RESERVED), RESERVED.index("split_merge")
 
 
-_DIRECTIONS = {
-    Move.BIRTH_DEATH: ("birth", "death"),
-    Move.SPLIT_MERGE: ("split", "merge"),
-    Move.REGROUP: ("to_wholes", "to_parts"),
-}
-
-
-_MOVES = {
-    Move.BIRTH_DEATH: 2,
-    Move.REGROW: 0.25,
-    Move.REGROUP: 0.2,
-    Move.RECOMBINE: 0.5,
-    Move.FLIP: 0.5,
-    Move.REBUILD: 1,
-}
-_SHIFTED_MOVES = {Move.BIRTH_DEATH: 3, Move.REGROW: 2, Move.REBUILD: 0.5, Move.RECENTRE: 0.25, Move.EXCHANGE: 1}
-
-
-class Plan(NamedTuple):
+class SweepSchedule(NamedTuple):
     priors: np.ndarray  # (4, 2): for α, ε, λ and θ; zeros where the parameter is fixed
-    tries: np.ndarray  # (Move,): how many of each a sweep makes on average
+    tries: np.ndarray  # from MoveTable.tries: how many of each move a sweep makes on average
     split_merge_every: int = 1
     owners: bool = False  # Gibbs on which shared features each object owns, and where
-    shifts: bool = False  # Gibbs on where each object has the features that it owns
-    singles: bool = False  # Gibbs on the features that one object alone owns
+    placements: bool = False  # Gibbs on how each object places the features that it owns, and on the features' types
+    singletons: bool = False  # an update of the features that one object alone owns
     images: bool = False
     parameters: bool = False
 
 
-def tries(counts: Mapping[Move, float]) -> np.ndarray:
-    return np.array([counts.get(move, 0) for move in Move], float)
-
-
-def gibbs_plan(priors: np.ndarray, split_merge_every: int) -> Plan:
-    return Plan(
+def gibbs_schedule(moves: MoveTable, priors: np.ndarray, split_merge_every: int) -> SweepSchedule:
+    return SweepSchedule(
         priors,
-        tries({Move.SPLIT_MERGE: 2} if split_merge_every else {}),
+        moves.tries({"split_merge": 2} if split_merge_every else {}),
         max(split_merge_every, 1),
         owners=True,
-        singles=True,
+        singletons=True,
         images=True,
         parameters=bool(priors.any()),
     )
 
 
-def mcmc_plan(priors: np.ndarray, split_merge_every: int, shifted: bool) -> Plan:
-    counts = _MOVES | _SHIFTED_MOVES if shifted else _MOVES
-    plan = gibbs_plan(priors, split_merge_every)
-    return plan._replace(tries=plan.tries / 2 + tries(counts))
+def mcmc_schedule(moves: MoveTable, priors: np.ndarray, split_merge_every: int, shifted: bool) -> SweepSchedule:
+    counts = moves.mcmc_counts(shifted) | ({} if split_merge_every else {"split_merge": 0})
+    return gibbs_schedule(moves, priors, split_merge_every)._replace(tries=moves.tries(counts))
 
 
-def refresh_plan(priors: np.ndarray, shifted: bool) -> Plan:
+def refresh_schedule(moves: MoveTable, priors: np.ndarray, shifted: bool) -> SweepSchedule:
     """For a particle filter that leaves earlier objects' rows of Z alone."""
-    return Plan(priors, tries({}), shifts=shifted, images=True, parameters=bool(priors.any()))
+    return SweepSchedule(priors, moves.tries({}), placements=shifted, images=True, parameters=bool(priors.any()))
 
 
-def name_moves(counts: np.ndarray) -> dict[str, np.ndarray]:
-    """[proposed, accepted] by name, for the moves that were tried."""
-    named: dict[str, np.ndarray] = {}
-    for move in Move:
-        if move in _DIRECTIONS:
-            named.update(zip(_DIRECTIONS[move], counts[move], strict=True))
-        else:
-            named[move.name.lower()] = counts[move].sum(0)
-    return {name: pair for name, pair in named.items() if pair[0]}
+@inlined
+def draw_tries(schedule: SweepSchedule, stream: np.ndarray, move: int, sweep: int) -> int:
+    """How often this sweep, counting from 1, tries a move. A fraction of a try is rounded at random."""
+    if move == _SPLIT_MERGE and sweep % schedule.split_merge_every != 0:
+        return 0
+    if move >= _N_RESERVED and schedule.tries[move] == 0:
+        return 0
+    return int(schedule.tries[move] + uniform(stream))

@@ -1,31 +1,24 @@
-"""An Indian buffet model as its samplers see it."""
+"""A noisy-OR model as its engines see it."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from thali.model.features.shared.ibp_prior import ONE_PARAMETER, Ownership
+from thali.model.features.shared.draws import PARAMETERS
+from thali.model.features.shared.transformations import Transformations
 
-PARAMETERS = ("alpha", "epsilon", "lam", "theta")
+if TYPE_CHECKING:
+    from thali.model.features.shared.ibp_prior import IBPPrior
+
 _TINY = 1e-12
 
 
-def count_shifts(translations: str, shape: tuple[int, ...]) -> tuple[int, int]:
-    """How many shifts there are down, and across."""
-    return (
-        shape[0] if translations in ("vertical", "both") else 1,
-        shape[1] if translations in ("horizontal", "both") else 1,
-    )
-
-
-class Spec(NamedTuple):
+class NoisyOrSpec(NamedTuple):
     values: np.ndarray  # (PARAMETERS,)
     priors: np.ndarray  # (PARAMETERS, 2); zeros where the parameter is fixed
-    translations: str
-    ownership: Ownership = ONE_PARAMETER
-
-    def shifts(self, shape: tuple[int, ...]) -> tuple[int, int]:
-        return count_shifts(self.translations, shape)
+    ibp_prior: "IBPPrior"
+    transformations: Transformations
+    coupling: float = 0.0  # of the contiguity prior
 
     def draw_parameters(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """(count, PARAMETERS), from the priors where there are any."""

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from thali.core.validate import SettingError
-from thali.model.features.shared.spec import count_shifts
 
-TRANSLATIONS = ("both", "horizontal", "vertical", "none")
+_MOVING_AXES = {"both": (True, True), "horizontal": (False, True), "vertical": (True, False), "none": (False, False)}
+TRANSLATIONS = tuple(_MOVING_AXES)
 EDGES = ("wrap", "clip")
 # Austerweil & Griffiths (2010), Experiment 2.
 PUBLISHED = {
@@ -39,6 +39,12 @@ def read_amounts(name: str, given: Amounts) -> tuple[float, ...]:
     if len(set(amounts)) < len(amounts):
         raise SettingError(f"model.{name} has the same transformation twice: {given!r}")
     return tuple(sorted(amounts, key=lambda amount: (amount != (name == "scales"), amount)))
+
+
+def count_shifts(translations: str, shape: tuple[int, ...]) -> tuple[int, int]:
+    """How many shifts there are down, and across."""
+    down, across = _MOVING_AXES[translations]
+    return shape[0] if down else 1, shape[1] if across else 1
 
 
 class Transformations(NamedTuple):
@@ -88,7 +94,9 @@ class Transformations(NamedTuple):
         """Where each position along an axis was before each shift. Clipped shifts go up to half the size either way."""
         if self.edges == "wrap":
             return (np.arange(size) - shifts[:, None]) % size
-        return np.arange(size) - np.where(2 * shifts < size, shifts, shifts - size)[:, None]
+        if self.edges == "clip":
+            return np.arange(size) - np.where(2 * shifts < size, shifts, shifts - size)[:, None]
+        raise ValueError(f"edges must be one of {', '.join(EDGES)}, not {self.edges!r}")
 
     def draw(self, owners: np.ndarray, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
         """(features, objects): a transformation from the prior for each owner, and −1 for the other objects."""

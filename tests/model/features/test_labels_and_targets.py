@@ -1,4 +1,4 @@
-"""Label bits, targets and held-out cells of the noisy-OR IBP, against exact answers."""
+"""Label bits, targets and held-out entries of the noisy-OR IBP, against exact answers."""
 
 from dataclasses import replace
 
@@ -21,8 +21,8 @@ MODEL, NAN = IBP(**SETTINGS, label_bits=1), np.nan
 
 def chance(*rows):
     """The IBP is a franchise of one category that never shares an image."""
-    cells = np.nan_to_num(np.array(rows, float), nan=-1).astype(int)
-    return franchise_joint(IBF(**SETTINGS, beta=1e8), cells, np.zeros(len(rows))).sum()
+    entries = np.nan_to_num(np.array(rows, float), nan=-1).astype(int)
+    return franchise_joint(IBF(**SETTINGS, beta=1e8), entries, np.zeros(len(rows))).sum()
 
 
 def assert_predictions(train, test, expected, settings):
@@ -45,7 +45,7 @@ def test_a_label_given_the_image_and_an_image_with_no_label(settings):
     assert posterior.best_features.images.shape[1:] == (1, 2)
 
 
-def test_targets_held_out_cells_and_new_rows_of_a_table_with_missing_cells():
+def test_targets_held_out_entries_and_new_rows_of_a_table_with_missing_entries():
     seen = [[1, 1, 1], [1, NAN, NAN]]
     items = [[NAN, 1, NAN], [NAN, 1, 1], [1, NAN, 0], [0, 1, NAN]]
     expected = [

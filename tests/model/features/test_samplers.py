@@ -18,7 +18,7 @@ from tests.support.features.helpers import (
 )
 from tests.support.montecarlo import assert_mean
 from thali.model import MCMC, Anneal, Gibbs, Inference, Objects, Particle
-from thali.model.features.packed.starts import NAMED
+from thali.model.features.shared.starts import NAMED_STARTS
 
 both_models = pytest.mark.parametrize("translations", ["none", "both"])
 
@@ -110,7 +110,7 @@ def test_a_start_from_arrays_drops_features_that_none_owns(image_shape, dtype):
 
 
 @both_models
-@pytest.mark.parametrize("settings", [*(MCMC(10, init=init) for init in NAMED), Gibbs(10), Particle(3)])
+@pytest.mark.parametrize("settings", [*(MCMC(10, init=init) for init in NAMED_STARTS), Gibbs(10), Particle(3)])
 @pytest.mark.parametrize(
     "objects", [np.ones((1, 1, 1), int), np.zeros((3, 5, 13), bool), np.ones((66, 2, 2))], ids=["one", "blank", "full"]
 )

@@ -49,11 +49,11 @@ def _placed_by_type(transformations, images, shape):
 def _terms(model, objects):
     """Signed weights w and rates g with P(X, K = k) = Σ w g^k / k!. The objects are images, or Pixels."""
     values, shape = objects if isinstance(objects, Pixels) else (objects.reshape(len(objects), -1), objects.shape[1:])
-    n, design = len(values), model.design()
+    n, spec = len(values), model.spec()
     alpha, epsilon, lam, theta = np.longdouble([model.alpha, model.epsilon, model.lam, model.theta])
-    images, prior = image_prior(shape, values.shape[1], theta, design.coupling)
-    prior = np.outer(design.transformations.type_chances, prior / prior.sum()).ravel()
-    by_type = _placed_by_type(design.transformations, images, shape)
+    images, prior = image_prior(shape, values.shape[1], theta, spec.coupling)
+    prior = np.outer(spec.transformations.type_chances, prior / prior.sum()).ravel()
+    by_type = _placed_by_type(spec.transformations, images, shape)
     rates = alpha * owner_rates(n, model.concentration, model.discount)
     weights = np.array([np.exp(-sum(math.comb(n, m) * rate for m, rate in enumerate(rates)))])
     # [term, m, type and image]: summed over the sets of m owners, the chance that it lights none of the term's pixels

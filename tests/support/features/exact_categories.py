@@ -22,10 +22,10 @@ def _owner_sets(labels):
 
 
 def franchise_joint(model, rows, labels):
-    """P(rows, F features, T images | labels) as [F, T]. Cells of −1 are missing.
+    """P(rows, F features, T images | labels) as [F, T]. Entries of −1 are missing.
 
-    By inclusion-exclusion it is enough to know the chance that a set of cells is all off. Given the images, features
-    spare those cells independently, and the sum over seatings is a recursion on the size of the first one's table.
+    By inclusion-exclusion it is enough to know the chance that a set of entries is all off. Given the images, features
+    spare those entries independently, and the sum over seatings is a recursion on the size of the first one's table.
     """
     sets, rates = _owner_sets(np.asarray(labels))
     images = np.array(list(itertools.product((0, 1), repeat=rows.shape[1])))

@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tests.support.features import exact
+from tests.support.features import exact, helpers
 from thali.model.features import IBP, TransformedIBP
-from thali.model.features.general.engine import GeneralWorkspace, encode
-from thali.model.features.packed.draws import Population, join, take
+from thali.model.features.general.engine import GeneralEngine
+from thali.model.features.general.moves.table import MOVES
+from thali.model.features.general.state import encode
 from thali.model.features.shared.bits import pack, unpack
+from thali.model.features.shared.draws import FeatureDraws, join, take
 from thali.model.features.shared.pixels import MISSING, Pixels
 from thali.model.jit.random import new_stream
 
@@ -17,8 +19,12 @@ SETTINGS = {"alpha": 1.2, "epsilon": 0.1, "lam": 0.8, "theta": 0.35}
 
 class Case(NamedTuple):
     model: IBP
-    objects: Pixels  # random data keep their missing cells
+    objects: Pixels  # random data keep their missing entries
     item: Pixels
+
+
+def only(moves=(), **updates):
+    return helpers.only(moves, table=MOVES, **updates)
 
 
 def pixels(shape, *texts):
@@ -55,19 +61,19 @@ CASES = {
 
 def draw_states(case, count, rng):
     """From the Poisson process, with images from the enumerated prior."""
-    design, (n, n_pixels), shape = case.model.design(), case.objects.values.shape, case.objects.shape
-    parameters = design.spec.draw_parameters(count, rng)
+    spec, (n, n_pixels), shape = case.model.spec(), case.objects.values.shape, case.objects.shape
+    parameters = spec.draw_parameters(count, rng)
     sets = (np.arange(1, 2**n)[:, None] >> np.arange(n)) % 2 == 1
-    rates = exact.owner_rates(n, *design.spec.ownership)[sets.sum(1)].astype(float)
+    rates = exact.owner_rates(n, *spec.ibp_prior)[sets.sum(1)].astype(float)
     sizes = rng.poisson(parameters[:, 0] * rates.sum())
     owners = rng.choice(sets, sizes.sum(), p=rates / rates.sum())
-    if design.coupling:
-        images, weights = exact.image_prior(shape, n_pixels, case.model.theta, design.coupling)
+    if spec.coupling:
+        images, weights = exact.image_prior(shape, n_pixels, case.model.theta, spec.coupling)
         images = rng.choice(images, len(owners), p=weights / weights.sum())
     else:
         images = rng.random((len(owners), n_pixels)) < np.repeat(parameters[:, 3], sizes)[:, None]
-    placement = design.transformations.draw(owners, shape, rng).astype(np.int32)
-    return Population(np.append(0, sizes.cumsum()), placement, pack(images), parameters)
+    placement = spec.transformations.draw(owners, shape, rng).astype(np.int32)
+    return FeatureDraws(np.append(0, sizes.cumsum()), placement, pack(images), parameters)
 
 
 def _by_state(states, values):
@@ -76,7 +82,7 @@ def _by_state(states, values):
 
 
 def _covers(case, states):
-    n_pixels, placing = case.objects.values.shape[1], case.model.design().transformations
+    n_pixels, placing = case.objects.values.shape[1], case.model.spec().transformations
     sources = placing.sources(case.objects.shape, n_pixels, np.arange(placing.bounds(case.objects.shape)[-1]))
     by_transformation = unpack(states.images, n_pixels + 1)[:, [*sources, [n_pixels] * n_pixels]].astype(int)
     return _by_state(states, by_transformation[np.arange(len(states.images))[:, None], states.placement])
@@ -86,18 +92,20 @@ def _chance_on(states, covers):
     return 1 - (1 - states.parameters[:, 1, None, None]) * (1 - states.parameters[:, 2, None, None]) ** covers
 
 
-def draw_data(case, states, rng, beta=1.0):
+def draw_data(case, states, rng, inverse_temperature=1.0):
     """In proportion to the likelihood to the power β, with the weights that undo its normaliser."""
     on, seen = _chance_on(states, _covers(case, states)), case.objects.values != MISSING
-    normaliser = on**beta + (1 - on) ** beta
+    normaliser = on**inverse_temperature + (1 - on) ** inverse_temperature
     weights = np.where(seen, normaliser, 1).prod((1, 2))
-    return np.where(seen, rng.random(on.shape) < on**beta / normaliser, MISSING), weights / weights.mean()
+    return np.where(
+        seen, rng.random(on.shape) < on**inverse_temperature / normaliser, MISSING
+    ), weights / weights.mean()
 
 
 def statistics(case, states, data):
     covers, owned, sizes = _covers(case, states), states.placement >= 0, np.diff(states.starts)
     images, on = unpack(states.images, data.shape[2]).astype(int), _chance_on(states, covers)
-    bounds = case.model.design().transformations.bounds(case.objects.shape)
+    bounds = case.model.spec().transformations.bounds(case.objects.shape)
     of_features = {
         "owners": owned.sum(1),
         "features with one owner": owned.sum(1) == 1,
@@ -125,15 +133,19 @@ def statistics(case, states, data):
     return found
 
 
-def update(case, plan, states, data, rng, beta=1.0, sweeps=1):
+def update(case, schedule, states, data, rng, inverse_temperature=1.0, sweeps=1):
     """Sweep each state on its own data. Returns the states, and the moves' counts."""
-    keys = (data.reshape(len(data), -1) == 1) @ 2 ** np.arange(data[0].size) if beta else np.zeros(len(data))
-    order, workspace, records = np.argsort(keys, kind="stable"), GeneralWorkspace(case.model.design(), case.objects), []
-    stream, heat = new_stream(rng), np.full(sweeps, 1 / beta if beta else np.inf)
+    keys = (
+        (data.reshape(len(data), -1) == 1) @ 2 ** np.arange(data[0].size)
+        if inverse_temperature
+        else np.zeros(len(data))
+    )
+    order, engine, records = np.argsort(keys, kind="stable"), GeneralEngine(case.model.spec(), case.objects), []
+    stream, temperatures = new_stream(rng), np.full(sweeps, 1 / inverse_temperature if inverse_temperature else np.inf)
     for alike in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
-        # Making a workspace for each set of data would take most of the time.
-        state = workspace._with_room(64) if not records else workspace._buffet
-        state.codes[:], state.s["n_features"], workspace._buffet = encode(data[alike[0]]), 0, state
-        records.append(workspace.sweep(stream, plan, take(states, alike), heat))
-    assert workspace._buffet is state, "a larger workspace would have had the wrong data"
+        # Making an engine for each set of data would take most of the time.
+        state = engine.growing.make_state(64) if not records else engine.growing.state
+        state.codes[:], state.scalars["n_features"], engine.growing.state = encode(data[alike[0]]), 0, state
+        records.append(engine.sweep(stream, schedule, take(states, alike), temperatures))
+    assert engine.growing.state is state, "a larger state would have had the wrong data"
     return take(join([record.last for record in records]), np.argsort(order)), sum(record.moves for record in records)

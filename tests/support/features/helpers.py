@@ -1,17 +1,19 @@
 """Between the reference's dense states and the kernels' packed ones, and shorthands for running samplers."""
 
 import io
+from functools import cache
 
 import numpy as np
 
 from tests.support.features.reference import NOT_OWNED, State, cover, list_shifts, log_pixels
 from thali.model import Inference, Objects
 from thali.model.features import IBP, TransformedIBP
-from thali.model.features.packed.draws import from_arrays, single, take
-from thali.model.features.packed.engine import Workspace
-from thali.model.features.packed.sweep import sweep
+from thali.model.features.packed.engine import PackedEngine
+from thali.model.features.packed.moves.table import MOVES
 from thali.model.features.shared.bits import pack, unpack
-from thali.model.features.shared.schedule import Plan, tries
+from thali.model.features.shared.draws import from_arrays, single, take
+from thali.model.features.shared.pixels import Pixels
+from thali.model.features.shared.schedule import SweepSchedule
 from thali.model.jit.random import new_stream
 
 FIXED = np.zeros((4, 2))
@@ -46,18 +48,30 @@ def packed(state, copies=1):
 
 
 def dense(draw, shape, translations):
-    """One draw, as a Population or as a sampler's arrays."""
+    """One draw, as a FeatureDraws or as a sampler's arrays."""
     draw = from_arrays(draw) if isinstance(draw, dict) else draw
     images = unpack(draw.images, shape[0] * shape[1]).reshape(-1, *shape)
     return State(draw.placement, images, translations, *draw.parameters[0])
 
 
-def only(moves=(), priors=FIXED, **updates):
-    return Plan(priors, tries(dict(moves)), **updates)
+def only(moves=(), priors=FIXED, table=MOVES, **updates):
+    return SweepSchedule(priors, table.tries(dict(moves)), **updates)
 
 
-def run_plan(plan, objects, translations, draws, rng, sweeps=1, temperature=1.0):
-    return sweep(Workspace(objects, translations), new_stream(rng), plan, draws, np.full(sweeps, float(temperature)))
+@cache
+def _spec(translations):
+    return make_model(translations).spec()
+
+
+def packed_engine(objects, translations, priors=FIXED):
+    pixels = Pixels(objects.reshape(len(objects), -1), objects.shape[1:])
+    return PackedEngine(_spec(translations)._replace(priors=priors), pixels)
+
+
+def run_schedule(schedule, objects, translations, draws, rng, sweeps=1, temperature=1.0):
+    return packed_engine(objects, translations).sweep(
+        new_stream(rng), schedule, draws, np.full(sweeps, float(temperature))
+    )
 
 
 def infer(model, objects, settings, seed=0, **inference):

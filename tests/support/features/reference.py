@@ -82,7 +82,7 @@ def placement_conditional(state, objects, n, k):
     return np.exp(logs - logsumexp(logs))
 
 
-def pattern_scores(state, objects, block, beta=1.0):
+def pattern_scores(state, objects, block, inverse_temperature=1.0):
     """(2^len(block), height, width): log prior plus tempered gain, when just the images in a pattern have the pixel.
 
     An object must place all of the block's features alike.
@@ -94,18 +94,18 @@ def pattern_scores(state, objects, block, beta=1.0):
         gains = log_pixels(state, objects, others + added[:, None, None]) - log_pixels(state, objects, others)
         score = np.full(objects.shape[1:], np.where(pattern, np.log(state.theta), np.log1p(-state.theta)).sum())
         for r in set(rows.max(0)) - {NOT_OWNED}:
-            score += beta * np.roll(gains[rows.max(0) == r].sum(0), np.negative(shifts[r]), (0, 1))
+            score += inverse_temperature * np.roll(gains[rows.max(0) == r].sum(0), np.negative(shifts[r]), (0, 1))
         scores.append(score)
     return np.array(scores)
 
 
-def image_log_odds(state, objects, k, beta=1.0):
+def image_log_odds(state, objects, k, inverse_temperature=1.0):
     """(height, width): the conditional log odds of each pixel of image k."""
-    blank, inked = pattern_scores(state, objects, [k], beta)
+    blank, inked = pattern_scores(state, objects, [k], inverse_temperature)
     return inked - blank
 
 
-def singles_conditional(state, objects, n, most=60):
+def singletons_conditional(state, objects, n, most=60):
     """(most,): the probability of each number of features that object n alone owns. The state holds none of them."""
     covers = cover(state)[n]
     logs = poisson.logpmf(range(most), state.alpha / len(objects))

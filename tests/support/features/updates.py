@@ -3,10 +3,10 @@
 import numpy as np
 
 from tests.support.montecarlo import assert_mean
-from thali.model.features.shared.edits import BIRTH, FLIP, RECOMBINE, REGROW, SPLIT
+from thali.model.features.shared.edits import table
 from thali.model.jit.random import new_stream
 
-EDITS = {"birth": BIRTH, "split": SPLIT, "recombine": RECOMBINE, "flip": FLIP, "regrow": REGROW}
+EDITS = {name: table.edit_codes({name: 1})[0] for name in table.EDITS.moves}
 
 
 def apply(kernel, draw, rng, edits=(), gibbs=False, temperature=1.0):

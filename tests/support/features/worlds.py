@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tests.support.features.helpers import FIXED, run_plan
+from tests.support.features.helpers import FIXED, run_schedule
 from tests.support.features.reference import NOT_OWNED, list_shifts
 from tests.support.montecarlo import assert_mean
-from thali.model.features.packed.draws import Population, join, take
 from thali.model.features.shared.bits import pack, unpack
+from thali.model.features.shared.draws import FeatureDraws, join, take
 
 
 class World(NamedTuple):
@@ -45,7 +45,7 @@ def draw_states(world, count, rng):
     owned = rng.permuted(np.arange(n) < n_owners[:, None], axis=1)
     placement = np.where(owned, rng.integers(len(world.shifts), size=owned.shape), NOT_OWNED).astype(np.int32)
     images = rng.random((len(owned), world.pixels)) < np.repeat(parameters[:, 3], sizes)[:, None]
-    return Population(np.append(0, sizes.cumsum()), placement, pack(images), parameters)
+    return FeatureDraws(np.append(0, sizes.cumsum()), placement, pack(images), parameters)
 
 
 def _by_state(states, values):
@@ -66,12 +66,12 @@ def _chance_on(states, covers):
     return 1 - (1 - epsilon) * (1 - lam) ** covers
 
 
-def draw_data(world, states, rng, beta=1.0):
+def draw_data(world, states, rng, inverse_temperature=1.0):
     """Data drawn in proportion to the likelihood to the power β, and the weights that undo its normaliser."""
     on = _chance_on(states, _by_state(states, _placed(world, states)))
-    normaliser = on**beta + (1 - on) ** beta
+    normaliser = on**inverse_temperature + (1 - on) ** inverse_temperature
     weights = normaliser.prod((1, 2))
-    return (rng.random(on.shape) < on**beta / normaliser).astype(np.uint8), weights / weights.mean()
+    return (rng.random(on.shape) < on**inverse_temperature / normaliser).astype(np.uint8), weights / weights.mean()
 
 
 def _agreement(world, states, data):
@@ -123,14 +123,19 @@ def statistics(world, states, data):
     return found
 
 
-def update(world, plan, states, data, rng, beta=1.0, sweeps=1):
+def update(world, schedule, states, data, rng, inverse_temperature=1.0, sweeps=1):
     """Sweep each state on its own data. Returns the states, and the moves' counts."""
-    codes = data.reshape(len(data), -1) @ 2 ** np.arange(data[0].size) if beta else np.zeros(len(data))
+    codes = data.reshape(len(data), -1) @ 2 ** np.arange(data[0].size) if inverse_temperature else np.zeros(len(data))
     order = np.argsort(codes, kind="stable")
     records = []
     for alike in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):
-        objects, temperature = data[alike[0]].reshape(world.shape), 1 / beta if beta else np.inf
-        records.append(run_plan(plan, objects, world.translations, take(states, alike), rng, sweeps, temperature))
+        objects, temperature = (
+            data[alike[0]].reshape(world.shape),
+            1 / inverse_temperature if inverse_temperature else np.inf,
+        )
+        records.append(
+            run_schedule(schedule, objects, world.translations, take(states, alike), rng, sweeps, temperature)
+        )
     return take(join([r.last for r in records]), np.argsort(order)), sum(r.moves for r in records)
 
 

@@ -1,29 +1,38 @@
-"""Re-centre a feature in some of its owners, all by one offset, with its image summed out: a symmetric proposal."""
+"""Move a feature by one offset in some of its owners, so that they agree on where its image sits.
+
+Proposal: pick a feature, and an offset that is at most one step each way (half the time) or any shift. Each owner
+moves by it with one probability, which is itself uniform. An offset is as likely as its inverse, so this is symmetric.
+
+Acceptance ratio:
+
+    R = W(new) / W(old)
+"""
 
 import numpy as np
 
-from thali.model.features.packed.moves.replace import lift_all, luck, try_replacing
+from thali.model.features.packed.cover_counts import block_of
+from thali.model.features.packed.proposals.replace import remove_all_from_cover, try_replacing
 from thali.model.features.packed.shifts import Torus, compose
-from thali.model.features.packed.state import Buffet
-from thali.model.features.packed.tally import block_of
+from thali.model.features.packed.state import PackedState
+from thali.model.features.shared.log_space import log_uniform
 from thali.model.jit.decorators import allocating
 from thali.model.jit.random import below, sample, uniform
 
 
 @allocating
-def recentre(b: Buffet, torus: Torus, rng: np.ndarray) -> bool:
-    if b.s.n_features == 0:
+def recentre(state: PackedState, torus: Torus, stream: np.ndarray, forward: bool) -> bool:
+    if state.scalars.n_features == 0:
         return False
-    features = sample(rng, b.s.n_features, 1)
-    old, new = block_of(b, features), block_of(b, features)
-    nearby = (below(rng, 3) - 1) % torus.down * torus.across + (below(rng, 3) - 1) % torus.across
-    offset, share = nearby if uniform(rng) < 0.5 else below(rng, len(b.scores)), uniform(rng)
+    features = sample(stream, state.scalars.n_features, 1)
+    old, new = block_of(state, features), block_of(state, features)
+    nearby = (below(stream, 3) - 1) % torus.down * torus.across + (below(stream, 3) - 1) % torus.across
+    offset, share = nearby if uniform(stream) < 0.5 else below(stream, len(state.scores)), uniform(stream)
     moved = False
-    for n in range(b.s.n_objects):
-        if offset and old.owned[n] and uniform(rng) < share:
+    for n in range(state.scalars.n_objects):
+        if offset and old.owned[n] and uniform(stream) < share:
             new.shifts[n] = compose(torus, old.shifts[n], offset)
             moved = True
     if not moved:
         return False
-    lift_all(b, features)
-    return try_replacing(b, torus, rng, features, old, new, luck(rng), False)
+    remove_all_from_cover(state, features)
+    return try_replacing(state, torus, stream, features, old, new, -log_uniform(stream), False)

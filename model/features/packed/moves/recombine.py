@@ -1,33 +1,43 @@
-"""Turn "A alone, and A with B" into "A, and B", or back, with both images summed out.
+"""Turn "A alone, and A with B" into "A, and B", or back.
 
-Every owner of the first feature gains the second if it lacked it, and loses it if it had it. Doing so twice restores
-the state, so the proposal is symmetric but for the choice of alignment.
+Proposal: pick an ordered pair of features, and bring them into one frame. Every owner of the first gains the second if
+it lacked it, and loses it if it had it. Doing so twice restores the state, so only the alignment is not symmetric.
+
+Acceptance ratio:
+
+    R = W(new) / W(old) × a(new) / a(old)
+
+a(pair) is the chance of the offset at which the two are aligned (see `proposals.pairs`). It is 1 if there are no shifts
+or the two have a common owner.
 """
 
 import math
 
 import numpy as np
 
-from thali.model.features.packed.moves.pairs import FIRST, SECOND, align, is_loose
-from thali.model.features.packed.moves.replace import lift_all, luck, try_replacing
+from thali.model.features.packed.cover_counts import FeatureBlock, block_of
+from thali.model.features.packed.proposals.pairs import FIRST, SECOND, align, is_disjoint
+from thali.model.features.packed.proposals.replace import remove_all_from_cover, try_replacing
 from thali.model.features.packed.shifts import Torus
-from thali.model.features.packed.state import Buffet
-from thali.model.features.packed.tally import Block, block_of
+from thali.model.features.packed.state import PackedState
+from thali.model.features.shared.log_space import log_uniform
 from thali.model.jit.decorators import allocating
 from thali.model.jit.random import sample
 
 
 @allocating
-def recombine(b: Buffet, torus: Torus, rng: np.ndarray) -> bool:
-    if b.s.n_features < 2:
+def recombine(state: PackedState, torus: Torus, stream: np.ndarray, forward: bool) -> bool:
+    if state.scalars.n_features < 2:
         return False
-    features = sample(rng, b.s.n_features, 2)
-    old = block_of(b, features)
-    log_alignment = align(b, torus, rng, features, old)
+    features = sample(stream, state.scalars.n_features, 2)
+    old = block_of(state, features)
+    log_alignment = align(state, torus, stream, features, old)
     if math.isnan(log_alignment):
         return False
-    new = Block(2, np.zeros(b.s.n_objects, np.int64), old.shifts)
-    for n in range(b.s.n_objects):
+    new = FeatureBlock(2, np.zeros(state.scalars.n_objects, np.int64), old.shifts)
+    for n in range(state.scalars.n_objects):
         new.owned[n] = old.owned[n] ^ SECOND if old.owned[n] & FIRST else old.owned[n]
-    lift_all(b, features)
-    return try_replacing(b, torus, rng, features, old, new, luck(rng) - log_alignment, is_loose(new))
+    remove_all_from_cover(state, features)
+    return try_replacing(
+        state, torus, stream, features, old, new, -log_alignment - log_uniform(stream), is_disjoint(new)
+    )

@@ -1,21 +1,27 @@
-"""A death and a birth in one step: a feature's column is proposed afresh from a template, with its image summed out.
+"""A death and a birth in one step.
 
-accept with  rate(new) · gain(new) · q(old) / (rate(old) · gain(old) · q(new))
+Proposal: pick one of the K features, and draw its column, which is its owners and their shifts, afresh from the
+template proposal q. A proposal of the same column is counted as rejected.
+
+Acceptance ratio:
+
+    R = W(new) / W(old) × q(old) / q(new)
 """
 
 import numpy as np
 
-from thali.model.features.packed.moves.replace import lay_all, lift_all, luck, try_replacing
-from thali.model.features.packed.moves.template import cut_templates, draw_column, log_column_proposal
+from thali.model.features.packed.cover_counts import FeatureBlock, block_of
+from thali.model.features.packed.proposals.replace import add_all_to_cover, remove_all_from_cover, try_replacing
+from thali.model.features.packed.proposals.template import draw_column, draw_templates, log_column_proposal
 from thali.model.features.packed.shifts import Torus, compose, invert
-from thali.model.features.packed.state import Buffet
-from thali.model.features.packed.tally import Block, block_of
+from thali.model.features.packed.state import PackedState
+from thali.model.features.shared.log_space import log_uniform
 from thali.model.jit.decorators import allocating, kernel
 from thali.model.jit.random import sample
 
 
 @kernel
-def _same_column(torus: Torus, old: Block, new: Block) -> bool:
+def _same_column(torus: Torus, old: FeatureBlock, new: FeatureBlock) -> bool:
     offset = -1
     for n in range(len(old.owned)):
         if old.owned[n] != new.owned[n]:
@@ -29,16 +35,17 @@ def _same_column(torus: Torus, old: Block, new: Block) -> bool:
 
 
 @allocating
-def regrow(b: Buffet, torus: Torus, rng: np.ndarray) -> bool:
-    if b.s.n_features == 0:
+def regrow(state: PackedState, torus: Torus, stream: np.ndarray, forward: bool) -> bool:
+    if state.scalars.n_features == 0:
         return False
-    features = sample(rng, b.s.n_features, 1)
-    old, new = block_of(b, features), Block(1, np.zeros(b.s.n_objects, np.int64), np.zeros(b.s.n_objects, np.int64))
-    lift_all(b, features)
-    manner = cut_templates(b, torus, rng)
-    draw_column(b, rng, new, manner)
+    features = sample(stream, state.scalars.n_features, 1)
+    old = block_of(state, features)
+    new = FeatureBlock(1, np.zeros(state.scalars.n_objects, np.int64), np.zeros(state.scalars.n_objects, np.int64))
+    remove_all_from_cover(state, features)
+    weights = draw_templates(state, torus, stream)
+    draw_column(state, stream, new, weights)
     if _same_column(torus, old, new):
-        lay_all(b, features)
+        add_all_to_cover(state, features)
         return False
-    log_q = log_column_proposal(b, torus, old, manner) - log_column_proposal(b, torus, new, manner)
-    return try_replacing(b, torus, rng, features, old, new, luck(rng) + log_q, False)
+    log_q = log_column_proposal(state, torus, old, weights) - log_column_proposal(state, torus, new, weights)
+    return try_replacing(state, torus, stream, features, old, new, log_q - log_uniform(stream), False)

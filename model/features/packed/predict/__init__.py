@@ -1,0 +1,5 @@
+"""The probability of a new object under a draw.
+
+Read `predictive` first. It sums over the number of `new_features`, and for each number over the old features that the
+object owns: by `branch_and_bound` where that is cheap, and else by the estimate in `annealed`.
+"""

@@ -10,8 +10,9 @@ import numpy as np
 
 from thali.model.features.packed.gibbs.rows import log_prior_not_owned, log_prior_odds
 from thali.model.features.packed.likelihood import log_on_pixels, score_placements
-from thali.model.features.packed.state import NOT_OWNED, Buffet, cover, uncover
+from thali.model.features.packed.state import PackedState, cover, uncover
 from thali.model.features.shared.bits import overlap
+from thali.model.features.shared.draws import NOT_OWNED
 from thali.model.jit.decorators import allocating, kernel
 from thali.model.jit.random import log_add, log_sum
 
@@ -20,20 +21,20 @@ _SPENT = -np.inf
 
 
 @kernel
-def log_factor(b: Buffet, n: int, k: int) -> float:
+def log_factor(state: PackedState, n: int, k: int) -> float:
     """log(1 + the odds that object n, as it stands, takes feature k)."""
-    score_placements(b, n, k, 0.0, True)
-    return log_add(0.0, log_prior_odds(b, k) + log_sum(b.scores))
+    score_placements(state, n, k, 0.0, True)
+    return log_add(0.0, log_prior_odds(state, k) + log_sum(state.scores))
 
 
 @allocating
-def rank_features(b: Buffet, n: int) -> tuple[np.ndarray, np.ndarray, float]:
+def rank_features(state: PackedState, n: int) -> tuple[np.ndarray, np.ndarray, float]:
     """The features that object n might own, likeliest first; log_factor summed from each on; log P(it owns none)."""
-    features, factors = np.empty(b.s.n_features, np.int64), np.zeros(b.s.n_features + 1)
+    features, factors = np.empty(state.scalars.n_features, np.int64), np.zeros(state.scalars.n_features + 1)
     count, log_none = 0, 0.0
-    for k in range(b.s.n_features):
-        log_none += log_prior_not_owned(b, k)
-        factor = log_factor(b, n, k)
+    for k in range(state.scalars.n_features):
+        log_none += log_prior_not_owned(state, k)
+        factor = log_factor(state, n, k)
         if factor > 0:
             i = count
             while i and factors[i - 1] < factor:
@@ -47,34 +48,34 @@ def rank_features(b: Buffet, n: int) -> tuple[np.ndarray, np.ndarray, float]:
 
 
 @kernel
-def _open(b: Buffet, n: int, k: int, later: float, weights: np.ndarray, bounds: np.ndarray) -> None:
+def _open(state: PackedState, n: int, k: int, later: float, weights: np.ndarray, bounds: np.ndarray) -> None:
     """For each shift of feature k, and last for not owning it: the log of its factor, and a bound on its branch."""
-    score_placements(b, n, k, 0.0, False)
-    unexplained, odds = -log_on_pixels(b, n), log_prior_odds(b, k)
-    for r in range(len(b.scores)):
-        weights[r] = bounds[r] = odds + b.scores[r]
+    score_placements(state, n, k, 0.0, False)
+    unexplained, odds = -log_on_pixels(state, n), log_prior_odds(state, k)
+    for r in range(len(state.scores)):
+        weights[r] = bounds[r] = odds + state.scores[r]
         if weights[r] > _SPENT:
-            spilled = (b.ink[k] - overlap(b.images[k, r], b.planes[0, n])) * b.s.off_gain
-            left = unexplained - (b.scores[r] - spilled)
+            off_loss = (state.n_on[k] - overlap(state.images[k, r], state.planes[0, n])) * state.scalars.off_gain
+            left = unexplained - (state.scores[r] - off_loss)
             bounds[r] += later if later < left else left
-    weights[len(b.scores)], bounds[len(b.scores)] = 0.0, later if later < unexplained else unexplained
+    weights[len(state.scores)], bounds[len(state.scores)] = 0.0, later if later < unexplained else unexplained
 
 
 @allocating
 def enumerate_rows(
-    b: Buffet, n: int, features: np.ndarray, factors: np.ndarray, log_known: float, budget: int
+    state: PackedState, n: int, features: np.ndarray, factors: np.ndarray, log_known: float, budget: int
 ) -> tuple[float, float]:
     """The log of the sum over rows, relative to the empty row, and the log of a bound on what was dropped.
 
     Terms that are negligible beside `log_known` are dropped too. The sum is NaN if it needs over `budget` nodes.
     """
-    count, absent = len(features), len(b.scores)
+    count, absent = len(features), len(state.scores)
     if count < 2:
         return factors[0], -np.inf
     # Covering everything raises the likelihood by a bounded amount, but the later features' prior mass is 1 / P(none).
     mass = np.zeros(count + 1)
     for i in range(count - 1, -1, -1):
-        mass[i] = mass[i + 1] - log_prior_not_owned(b, features[i])
+        mass[i] = mass[i + 1] - log_prior_not_owned(state, features[i])
     weights, bounds = np.empty((count, absent + 1)), np.empty((count, absent + 1))
     path, taken = np.zeros(count), np.empty(count, np.int64)
     total, dropped, level, entering = -np.inf, -np.inf, 0, True
@@ -83,12 +84,12 @@ def enumerate_rows(
         if entering:
             budget -= 1
             if level == count - 1:
-                total = log_add(total, path[level] + log_factor(b, n, k))
+                total = log_add(total, path[level] + log_factor(state, n, k))
                 level, entering = level - 1, False
                 continue
-            _open(b, n, k, factors[level + 1] - mass[level + 1], weights[level], bounds[level])
+            _open(state, n, k, factors[level + 1] - mass[level + 1], weights[level], bounds[level])
         elif taken[level] != NOT_OWNED:
-            uncover(b, n, k, taken[level])
+            uncover(state, n, k, taken[level])
         best = 0
         for r in range(absent + 1):
             best = r if bounds[level, r] > bounds[level, best] else best
@@ -99,7 +100,7 @@ def enumerate_rows(
             continue
         bounds[level, best], taken[level] = _SPENT, NOT_OWNED if best == absent else best
         if best != absent:
-            cover(b, n, k, best)
+            cover(state, n, k, best)
         path[level + 1] = path[level] + weights[level, best]
         level, entering = level + 1, True
     return np.nan if budget < 0 else total, dropped

@@ -3,23 +3,23 @@
 Given j, those features only add to the background noise, so each term is the same problem at a larger ε.
 """
 
-from thali.model.features.packed.gibbs.singles import log_poisson
 from thali.model.features.packed.likelihood import log_off_pixels, set_noise
-from thali.model.features.packed.state import Buffet
+from thali.model.features.packed.state import PackedState
+from thali.model.features.shared.log_space import log_poisson
 from thali.model.jit.decorators import kernel
 
 
 @kernel
-def enter_stratum(b: Buffet, n: int, j: int) -> float:
+def enter_stratum(state: PackedState, n: int, j: int) -> float:
     """Set the likelihood for j new features in object n, which owns nothing.
 
-    Returns log Poisson(j; α fresh) plus the terms of the pixels that are off: an upper bound on the whole stratum,
-    which falls for good once j is past that mean.
+    Returns log Poisson(j; α singleton_rate) plus the terms of the pixels that are off: an upper bound on the whole
+    stratum, which falls for good once j is past that mean.
     """
-    set_noise(b, j, b.s.n_features + 2)
-    return log_poisson(j, b.s.alpha * b.s.fresh) + log_off_pixels(b, n)
+    set_noise(state, j, state.scalars.n_features + 2)
+    return log_poisson(j, state.scalars.alpha * state.scalars.singleton_rate) + log_off_pixels(state, n)
 
 
 @kernel
-def strata_end(b: Buffet, j: int, log_bound: float, log_negligible: float) -> bool:
-    return j > b.s.alpha * b.s.fresh and log_bound < log_negligible
+def strata_end(state: PackedState, j: int, log_bound: float, log_negligible: float) -> bool:
+    return j > state.scalars.alpha * state.scalars.singleton_rate and log_bound < log_negligible

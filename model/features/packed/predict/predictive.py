@@ -5,18 +5,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from thali.model.features.packed.draws import Population, from_arrays, join, load
-from thali.model.features.packed.engine import Workspace
 from thali.model.features.packed.likelihood import log_object, log_on_pixels
+from thali.model.features.packed.loading import load
 from thali.model.features.packed.predict.annealed import RUNS, anneal_rows, annealing_steps
 from thali.model.features.packed.predict.branch_and_bound import NEGLIGIBLE, enumerate_rows, rank_features
 from thali.model.features.packed.predict.new_features import enter_stratum, strata_end
-from thali.model.features.packed.shifts import Torus
-from thali.model.features.packed.state import NOT_OWNED, Buffet
-from thali.model.features.shared.bits import copy_into, pack
-from thali.model.features.shared.spec import Spec
+from thali.model.features.packed.shifts import Torus, make_torus
+from thali.model.features.packed.state import PackedState, growing_state
+from thali.model.features.shared.bits import copy_into, pack, unpack
+from thali.model.features.shared.draws import NOT_OWNED, FeatureDraws, from_arrays, join
+from thali.model.features.shared.log_space import log_uniform
+from thali.model.features.shared.pixels import MISSING, Pixels
+from thali.model.features.shared.spec import NoisyOrSpec
 from thali.model.jit.decorators import allocating, entry
-from thali.model.jit.random import log_add, new_stream, uniform
+from thali.model.jit.random import log_add, new_stream
 from thali.model.jit.struct_ref import by_reference
 from thali.model.protocol import Arrays, Prediction
 
@@ -25,18 +27,19 @@ SURELY_ESTIMATED = 0.1  # a stratum whose bound is a smaller share of the sum is
 
 
 @allocating
-def _log_predictive(b: Buffet, rng: np.ndarray, n: int, new_features: bool) -> tuple[float, float]:
+def _log_predictive(state: PackedState, stream: np.ndarray, n: int, new_features: bool) -> tuple[float, float]:
     """log P(x_n | the draw) and its error: a bound on what was dropped plus the standard error of the rest."""
+    s = state.scalars
     total = dropped = variance = -np.inf
     j, enumerable = 0, True
-    log_bound = enter_stratum(b, n, j)
-    while j == 0 or (new_features and not strata_end(b, j, log_bound, total - NEGLIGIBLE)):
-        features, factors, log_none = rank_features(b, n)
-        log_empty = log_none + (log_bound + log_on_pixels(b, n) if new_features else log_object(b, n))
+    log_bound = enter_stratum(state, n, j)
+    while j == 0 or (new_features and not strata_end(state, j, log_bound, total - NEGLIGIBLE)):
+        features, factors, log_none = rank_features(state, n)
+        log_empty = log_none + (log_bound + log_on_pixels(state, n) if new_features else log_object(state, n))
         if enumerable:
-            budget = RUNS * annealing_steps(b, n) * len(features)  # about what the estimator would cost
+            budget = RUNS * annealing_steps(state, n) * len(features)  # about what the estimator would cost
             budget = FEWEST_NODES if budget < FEWEST_NODES else budget if budget < MOST_NODES else MOST_NODES
-            log_sum, log_dropped = enumerate_rows(b, n, features, factors, total - log_empty, budget)
+            log_sum, log_dropped = enumerate_rows(state, n, features, factors, total - log_empty, budget)
             enumerable = not math.isnan(log_sum)
             if enumerable:
                 total, dropped = log_add(total, log_empty + log_sum), log_add(dropped, log_empty + log_dropped)
@@ -44,30 +47,30 @@ def _log_predictive(b: Buffet, rng: np.ndarray, n: int, new_features: bool) -> t
             log_bound = log_bound if log_bound < log_empty + factors[0] else log_empty + factors[0]
             log_chance = log_bound - total - math.log(SURELY_ESTIMATED)
             log_chance = log_chance if log_chance < 0 else 0.0
-            if math.log(uniform(rng)) < log_chance:
-                log_sum, log_variance = anneal_rows(b, rng, n, features)
+            if log_uniform(stream) < log_chance:
+                log_sum, log_variance = anneal_rows(state, stream, n, features)
                 log_variance = log_add(log_variance, 2 * log_sum + math.log(-math.expm1(log_chance)))
                 total = log_add(total, log_empty + log_sum - log_chance)
                 variance = log_add(variance, 2 * (log_empty - log_chance) + log_variance)
         j += 1
-        log_bound = enter_stratum(b, n, j)
+        log_bound = enter_stratum(state, n, j)
     if new_features:
-        dropped = log_add(dropped, log_bound - math.log1p(-b.s.alpha * b.s.fresh / (j + 1)))
+        dropped = log_add(dropped, log_bound - math.log1p(-s.alpha * s.singleton_rate / (j + 1)))
     return total, math.exp(dropped - total) + math.exp(variance / 2 - total)
 
 
 @entry
 def predict_items(
-    b: Buffet, torus: Torus, rng: np.ndarray, draws: Population, items: np.ndarray, new_features: bool
+    state: PackedState, torus: Torus, stream: np.ndarray, draws: FeatureDraws, items: np.ndarray, new_features: bool
 ) -> np.ndarray:
-    """(draws, items, [log probability, error]). Each item in turn takes the place of b's last object."""
-    b, torus = by_reference(b), by_reference(torus)
-    n, out = b.s.n_objects - 1, np.empty((len(draws.parameters), len(items), 2))
+    """(draws, items, [log probability, error]). Each item in turn takes the place of the state's last object."""
+    state, torus = by_reference(state), by_reference(torus)
+    n, out = state.scalars.n_objects - 1, np.empty((len(draws.parameters), len(items), 2))
     for p in range(len(out)):
-        load(b, torus, draws, p)
+        load(state, torus, draws, p)
         for i in range(len(items)):
-            copy_into(b.planes[0, n], items[i])
-            out[p, i, 0], out[p, i, 1] = _log_predictive(b, rng, n, new_features)
+            copy_into(state.planes[0, n], items[i])
+            out[p, i, 0], out[p, i, 1] = _log_predictive(state, stream, n, new_features)
     return out
 
 
@@ -82,9 +85,9 @@ def _canonical(items: np.ndarray, shifts: tuple[int, int]) -> np.ndarray:
     return np.array(chosen)
 
 
-def _distinct(draws: Sequence[Population]) -> tuple[Population, list[int]]:
+def _distinct(draws: Sequence[FeatureDraws]) -> tuple[FeatureDraws, list[int]]:
     """A prediction depends only on the parameters, the images and how many own each."""
-    kept: list[Population] = []
+    kept: list[FeatureDraws] = []
     places: dict[tuple[bytes, ...], int] = {}
     which = []
     for draw in draws:
@@ -95,16 +98,33 @@ def _distinct(draws: Sequence[Population]) -> tuple[Population, list[int]]:
     return join(kept), which
 
 
-def predict(
-    spec: Spec, draws: Sequence[Arrays], items: np.ndarray, new_features: bool, rng: np.random.Generator
+def _predict_complete(
+    spec: NoisyOrSpec, draws: Sequence[Arrays], items: np.ndarray, new_features: bool, rng: np.random.Generator
 ) -> Prediction:
-    population, which_draw = _distinct([from_arrays(draw) for draw in draws])
-    packed, which_item = np.unique(_canonical(items, spec.shifts(items.shape[1:])), axis=0, return_inverse=True)
+    distinct, which_draw = _distinct([from_arrays(draw) for draw in draws])
+    torus = make_torus(items.shape[1], items.shape[2], spec.transformations.translations)
+    packed, which_item = np.unique(_canonical(items, (torus.down, torus.across)), axis=0, return_inverse=True)
     # What the training objects looked like no longer matters, so blank ones stand in for them.
-    blanks = np.zeros((population.placement.shape[1] + 1, *items.shape[1:]), np.uint8)
-    workspace = Workspace(blanks, spec.translations, spec.ownership)
-    found = workspace.call(
-        lambda b, stream: predict_items(b, workspace.torus, stream, population, packed, bool(new_features)),
-        new_stream(rng),
+    blanks = np.zeros((distinct.placement.shape[1] + 1, torus.height * torus.width), np.uint8)
+    found = growing_state(blanks, torus, spec.ibp_prior).call(
+        lambda state, stream: predict_items(state, torus, stream, distinct, packed, bool(new_features)), new_stream(rng)
     )[which_draw][:, which_item.ravel()]
     return Prediction(found[..., 0], found[..., 1])
+
+
+def predict(
+    spec: NoisyOrSpec, draws: Sequence[Arrays], items: Pixels, new_features: bool, rng: np.random.Generator
+) -> Prediction:
+    """A missing entry is summed out by dropping its pixel from the item and from every feature's image."""
+    if items.complete:
+        return _predict_complete(spec, draws, items.images, new_features, rng)
+    found = np.zeros((2, len(draws), len(items.values)))
+    patterns, which = np.unique(items.values != MISSING, axis=0, return_inverse=True)
+    images = [unpack(draw["images"], patterns.shape[1]) for draw in draws]
+    for i, seen in enumerate(patterns):
+        if seen.any():
+            cropped = [{**draw, "images": pack(whole[:, seen])} for draw, whole in zip(draws, images, strict=True)]
+            rows = which.ravel() == i
+            observed = items.values[rows][:, None, seen]
+            found[:, :, rows] = _predict_complete(spec, cropped, observed, new_features, rng)[:2]
+    return Prediction(*found)

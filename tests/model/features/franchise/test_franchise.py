@@ -13,12 +13,12 @@ from tests.support.objects import learn
 from thali.model import MCMC, Anneal, Gibbs, Inference, Objects
 from thali.model.features import IBP
 from thali.model.features.franchise import IBF
-from thali.model.features.franchise.sweep import PIXELS, ROWS, SINGLES, TIES
+from thali.model.features.franchise.sweep import PIXELS, ROWS, SINGLETONS, TIES
 
-pytestmark = pytest.mark.slow
+slow = pytest.mark.slow
 
 MODEL = IBF(alpha=1.1, beta=0.8, epsilon=0.1, lam=0.7, theta=0.35)
-UPDATES = {"rows": ROWS, "singles": SINGLES, "ties": TIES, "pixels": PIXELS}
+UPDATES = {"rows": ROWS, "singletons": SINGLETONS, "ties": TIES, "pixels": PIXELS}
 
 
 def labelled(images, labels):
@@ -43,13 +43,14 @@ def exact_item(model, image, label):
     return joint(model, both).sum() / joint(model, TRAIN).sum() * ((TRAIN.labels == label).sum() + 1) / 6
 
 
+@slow
 def test_the_exact_answer_is_the_ibps_when_images_are_never_shared():
     alone = labelled(TRAIN.values, [0, 0, 0])
     expected = exact.evidence(IBP(1.1, 0.1, 0.7, 0.35), TRAIN.values)
     assert joint(replace(MODEL, beta=1e8), alone).sum() == pytest.approx(expected, 1e-5)
 
 
-@pytest.mark.parametrize("temperature", [1.0, np.inf], ids=["geweke", "flat"])
+@pytest.mark.parametrize("temperature", [1.0, pytest.param(np.inf, marks=slow)], ids=["geweke", "flat"])
 @pytest.mark.parametrize("update", [*UPDATES, *EDITS])
 def test_each_update_keeps_the_joint_distribution(update, temperature):
     model = replace(MODEL, alpha=2.0, beta=8.0 if update in EDITS else 2.0)  # edits need images that are seldom shared
@@ -67,22 +68,24 @@ def test_each_update_keeps_the_joint_distribution(update, temperature):
 
     def statistics(draw):
         owners, images = draw["owners"], draw["images"]
-        singles = (owners.sum(1) == 1).sum()
-        return [len(owners), len(images), singles, int(owners.sum()), int(images.sum()), draw["log_joint"]]
+        singletons = (owners.sum(1) == 1).sum()
+        return [len(owners), len(images), singletons, int(owners.sum()), int(images.sum()), draw["log_joint"]]
 
     assert_invariant(trial, statistics, 600)
 
 
+@slow
 @pytest.mark.parametrize("edit", EDITS)
 def test_births_with_each_edit_give_the_exact_posterior(edit):
     """Under a large beta, no image has two features in a category, so edits alone reach every state."""
     model = replace(MODEL, beta=1e6)
     kernel = model.infer(TRAIN, Inference()).kernel
-    edits = ["birth", edit, edit] * 4
+    edits = ["birth_death", edit, edit] * 4
     found = chain_means(kernel, lambda draw: [len(draw["ties"])], lambda draw, rng: apply(kernel, draw, rng, edits))
     assert_mean(found[0], exact_means(model, TRAIN)[0], "features", within=0.45)
 
 
+@slow
 @pytest.mark.parametrize("beta", [0.1, 3.0])
 @pytest.mark.parametrize(
     ("settings", "anneal"),
@@ -101,6 +104,7 @@ def test_chains_give_the_exact_posterior_and_predictions(beta, settings, anneal)
     assert_mean(found[:, 0] * found[:, 1] / expected[0], 1, "that of the item with its label", within=0.7)
 
 
+@slow
 @pytest.mark.parametrize("new_features", [False, True])
 @pytest.mark.parametrize("beta", [1e-4, 2.0])
 def test_a_draws_predictions_sum_to_one(new_features, beta):
@@ -118,13 +122,14 @@ def test_the_log_joint_is_that_of_the_definition():
     owners, images = np.array([[1, 1, 0], [1, 1, 0], [0, 0, 1]], np.uint8), pictures("110", "001")[:, 0]
     draw = {"owners": owners, "ties": np.array([0, 1, 0]), "images": images}
     found = apply(MODEL.infer(TRAIN, Inference()).kernel, draw, np.random.default_rng(0))["log_joint"]
-    buffets = 3 * np.log(1.1) - 1.1 * 2.5 + 2 * np.log(1 / 2) - np.log(2)
+    ownership = 3 * np.log(1.1) - 1.1 * 2.5 + 2 * np.log(1 / 2) - np.log(2)
     seating = 2 * np.log(0.8) + gammaln(0.8) - gammaln(3.8)
     off = 0.9 * 0.3 ** np.array([[1, 1, 1], [1, 1, 1], [1, 1, 0]])
     likelihood = np.log(np.where(TRAIN.values[:, 0], 1 - off, off)).sum()
-    assert found == pytest.approx(buffets + seating + 3 * np.log(0.35 * 0.65) + likelihood)
+    assert found == pytest.approx(ownership + seating + 3 * np.log(0.35 * 0.65) + likelihood)
 
 
+@slow
 def test_chunks_and_files_change_no_draw():
     def sampler():
         return MODEL.infer(TRAIN, Inference(MCMC(40, 10, 3, split_merge_every=7), Anneal("linear", 5), 5, 3))
@@ -132,6 +137,7 @@ def test_chunks_and_files_change_no_draw():
     assert_same_posterior(finish(sampler()), finish_in_chunks(sampler, [1, 8, 0, 2, 11]))
 
 
+@slow
 @pytest.mark.parametrize("images", [np.ones((1, 1, 1), int), np.zeros((3, 5, 13), bool), np.ones((20, 2, 2))])
 @pytest.mark.parametrize(
     "extreme",

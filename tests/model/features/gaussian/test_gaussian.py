@@ -13,7 +13,7 @@ from thali.model import MCMC, Anneal, Gibbs, Inference, Objects
 from thali.model.features.gaussian import LinearGaussian, chain
 from thali.model.features.shared.ibp_prior import ONE_PARAMETER
 
-pytestmark = pytest.mark.slow
+slow = pytest.mark.slow
 
 MODEL = LinearGaussian(alpha=0.9, sigma_x=0.4, sigma_y=0.8)
 ROWS = np.array([[1.2, -0.4, 0.1, 0.9], [1.0, 0.9, -0.8, 1.1], [0.1, 1.3, -0.7, -0.2]])
@@ -34,7 +34,7 @@ def exact_k(rows):
     return law @ np.arange(len(law)) / law.sum()
 
 
-@pytest.mark.parametrize("flat", [False, True], ids=["geweke", "flat"])
+@pytest.mark.parametrize("flat", [False, pytest.param(True, marks=slow)], ids=["geweke", "flat"])
 @pytest.mark.parametrize("update", ["gibbs", *EDITS])
 def test_each_update_keeps_the_joint_distribution(update, flat):
     rng, model = np.random.default_rng(0), replace(MODEL, alpha=1.5)
@@ -56,13 +56,15 @@ def test_each_update_keeps_the_joint_distribution(update, flat):
     assert_invariant(trial, statistics, 600)
 
 
+@slow
 @pytest.mark.parametrize("edit", EDITS)
 def test_births_with_each_edit_give_the_exact_posterior(edit):
-    kernel, edits = MODEL.infer(objects(ROWS), Inference()).kernel, ["birth", edit, edit] * 8
+    kernel, edits = MODEL.infer(objects(ROWS), Inference()).kernel, ["birth_death", edit, edit] * 8
     found = chain_means(kernel, lambda draw: [len(draw["owners"])], lambda draw, rng: apply(kernel, draw, rng, edits))
     assert_mean(found[0], exact_k(ROWS), "K", within=0.2)
 
 
+@slow
 @pytest.mark.parametrize(
     ("settings", "anneal"),
     [(MCMC(300), Anneal()), (Gibbs(400, split_merge_every=6), Anneal("geometric", 20))],
@@ -85,6 +87,7 @@ def test_the_log_joint_is_that_of_the_definition():
     assert found["log_joint"] == pytest.approx(prior + likelihood)
 
 
+@slow
 def test_the_estimate_for_many_features_is_unbiased(monkeypatch):
     rng, draw = np.random.default_rng(0), {"owners": np.array([[1, 1, 0], [0, 1, 1], [0, 0, 1], [1, 0, 1]], np.uint8)}
     expected = MODEL.predict(objects(ROWS), [draw], objects(2 * ROWS[:1]), True, rng).log_probability
@@ -94,6 +97,7 @@ def test_the_estimate_for_many_features_is_unbiased(monkeypatch):
     assert found.error.mean() == pytest.approx(found.log_probability.std(), rel=0.35)
 
 
+@slow
 def test_the_estimate_holds_where_features_overlap(monkeypatch):
     rng = np.random.default_rng(0)
     owners, images = rng.integers(2, size=(12, 60)), rng.normal(size=(12, 400)) / 3 + rng.normal(size=400)
@@ -105,13 +109,15 @@ def test_the_estimate_holds_where_features_overlap(monkeypatch):
     assert np.abs(found.log_probability - expected).max() < 4
 
 
-def test_a_missing_test_cell_is_left_out():
+@slow
+def test_a_missing_test_entry_is_left_out():
     rng, draw = np.random.default_rng(0), {"owners": np.array([[1, 1, 0], [0, 1, 1]], np.uint8)}
     partial = MODEL.predict(objects(ROWS), [draw], objects(np.array([[0.5, 1, -1, np.nan]])), True, rng)
     cropped = MODEL.predict(objects(ROWS[:, :3]), [draw], objects(np.array([[0.5, 1, -1]])), True, rng)
     assert partial.log_probability == pytest.approx(cropped.log_probability)
 
 
+@slow
 def test_chains_find_four_planted_shapes():
     rng = np.random.default_rng(0)
     owners = rng.integers(2, size=(100, 4))
@@ -121,6 +127,7 @@ def test_chains_find_four_planted_shapes():
         assert np.abs(found[:, None] - SHAPES).max((2, 3)).min(0).max() < 0.4
 
 
+@slow
 def test_chunks_and_files_change_no_draw():
     def sampler():
         return MODEL.infer(objects(ROWS), Inference(MCMC(40, 10, 3, split_merge_every=7), Anneal("linear", 5), 5, 3))
@@ -128,6 +135,7 @@ def test_chunks_and_files_change_no_draw():
     assert_same_posterior(finish(sampler()), finish_in_chunks(sampler, [1, 8, 0, 2, 11]))
 
 
+@slow
 @pytest.mark.parametrize("images", [np.ones((1, 1, 1), int), np.zeros((3, 5, 13), bool), np.full((20, 2, 2), -3.0)])
 @pytest.mark.parametrize("extreme", [{"alpha": 1e-300}, {"alpha": 20.0}, {"sigma_x": 1e-3}, {"sigma_x": 1e6}], ids=str)
 def test_degenerate_data_and_extreme_parameters(images, extreme):

@@ -11,7 +11,7 @@ from scipy.stats import poisson
 
 from benchmarks.workloads import parts_or_wholes
 from tests.support.features import exact
-from tests.support.features.general import CASES, draw_states, pixels
+from tests.support.features.general import CASES, draw_states, only, pixels
 from tests.support.features.helpers import (
     OBJECTS,
     assert_same_posterior,
@@ -19,21 +19,20 @@ from tests.support.features.helpers import (
     finish,
     finish_in_chunks,
     infer,
-    only,
 )
 from tests.support.montecarlo import assert_mean
 from tests.support.squares import SQUARES, square
 from thali.model import MCMC, Gibbs, Inference, Objects
 from thali.model.features import IBP, TransformedIBP
 from thali.model.features.engines import make_sampler
-from thali.model.features.general.engine import GeneralWorkspace, encode
+from thali.model.features.general.engine import GeneralEngine
 from thali.model.features.general.predict import predict, predict_items
-from thali.model.features.packed.draws import featureless, single, take
-from thali.model.features.packed.starts import NAMED
+from thali.model.features.general.state import encode
 from thali.model.features.shared.bits import pack, unpack
-from thali.model.features.shared.pixels import MISSING, Pixels, log_cells
-from thali.model.features.shared.schedule import Move
-from thali.model.features.shared.simulate import World, chances_on
+from thali.model.features.shared.draws import featureless, single, take
+from thali.model.features.shared.pixels import MISSING, Pixels, log_entries
+from thali.model.features.shared.simulate import DenseDraw, chances_on
+from thali.model.features.shared.starts import NAMED_STARTS
 from thali.model.jit.random import new_stream
 
 pytestmark = pytest.mark.slow
@@ -49,35 +48,36 @@ def exact_predictive(case):
 @pytest.mark.parametrize("width", [2, 64])
 def test_predictions_with_new_features_are_exact_on_average(case, width):
     """With a beam of two, nearly every step is thinned."""
-    design, rng = case.model.design(), np.random.default_rng(0)
-    empty = featureless(np.tile(design.spec.values, (3000 if width == 2 else 800, 1)), 3, 1)
-    plan = only(owners=True, singles=True, shifts=True, images=True)
-    draws = GeneralWorkspace(design, case.objects).sweep(new_stream(rng), plan, empty, np.ones(40)).last
-    workspace = GeneralWorkspace(design, case.objects._replace(values=np.zeros((4, case.item.values.size), np.int8)))
-    found = workspace.call(
-        lambda b, stream: predict_items(b, stream, draws, encode(case.item.values), True, width), new_stream(rng)
+    spec, rng = case.model.spec(), np.random.default_rng(0)
+    empty = featureless(np.tile(spec.values, (3000 if width == 2 else 800, 1)), 3, 1)
+    schedule = only(owners=True, singletons=True, placements=True, images=True)
+    draws = GeneralEngine(spec, case.objects).sweep(new_stream(rng), schedule, empty, np.ones(40)).last
+    engine = GeneralEngine(spec, case.objects._replace(values=np.zeros((4, case.item.values.size), np.int8)))
+    found = engine.growing.call(
+        lambda state, stream: predict_items(state, stream, draws, encode(case.item.values), True, width),
+        new_stream(rng),
     )
     assert_mean(np.exp(found[:, 0, 0]), exact_predictive(case), "P(item)", within=0.2 * exact_predictive(case))
 
 
 @parts
 def test_predictions_of_all_items_sum_to_one(case):
-    design, rng = case.model.design(), np.random.default_rng(0)
+    spec, rng = case.model.spec(), np.random.default_rng(0)
     states = draw_states(case, 60, rng)
     draws = [take(states, np.array([p]))._asdict() for p in range(60)]
     items = case.item._replace(values=np.array(list(itertools.product((0, 1), repeat=case.item.values.size))))
-    old = predict(design, draws, items, False, rng)
+    old = predict(spec, draws, items, False, rng)
     exactly = (old.error == 0).all(1)
     assert exactly.sum() > 30
     assert np.exp(old.log_probability[exactly]).sum(1) == pytest.approx(1)
-    assert_mean(np.exp(predict(design, draws, items, True, rng).log_probability).sum(1), 1, within=0.02)
+    assert_mean(np.exp(predict(spec, draws, items, True, rng).log_probability).sum(1), 1, within=0.02)
 
 
 def test_the_error_of_a_prediction_is_its_spread():
     rng, model = np.random.default_rng(0), TransformedIBP(translations="none", rotations=[0, 90], coupling=0.3)
     images, item = rng.random((8, 16)) < 0.25, pixels((4, 4), "0110111101100010")
-    draw = single(rng.integers(2, size=(8, 2)) * [1, 0] - [0, 1], pack(images), model.design().spec.values[None])
-    found = predict(model.design(), [draw._asdict()] * 100, item, True, rng)
+    draw = single(rng.integers(2, size=(8, 2)) * [1, 0] - [0, 1], pack(images), model.spec().values[None])
+    found = predict(model.spec(), [draw._asdict()] * 100, item, True, rng)
     assert 0.5 < np.sqrt((found.error**2).mean()) / found.log_probability.std() < 2
 
 
@@ -86,32 +86,35 @@ def test_both_engines_predict_alike():
     objects, items = model.simulate((3, 3, 4), rng), Objects(rng.integers(2, size=(2, 3, 4), dtype=np.uint8))
     draws = infer(model, objects.values, Gibbs(sweeps=200), draws=150).draws
     packed = model.predict(objects, draws, items, True, rng).log_probability
-    general = predict(model.design(), draws, Pixels(items.values.reshape(2, 12), (3, 4)), True, rng).log_probability
+    general = predict(model.spec(), draws, Pixels(items.values.reshape(2, 12), (3, 4)), True, rng).log_probability
     assert_mean(np.exp(general - packed).ravel(), 1, "the ratio", within=0.25)
 
 
 @parts
 def test_the_log_joint(case):
-    design, states = case.model.design(), draw_states(case, 20, np.random.default_rng(0))
+    spec, states = case.model.spec(), draw_states(case, 20, np.random.default_rng(0))
     (n, n_pixels), shape = case.objects.values.shape, case.objects.shape
-    found = GeneralWorkspace(design, case.objects).sweep(np.ones(4, np.uint64), only(), states, np.ones(1)).traces
-    rates = case.model.alpha * exact.owner_rates(n, *design.spec.ownership).astype(float)
+    found = GeneralEngine(spec, case.objects).sweep(np.ones(4, np.uint64), only(), states, np.ones(1)).traces
+    rates = case.model.alpha * exact.owner_rates(n, *spec.ibp_prior).astype(float)
     weights, bounds = (
-        exact.image_prior(shape, n_pixels, case.model.theta, design.coupling)[1],
-        design.transformations.bounds(shape),
+        exact.image_prior(shape, n_pixels, case.model.theta, spec.coupling)[1],
+        spec.transformations.bounds(shape),
     )
     for p in range(20):
         state = take(states, np.array([p]))
-        world, owned = World(state.parameters[0], state.placement, unpack(state.images, n_pixels)), state.placement >= 0
+        dense, owned = (
+            DenseDraw(state.parameters[0], state.placement, unpack(state.images, n_pixels)),
+            state.placement >= 0,
+        )
         types = np.searchsorted(bounds, state.placement.max(1), "right") - 1
-        each = rates[owned.sum(1)] * weights[world.images @ 2 ** np.arange(n_pixels)[::-1]] / weights.sum()
-        each *= design.transformations.type_chances[types] / np.diff(bounds)[types] ** owned.sum(1)
+        each = rates[owned.sum(1)] * weights[dense.images @ 2 ** np.arange(n_pixels)[::-1]] / weights.sum()
+        each *= spec.transformations.type_chances[types] / np.diff(bounds)[types] ** owned.sum(1)
         copies = sum(math.lgamma(count + 1) for count in np.bincount(owned @ 2 ** np.arange(n)))
-        log_likelihood = log_cells(case.objects.values, chances_on(design, shape, world)).sum()
+        log_likelihood = log_entries(case.objects.values, chances_on(spec, shape, dense)).sum()
         assert found[p, 0, 1] == pytest.approx(np.log(each).sum() - rates @ [0, 3, 3, 1] - copies + log_likelihood)
 
 
-def test_a_held_out_cell_has_its_exact_probability():
+def test_a_held_out_entry_has_its_exact_probability():
     model, table = replace(CASES["contiguity"].model, coupling=0.0), pixels((1, 3), "110", "1?1", "011")
     train = Objects(np.where(table.values == MISSING, np.nan, table.values), kind="table")
     test = Objects(np.array([[np.nan, 1, np.nan]]), kind="table", extends=np.array([1]))
@@ -121,12 +124,12 @@ def test_a_held_out_cell_has_its_exact_probability():
     assert_mean(np.exp(found).mean((1, 2)), expected, within=0.08)
 
 
-@pytest.mark.parametrize("init", [*NAMED, {"Z": np.ones((3, 1)), "Y": np.ones((1, 3))}])
+@pytest.mark.parametrize("init", [*NAMED_STARTS, {"Z": np.ones((3, 1)), "Y": np.ones((1, 3))}])
 def test_chunks_do_not_change_a_chain(init):
     case = CASES["types"]
 
     def sampler():
-        return make_sampler(case.model.design(), case.objects, Inference(MCMC(sweeps=30, init=init), draws=3))
+        return make_sampler(case.model.spec(), case.objects, Inference(MCMC(sweeps=30, init=init), draws=3))
 
     whole = finish(sampler())
     assert_same_posterior(whole, finish_in_chunks(sampler, [1, 7, 11]))
@@ -143,7 +146,7 @@ def test_extreme_parameters_and_degenerate_data(extreme, coupling):
         assert_sound(model, objects, MCMC(4))
 
 
-def test_more_features_than_there_is_room_for_at_first():
+def test_more_features_than_the_first_capacity():
     model = replace(CASES["contiguity"].model, alpha=40.0, lam=1e-9)
     runs = [infer(model, np.ones((1, 2, 2), np.uint8), Gibbs(sweeps=2), seed, draws=1) for seed in range(60)]
     assert_mean([run.traces["n_features"][-1] for run in runs], 40, "K", within=8)
@@ -151,20 +154,20 @@ def test_more_features_than_there_is_room_for_at_first():
 
 def test_births_keep_the_prior_on_images_too_large_to_enumerate():
     """An error of δ in the log normaliser would multiply the mean number of features by exp(−δ)."""
-    design = IBP(alpha=1.5, theta=0.45, coupling=0.6).design()
-    workspace = GeneralWorkspace(design, Pixels(np.full((1, 400), MISSING, np.int8), (20, 20)))
-    plan, empty = only({Move.BIRTH_DEATH: 4}, images=True), featureless(np.tile(design.spec.values, (30, 1)), 1, 7)
-    counts = workspace.sweep(new_stream(np.random.default_rng(0)), plan, empty, np.ones(400)).traces[:, 100:, 0]
+    spec = IBP(alpha=1.5, theta=0.45, coupling=0.6).spec()
+    engine = GeneralEngine(spec, Pixels(np.full((1, 400), MISSING, np.int8), (20, 20)))
+    schedule, empty = only({"birth_death": 4}, images=True), featureless(np.tile(spec.values, (30, 1)), 1, 7)
+    counts = engine.sweep(new_stream(np.random.default_rng(0)), schedule, empty, np.ones(400)).traces[:, 100:, 0]
     assert_mean(counts.mean(1), 1.5, "K", within=0.4)
     assert_mean((counts == 0).mean(1), poisson.pmf(0, 1.5), "P(K = 0)")
 
 
 @pytest.mark.parametrize(("theta", "features"), [(0.05, 6), (0.25, 4)])
-def test_the_search_finds_the_better_mode_despite_missing_cells(theta, features):
+def test_the_search_finds_the_better_mode_despite_missing_entries(theta, features):
     rng = np.random.default_rng(0)
     values = parts_or_wholes(rng).reshape(16, -1).astype(np.int8)
     values[rng.random(values.shape) < 0.1] = MISSING
-    sampler = make_sampler(IBP(theta=theta).design(), Pixels(values, (38, 38)), Inference(MCMC(sweeps=10)))
+    sampler = make_sampler(IBP(theta=theta).spec(), Pixels(values, (38, 38)), Inference(MCMC(sweeps=10)))
     assert np.median(finish(sampler).traces["n_features"]) == features
 
 

@@ -8,29 +8,24 @@ import pytest
 from scipy.stats import poisson
 
 from tests.support.features import exact
-from tests.support.features.general import CASES, draw_data, draw_states, statistics, update
-from tests.support.features.helpers import only
+from tests.support.features.general import CASES, draw_data, draw_states, only, statistics, update
 from tests.support.features.worlds import assert_no_drift
 from tests.support.montecarlo import assert_law, assert_mean
 from thali.model import MCMC, Gibbs
-from thali.model.features.general.chain import GeneralChain
-from thali.model.features.general.engine import GeneralWorkspace
-from thali.model.features.packed.draws import featureless
-from thali.model.features.shared.schedule import Move
+from thali.model.features.general.engine import GeneralEngine
+from thali.model.features.general.moves.table import MOVES
+from thali.model.features.shared.draws import featureless
 from thali.model.jit.random import new_stream
 
-pytestmark = pytest.mark.slow
+slow = pytest.mark.slow
 
 PRIORS = {"alpha_prior": [3, 2.5], "epsilon_prior": [2, 10], "lam_prior": [6, 2], "theta_prior": [3, 5]}
 ALONE = {
     "owners": only(owners=True),
-    "types": only(shifts=True),
-    "singles": only(singles=True),
+    "types": only(placements=True),
+    "singletons": only(singletons=True),
     "images": only(images=True),
-    "birth_death": only({Move.BIRTH_DEATH: 2}),
-    "split_merge": only({Move.SPLIT_MERGE: 3}),
-    "regrow": only({Move.REGROW: 1}),
-    "rebuild": only({Move.REBUILD: 2}),
+    **{name: only({name: {"split_merge": 3, "regrow": 1}.get(name, 2)}) for name in MOVES.moves},
 }
 MIXES = {"gibbs": Gibbs(), "mcmc": MCMC()}
 
@@ -40,42 +35,54 @@ def cases(*names):
     return pytest.mark.parametrize(("part", "name"), pairs)
 
 
-def plan_of(case, name):
-    return ALONE[name] if name in ALONE else GeneralChain(case.model.design(), case.objects, MIXES[name]).plan
+def schedule_of(case, name):
+    return ALONE[name] if name in ALONE else GeneralEngine(case.model.spec(), case.objects).schedule(MIXES[name])
 
 
 @cache
-def joint_draws(part, count, beta):
+def joint_draws(part, count, inverse_temperature):
     rng = np.random.default_rng(1)
     states = draw_states(CASES[part], count, rng)
-    data, weights = draw_data(CASES[part], states, rng, beta)
+    data, weights = draw_data(CASES[part], states, rng, inverse_temperature)
     return states, data, weights, statistics(CASES[part], states, data)
 
 
-def check_invariance(part, name, count, beta, sweeps):
-    case, (states, data, weights, before) = CASES[part], joint_draws(part, count, beta)
-    states, moves = update(case, plan_of(case, name), states, data, np.random.default_rng(2), beta, sweeps)
+def check_invariance(part, name, count, inverse_temperature, sweeps):
+    case, (states, data, weights, before) = CASES[part], joint_draws(part, count, inverse_temperature)
+    states, moves = update(
+        case, schedule_of(case, name), states, data, np.random.default_rng(2), inverse_temperature, sweeps
+    )
     assert_no_drift(before, statistics(case, states, data), weights)
-    assert (moves[plan_of(case, name).tries > 0, :, 1] > 200).all(), "a direction was accepted too seldom to be tested"
+    assert (moves[schedule_of(case, name).tries > 0, :, 1] > 200).all(), (
+        "a direction was accepted too seldom to be tested"
+    )
 
 
+@pytest.mark.parametrize("name", ALONE)
+def test_the_posterior_is_invariant(name):
+    check_invariance("types", name, 8000, inverse_temperature=1.0, sweeps=2)
+
+
+@slow
 @cases(*ALONE)
 def test_a_flat_likelihood_keeps_the_prior(part, name):
-    check_invariance(part, name, 8000, beta=0.0, sweeps=2)
+    check_invariance(part, name, 8000, inverse_temperature=0.0, sweeps=2)
 
 
+@slow
 @cases(*ALONE, "mcmc")
 def test_geweke(part, name):
     """Updating the state and redrawing the data, in turn, keeps the joint prior."""
     case, rng = CASES[part], np.random.default_rng(5)
     states, data, _, before = joint_draws(part, 12_000, 1.0)
-    states, _ = update(case, plan_of(case, name), states, data, rng, sweeps=1 if name in MIXES else 2)
+    states, _ = update(case, schedule_of(case, name), states, data, rng, sweeps=1 if name in MIXES else 2)
     data, _ = draw_data(case, states, rng)
-    states, _ = update(case, plan_of(case, name), states, data, rng, sweeps=1 if name in MIXES else 2)
+    states, _ = update(case, schedule_of(case, name), states, data, rng, sweeps=1 if name in MIXES else 2)
     assert_no_drift(before, statistics(case, states, data))
 
 
-@pytest.mark.parametrize("name", ["birth_death", "split_merge", "regrow"])
+@slow
+@pytest.mark.parametrize("name", MOVES.moves)
 def test_a_sharp_posterior_is_invariant(name):
     """With little noise, a proposal that heeds the data is far from the prior, so errors in its density show."""
     case, rng = CASES["types"], np.random.default_rng(7)
@@ -86,11 +93,13 @@ def test_a_sharp_posterior_is_invariant(name):
     assert_no_drift(statistics(case, states, data), statistics(case, moved, data))
 
 
+@slow
 @cases("mcmc")
 def test_a_tempered_posterior_is_invariant(part, name):
-    check_invariance(part, name, 12_000, beta=0.4, sweeps=1)
+    check_invariance(part, name, 12_000, inverse_temperature=0.4, sweeps=1)
 
 
+@slow
 @pytest.mark.parametrize("part", ["types", "clipped_with_a_label_and_gaps"])
 def test_geweke_with_inferred_parameters(part):
     case, rng = CASES[part], np.random.default_rng(6)
@@ -99,34 +108,38 @@ def test_geweke_with_inferred_parameters(part):
     data, _ = draw_data(case, states, rng)
     before = statistics(case, states, data)
     for _ in range(2):
-        states, _ = update(case, plan_of(case, "gibbs"), states, data, rng)
+        states, _ = update(case, schedule_of(case, "gibbs"), states, data, rng)
         data, _ = draw_data(case, states, rng)
     assert_no_drift(before, statistics(case, states, data))
 
 
-def from_nothing(case, plan, chains, sweeps, temperature=1.0):
+def from_nothing(case, schedule, chains, sweeps, temperature=1.0):
     """The number of features after each sweep."""
-    design, rng = case.model.design(), np.random.default_rng(3)
-    empty = featureless(np.tile(design.spec.values, (chains, 1)), len(case.objects.values), 1)
-    workspace = GeneralWorkspace(design, case.objects)
-    return workspace.sweep(new_stream(rng), plan, empty, np.full(sweeps, temperature)).traces[:, :, 0].astype(int)
+    spec, rng = case.model.spec(), np.random.default_rng(3)
+    empty = featureless(np.tile(spec.values, (chains, 1)), len(case.objects.values), 1)
+    engine = GeneralEngine(spec, case.objects)
+    return engine.sweep(new_stream(rng), schedule, empty, np.full(sweeps, temperature)).traces[:, :, 0].astype(int)
 
 
+@slow
 @cases("birth_death", *MIXES)
 def test_a_flat_likelihood_leads_to_the_prior(part, name):
     case = CASES[part]
-    mean = case.model.alpha * float(exact.owner_rates(3, *case.model.design().spec.ownership) @ [0, 3, 3, 1])
-    counts = from_nothing(case, plan_of(case, name), 300, 40, np.inf)
+    mean = case.model.alpha * float(exact.owner_rates(3, *case.model.spec().ibp_prior) @ [0, 3, 3, 1])
+    counts = from_nothing(case, schedule_of(case, name), 300, 40, np.inf)
     assert_law(counts[:, -1], poisson.pmf(range(30), mean))
     assert_mean(counts[:, 20:].mean(1), mean, "K", within=0.4)
 
 
-@cases(*MIXES, "birth_death", "split_merge", "regrow", "rebuild")
+@slow
+@cases(*MIXES, *MOVES.moves)
 def test_the_exact_law_of_k_is_found(part, name):
     """A single move is tried several times beside each Gibbs sweep, so that Gibbs cannot hide its faults."""
     case, law = CASES[part], exact.law_of_k(CASES[part].model, CASES[part].objects)
-    plan = plan_of(case, name) if name in MIXES else plan_of(case, "gibbs")._replace(tries=2 * ALONE[name].tries)
-    kept = from_nothing(case, plan, 60, 300)[:, 30:]
+    schedule = (
+        schedule_of(case, name) if name in MIXES else schedule_of(case, "gibbs")._replace(tries=2 * ALONE[name].tries)
+    )
+    kept = from_nothing(case, schedule, 60, 300)[:, 30:]
     assert_mean(kept.mean(1), law @ np.arange(len(law)), "K", within=0.2)
     for k in range(1, 6):
         assert_mean((kept == k).mean(1), law[k], f"P(K = {k})")

@@ -6,12 +6,19 @@ from scipy import stats
 from scipy.special import expit, softmax
 
 from tests.support.features import reference
-from tests.support.features.helpers import TRANSLATIONS, draw_objects, only, packed, random_state, run_plan
+from tests.support.features.helpers import (
+    TRANSLATIONS,
+    draw_objects,
+    only,
+    packed,
+    packed_engine,
+    random_state,
+    run_schedule,
+)
 from tests.support.montecarlo import assert_counts, assert_law, assert_mean, assert_total
-from thali.model.features.packed.engine import Workspace
-from thali.model.features.packed.gibbs.images import LOPSIDED
-from thali.model.features.packed.sweep import measure
+from thali.model.features.packed.gibbs.images import EXTREME_LOG_ODDS
 from thali.model.features.shared.bits import unpack
+from thali.model.features.shared.engine import measure
 
 SHAPE, PIXELS = (5, 14), 70
 PRIORS = np.array([[2.0, 0.5], [1.0, 9.0], [4.0, 1.5], [0.7, 2.0]])
@@ -28,17 +35,17 @@ def test_a_placement(translations, rng):
     state = random_state(rng, 4, 2, SHAPE, translations, (1.0, 0.2, 0.25, 0.2))
     state.placement[0, 1:3], state.placement[1] = 0, [0, -1, -1, -1]
     objects = draw_objects(state, rng)
-    found = run_plan(only(owners=True), objects, translations, packed(state, 10_000), rng).last.placement[::2, 0]
+    found = run_schedule(only(owners=True), objects, translations, packed(state, 10_000), rng).last.placement[::2, 0]
     expected = reference.placement_conditional(state, objects, 0, 0)
     assert expected.max() < 0.98
     assert_counts(np.bincount(found % len(expected), minlength=len(expected)), len(found), expected)
 
 
-def test_the_number_of_singles_and_their_ink(rng):
+def test_the_number_of_singletons_and_their_ink(rng):
     state = random_state(rng, 1, 0, SHAPE, "none", (3.0, 0.05, 0.7, 0.1))
     objects = (rng.random((1, *SHAPE)) < 0.4).astype(np.uint8)
-    last = run_plan(only(singles=True), objects, "none", packed(state, 5000), rng).last
-    law = reference.singles_conditional(state, objects, 0)
+    last = run_schedule(only(singletons=True), objects, "none", packed(state, 5000), rng).last
+    law = reference.singletons_conditional(state, objects, 0)
     assert_law(np.diff(last.starts), law)
     j = np.arange(1, len(law))[:, None]
     inked = reference.log_pixels(state, objects.ravel(), 1, j - 1) - reference.log_pixels(state, objects.ravel(), 0, j)
@@ -46,30 +53,35 @@ def test_the_number_of_singles_and_their_ink(rng):
     assert_mean(ink, law[1:] @ (j * state.theta * np.exp(inked)).sum(1), "the ink")
 
 
-def chances_of_ink(state, objects, beta):
+def chances_of_ink(state, objects, inverse_temperature):
     """For each pixel of the first of two unshifted images, after both are redrawn in random order."""
 
     def chance(k, other_image):
         images = state.images.copy()
         images[1 - k] = other_image
-        return expit(reference.image_log_odds(state._replace(images=images), objects, k, beta))
+        return expit(reference.image_log_odds(state._replace(images=images), objects, k, inverse_temperature))
 
     other = chance(1, state.images[0])
     return (chance(0, state.images[1]) + other * chance(0, 1) + (1 - other) * chance(0, 0)) / 2
 
 
 @pytest.mark.parametrize(
-    ("n_objects", "parameters", "beta"),
+    ("n_objects", "parameters", "inverse_temperature"),
     [(4, (1.0, 0.05, 0.8, 0.2), 1.0), (8, (1.0, 0.05, 0.8, 0.2), 0.5), (300, (1.0, 0.1, 0.08, 0.2), 0.3)],
 )
-def test_image_pixels_including_the_rare_changes(n_objects, parameters, beta, rng):
+def test_image_pixels_including_the_rare_changes(n_objects, parameters, inverse_temperature, rng):
     copies = 20_000 if n_objects < 100 else 6000
     state = random_state(rng, n_objects, 2, (10, 14), "none", parameters, share=0.9)
     objects = draw_objects(state, rng)
-    last = run_plan(only(images=True), objects, "none", packed(state, copies), rng, temperature=1 / beta).last
-    inked, expected = unpack(last.images[::2], 140).sum(0, dtype=int), chances_of_ink(state, objects, beta).ravel()
+    last = run_schedule(
+        only(images=True), objects, "none", packed(state, copies), rng, temperature=1 / inverse_temperature
+    ).last
+    inked, expected = (
+        unpack(last.images[::2], 140).sum(0, dtype=int),
+        chances_of_ink(state, objects, inverse_temperature).ravel(),
+    )
     assert_counts(inked, copies, expected)
-    rare = (expected < expit(-LOPSIDED)) & (state.images[0].ravel() == 0)
+    rare = (expected < expit(-EXTREME_LOG_ODDS)) & (state.images[0].ravel() == 0)
     if n_objects < 100:
         assert_total(inked[rare], copies, expected[rare])
 
@@ -78,7 +90,7 @@ def test_image_pixels_including_the_rare_changes(n_objects, parameters, beta, rn
 def test_the_pixels_of_a_shifted_image(translations, rng):
     state = random_state(rng, 5, 1, SHAPE, translations, (1.0, 0.1, 0.7, 0.3), share=0.8)
     objects = draw_objects(state, rng)
-    last = run_plan(only(images=True), objects, translations, packed(state, 10_000), rng).last
+    last = run_schedule(only(images=True), objects, translations, packed(state, 10_000), rng).last
     expected = expit(reference.image_log_odds(state, objects, 0))
     assert_counts(unpack(last.images, PIXELS).sum(0, dtype=int), 10_000, expected)
 
@@ -91,8 +103,8 @@ def test_a_parameter(name, rng):
     prior = stats.gamma(a, scale=1 / b) if name == "alpha" else stats.beta(a, b)
     grid = (np.arange(500) + 0.5) / 500 * (20 if name == "alpha" else 1)
     weights = softmax(prior.logpdf(grid) + [reference.log_joint(state._replace(**{name: v}), objects) for v in grid])
-    plan = only(priors=PRIORS * (np.arange(4) == which)[:, None], parameters=True)
-    found = run_plan(plan, objects, "horizontal", packed(state, 2000), rng, sweeps=15).last.parameters
+    schedule = only(priors=PRIORS * (np.arange(4) == which)[:, None], parameters=True)
+    found = run_schedule(schedule, objects, "horizontal", packed(state, 2000), rng, sweeps=15).last.parameters
     assert_mean(found[:, which], weights @ grid)
     assert_mean((found[:, which] - weights @ grid) ** 2, weights @ (grid - weights @ grid) ** 2, "the variance")
     assert (np.delete(found, which, 1) == np.delete(state[3:], which)).all()
@@ -102,5 +114,5 @@ def test_the_log_joint_counts_the_parameters_priors(rng):
     state = random_state(rng, 3, 2, SHAPE, "none")
     objects = draw_objects(state, rng)
     log_priors = stats.gamma.logpdf(state.alpha, 2, scale=2) + stats.beta.logpdf(state[4:], *PRIORS[1:].T).sum()
-    found = measure(Workspace(objects, "none"), PRIORS, packed(state))[0, 1]
+    found = measure(packed_engine(objects, "none", PRIORS), packed(state))[0, 1]
     assert found == pytest.approx(reference.log_joint(state, objects) + log_priors)

@@ -6,8 +6,10 @@ from scipy.stats import poisson
 
 from tests.support.features import exact, reference
 from tests.support.features.helpers import assert_same_posterior, dense, finish_in_chunks, infer, make_model, pictures
+from tests.support.features.worlds import World, draw_data, draw_states
 from tests.support.montecarlo import assert_law, assert_mean
 from thali.model import Inference, Objects, Particle
+from thali.model.features.shared.draws import take
 from thali.model.inference.resampling import resample
 from thali.model.settings import RESAMPLING
 
@@ -38,6 +40,27 @@ def evidence_ratios(model, settings, replicates, expected):
 def test_the_evidence_is_unbiased(translations, settings, replicates):
     model = make_model(translations, **SETTINGS)
     assert_mean(evidence_ratios(model, settings, replicates, exact.evidence(model, OBJECTS)), 1, within=0.6)
+
+
+@both_models
+@pytest.mark.parametrize("revise", [False, True])
+def test_one_step_takes_the_exact_posterior_to_the_next(translations, revise):
+    """Prior draws whose simulated data are the first two objects are exact draws from their posterior."""
+    model, rng = make_model(translations, **SETTINGS), np.random.default_rng(0)
+    world, objects = World((2, 1, 3), translations, tuple(SETTINGS.values())), pictures("110", "111", "011")
+    states = draw_states(world, 400_000, rng)
+    kept = (draw_data(world, states, rng)[0] == objects[:2, 0]).all((1, 2))
+    kernel = model.infer(Objects(objects), Inference(Particle(revise=revise))).kernel
+    extended, log_weights = kernel.extend(take(states, np.flatnonzero(kept))._asdict(), np.arange(3), rng)
+    counts = np.diff(kernel.refresh(extended, np.arange(3), rng)["starts"])
+    weights, law = (
+        np.exp(log_weights) / exact.predictive(model, objects[:2], objects[2]),
+        exact.law_of_k(model, objects),
+    )
+    assert_mean(weights, 1, "the weight", within=0.05)
+    assert_mean(weights * (counts - law @ np.arange(len(law))), 0, "K", within=0.15)
+    for k in range(1, 6):
+        assert_mean(weights * (counts == k), law[k], f"P(K = {k})")
 
 
 @slow

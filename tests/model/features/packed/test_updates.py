@@ -7,11 +7,12 @@ import pytest
 from scipy.stats import poisson
 
 from tests.support.features import exact
-from tests.support.features.helpers import FIXED, make_model, only, pictures, run_plan
+from tests.support.features.helpers import FIXED, make_model, only, pictures, run_schedule
 from tests.support.features.worlds import World, assert_no_drift, draw_data, draw_states, statistics, update
 from tests.support.montecarlo import assert_law, assert_mean
-from thali.model.features.packed.draws import featureless
-from thali.model.features.shared.schedule import Move, gibbs_plan, mcmc_plan, refresh_plan
+from thali.model.features.packed.moves.table import MOVES
+from thali.model.features.shared.draws import featureless
+from thali.model.features.shared.schedule import gibbs_schedule, mcmc_schedule, refresh_schedule
 
 slow = pytest.mark.slow
 
@@ -25,20 +26,20 @@ LARGER_WORLDS = {
 
 ALONE = {
     "owners": only(owners=True),
-    "shifts": only(shifts=True),
-    "singles": only(singles=True),
+    "placements": only(placements=True),
+    "singletons": only(singletons=True),
     "images": only(images=True),
     "parameters": only(priors=PRIORS, parameters=True),
-    **{move.name.lower(): only({move: {Move.REGROUP: 12, Move.FLIP: 8}.get(move, 2)}) for move in Move},
+    **{name: only({name: {"regroup": 12, "flip": 8}.get(name, 2)}) for name in MOVES.moves},
 }
 MIXES = {
-    "gibbs": lambda world: gibbs_plan(FIXED, 0),
-    "gibbs_split_merge": lambda world: gibbs_plan(FIXED, 2),
-    "mcmc": lambda world: mcmc_plan(FIXED, 1, len(world.shifts) > 1),
-    "mcmc_priors": lambda world: mcmc_plan(PRIORS, 1, len(world.shifts) > 1),
-    "refresh": lambda world: refresh_plan(PRIORS, len(world.shifts) > 1),
+    "gibbs": lambda world: gibbs_schedule(MOVES, FIXED, 0),
+    "gibbs_split_merge": lambda world: gibbs_schedule(MOVES, FIXED, 2),
+    "mcmc": lambda world: mcmc_schedule(MOVES, FIXED, 1, len(world.shifts) > 1),
+    "mcmc_priors": lambda world: mcmc_schedule(MOVES, PRIORS, 1, len(world.shifts) > 1),
+    "refresh": lambda world: refresh_schedule(MOVES, PRIORS, len(world.shifts) > 1),
 }
-NEED_SHIFTS = ("shifts", "recentre")
+NEED_SHIFTS = ("placements", *(name for name, move in MOVES.moves.items() if move.tries_with_shifts and not move.tries))
 REACH_EVERY_STATE = ("birth_death", "gibbs", "gibbs_split_merge", "mcmc")
 
 
@@ -48,25 +49,25 @@ def cases(names):
 
 
 def choose(world, name):
-    plan = ALONE[name] if name in ALONE else MIXES[name](world)
-    return world._replace(priors=plan.priors), plan
+    schedule = ALONE[name] if name in ALONE else MIXES[name](world)
+    return world._replace(priors=schedule.priors), schedule
 
 
 @cache
-def joint_draws(shape, translations, parameters, inferred, count, beta):
+def joint_draws(shape, translations, parameters, inferred, count, inverse_temperature):
     world, rng = World(shape, translations, parameters, PRIORS if inferred else FIXED), np.random.default_rng(1)
     states = draw_states(world, count, rng)
-    data, weights = draw_data(world, states, rng, beta)
+    data, weights = draw_data(world, states, rng, inverse_temperature)
     return states, data, weights, statistics(world, states, data)
 
 
-def check_invariance(world, name, count, beta=1.0, sweeps=3):
-    world, plan = choose(world, name)
-    states, data, weights, before = joint_draws(*world[:3], world.priors.any(), count, beta)
-    states, moves = update(world, plan, states, data, np.random.default_rng(2), beta, sweeps)
+def check_invariance(world, name, count, inverse_temperature=1.0, sweeps=3):
+    world, schedule = choose(world, name)
+    states, data, weights, before = joint_draws(*world[:3], world.priors.any(), count, inverse_temperature)
+    states, moves = update(world, schedule, states, data, np.random.default_rng(2), inverse_temperature, sweeps)
     assert_no_drift(before, statistics(world, states, data), weights)
     if name in ALONE:
-        assert (moves[plan.tries > 0, :, 1] > 200).all(), "a direction was accepted too seldom to be tested"
+        assert (moves[schedule.tries > 0, :, 1] > 200).all(), "a direction was accepted too seldom to be tested"
     return states
 
 
@@ -78,7 +79,7 @@ def test_the_posterior_is_invariant(model, name):
 @slow
 @cases([*ALONE, "mcmc_priors"])
 def test_a_tempered_posterior_is_invariant(model, name):
-    check_invariance(WORLDS[model], name, 30_000, beta=0.4)
+    check_invariance(WORLDS[model], name, 30_000, inverse_temperature=0.4)
 
 
 @slow
@@ -98,7 +99,7 @@ def test_moves_between_few_inky_features_are_invariant(name):
 @cases(ALONE)
 def test_a_flat_likelihood_keeps_the_prior(model, name):
     world = WORLDS[model]
-    states = check_invariance(world, name, 15_000, beta=0.0, sweeps=4)
+    states = check_invariance(world, name, 15_000, inverse_temperature=0.0, sweeps=4)
     assert_mean(np.diff(states.starts) - states.parameters[:, 0] * world.harmonic, 0, "K − α H_N", within=0.08)
 
 
@@ -108,20 +109,22 @@ def from_nothing(world, count):
 
 @cases(REACH_EVERY_STATE)
 def test_a_flat_likelihood_leads_to_the_prior(model, name):
-    world, plan = choose(WORLDS[model], name)
+    world, schedule = choose(WORLDS[model], name)
     objects, rng = pictures("110", "011", "111"), np.random.default_rng(3)
     sweeps = 60 if name in ALONE else 20
-    record = run_plan(plan, objects, world.translations, from_nothing(world, 500), rng, sweeps, temperature=np.inf)
+    record = run_schedule(
+        schedule, objects, world.translations, from_nothing(world, 500), rng, sweeps, temperature=np.inf
+    )
     mean = world.parameters[0] * world.harmonic
     assert_law(np.diff(record.last.starts), poisson.pmf(range(30), mean))
     assert_mean(record.traces[:, -sweeps // 4 :, 0].mean(1), mean, "K", within=0.4)
 
 
-def check_exact(world, plan, chains, sweeps):
+def check_exact(world, schedule, chains, sweeps):
     objects, rng = pictures("110", "011", "111"), np.random.default_rng(4)
     settings = dict(zip(("alpha", "epsilon", "lam", "theta"), world.parameters, strict=True))
     law = exact.law_of_k(make_model(world.translations, **settings), objects)
-    record = run_plan(plan, objects, world.translations, from_nothing(world, chains), rng, sweeps)
+    record = run_schedule(schedule, objects, world.translations, from_nothing(world, chains), rng, sweeps)
     kept = record.traces[:, 40:, 0]
     assert_mean(kept.mean(1), law @ np.arange(len(law)), "K", within=0.15)
     for k in range(1, 6):
@@ -135,20 +138,22 @@ def test_a_mix_finds_the_exact_law_of_k(model, name):
 
 
 @slow
-@cases([move.name.lower() for move in Move])
+@cases(MOVES.moves)
 def test_a_move_beside_gibbs_finds_the_exact_law_of_k(model, name):
     """The move is tried several times a sweep, so that Gibbs cannot hide its faults."""
-    check_exact(WORLDS[model], gibbs_plan(FIXED, 0)._replace(tries=3 * ALONE[name].tries), chains=80, sweeps=300)
+    check_exact(
+        WORLDS[model], gibbs_schedule(MOVES, FIXED, 0)._replace(tries=3 * ALONE[name].tries), chains=80, sweeps=300
+    )
 
 
 @slow
 @cases([*ALONE, *MIXES])
 def test_geweke(model, name):
     """Updating the state and redrawing the data, in turn, keeps the joint prior."""
-    world, plan = choose(WORLDS[model], name)
+    world, schedule = choose(WORLDS[model], name)
     states, data, _, before = joint_draws(*world[:3], world.priors.any(), 12_000, 1.0)
     rng = np.random.default_rng(5)
     for _ in range(3):
-        states, _ = update(world, plan, states, data, rng)
+        states, _ = update(world, schedule, states, data, rng)
         data, _ = draw_data(world, states, rng)
     assert_no_drift(before, statistics(world, states, data))

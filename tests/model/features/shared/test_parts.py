@@ -46,6 +46,13 @@ def test_squares_map_onto_squares():
     np.testing.assert_array_equal(turned, square(18, 30))
 
 
+def test_an_unknown_kind_of_shift_or_edge_stands_for_no_other():
+    with pytest.raises(KeyError, match="diagonal"):
+        Transformations("diagonal").bounds((2, 2))
+    with pytest.raises(ValueError, match="mirror"):
+        every_placement(Transformations("both", "mirror"), np.eye(2))
+
+
 def test_label_bits_stay_where_they_are():
     sources = Transformations("both", "clip", scales=(0.5,)).sources((2, 2), 6, np.arange(4))
     assert (sources[:, 4:] == [4, 5]).all()

@@ -5,21 +5,22 @@ from typing import NamedTuple
 import numpy as np
 
 from thali.model.features.packed.shifts import Torus, pull_into
-from thali.model.features.packed.state import NOT_OWNED, Buffet
+from thali.model.features.packed.state import PackedState
 from thali.model.features.shared.bits import add_bits, fill
+from thali.model.features.shared.draws import NOT_OWNED
 from thali.model.jit.decorators import allocating, inlined, kernel
 
 _BYTE_FULL = 255
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
-class Block(NamedTuple):
+class FeatureBlock(NamedTuple):
     size: int
     owned: np.ndarray  # (objects,): bit i says that the object owns the block's ith feature
     shifts: np.ndarray  # (objects,): where the object places them
 
 
-class Tally(NamedTuple):
+class CoverCounts(NamedTuple):
     """Each row is one plane of the cover, summed over at most 255 objects that own the same features."""
 
     rows: np.ndarray  # (rows, [what the objects own, how many they are, plane]); a batch's planes follow one another
@@ -27,19 +28,20 @@ class Tally(NamedTuple):
 
 
 @allocating
-def block_of(b: Buffet, features: np.ndarray) -> Block:
+def block_of(state: PackedState, features: np.ndarray) -> FeatureBlock:
     """An object's shift is that of the first of these features that it owns."""
-    block = Block(len(features), np.zeros(b.s.n_objects, np.int64), np.zeros(b.s.n_objects, np.int64))
+    s = state.scalars
+    block = FeatureBlock(len(features), np.zeros(s.n_objects, np.int64), np.zeros(s.n_objects, np.int64))
     for i in range(len(features) - 1, -1, -1):
-        for n in range(b.s.n_objects):
-            if b.placement[features[i], n] != NOT_OWNED:
+        for n in range(s.n_objects):
+            if state.placement[features[i], n] != NOT_OWNED:
                 block.owned[n] |= 1 << i
-                block.shifts[n] = b.placement[features[i], n]
+                block.shifts[n] = state.placement[features[i], n]
     return block
 
 
 @inlined
-def count_owners(block: Block, i: int) -> int:
+def count_owners(block: FeatureBlock, i: int) -> int:
     total = 0
     for n in range(len(block.owned)):
         total += block.owned[n] >> i & 1
@@ -56,45 +58,45 @@ def _count_plane(torus: Torus, counts: np.ndarray, pulled: np.ndarray, plane: np
 
 
 @kernel
-def _count(b: Buffet, torus: Torus, block: Block, tally: Tally, pulled: np.ndarray) -> int:
+def _count(state: PackedState, torus: Torus, block: FeatureBlock, covers: CoverCounts, pulled: np.ndarray) -> int:
     used = 0
     for owned in range(1, 1 << block.size):
         first, members = used, 0
-        for n in range(b.s.n_objects):
+        for n in range(state.scalars.n_objects):
             if block.owned[n] == owned:
                 if members == _BYTE_FULL:
                     first, members = used, 0
                 members += 1
-                while used <= first + b.depth[n]:
-                    fill(tally.counts[used], 0)
-                    tally.rows[used, 0], tally.rows[used, 2] = owned, used - first
+                while used <= first + state.depth[n]:
+                    fill(covers.counts[used], 0)
+                    covers.rows[used, 0], covers.rows[used, 2] = owned, used - first
                     used += 1
-                for c in range(b.depth[n] + 1):
-                    _count_plane(torus, tally.counts[first + c], pulled, b.planes[c, n], block.shifts[n])
+                for c in range(state.depth[n] + 1):
+                    _count_plane(torus, covers.counts[first + c], pulled, state.planes[c, n], block.shifts[n])
                 for row in range(first, used):
-                    tally.rows[row, 1] = members
+                    covers.rows[row, 1] = members
     return used
 
 
 @allocating
-def tally_block(b: Buffet, torus: Torus, block: Block) -> Tally:
-    levels, words = 1, b.planes.shape[2]
-    for n in range(b.s.n_objects):
-        levels = b.depth[n] + 1 if b.depth[n] >= levels else levels
-    kinds = (1 << block.size) - 1 if 1 << block.size <= b.s.n_objects else b.s.n_objects
-    room = levels * (kinds + b.s.n_objects // _BYTE_FULL)
-    tally = Tally(np.empty((room, 3), np.int64), np.empty((room, 64 * words), np.uint8))
-    used = _count(b, torus, block, tally, np.empty(words, np.uint64))
-    return Tally(tally.rows[:used], tally.counts[:used])
+def count_covers(state: PackedState, torus: Torus, block: FeatureBlock) -> CoverCounts:
+    levels, words = 1, state.planes.shape[2]
+    for n in range(state.scalars.n_objects):
+        levels = state.depth[n] + 1 if state.depth[n] >= levels else levels
+    kinds = (1 << block.size) - 1 if 1 << block.size <= state.scalars.n_objects else state.scalars.n_objects
+    capacity = levels * (kinds + state.scalars.n_objects // _BYTE_FULL)
+    covers = CoverCounts(np.empty((capacity, 3), np.int64), np.empty((capacity, 64 * words), np.uint8))
+    used = _count(state, torus, block, covers, np.empty(words, np.uint64))
+    return CoverCounts(covers.rows[:used], covers.counts[:used])
 
 
 @kernel
-def _pack_counts(tally: Tally, keys: np.ndarray) -> bool:
+def _pack_counts(covers: CoverCounts, keys: np.ndarray) -> bool:
     """Write all of each pixel's counts into one word, if they fit."""
     offset = 0
-    for row in range(len(tally.rows)):
-        width, counts = 1, tally.counts[row]
-        while tally.rows[row, 1] >> width:
+    for row in range(len(covers.rows)):
+        width, counts = 1, covers.counts[row]
+        while covers.rows[row, 1] >> width:
             width += 1
         if offset + width > 63:
             return False
@@ -122,11 +124,11 @@ def _number_keys(keys: np.ndarray, table: np.ndarray, bits: int, examples: np.nd
 
 
 @allocating
-def group_pixels(tally: Tally, pixels: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def group_pixels(covers: CoverCounts, pixels: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each pixel's group, and for each group one of its pixels and its size. With few objects there are few groups."""
     groups, examples, sizes = np.zeros(pixels, np.int64), np.empty(pixels, np.int64), np.empty(pixels, np.int64)
     found, bits = pixels, 1
-    if _pack_counts(tally, groups):
+    if _pack_counts(covers, groups):
         while 1 << bits < pixels + pixels // 4:
             bits += 1
         found = _number_keys(groups, np.zeros((1 << bits, 2), np.int64), bits, examples, sizes)

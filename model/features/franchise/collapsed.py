@@ -1,36 +1,36 @@
 """A few images summed out together. Given how often each object has each, pixels are independent.
 
-The images must be lifted, so that the cover is the others' alone.
+The images must be out of the cover, so that the cover is the others' alone.
 """
 
 import math
 
 import numpy as np
 
-from thali.model.features.franchise.state import FREE, Franchise, add_cover, log_gain
-from thali.model.features.shared.edits import count_differences, count_on
+from thali.model.features.franchise.state import FREE, FranchiseState, cover_object, log_gain
+from thali.model.features.shared.counting import count_differences, count_on
 from thali.model.jit.decorators import allocating, kernel
 from thali.model.jit.random import log_sum, pick
 
 
 @allocating
-def count_copies(s: Franchise, images: np.ndarray, size: int) -> np.ndarray:
+def count_copies(state: FranchiseState, images: np.ndarray, size: int) -> np.ndarray:
     """(objects, size): how many features with each of these images an object owns, and then zeros."""
-    copies = np.zeros((len(s.labels), size), np.int64)
-    for f in range(len(s.ties)):
-        for i in range(len(images) if s.ties[f] != FREE else 0):
-            if s.ties[f] == images[i]:
+    copies = np.zeros((len(state.labels), size), np.int64)
+    for f in range(len(state.ties)):
+        for i in range(len(images) if state.ties[f] != FREE else 0):
+            if state.ties[f] == images[i]:
                 for n in range(len(copies)):
-                    copies[n, i] += s.owners[f, n]
+                    copies[n, i] += state.owners[f, n]
     return copies
 
 
 @kernel
-def lay_block(s: Franchise, images: np.ndarray, copies: np.ndarray, sign: int) -> None:
+def add_block_to_cover(state: FranchiseState, images: np.ndarray, copies: np.ndarray, sign: int) -> None:
     for n in range(len(copies)):
         for i in range(len(images)):
             if copies[n, i]:
-                add_cover(s, n, images[i], sign * copies[n, i])
+                cover_object(state, n, images[i], sign * copies[n, i])
 
 
 @allocating
@@ -55,7 +55,7 @@ def _group_objects(copies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @kernel
 def _score_pixel(
-    s: Franchise, d: int, groups: np.ndarray, added: np.ndarray, gains: np.ndarray, logs: np.ndarray
+    state: FranchiseState, d: int, groups: np.ndarray, added: np.ndarray, gains: np.ndarray, logs: np.ndarray
 ) -> None:
     for g in range(len(added)):
         for more in range(added[g, -1] + 1):
@@ -63,33 +63,33 @@ def _score_pixel(
     for n in range(len(groups)):
         if groups[n] >= 0:
             for more in range(1, added[groups[n], -1] + 1):
-                gains[groups[n], more] += log_gain(s, d, n, 0, more)
+                gains[groups[n], more] += log_gain(state, d, n, 0, more)
     for g in range(len(added)):
         for pattern in range(len(logs)):
-            logs[pattern] += s.power * gains[g, added[g, pattern]]
+            logs[pattern] += state.inverse_temperature * gains[g, added[g, pattern]]
 
 
 @allocating
-def collapse(s: Franchise, copies: np.ndarray) -> tuple[float, np.ndarray]:
+def collapse(state: FranchiseState, copies: np.ndarray) -> tuple[float, np.ndarray]:
     """log Σ_images P(images) × their gain in likelihood; and the log posterior of each pixel's patterns."""
     groups, added = _group_objects(copies)
     size, most = copies.shape[1], 0
     for g in range(len(added)):
         most = added[g, -1] if added[g, -1] > most else most
     prior, gains = np.zeros(1 << size), np.zeros((len(added), most + 1))
-    prior[0] = size * math.log1p(-s.theta)
+    prior[0] = size * math.log1p(-state.theta)
     for pattern in range(1, len(prior)):
-        prior[pattern] = prior[pattern & pattern - 1] + math.log(s.theta) - math.log1p(-s.theta)
-    logs, totals, total = np.zeros((len(s.data), len(prior))), np.zeros(len(s.data)), 0.0
+        prior[pattern] = prior[pattern & pattern - 1] + math.log(state.theta) - math.log1p(-state.theta)
+    logs, totals, total = np.zeros((len(state.data), len(prior))), np.zeros(len(state.data)), 0.0
     for d in range(len(logs)):
-        twin = s.twins[d]
-        known = twin < d and not count_differences(s.cover[twin], s.cover[d])
+        alike = state.first_alike[d]
+        known = alike < d and not count_differences(state.cover[alike], state.cover[d])
         for pattern in range(len(prior)):
-            logs[d, pattern] = logs[twin, pattern] if known else prior[pattern]
+            logs[d, pattern] = logs[alike, pattern] if known else prior[pattern]
         if known:
-            totals[d] = totals[twin]
+            totals[d] = totals[alike]
         else:
-            _score_pixel(s, d, groups, added, gains, logs[d])
+            _score_pixel(state, d, groups, added, gains, logs[d])
             totals[d] = log_sum(logs[d])
             for pattern in range(len(prior)):
                 logs[d, pattern] -= totals[d]
@@ -98,8 +98,8 @@ def collapse(s: Franchise, copies: np.ndarray) -> tuple[float, np.ndarray]:
 
 
 @kernel
-def draw_images(s: Franchise, rng: np.ndarray, images: np.ndarray, logs: np.ndarray) -> None:
+def draw_images(state: FranchiseState, stream: np.ndarray, images: np.ndarray, logs: np.ndarray) -> None:
     for d in range(len(logs)):
-        pattern = pick(rng, logs[d], 0.0)
+        pattern = pick(stream, logs[d], 0.0)
         for i in range(len(images)):
-            s.images[images[i], d] = pattern >> i & 1
+            state.images[images[i], d] = pattern >> i & 1

@@ -1,0 +1,85 @@
+"""What an engine of the noisy-OR models offers. The chain, its starts and the search know an engine by this alone."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from thali.model.features.shared.capacity import GrowingState
+from thali.model.features.shared.draws import FeatureDraws, reserve, trimmed
+from thali.model.features.shared.move_table import MoveTable
+from thali.model.features.shared.pixels import Pixels
+from thali.model.features.shared.schedule import SweepSchedule
+from thali.model.features.shared.spec import NoisyOrSpec
+from thali.model.protocol import Arrays, Features, Prediction
+from thali.model.settings import Gibbs
+
+
+class SweepResult(NamedTuple):
+    last: FeatureDraws
+    best: FeatureDraws  # one draw: the first with the highest log joint
+    traces: np.ndarray  # (draws, sweeps, columns): those of parameters.TRACED, and then any of the engine's own
+    moves: np.ndarray  # (move numbers, 2 directions, [proposed, accepted])
+
+
+class ScoredDraw(NamedTuple):
+    score: float  # the log joint, with the images roughly summed out
+    draw: FeatureDraws
+
+
+class Engine(Protocol):
+    """One model on one set of objects. Making an engine is cheap, and compiles nothing.
+
+    All engines take and give `FeatureDraws`, so each can carry on from another's. A `stream` is the state of the
+    kernels' random generator, and is advanced in place.
+    """
+
+    spec: NoisyOrSpec
+    pixels: Pixels
+    moves: MoveTable
+
+    def schedule(self, settings: Gibbs) -> SweepSchedule:
+        """The updates that make up a sweep of this sampler."""
+
+    def sweep(
+        self, stream: np.ndarray, schedule: SweepSchedule, draws: FeatureDraws, temperatures: np.ndarray, age: int = 0
+    ) -> SweepResult:
+        """Give each draw one sweep at each temperature. `age` is the number of sweeps that came before."""
+
+    def grow(self, stream: np.ndarray, draw: FeatureDraws) -> ScoredDraw:
+        """One round of the search for a start: add features to the draw while they help."""
+
+    def name_traces(self, traces: np.ndarray) -> Arrays:
+        """Name the columns of (rows, columns)."""
+
+    def features(self, draw: FeatureDraws) -> Features:
+        """The most widely owned first, each as its first owner has it, and without its label bits."""
+
+    def predict(
+        self, draws: Sequence[Arrays], items: Pixels, new_features: bool, rng: np.random.Generator
+    ) -> Prediction:
+        """The log probability of each item as the next object, with its missing entries summed out."""
+
+
+def measure(engine: Engine, draws: FeatureDraws) -> np.ndarray:
+    """What a sweep would trace for the draws as they stand, as (draws, columns)."""
+    nothing = SweepSchedule(engine.spec.priors, engine.moves.tries({}))
+    return engine.sweep(np.ones(4, np.uint64), nothing, draws, np.ones(1)).traces[:, 0]
+
+
+def collect_sweeps(
+    growing: GrowingState,
+    stream: np.ndarray,
+    run: Callable[[Any, np.ndarray, SweepResult], None],
+    traces_shape: tuple[int, int, int],
+    n_moves: int,
+) -> SweepResult:
+    """Have a kernel fill in a result. `run` takes the working state, the stream and the result."""
+
+    def work(state: Any, stream: np.ndarray) -> SweepResult:
+        traces, moves = np.empty(traces_shape), np.zeros((n_moves, 2, 2), np.int64)
+        out = SweepResult(reserve(len(traces), state), reserve(1, state), traces, moves)
+        run(state, stream, out)
+        return SweepResult(trimmed(out.last), trimmed(out.best), traces, moves)
+
+    return growing.call(work, stream)

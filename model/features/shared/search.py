@@ -1,0 +1,59 @@
+"""A search for a good state before the chain starts. Each chain makes its own, and it need not be a valid sampler.
+
+From nothing, the engine grows features. Then, again and again, some features are removed and the engine grows on from
+the rest, and the better state is kept. Last, objects that own the same features are tried as wholes around a shared
+core, which no single move reaches from their parts.
+
+States are compared with their images roughly summed out: the joint density alone would favour those whose pixels
+happen to be well determined.
+"""
+
+import numpy as np
+
+from thali.model.features.shared.draws import NOT_OWNED, FeatureDraws, single
+from thali.model.features.shared.engine import Engine, ScoredDraw
+from thali.model.jit.random import new_stream
+
+FRESH_STARTS = 3
+PATIENCE = 6  # stop after this many rounds without a gain
+CLEAR_GAIN = 3.0  # nats; less is sampling noise
+EFFORT = 250  # no new round starts once the features of all rounds add up to this
+FIXED = np.zeros((4, 2))  # priors that hold every parameter at its value, as the search does
+
+
+def _remove_some(draw: FeatureDraws, idle: int, rng: np.random.Generator) -> FeatureDraws:
+    """Every other round takes more of the least owned features, where mistakes gather; the rest take any few."""
+    count = len(draw.images)
+    if idle % 2:
+        kept = rng.permutation(count)[1 + rng.geometric(0.5) :]
+    else:
+        kept = np.argsort((draw.placement != NOT_OWNED).sum(1), kind="stable")[1 + idle // 2 :]
+    return single(draw.placement[kept], draw.images[kept], draw.parameters)
+
+
+def _wholes_around_core(draw: FeatureDraws) -> FeatureDraws | None:
+    """A feature for the pixels that all objects have, and one for the rest of each kind of object, if kinds are few."""
+    owned = draw.placement != NOT_OWNED
+    kinds, kind_of = np.unique(owned.T, axis=0, return_inverse=True)
+    if draw.placement[owned].any() or not 1 < len(kinds) <= len(draw.images):
+        return None
+    wholes = np.array([np.bitwise_or.reduce(draw.images[kind]) for kind in kinds])
+    core = np.bitwise_and.reduce(wholes)
+    owners = np.vstack([np.ones(owned.shape[1], bool), kind_of.ravel() == np.arange(len(kinds))[:, None]])
+    images = np.vstack([core, wholes & ~core])
+    not_blank = images.any(1)
+    return single(np.where(owners, 0, NOT_OWNED)[not_blank], images[not_blank], draw.parameters)
+
+
+def search(engine: Engine, empty: FeatureDraws, rng: np.random.Generator) -> FeatureDraws:
+    stream = new_stream(rng)
+    best, rounds, idle, effort = ScoredDraw(-np.inf, empty), 0, 0, 0
+    while idle < PATIENCE and effort < EFFORT:
+        fresh = rounds < FRESH_STARTS
+        found = engine.grow(stream, empty if fresh else _remove_some(best.draw, idle, rng))
+        idle = 0 if fresh or found.score > best.score + CLEAR_GAIN else idle + 1
+        best = found if found.score > best.score else best
+        rounds, effort = rounds + 1, effort + 1 + len(found.draw.images)
+    if (wholes := _wholes_around_core(best.draw)) is not None:
+        best = max(best, engine.grow(stream, wholes), key=lambda scored: scored.score)
+    return best.draw
