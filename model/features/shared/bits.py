@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import types
-from numba.extending import intrinsic
+from numba import types
 
-from thali.model.jit.decorators import inlined, kernel
+from thali.model.jit.decorators import inlined, intrinsic_or, kernel
 
 ONE = np.uint64(1)
 
@@ -23,8 +22,21 @@ def unpack(words: np.ndarray, pixels: int) -> np.ndarray:
     return np.unpackbits(np.ascontiguousarray(words).view(np.uint8), axis=1, count=pixels, bitorder="little")
 
 
-@intrinsic
-def _popcount(typing: Any, word: Any) -> Any:
+def _plain_popcount(word: Any) -> int:
+    count = 0
+    while word:
+        word &= word - ONE
+        count += 1
+    return count
+
+
+def _plain_add_bits(counts: np.ndarray, start: int, word: Any) -> None:
+    for i in range(64):
+        counts[start + i] += word >> i & ONE
+
+
+@intrinsic_or(_plain_popcount)
+def popcount(typing: Any, word: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         # The empty assembly keeps LLVM from vectorising the caller's loop, which for a few words is slower.
         same = ir.FunctionType(args[0].type, [args[0].type])
@@ -33,8 +45,8 @@ def _popcount(typing: Any, word: Any) -> Any:
     return types.int64(types.uint64), build
 
 
-@intrinsic
-def _add_bits(typing: Any, counts: Any, start: Any, word: Any) -> Any:
+@intrinsic_or(_plain_add_bits)
+def add_bits(typing: Any, counts: Any, start: Any, word: Any) -> Any:
     """counts[start + i] += bit i of the word, as one vector operation on 64 bytes."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
@@ -49,10 +61,6 @@ def _add_bits(typing: Any, counts: Any, start: Any, word: Any) -> Any:
         builder.store(builder.add(builder.load(target, align=1), bits), target, align=1)
 
     return types.void(counts, types.int64, types.uint64), build
-
-
-popcount: Any = _popcount
-add_bits: Any = _add_bits
 
 
 @inlined

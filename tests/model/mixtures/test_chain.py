@@ -22,7 +22,7 @@ from thali.model.mixtures import CRPMixture
 from thali.model.mixtures.sweep import MixtureMoves, seat_in_turn, sweep_partitions
 from thali.model.partitions.crp import simulate_partition
 
-pytestmark = pytest.mark.slow
+slow = pytest.mark.slow
 
 MODEL = CRPMixture(alpha=1.4, **PRIORS)
 FLAT = table(np.full((5, 3), np.nan))
@@ -43,7 +43,7 @@ def run_chains(objects, moves, chains=30_000, sweeps=25):
 
 
 @each_move
-@pytest.mark.parametrize("inverse_temperature", [1.0, 0.4])
+@pytest.mark.parametrize("inverse_temperature", [1.0, pytest.param(0.4, marks=slow)])
 def test_a_move_reaches_the_exact_posterior(moves, inverse_temperature):
     labels, _, log_joints = run_chains(MIXED, moves._replace(inverse_temperature=inverse_temperature), 15_000)
     assert_counts(count_partitions(labels), len(labels), exact.posterior(MODEL, MIXED, inverse_temperature))
@@ -51,12 +51,14 @@ def test_a_move_reaches_the_exact_posterior(moves, inverse_temperature):
     assert log_joints[:100] == pytest.approx([expected[tuple(z)] for z in labels[:100]])
 
 
+@slow
 @each_move
 def test_a_flat_likelihood_gives_the_prior(moves):
     labels = run_chains(FLAT, moves, 15_000)[0]
     assert_counts(count_partitions(labels), len(labels), np.exp(exact.log_priors(5, MODEL.alpha)))
 
 
+@slow
 @pytest.mark.parametrize("objects", [MIXED, FLAT], ids=["data", "flat"])
 def test_an_inferred_alpha_has_its_exact_posterior_mean(objects):
     likelihoods = exact.log_likelihoods(MODEL, objects).sum(axis=1)
@@ -66,6 +68,7 @@ def test_an_inferred_alpha_has_its_exact_posterior_mean(objects):
     assert_mean(run_chains(objects, MixtureMoves(alpha_prior=(3.0, 1.5)), 10_000)[1], expected, within=0.1)
 
 
+@slow
 @pytest.mark.parametrize(("ones", "zeros", "inverse_temperature"), [(30, 1, 1.0), (30, 1, 0.3), (0, 0, 1.0)])
 def test_inferred_pseudo_counts_have_their_exact_posterior_means(ones, zeros, inverse_temperature):
     def integral(power):
@@ -91,6 +94,7 @@ def test_inferred_pseudo_counts_have_their_exact_posterior_means(ones, zeros, in
     assert columns.prior[::3] == pytest.approx(columns.prior[1::3] + columns.prior[2::3])
 
 
+@slow
 @each_move
 def test_geweke(moves):
     """Moves alternate with fresh data, from a draw of the prior, which must then be kept."""
@@ -112,6 +116,7 @@ def test_geweke(moves):
     assert_mean(clusters - (alphas[:, None] / (alphas[:, None] + np.arange(5))).sum(axis=1), 0, within=0.15)
 
 
+@slow
 def test_seating_in_turn_weighs_a_partition_by_target_over_proposal():
     columns, stream, order = MODEL.column_priors(MIXED), new_stream(np.random.default_rng(0)), np.array([2, 0, 3, 1])
     drawn = np.full((20_000, 4), -1)
@@ -123,6 +128,7 @@ def test_seating_in_turn_weighs_a_partition_by_target_over_proposal():
     assert_counts(count_partitions(drawn), len(drawn), proposal)
 
 
+@slow
 @pytest.mark.parametrize("init", ["empty", "prior", "search", {"objects": np.array([7, 7, -1, 3])}], ids=str)
 def test_an_annealed_chain_gives_the_exact_posterior_from_any_start(init):
     settings, anneal = MCMC(5100, 100, init=init), Anneal("geometric", 10)
@@ -133,6 +139,7 @@ def test_an_annealed_chain_gives_the_exact_posterior_from_any_start(init):
     assert found.moves["split_merge"][0] == 2 * 5000
 
 
+@slow
 def test_a_hot_sweep_ignores_the_data():
     objects = table([[1] * 40, [1] * 40, [0] * 40], (Column("lit"),) * 40)
     kernel, rng = MODEL.infer(objects, Inference(Gibbs())).kernel, np.random.default_rng(0)
@@ -140,11 +147,13 @@ def test_a_hot_sweep_ignores_the_data():
     assert set(cold) == {2} and set(hot) == {1, 2, 3}
 
 
+@slow
 def test_nothing_caps_the_clusters():
     found = infer(CRPMixture(alpha=1e7), table(np.full((150, 3), np.nan)), MCMC(5))
     assert found.traces["n_clusters"].max() == 150
 
 
+@slow
 def test_chunks_and_files_change_nothing():
     def sampler():
         model = replace(MODEL, alpha_prior=[1, 1], beta_prior=[1, 1])

@@ -17,7 +17,7 @@ from thali.model.mixtures import LatentCause
 from thali.model.partitions.crp import simulate_partition
 from thali.model.settings import RESAMPLING
 
-pytestmark = pytest.mark.slow
+slow = pytest.mark.slow
 
 MODEL = LatentCause(alpha=1.4, target_beta=0.2, **PRIORS)
 TRIALS = replace(with_rows(MIXED, [1, 1, 0.0]), targets=(1,))
@@ -38,6 +38,7 @@ def exact_forecast(trial):
     return softmax([exact.log_evidence(MODEL, with_rows(first(TRIALS, trial), row)) for row in options])
 
 
+@slow
 @pytest.mark.parametrize("settings", FILTERS, ids=str)
 def test_a_few_particles_estimate_the_evidence_and_joint_without_bias(settings):
     sampler, joints = MODEL.infer(TRIALS, Inference(settings)), exact.log_joints(MODEL, TRIALS)
@@ -53,7 +54,7 @@ def test_a_few_particles_estimate_the_evidence_and_joint_without_bias(settings):
         )
 
 
-@pytest.mark.parametrize("threshold", [0, 1])
+@pytest.mark.parametrize("threshold", [pytest.param(0, marks=slow), 1])
 def test_many_particles_give_the_exact_forecasts_and_posterior(threshold):
     runs = [infer(MODEL, TRIALS, Particle(2000, resample_below=threshold), seed, draws=0) for seed in range(40)]
     for trial, level in itertools.product(range(5), range(3)):
@@ -62,6 +63,7 @@ def test_many_particles_give_the_exact_forecasts_and_posterior(threshold):
     assert_counts(count_partitions(labels), len(labels), exact.posterior(MODEL, TRIALS))
 
 
+@slow
 def test_a_flat_likelihood_gives_the_prior():
     sampler = MODEL.infer(replace(TRIALS, values=TRIALS.values * NAN), Inference(Particle(20_000)))
     state = sampler.advance(sampler.init(np.random.default_rng(0)), 5)
@@ -69,6 +71,7 @@ def test_a_flat_likelihood_gives_the_prior():
     assert_counts(count_partitions(state["particles/labels"]), 20_000, np.exp(exact.log_priors(5, MODEL.alpha)))
 
 
+@slow
 def test_geweke():
     """A draw of the posterior, given data from the prior, is a draw of the prior."""
     rng, columns, labels = np.random.default_rng(0), MODEL.column_priors(TRIALS), []
@@ -79,6 +82,7 @@ def test_geweke():
     assert_mean(np.max(labels, axis=1) + 1, sum(MODEL.alpha / (MODEL.alpha + np.arange(10))), within=0.25)
 
 
+@slow
 @pytest.mark.parametrize("settings", [Particle(30, resample_below=1), Particle(5, revise=True), LocalMAP()], ids=str)
 def test_a_forecast_sees_neither_its_own_feedback_nor_later_trials(settings):
     trials = MODEL.simulate_table(30, exact.COLUMNS, np.random.default_rng(0), (1, 0))
@@ -88,6 +92,7 @@ def test_a_forecast_sees_neither_its_own_feedback_nor_later_trials(settings):
     assert np.array_equal(one[:21], other[:21]) and not np.allclose(one[21], other[21])
 
 
+@slow
 @pytest.mark.parametrize("settings", [Particle(3), LocalMAP()], ids=str)
 def test_nothing_caps_the_clusters_and_wide_rows_do_not_underflow(settings):
     values = np.random.default_rng(0).integers(2, size=(90, 2500))
@@ -98,6 +103,7 @@ def test_nothing_caps_the_clusters_and_wide_rows_do_not_underflow(settings):
     assert np.exp(found.forecasts) == pytest.approx(0.5)
 
 
+@slow
 @pytest.mark.parametrize(
     "settings", [Particle(20, shuffle=True), Particle(4, revise=True), LocalMAP(True, 7, "random")], ids=str
 )
@@ -119,6 +125,7 @@ def greedy(objects):
     return labels, joints[labels]
 
 
+@slow
 def test_local_map_takes_the_most_probable_cluster_in_every_order():
     trials = table([[1, 0, 0.1], [1, NAN, 1.0], [0, 0, 1.3], [0, NAN, 2.2]], targets=(1,))
     found = infer(MODEL, trials, LocalMAP(shuffle=True, orders=24), draws=1)
@@ -130,6 +137,7 @@ def test_local_map_takes_the_most_probable_cluster_in_every_order():
         assert tuple(draw["labels"][0, list(order)]) == labels and joint == pytest.approx(expected)
 
 
+@slow
 def test_the_tie_rule_decides_between_equal_clusters():
     """The last trial is as like the first as the second."""
     model, trials = LatentCause(alpha=0.6), table([[0] * 6, [1] * 6, [NAN] * 6], (Column("lit"),) * 6, targets=(0,))
@@ -161,6 +169,7 @@ class TwoCoins(ParticleKernel):
         return {"log_joint": particles["bias"]}
 
 
+@slow
 def test_a_kernel_written_in_python_forecasts_through_the_same_engine():
     found = finish(ParticleFilter(TwoCoins(), 3, Inference(Particle(2, resample_below=0, shuffle=True))), seed=3)
     tosses, biases = TwoCoins.tosses[found.steps["object"]].ravel(), np.array([0.2, 0.9])

@@ -14,7 +14,7 @@ from thali.model import MCMC, Anneal, Gibbs, Inference
 from thali.model.jit.random import new_stream
 from thali.model.partitions.reseating import PartitionMoves
 
-pytestmark = pytest.mark.slow
+slow = pytest.mark.slow
 
 TINY = {
     "irm": Relations(),
@@ -65,11 +65,13 @@ def assert_posterior(name, found, inverse_temperature=1.0):
         assert_mean(summary[visited], law @ summary)
 
 
+@slow
 def test_both_ways_of_finding_a_block_are_tried():
     hashed = [TINY[name].chain(TINY[name].data).kernel.blocks.hashed for name in ("irm", "irm_hashed")]
     assert hashed == [False, True]
 
 
+@slow
 @pytest.mark.parametrize("name", TINY)
 def test_the_log_joint_is_exact_after_any_sweep(name):
     world, (states, log_priors, log_likelihoods) = TINY[name], exact(name)
@@ -81,8 +83,10 @@ def test_the_log_joint_is_exact_after_any_sweep(name):
         assert log_joint == pytest.approx(expected[world.key(after)], abs=1e-7)
 
 
-@pytest.mark.parametrize("inverse_temperature", [1.0, 0.4])
-@pytest.mark.parametrize(("name", "move"), cases(TINY))
+@pytest.mark.parametrize("inverse_temperature", [1.0, pytest.param(0.4, marks=slow)])
+@pytest.mark.parametrize(
+    ("name", "move"), [pytest.param(*case, marks=() if case[0] in LARGER else slow) for case in cases(TINY)]
+)
 def test_each_move_keeps_the_tempered_posterior(name, move, inverse_temperature):
     world, rng, (states, log_priors, log_likelihoods) = TINY[name], np.random.default_rng(0), exact(name)
     law = np.exp(log_priors + inverse_temperature * log_likelihoods)
@@ -97,6 +101,7 @@ def test_each_move_keeps_the_tempered_posterior(name, move, inverse_temperature)
     assert_posterior(name, ends, inverse_temperature)
 
 
+@slow
 @pytest.mark.parametrize("sampler", [Gibbs(20, 19), MCMC(8, 7, init="prior")], ids=["gibbs", "mcmc"])
 @pytest.mark.parametrize("name", LARGER)
 def test_annealed_chains_reach_the_posterior(name, sampler):
@@ -105,6 +110,7 @@ def test_annealed_chains_reach_the_posterior(name, sampler):
     assert_posterior(name, [kernel.run(kernel.start(rng), temperatures, rng).last for _ in range(1200)])
 
 
+@slow
 @pytest.mark.parametrize(("name", "move"), cases(LARGER))
 def test_a_flat_likelihood_gives_the_prior(name, move):
     world, rng, counts = LARGER[name], np.random.default_rng(0), []
@@ -122,6 +128,7 @@ def test_a_flat_likelihood_gives_the_prior(name, move):
     assert_mean(counts, sum((alpha / (alpha + np.arange(size))).sum() for size in world.top_sizes), within=0.3)
 
 
+@slow
 @pytest.mark.parametrize(("name", "move"), cases(LARGER))
 def test_geweke(name, move):
     """Data given the state, then the state given the data, in turn, keep the joint distribution."""
@@ -142,6 +149,7 @@ def test_geweke(name, move):
         assert_mean(values, 0, what, within=1.5)
 
 
+@slow
 @pytest.mark.parametrize("world", [Functions(4), Relations((3, 1))], ids=["gp_mixture", "irm"])
 def test_an_inferred_alpha_has_its_exact_mean(world):
     states, rng, members = world.states(), np.random.default_rng(0), world.top_sizes[0]
@@ -156,6 +164,7 @@ def test_an_inferred_alpha_has_its_exact_mean(world):
     assert_mean([end.get("alpha") or end["alpha person"] for end in ends], first / mass, within=0.1)
 
 
+@slow
 @pytest.mark.parametrize("name", LARGER)
 def test_results_do_not_depend_on_chunks(name):
     world, found = LARGER[name], []

@@ -16,7 +16,7 @@ from thali.model import MCMC, Column, Inference, Objects
 from thali.model.mixtures import CrossCat
 from thali.model.partitions.crp import simulate_partition
 
-pytestmark = pytest.mark.slow
+slow = pytest.mark.slow
 
 MODEL = CrossCat(alpha=1.3, view_alpha=1.6, alpha_prior=None, beta_prior=None, **PRIORS | {"beta": 0.05})
 TABLES = {"data": table([[1, 0, 2.4], [1, 1, NAN], [0, 1, -2.5]]), "flat": table(np.full((3, 3), NAN))}
@@ -38,7 +38,10 @@ def state_of(draw):
 
 
 @each_move
-@pytest.mark.parametrize(("objects", "inverse_temperature"), [("data", 1.0), ("data", 0.5), ("flat", 1.0)])
+@pytest.mark.parametrize(
+    ("objects", "inverse_temperature"),
+    [("data", 1.0), pytest.param("data", 0.5, marks=slow), pytest.param("flat", 1.0, marks=slow)],
+)
 def test_a_move_keeps_the_exact_posterior(name, objects, inverse_temperature):
     joints, rng = exact.crosscat_joints(MODEL, TABLES[objects], inverse_temperature), np.random.default_rng(0)
     states, chances = list(joints), softmax(list(joints.values()))
@@ -57,11 +60,13 @@ def test_a_move_keeps_the_exact_posterior(name, objects, inverse_temperature):
         assert_counts(np.bincount(summary, counts).astype(int), 3000, np.bincount(summary, chances))
 
 
+@slow
 def test_the_log_joint_is_exact():
     joints, found = exact.crosscat_joints(MODEL, TABLES["data"]), infer(MODEL, TABLES["data"], MCMC(100))
     assert [draw["log_joint"] for draw in found.draws] == pytest.approx([joints[state_of(d)] for d in found.draws])
 
 
+@slow
 def test_long_columns_are_scored_exactly():
     """Their rising factorials leave the range of a double. Both views hold one column for good, but for the third."""
     rng, n = np.random.default_rng(0), 400
@@ -79,6 +84,7 @@ def test_long_columns_are_scored_exactly():
     assert_counts([chosen], 3000, softmax(logs)[:1])
 
 
+@slow
 @each_move
 def test_geweke(name):
     """With every concentration inferred, and a table wide enough for the dealing of columns to matter."""
@@ -104,6 +110,7 @@ def test_geweke(name):
         assert_mean(count - (alpha / (alpha + np.arange(members))).sum(axis=1), 0, within=0.2)
 
 
+@slow
 def test_simulated_columns_share_a_view_as_often_as_the_prior_says():
     """With tiny pseudo-counts and many levels, a column all but spells out its view's partition."""
     model, rng = replace(MODEL, beta=1e-9), np.random.default_rng(0)
@@ -115,6 +122,7 @@ def test_simulated_columns_share_a_view_as_often_as_the_prior_says():
     assert_counts([same], 1000, [(1 + model.view_alpha * prior @ prior) / (1 + model.view_alpha)])
 
 
+@slow
 def test_chains_break_up_a_view_that_is_the_product_of_two_groupings():
     rng, truth = np.random.default_rng(0), np.array([np.arange(120) % 3, np.arange(120) // 60])
     values = np.hstack([np.tile(np.eye(3), 7)[truth[0]], np.tile(np.eye(2), 10)[truth[1]]])
@@ -127,12 +135,14 @@ def test_chains_break_up_a_view_that_is_the_product_of_two_groupings():
             assert max((pairs == np.equal.outer(grouping, grouping)).mean() for pairs in together) > 0.97
 
 
+@slow
 @pytest.mark.parametrize("shape", [(1, 1), (1, 3), (3, 1)])
 def test_the_smallest_tables(shape):
     found = infer(CrossCat(), Objects(np.ones(shape), kind="table"), MCMC(30))
     assert np.isfinite(found.traces["log_joint"]).all() and len(found.best_partitions["columns"]) == shape[1]
 
 
+@slow
 def test_chunks_and_files_change_nothing():
     def sampler():
         return CrossCat(view_alpha_prior=[1, 1]).infer(exact.MIXED, Inference(MCMC(30)))
