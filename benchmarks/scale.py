@@ -45,10 +45,10 @@ def time_tasks(arguments: Sequence[str]) -> Timing:
     run.store.create()
     with open_executor(run.experiment.executor, run.tasks) as executor, contextlib.redirect_stderr(io.StringIO()):
         started, clock = time.perf_counter(), time.process_time()
-        tally = Scheduler(run.tasks, (), run.store, run.experiment.limits, Progress(len(run.tasks))).run(executor)
+        outcome = Scheduler(run.tasks, (), run.store, run.experiment.limits, Progress(len(run.tasks))).run(executor)
         seconds, cpu = time.perf_counter() - started, time.process_time() - clock
-    if tally.done != len(run.tasks):
-        sys.exit(f"tasks failed: {tally}")
+    if outcome.done != len(run.tasks):
+        sys.exit(f"tasks failed: {outcome}")
     return Timing(seconds, cpu, scan(run.store).tasks["sampling_seconds"].to_numpy().mean())
 
 

@@ -1,13 +1,14 @@
 """Fitting people: from their responses and a model's outputs to posteriors, comparisons and findings.
 
-No model is imported here. One arrives as an `Evaluator`, or as stored simulations. Read in this order:
+No model is imported here. One arrives as an `evaluator`, or as stored simulations. Read in this order:
 
-1. What is fitted: `search`, `bounds`, `priors` and `space`; `questions`, `responses` and `person`.
+1. What is fitted: `search`, `bounds`, `priors` and `space`; `questions`, `scale`, `responses` and `person`.
 2. The likelihood: `signals`, `likelihoods` and `responder`; then `surface` for deterministic and emulated models, and
    `stochastic` with `guided` for learners that are random.
 3. One person's fit: `mixture`, `importance` and `maximum`; `methods` joins them, and gives a `fitted.Fit`.
+   `stochastic_fit` does the same for a random learner.
 4. Models that need MCMC: `emulator`, `emulation` and `refinement`.
 5. Across people: `group`, and `stochastic_group` with `ridge`; `pooling`, `estimates`, `references`, `comparison`,
    `checks`, `results` and `recovery`.
-6. What the reader is told: `conclusion` and `findings`.
+6. What the reader is told: `tables`, `conclusion` and `findings`, and the `errors`.
 """

@@ -8,10 +8,11 @@ import pandas as pd
 from scipy.special import ndtri
 
 from thali.analysis.fitting.fitted import Fit
+from thali.analysis.fitting.likelihoods import YesNoLikelihood
 from thali.analysis.fitting.questions import Questions
 from thali.analysis.fitting.responder import Responder
 from thali.analysis.fitting.responses import Responses, Rows
-from thali.analysis.fitting.search import Scale
+from thali.analysis.fitting.scale import Scale
 from thali.analysis.fitting.space import Values
 
 REPLICAS = 128
@@ -23,7 +24,7 @@ def quantity(scale: Scale, questions: Questions, rows: Rows) -> str:
     """What is averaged."""
     if not scale.categorical:
         return "mean response"
-    if scale.likelihood == "yes_no" or questions.form == "label":
+    if isinstance(scale.distribution, YesNoLikelihood) or questions.form == "label":
         return "share of yes"
     return "share of first options" if np.isnan(rows.answer).any() else "share of errors"
 

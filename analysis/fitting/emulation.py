@@ -33,7 +33,7 @@ class Emulation:
 
     def __init__(self, candidate: Candidate, outputs: Outputs, responses: Responses) -> None:
         self.candidate, self._outputs, self._scale = candidate, outputs, responses.scale
-        self._reading = (responses.questions, responses.scale.likelihood, candidate.background)
+        self._reading = (responses.questions, responses.scale, candidate.background)
         self.points = self.finished(*SEARCHED)
         signals = smooth_signals(np.column_stack([outputs[point.cell] for point in self.points]), *self._reading)
         emulator = Emulator.fit(self.places(self.points), signals, candidate.exact)

@@ -9,7 +9,7 @@ from scipy.stats import t
 
 from thali.analysis.fitting.fitted import Fit
 from thali.analysis.fitting.importance import effective
-from thali.analysis.fitting.pooling import Population
+from thali.analysis.fitting.pooling import GroupDistribution
 from thali.analysis.fitting.search import ONE_RUN, Candidate
 from thali.analysis.fitting.space import Space
 
@@ -22,7 +22,7 @@ POPULATION_DRAWS = 4000
 
 
 def people_table(
-    candidate: Candidate, names: Sequence[str | None], fits: Sequence[Fit | None], population: Population | None
+    candidate: Candidate, names: Sequence[str | None], fits: Sequence[Fit | None], population: GroupDistribution | None
 ) -> pd.DataFrame:
     space, rows = candidate.space, []
     for name, fit in ((name, fit) for name, fit in zip(names, fits, strict=True) if fit):
@@ -38,7 +38,9 @@ def draws_table(candidate: Candidate, names: Sequence[str | None], fits: Sequenc
     return pd.DataFrame(rows, columns=["participant", "parameter", "values"])
 
 
-def group_table(candidate: Candidate, group: Fit | None, population: Population | None, people: int) -> pd.DataFrame:
+def group_table(
+    candidate: Candidate, group: Fit | None, population: GroupDistribution | None, people: int
+) -> pd.DataFrame:
     """One setting for everybody, beside the population that partial pooling found."""
     space = candidate.space
     table = pd.DataFrame({"parameter": list(space.parameters)})
@@ -115,7 +117,7 @@ def _rows(candidate: Candidate, fit: Fit, from_people: np.ndarray | float = 0.0)
     return rows
 
 
-def _pooled(space: Space, fit: Fit, population: Population) -> dict[str, dict[str, float]]:
+def _pooled(space: Space, fit: Fit, population: GroupDistribution) -> dict[str, dict[str, float]]:
     weights, values = population.weights(fit.z), space.values(space.unit(_widened(fit)[0]))
     columns = ("pooled_estimate", "pooled_low", "pooled_high")
     counting = {"pooled_effective_draws": min(fit.effective_draws, len(weights)) * effective(weights) / len(weights)}

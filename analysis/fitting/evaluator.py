@@ -18,8 +18,8 @@ def compute(about: np.ndarray, function: Callable[[], np.ndarray]) -> np.ndarray
     return function()
 
 
-class Learners(Protocol):
-    """As thali.model.Learners."""
+class ResampledRuns(Protocol):
+    """What a fit uses of `thali.model.Learners`, which analysis may not import."""
 
     def present(self, trials: range) -> np.ndarray: ...
 
@@ -35,7 +35,7 @@ class Evaluator(Protocol):
     def runs(self, condition: str, setting: Setting, seeds: Sequence[int]) -> np.ndarray:
         """Of a stochastic learner: (outputs, runs). A seed always gives the same run."""
 
-    def learners(self, condition: str, setting: Setting, count: int, rng: np.random.Generator) -> Learners | None:
+    def learners(self, condition: str, setting: Setting, count: int, rng: np.random.Generator) -> ResampledRuns | None:
         """Runs that can be resampled, if the model has them."""
 
     def most_runs(self, setting: Setting) -> int:

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from thali.analysis.fitting import methods
+from thali.analysis.fitting.errors import Unfittable
 from thali.analysis.fitting.evaluator import Remember, compute
 from thali.analysis.fitting.fitted import Fit
 from thali.analysis.fitting.importance import spread_points
-from thali.analysis.fitting.search import Unfittable
 from thali.analysis.fitting.surface import Surface
 
 SHARE_OF_DRAWS, FEWEST_DRAWS = 0.3, 100

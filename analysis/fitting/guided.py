@@ -13,7 +13,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from thali.analysis.fitting.evaluator import Learners
+from thali.analysis.fitting.evaluator import ResampledRuns
 from thali.analysis.fitting.mixture import systematic
 
 BLOCK, LONGEST_BLOCK = 4, 16  # trials between chances to resample
@@ -23,7 +23,7 @@ Weigh = Callable[[np.ndarray, slice], np.ndarray]  # from the forecasts for some
 
 
 def follow(
-    learners: Learners, count: int, trials: np.ndarray, weigh: Weigh, rng: np.random.Generator
+    learners: ResampledRuns, count: int, trials: np.ndarray, weigh: Weigh, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Some runs' forecasts for the answered trials (responses, levels, runs), and their log weights."""
     log_weights, guided, log_estimate, kept = np.zeros(count), np.zeros(count), 0.0, min(count, KEPT)

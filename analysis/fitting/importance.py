@@ -16,8 +16,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
+from thali.analysis.fitting.errors import Unfittable
 from thali.analysis.fitting.mixture import Mixture, fit_mixture, joined
-from thali.analysis.fitting.search import Unfittable
 
 Evaluate = Callable[[np.ndarray], np.ndarray]  # from z to log likelihoods: (points, targets)
 MOST_COMPONENTS, MOST_TARGETS = 16, 12

@@ -44,14 +44,14 @@ def people_of(responses: Responses) -> list[Person]:
     questions, rows = responses.questions, responses.rows
     if questions.form == "trial":
         rows = rows.take(np.lexsort((rows.stimulus, rows.session)))
-    everywhere = standardises(questions, responses.scale.likelihood)
+    everywhere = standardises(questions, responses.scale)
     return [narrow(questions, own, everywhere) for own in rows.by_person()]
 
 
 def everybody(responses: Responses) -> Person:
     rows = responses.counted
     rows = rows.take(np.lexsort((rows.stimulus, rows.session, rows.person)))
-    everywhere = standardises(responses.questions, responses.scale.likelihood)
+    everywhere = standardises(responses.questions, responses.scale)
     return narrow(responses.questions, rows._replace(fold=rows.person), everywhere)
 
 

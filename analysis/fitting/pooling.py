@@ -25,7 +25,7 @@ DRAWS = 16
 PARTS = 5  # of the people, for held-out scores
 
 
-class Population(NamedTuple):
+class GroupDistribution(NamedTuple):
     mode: np.ndarray  # μ, then log τ
     covariance: np.ndarray
     least: np.ndarray  # the lower limits
@@ -60,7 +60,7 @@ def log_tilt(populations: np.ndarray, z: np.ndarray) -> np.ndarray:
     return (precision * centre) @ z.T + 0.5 * (1 - precision) @ (z**2).T - constant
 
 
-def pool(fits: Sequence[Fit | None], fewest: int = FEWEST_PEOPLE) -> Population | None:
+def pool(fits: Sequence[Fit | None], fewest: int = FEWEST_PEOPLE) -> GroupDistribution | None:
     """None if people are too few."""
     draws = [fit.z for fit in fits if fit]
     return _Marginal(draws).population() if len(draws) >= fewest and draws[0].shape[1] else None
@@ -108,11 +108,11 @@ class _Marginal:
         pull = self._prior_precision * (population - self._usual)
         return 0.5 * pull @ (population - self._usual) - value, pull - slope
 
-    def population(self) -> Population:
+    def population(self) -> GroupDistribution:
         limits = np.column_stack([self._least, np.repeat([4.0, 1.0], len(self._least) // 2)])
         start, options = np.maximum(self._usual, self._least), {"gtol": 0.01, "ftol": 1e-8}
         mode = minimize(self._downhill, start, jac=True, method="L-BFGS-B", bounds=limits, options=options).x
         curvature = approx_fprime(mode, lambda population: self._downhill(population)[1], 1e-4)
         # No direction is taken to be less certain than μ is under its prior.
         values, vectors = np.linalg.eigh((curvature + curvature.T) / 2)
-        return Population(mode, vectors / np.maximum(values, 1) @ vectors.T, self._least)
+        return GroupDistribution(mode, vectors / np.maximum(values, 1) @ vectors.T, self._least)

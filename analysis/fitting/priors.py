@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 
-class Family(NamedTuple):
+class PriorFamily(NamedTuple):
     arguments: tuple[str, ...]
     cdf: Callable[..., np.ndarray]
     quantile: Callable[..., np.ndarray]
@@ -17,27 +17,27 @@ class Family(NamedTuple):
 
 
 FAMILIES = {
-    "normal": Family(
+    "normal": PriorFamily(
         ("mean", "sd"),
         lambda x, mean, sd: special.ndtr((x - mean) / sd),
         lambda q, mean, sd: mean + sd * special.ndtri(q),
         ("mean",),
     ),
-    "lognormal": Family(
+    "lognormal": PriorFamily(
         ("mu", "sigma"),
         lambda x, mu, sigma: special.ndtr((np.log(np.maximum(x, 1e-300)) - mu) / sigma),
         lambda q, mu, sigma: np.exp(mu + sigma * special.ndtri(q)),
         ("mu",),
     ),
-    "gamma": Family(
+    "gamma": PriorFamily(
         ("shape", "rate"),
         lambda x, shape, rate: special.gammainc(shape, np.maximum(x, 0) * rate),
         lambda q, shape, rate: special.gammaincinv(shape, q) / rate,
     ),
-    "exponential": Family(
+    "exponential": PriorFamily(
         ("rate",), lambda x, rate: -np.expm1(-rate * np.maximum(x, 0)), lambda q, rate: -np.log1p(-q) / rate
     ),
-    "beta": Family(
+    "beta": PriorFamily(
         ("a", "b"), lambda x, a, b: special.betainc(a, b, np.clip(x, 0, 1)), lambda q, a, b: special.betaincinv(a, b, q)
     ),
 }

@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from thali.analysis.fitting.search import Unfittable
+from thali.analysis.fitting.errors import Unfittable
 from thali.analysis.response import pixel_background
 from thali.analysis.summary.answers import asks_for_answer
 from thali.core.objects import Objects

@@ -8,6 +8,7 @@ import pandas as pd
 
 from thali.analysis.fitting.comparison import HELD_OUT, person_scores
 from thali.analysis.fitting.emulation import Outputs
+from thali.analysis.fitting.errors import Unfittable
 from thali.analysis.fitting.estimates import LARGE_ERROR, WIDEST, people_table
 from thali.analysis.fitting.evaluator import Evaluator
 from thali.analysis.fitting.fitted import Fit, Fits
@@ -15,9 +16,9 @@ from thali.analysis.fitting.person import Person, people_of
 from thali.analysis.fitting.pooling import pool
 from thali.analysis.fitting.responder import Responder
 from thali.analysis.fitting.responses import Responses
-from thali.analysis.fitting.search import EXACT, Candidate, Point, Search, Unfittable
+from thali.analysis.fitting.search import EXACT, Candidate, Point, Search
 from thali.analysis.fitting.space import Values
-from thali.analysis.fitting.stochastic import Learner
+from thali.analysis.fitting.stochastic import LearnerLikelihood
 from thali.analysis.fitting.surface import Surface, evaluated
 from thali.analysis.fitting.tables import RECOVERY_TABLES, gather
 from thali.analysis.stats import correlation
@@ -71,7 +72,7 @@ def _predictions(
     if not isinstance(model, Mapping):
         if candidate.method == EXACT:
             return Surface(candidate, blank.scale, person, evaluated(model)).predictions(unit[None])
-        return Learner(candidate, blank.scale, person, model).predictions(unit, 1, seed)
+        return LearnerLikelihood(candidate, blank.scale, person, model).predictions(unit, 1, seed)
     if point.cell not in model:
         raise Unfittable(
             f"the tasks of some simulated participants of {candidate.name} are not finished. "

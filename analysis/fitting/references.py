@@ -13,14 +13,16 @@ import pandas as pd
 from scipy.signal import lfilter
 
 from thali.analysis.fitting.bounds import Bounds
+from thali.analysis.fitting.errors import Unfittable
 from thali.analysis.fitting.fitted import Fit
-from thali.analysis.fitting.likelihoods import uniform_chance, usual_parameters
+from thali.analysis.fitting.likelihoods.base import Parameters
 from thali.analysis.fitting.methods import posterior
 from thali.analysis.fitting.person import Person
 from thali.analysis.fitting.pooling import pooled_scores
 from thali.analysis.fitting.questions import ABSENT, Form, Questions
 from thali.analysis.fitting.responses import Responses, Rows
-from thali.analysis.fitting.search import Candidate, Scale, Search, Unfittable
+from thali.analysis.fitting.scale import Scale
+from thali.analysis.fitting.search import Candidate, Search
 from thali.analysis.fitting.space import Values
 from thali.analysis.fitting.surface import Surface
 from thali.analysis.stats.montecarlo import log_mean_exp
@@ -30,7 +32,6 @@ LEAST_SHARED = 0.5  # of the responses must be to stimuli that someone else also
 RETENTIONS = np.array([0, 0.2, 0.4, 0.55, 0.7, 0.8, 0.88, 0.94, 0.98])  # the weight that a response keeps, a trial on
 LEANINGS = (np.arange(40) + 0.5) / 40
 DRAWS = 100
-Parameters = dict[str, Bounds | float]
 
 
 def score_references(search: Search, responses: Responses, people: Sequence[Person]) -> pd.DataFrame:
@@ -40,7 +41,7 @@ def score_references(search: Search, responses: Responses, people: Sequence[Pers
         if scale.categorical:
             chance, baselines = -np.log(_offered(person).sum(1)), _choice_baselines(person)
         else:
-            chance, baselines = np.log(uniform_chance(scale)), _rating_baselines(scale, person, search)
+            chance, baselines = np.log(scale.distribution.uniform_chance), _rating_baselines(scale, person, search)
         weights = person.rows.weight
         rows.append({"n_held_out": round(weights.sum()), "chance": (weights * chance).sum(), **baselines})
     table = pd.DataFrame(rows)
@@ -112,7 +113,7 @@ def _rating_baselines(scale: Scale, person: Person, search: Search) -> dict[str,
 def _ceiling(search: Search, responses: Responses, people: Sequence[Person]) -> np.ndarray | float:
     """The other people's mean response to the same stimulus, taken as one more model."""
     rows, scale = responses.rows, responses.scale
-    if scale.likelihood == "means":  # what knowing the true means would score, on average
+    if scale.of_means:  # what knowing the true means would score, on average
         se = responses.counted.se
         return float(-0.5 * np.log(2 * np.pi * np.e * se**2).sum()) if se.all() else np.nan
     peers, counted = responses.table["peers"].to_numpy()[rows.row], rows.weight > 0
@@ -130,7 +131,7 @@ def _ceiling(search: Search, responses: Responses, people: Sequence[Person]) -> 
     if scale.categorical:
         answers = range(max(2, responses.questions.places.shape[1]))
         signals = np.log(np.column_stack([among_others(1.0 * (rows.response == answer)) for answer in answers]) + 0.5)
-        rule = {"response.gamma" if scale.likelihood == "choice" else "response.slope": Bounds(0.05, 5, log=True)}
+        rule = {f"response.{scale.distribution.sharpness}": Bounds(0.05, 5, log=True)}
     else:
         middle = (scale.low + scale.high) / 2
         signals = np.where(others > 0, among_others(rows.response - middle) / np.maximum(others, 1), 0)[:, None]
@@ -157,7 +158,7 @@ def _fit(
     scale, count = search.scale, len(person.rows.row)
     places = np.where(_offered(person), 0, ABSENT) if scale.categorical else np.zeros((count, 1), int)
     questions = Questions(form, {}, 0, places, np.zeros(count, int))
-    parameters = usual_parameters(scale, questions) | rule
+    parameters = scale.parameters(questions) | rule
     response = {key: value for key, value in parameters.items() if isinstance(value, Bounds)}
     fixed = {key: value for key, value in parameters.items() if not isinstance(value, Bounds)}
     candidate = Candidate("", free, response, fixed)

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from thali.analysis.fitting import likelihoods
 from thali.analysis.fitting.person import Person
-from thali.analysis.fitting.search import Candidate, Scale
+from thali.analysis.fitting.scale import Scale
+from thali.analysis.fitting.search import Candidate
 from thali.analysis.fitting.signals import signals_of
 from thali.analysis.fitting.space import Values
 from thali.analysis.response import Luce
@@ -22,7 +22,7 @@ class Responder:
         self._offered = self.questions.offered[self.rows.stimulus]
         if self.questions.form == "label":
             self._offered = np.ones((len(self._offered), 2), bool)
-        self._two_options = scale.categorical and self._offered.shape[1] <= 2 and self._offered.all()
+        self.likelihood, self._categorical = scale.distribution, scale.categorical
 
     def rule(self, values: Values) -> Values:
         """The response parameters, fitted and fixed, by their names after `response.`."""
@@ -31,25 +31,22 @@ class Responder:
         return {key.removeprefix("response."): value for key, value in given.items()}
 
     def signals(self, outputs: np.ndarray) -> np.ndarray:
-        return signals_of(outputs, self.questions, self.scale.likelihood, self.candidate.background)
+        return signals_of(outputs, self.questions, self.scale, self.candidate.background)
 
     def predict(self, signals: np.ndarray, rule: Values, chosen: slice = ALL) -> np.ndarray:
-        """For each response, as `likelihoods` describes."""
-        if self.scale.categorical:
-            return likelihoods.option_chances(self.scale, self._by_row(signals), self._offered[chosen], rule)
+        """Each option's chance, (responses, options, settings), or else the centre, (responses, settings)."""
+        if self._categorical:
+            return self.likelihood.chances(self._by_row(signals), self._offered[chosen], rule)
         return rule["intercept"] + rule["slope"] * self._by_row(self._strength(signals, rule))
 
     def log_probabilities(self, signals: np.ndarray, rule: Values, chosen: slice = ALL) -> np.ndarray:
         """(responses, settings). They are NaN where the model is undefined."""
         response = self.rows.response[chosen]
         with np.errstate(all="ignore"):
-            if self._two_options:
-                evidence = self._by_row(likelihoods.evidence_for_second(signals))
-                return likelihoods.log_chance_of_two(self.scale, evidence, response, rule)
-            predicted = self.predict(signals, rule, chosen)
-            if self.scale.categorical:
-                return np.log(predicted[np.arange(len(response)), response.astype(int)])
-            return likelihoods.log_probability(self.scale, predicted, response, self.rows.se[chosen], rule)
+            if self._categorical:
+                return self.likelihood.log_probability(self._by_row(signals), self._offered[chosen], response, rule)
+            centre = self.predict(signals, rule, chosen)
+            return self.likelihood.log_probability(centre, response, self.rows.se[chosen], rule)
 
     def simulate(self, predicted: np.ndarray, rule: Values, rng: np.random.Generator) -> np.ndarray:
         """(responses, settings). The points of a curve share their noise, as they share their weight.
@@ -60,7 +57,7 @@ class Responder:
         shape = (2, self.rows.curve.max() + 1, count)
         evenly = np.broadcast_to((np.arange(count) + 0.5) / count, shape)
         uniforms = rng.permuted(evenly, axis=2) if count > 1 else rng.random(shape)
-        return likelihoods.simulate(self.scale, predicted, self.rows.se, rule, uniforms[:, self.rows.curve])
+        return self.likelihood.simulate(predicted, self.rows.se, rule, uniforms[:, self.rows.curve])
 
     def _by_row(self, by_stimulus: np.ndarray) -> np.ndarray:
         return by_stimulus if self.questions.form == "trial" else by_stimulus[self.rows.stimulus]

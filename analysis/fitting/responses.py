@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from thali.analysis.fitting.errors import Unfittable
 from thali.analysis.fitting.questions import Questions
-from thali.analysis.fitting.search import Scale, Search, Unfittable
+from thali.analysis.fitting.scale import Scale, choose_scale
+from thali.analysis.fitting.search import Search
 
-LIKELIHOODS = ("choice", "yes_no", "rating", "ordinal", "continuous", "means")
 HELD_TOGETHER = {
     "past": [],
     "session": ["condition", "session"],
@@ -18,7 +19,6 @@ HELD_TOGETHER = {
     "block": ["condition", "block"],
     "condition": ["condition"],
 }
-SLIDER_STEPS = 100
 
 
 class Rows(NamedTuple):
@@ -131,65 +131,8 @@ def usual_hold_out(questions: Questions, table: pd.DataFrame) -> str:
     return "condition" if several or "x" in table else "response"
 
 
-def choose_scale(questions: Questions, table: pd.DataFrame, likelihood: str | None, ends: list[float] | None) -> Scale:
-    """Fills in what the user left open. In a recovery with no human data the responses are all NaN."""
-    table = table[_counted(table)]
-    means = "mean" in table
+def scale_of(questions: Questions, table: pd.DataFrame, likelihood: str | None, ends: list[float] | None) -> Scale:
+    """From the responses that are counted."""
+    table, means = table[_counted(table)], "mean" in table
     given = table["mean" if means else "response"].to_numpy(float)
-    known = ~np.isnan(given)
-    given, options = given[known], questions.offered.sum(1)[table["stimulus"].to_numpy()[known]]
-    whole = bool((given % 1 == 0).all())
-    if not (likelihood or len(given)):
-        raise Unfittable("no participant's responses show what kind they are, so set fit.likelihood")
-    likelihood = likelihood or _usual_likelihood(questions, means, given, options)
-    _require_suitable(questions, likelihood, means)
-    if likelihood in ("choice", "yes_no"):
-        levels = options if questions.form in ("trial", "options") else 2
-        _require_all(
-            (given % 1 == 0) & (given >= 0) & (given < levels), given, f"an option's position, for {likelihood}"
-        )
-        return Scale(likelihood)
-    if not ends and len(set(given)) < 2:
-        raise Unfittable("the responses don't show the ends of the scale, so set fit.scale, such as [0,6]")
-    low, high = map(float, ends or (given.min(), given.max()))
-    _require_all((given >= low) & (given <= high), given, f"within fit.scale, {low:g} to {high:g}")
-    if likelihood in ("continuous", "means"):
-        return Scale(likelihood, low, high)
-    whole &= low.is_integer() and high.is_integer() and (len(given) > 0 or high - low > 1)
-    if likelihood == "ordinal" and not whole:
-        raise Unfittable("fit.likelihood=ordinal needs whole numbers, as responses and as the ends of fit.scale")
-    return Scale(likelihood, low, high, 1.0 if whole else (high - low) / SLIDER_STEPS)
-
-
-def _usual_likelihood(questions: Questions, means: bool, given: np.ndarray, options: np.ndarray) -> str:
-    whole = (given % 1 == 0).all()
-    if means or questions.form == "value":
-        return "means" if means else "continuous"
-    if questions.form == "options" or (
-        questions.form == "trial" and whole and ((given >= 0) & (given < options)).all()
-    ):
-        return "choice"
-    if np.isin(given, (0, 1)).all():
-        return "yes_no"
-    return "rating" if whole or questions.form == "trial" else "continuous"
-
-
-def _require_suitable(questions: Questions, likelihood: str, means: bool) -> None:
-    reason = ""
-    if means != (likelihood == "means"):
-        reason = "the human data are means" if means else "the data are participants' own responses"
-    elif likelihood == "choice" and not questions.has_levels:
-        reason = "the responses are to single test items, with no options"
-    elif likelihood == "yes_no" and (questions.form == "value" or questions.places.shape[1] > 2):
-        reason = "the model predicts a value or one of many levels, not one of two"
-    elif questions.form == "options" and likelihood not in ("choice", "yes_no"):
-        reason = "the responses are choices among options"
-    if reason:
-        raise Unfittable(f"fit.likelihood={likelihood} does not suit this study: {reason}")
-
-
-def _require_all(allowed: np.ndarray, given: np.ndarray, wanted: str) -> None:
-    if not allowed.all():
-        raise Unfittable(
-            f"a response must be {wanted}, and {(~allowed).sum():,} of them are not, such as {given[~allowed][0]:g}"
-        )
+    return choose_scale(questions, given, table["stimulus"].to_numpy(), means, likelihood, ends)

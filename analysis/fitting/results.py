@@ -8,13 +8,14 @@ import pandas as pd
 from thali.analysis.fitting import comparison
 from thali.analysis.fitting.checks import check_tables
 from thali.analysis.fitting.emulation import Emulation
+from thali.analysis.fitting.errors import Unfittable
 from thali.analysis.fitting.estimates import draws_table, group_table, people_table
 from thali.analysis.fitting.fitted import Fit, Fits
 from thali.analysis.fitting.person import Person, everybody, people_of
 from thali.analysis.fitting.pooling import pool, pooled_scores
 from thali.analysis.fitting.references import score_references
 from thali.analysis.fitting.responses import Responses
-from thali.analysis.fitting.search import EXACT, FRESH, Candidate, Search, Unfittable
+from thali.analysis.fitting.search import EXACT, FRESH, Candidate, Search
 from thali.analysis.fitting.tables import FIT_TABLES, gather
 
 Tables = dict[str, pd.DataFrame]

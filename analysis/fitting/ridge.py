@@ -15,12 +15,12 @@ from typing import NamedTuple
 import numpy as np
 
 from thali.analysis.fitting.emulator import Emulator
+from thali.analysis.fitting.errors import Unfittable
 from thali.analysis.fitting.fitted import Fit
 from thali.analysis.fitting.group import FEWEST_DRAWS
 from thali.analysis.fitting.importance import Evaluate, Explorer, Sample
 from thali.analysis.fitting.methods import effort_for
 from thali.analysis.fitting.mixture import systematic
-from thali.analysis.fitting.search import Unfittable
 from thali.analysis.fitting.surface import with_and_without
 
 # From z and a share of the most runs: the best response parameters, their log prior, and each person's log likelihood.

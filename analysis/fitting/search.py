@@ -11,34 +11,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from thali.analysis.fitting.bounds import Bounds
+from thali.analysis.fitting.scale import Scale
 from thali.analysis.fitting.space import Space
 
 OWN_SECTIONS = ("model", "sampler", "anneal", "response")  # of the config: each candidate has its own
 EXACT, ONE_RUN, EMULATED = "exact", "one run", "emulated"  # the methods
 SEARCHED, FRESH = ("design", "refinement"), ("check", "repeat")  # the roles of points in an emulator, and outside it
 PEOPLE = ""  # the study's own, in place of the model from which simulated ones come
-
-
-class Unfittable(ValueError):
-    """The data, the settings or the stored results can't be fitted. The text is for the user."""
-
-
-@dataclass(frozen=True)
-class Scale:
-    """A likelihood's name, and the responses that it allows. A step of 0 is a continuum."""
-
-    likelihood: str
-    low: float = 0.0
-    high: float = 1.0
-    step: float = 0.0
-
-    @property
-    def span(self) -> float:
-        return self.high - self.low
-
-    @property
-    def categorical(self) -> bool:
-        return self.likelihood in ("choice", "yes_no")
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from thali.analysis.fitting.questions import Questions
+from thali.analysis.fitting.scale import Scale
 from thali.analysis.inputs import Batch
 from thali.analysis.stats.montecarlo import log_mean_exp
-from thali.analysis.summary.layout import Block, Layout, numbers
+from thali.analysis.summary.layout import BatchLayout, StackedDraws, numbers
 
 TABLES = {"trial": "forecasts", "value": "expectations"}
 LEAST_LOG_CHANCE = -15.0  # of a level; certainty can't be interpolated
@@ -20,7 +21,7 @@ def source_table(questions: Questions) -> str:
 
 def read_outputs(batch: Batch, questions: Questions) -> dict[int, np.ndarray]:
     """For each cell whose tasks are all done, pooled over its chains. What it did not produce is NaN."""
-    layout = Layout(batch)
+    layout = BatchLayout(batch)
     outputs = np.full((len(batch.cells), questions.size), np.nan)
     rows, starts = layout.groups["row"].to_numpy(), layout.groups["condition"].map(questions.starts).to_numpy(int)
     for block, pooled in _pooled(layout, batch, source_table(questions)):
@@ -31,7 +32,7 @@ def read_outputs(batch: Batch, questions: Questions) -> dict[int, np.ndarray]:
     return {int(cells[row]): outputs[row] for row in np.flatnonzero(layout.complete)}
 
 
-def _pooled(layout: Layout, batch: Batch, name: str) -> Iterator[tuple[Block, np.ndarray]]:
+def _pooled(layout: BatchLayout, batch: Batch, name: str) -> Iterator[tuple[StackedDraws, np.ndarray]]:
     table = getattr(batch, name)
     if name == "predictions":
         table = table.filter(table["seen"].is_null())
@@ -47,19 +48,18 @@ def _pooled(layout: Layout, batch: Batch, name: str) -> Iterator[tuple[Block, np
             yield block, block.draws[:, 0].mean(1)
 
 
-def standardises(questions: Questions, likelihood: str) -> bool:
-    """A log probability's level and spread swing with the parameters, so a criterion is set in standard units."""
-    return questions.form == "item" and likelihood == "yes_no"
+def standardises(questions: Questions, scale: Scale) -> bool:
+    return questions.form == "item" and scale.categorical and scale.distribution.in_standard_units
 
 
-def signals_of(outputs: np.ndarray, questions: Questions, likelihood: str, background: bool) -> np.ndarray:
+def signals_of(outputs: np.ndarray, questions: Questions, scale: Scale, background: bool) -> np.ndarray:
     """From outputs of shape (outputs, settings)."""
     if background:
         outputs = outputs - np.reshape(questions.background, (-1, 1))
     if questions.along is not None:
         below, above = outputs[questions.places.T]
         return (below + questions.along[:, None] * (above - below))[:, None]
-    if standardises(questions, likelihood):
+    if standardises(questions, scale):
         signals = _finite(outputs)[questions.places]
         spread = signals.std(0).round(9)
         return (signals - signals.mean(0)) / np.where(spread, spread, 1)
@@ -72,10 +72,10 @@ def signals_of(outputs: np.ndarray, questions: Questions, likelihood: str, backg
     return signals
 
 
-def smooth_signals(outputs: np.ndarray, questions: Questions, likelihood: str, background: bool) -> np.ndarray:
+def smooth_signals(outputs: np.ndarray, questions: Questions, scale: Scale, background: bool) -> np.ndarray:
     """The same for an emulator, which can't interpolate certainty."""
     whole_items = questions.form in ("item", "options")
-    signals = signals_of(_finite(outputs) if whole_items else outputs, questions, likelihood, background)
+    signals = signals_of(_finite(outputs) if whole_items else outputs, questions, scale, background)
     if not whole_items and questions.has_levels:
         signals = np.maximum(signals, LEAST_LOG_CHANCE)
     if questions.form in ("trial", "options"):  # what options share doesn't matter, and would distract the emulator

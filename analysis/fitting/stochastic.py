@@ -1,7 +1,7 @@
 """The likelihood of one person's responses, where they are one run of a stochastic learner in each session.
 
 It is Π_sessions E_runs Π_responses P(response | run), and is estimated without bias. Trials are followed as `guided`
-describes, and test items need only independent runs. Published means are of a crowd, whose centre is the mean of the
+describes, and test items need only independent runs. Published means are of a group, whose centre is the mean of the
 runs' responses, as in `thali run`.
 """
 
@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from thali.analysis.fitting import likelihoods
 from thali.analysis.fitting.evaluator import Evaluator, Setting
 from thali.analysis.fitting.guided import LONGEST_BLOCK, follow
 from thali.analysis.fitting.person import Person
 from thali.analysis.fitting.responder import Responder
-from thali.analysis.fitting.search import Candidate, Scale
+from thali.analysis.fitting.scale import Scale
+from thali.analysis.fitting.search import Candidate
 from thali.analysis.fitting.space import Values
 
 LEAST_GUIDING_LAPSE = 0.002  # so that no run is lost which another lapse rate would allow
@@ -32,13 +32,13 @@ class Runs(NamedTuple):
         return cls(signals, log_weights - np.log(len(parts)))
 
 
-class Learner:
+class LearnerLikelihood:
     """Settings are in the unit cube. `share` is of the most runs that a setting may cost."""
 
     def __init__(self, candidate: Candidate, scale: Scale, person: Person, evaluator: Evaluator) -> None:
         self.candidate, self.scale, self.whole, self._evaluator = candidate, scale, person, evaluator
         self.space, self.person = candidate.space, person.counted
-        self.on_trials, self.crowd = person.questions.form == "trial", scale.likelihood == "means"
+        self.on_trials, self.of_means = person.questions.form == "trial", scale.of_means
         self._responder, rows = Responder(candidate, scale, self.person), self.person.rows
         # Each target's weight on each response: all of them, and then all but each fold.
         self._masks = np.vstack([rows.weight, rows.weight * (rows.fold != np.arange(self.person.folds)[:, None])])
@@ -97,18 +97,18 @@ class Learner:
                 [self._free_runs(own[0], setting, count, own[2], rng) for own in _sessions(self.whole)]
             )
         else:
-            signals = self._independent(responder, setting, self._count(setting, 1) if self.crowd else count, seed)
+            signals = self._independent(responder, setting, self._count(setting, 1) if self.of_means else count, seed)
         with np.errstate(all="ignore"):
             predicted = responder.predict(signals, rule)
-        return responder, np.repeat(predicted.mean(1, keepdims=True), count, 1) if self.crowd else predicted, rule
+        return responder, np.repeat(predicted.mean(1, keepdims=True), count, 1) if self.of_means else predicted, rule
 
     def _split(self, unit: np.ndarray) -> tuple[Setting, Values]:
         values = self.space.values(unit[None])
         return {name: float(values[name][0]) for name in self.candidate.simulated}, self._responder.rule(values)
 
     def _count(self, setting: Setting, share: float) -> int:
-        """A crowd's size is part of its likelihood, so it never changes."""
-        return max(1, round(self._evaluator.most_runs(setting) * (1 if self.crowd else share)))
+        """The number of runs that means average is part of their likelihood, so it never changes."""
+        return max(1, round(self._evaluator.most_runs(setting) * (1 if self.of_means else share)))
 
     def _independent(self, responder: Responder, setting: Setting, count: int, seed: int) -> np.ndarray:
         seeds = range(seed * SEEDS_APART, seed * SEEDS_APART + count)
@@ -132,19 +132,19 @@ class Learner:
         return np.hstack(blocks)[:, trials].transpose(1, 2, 0)
 
     def _logs(self, runs: Runs, unit: np.ndarray) -> np.ndarray:
-        """(responses, settings × runs); for a crowd, (responses, settings)."""
+        """(responses, settings × runs); for means, (responses, settings)."""
         count, responder = runs.signals.shape[-1], self._responder
         rule = responder.rule(self.space.values(unit))
         for_each_run = {name: np.repeat(value, count) if value.ndim else value for name, value in rule.items()}
         signals = np.tile(runs.signals, len(unit))
-        if not self.crowd:
+        if not self.of_means:
             return responder.log_probabilities(signals, for_each_run)
         centres = responder.predict(signals, for_each_run).reshape(-1, len(unit), count).mean(2)
-        return likelihoods.log_probability(self.scale, centres, responder.rows.response, responder.rows.se, rule)
+        return responder.likelihood.log_probability(centres, responder.rows.response, responder.rows.se, rule)
 
     def _by_session(self, runs: Runs, logs: np.ndarray, target: int) -> np.ndarray:
         sums = np.fmax(self._sums[target] @ logs, -np.inf)
-        if not self.crowd:
+        if not self.of_means:
             by_run = sums.reshape(len(sums), -1, runs.signals.shape[-1]) + runs.log_weights[:, None]
             sums = np.logaddexp.reduce(by_run, axis=2)
         return np.where(np.diff(self._sums[target].indptr)[:, None], sums, 0.0)

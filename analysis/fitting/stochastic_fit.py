@@ -18,7 +18,7 @@ from thali.analysis.fitting.fitted import Fit
 from thali.analysis.fitting.importance import Effort, Explorer, Sample, effective
 from thali.analysis.fitting.maximum import Peak, climb
 from thali.analysis.fitting.space import Space
-from thali.analysis.fitting.stochastic import Learner, Runs
+from thali.analysis.fitting.stochastic import LearnerLikelihood, Runs
 from thali.analysis.stats.montecarlo import jackknife_error, log_mean_exp, log_means_without_each
 
 RESPONSE_SETTINGS = 24  # for each setting of the model
@@ -62,7 +62,9 @@ class Lattice:
         return bool(self.side) and any(effective(own) < FEWEST_CELLS for own in shares)
 
 
-def fit_learner(learner: Learner, draws: int, seed: int, rng: np.random.Generator, remember: Remember = compute) -> Fit:
+def fit_learner(
+    learner: LearnerLikelihood, draws: int, seed: int, rng: np.random.Generator, remember: Remember = compute
+) -> Fit:
     """`seed` is the root seed, which all people have in common."""
     space = learner.space
     lattice = Lattice(space, 0 if learner.on_trials else LATTICE_SIDES.get(space.model_dimensions, 0), seed)
@@ -82,7 +84,7 @@ def fit_learner(learner: Learner, draws: int, seed: int, rng: np.random.Generato
 
 
 def _posterior(
-    learner: Learner, lattice: Lattice, draws: int, rng: np.random.Generator, remember: Remember
+    learner: LearnerLikelihood, lattice: Lattice, draws: int, rng: np.random.Generator, remember: Remember
 ) -> tuple[Fit, Sample]:
     space, shared = learner.space, learner.space.model_dimensions
     repeats = RESPONSE_SETTINGS if space.dimensions > shared else 1
@@ -111,13 +113,13 @@ def _posterior(
     concentration = (
         float((np.bincount(cell, sample.cluster_weights[0]) ** 2).sum()) if space.dimensions else 1 / len(cell)
     )
-    noise = min(variance * (1 if learner.crowd else EXPLORING_SHARE / share), 4)
+    noise = min(variance * (1 if learner.of_means else EXPLORING_SHARE / share), 4)
     in_common = np.sqrt(noise * concentration) if lattice.side else 0.0
     fit = replace(fit, shared_error=in_common, simulation_variance=fit.z.var(0) / fit.effective_draws)
     return fit, sample
 
 
-def _pilots(learner: Learner, unit: np.ndarray, seed: int) -> np.ndarray:
+def _pilots(learner: LearnerLikelihood, unit: np.ndarray, seed: int) -> np.ndarray:
     return np.array([learner.log_likelihoods(unit, EXPLORING_SHARE, _fresh(seed, -n), 1)[0, 0] for n in range(PILOTS)])
 
 
@@ -125,13 +127,13 @@ def _fresh(seed: int, number: int) -> int:
     return zlib.crc32(repr((seed, number)).encode())
 
 
-def _most_promising(learner: Learner, sample: Sample) -> np.ndarray:
+def _most_promising(learner: LearnerLikelihood, sample: Sample) -> np.ndarray:
     logs = sample.log_likelihoods[:, 0].reshape(-1, sample.repeats)
     clusters = np.argsort(-logs.max(1), kind="stable")[: RACE[0][0] if learner.space.model_dimensions else 1]
     return sample.z[clusters * sample.repeats + logs[clusters].argmax(1)]
 
 
-def _maximum(learner: Learner, starts: list[tuple[np.ndarray, int]]) -> np.ndarray:
+def _maximum(learner: LearnerLikelihood, starts: list[tuple[np.ndarray, int]]) -> np.ndarray:
     """Its log likelihood, the error of that, and its place."""
     field, used = [(Peak(unit, 0.0), seed, list[Runs]()) for unit, seed in starts], 0
     for size, simulations in RACE:
@@ -144,7 +146,7 @@ def _maximum(learner: Learner, starts: list[tuple[np.ndarray, int]]) -> np.ndarr
     return np.array([*_measure(learner, unit, lambda number: _fresh(seed, used + 1 + number), MOST_MEASURES), *unit])
 
 
-def best_response(learner: Learner, unit: np.ndarray, runs: Runs) -> Peak:
+def best_response(learner: LearnerLikelihood, unit: np.ndarray, runs: Runs) -> Peak:
     own, response = np.split(unit, [learner.space.model_dimensions])
 
     def heights(responses: np.ndarray) -> np.ndarray:
@@ -154,7 +156,9 @@ def best_response(learner: Learner, unit: np.ndarray, runs: Runs) -> Peak:
     return peak._replace(unit=np.concatenate([own, peak.unit]))
 
 
-def _measure(learner: Learner, unit: np.ndarray, seed: Callable[[int], int], most: int) -> tuple[float, float]:
+def _measure(
+    learner: LearnerLikelihood, unit: np.ndarray, seed: Callable[[int], int], most: int
+) -> tuple[float, float]:
     """The log likelihood at one setting, and its error, from fresh simulations."""
     found: list[np.ndarray] = []
     while True:

@@ -18,8 +18,9 @@ from thali.analysis.fitting.maximum import climb
 from thali.analysis.fitting.methods import effort_for
 from thali.analysis.fitting.person import Person
 from thali.analysis.fitting.ridge import SEARCHING_SHARE, Ridge, trace_ridge
-from thali.analysis.fitting.search import Candidate, Scale
-from thali.analysis.fitting.stochastic import Learner, Runs
+from thali.analysis.fitting.scale import Scale
+from thali.analysis.fitting.search import Candidate
+from thali.analysis.fitting.stochastic import LearnerLikelihood, Runs
 from thali.analysis.fitting.stochastic_fit import best_response, combine_measures
 from thali.analysis.fitting.surface import with_and_without
 
@@ -32,7 +33,9 @@ class _Group:
 
     def __init__(self, candidate: Candidate, scale: Scale, group: Person, evaluator: Evaluator) -> None:
         rows, self.space = group.rows, candidate.space
-        self.learner = Learner(candidate, scale, replace(group, rows=rows._replace(fold=0 * rows.fold - 1)), evaluator)
+        self.learner = LearnerLikelihood(
+            candidate, scale, replace(group, rows=rows._replace(fold=0 * rows.fold - 1)), evaluator
+        )
         self._firsts = np.unique(rows.fold[np.unique(rows.session, return_index=True)[1]], return_index=True)[1]
 
     def runs(self, z: np.ndarray, share: float, seed: int) -> Runs:

@@ -9,7 +9,8 @@ from thali.analysis.fitting.emulator import Emulator
 from thali.analysis.fitting.evaluator import Evaluator
 from thali.analysis.fitting.person import Person
 from thali.analysis.fitting.responder import Responder
-from thali.analysis.fitting.search import Candidate, Scale
+from thali.analysis.fitting.scale import Scale
+from thali.analysis.fitting.search import Candidate
 from thali.analysis.fitting.space import Values
 
 CHUNK, FEWEST_AT_ONCE = 2**17, 64  # responses × settings, and settings

@@ -1,4 +1,13 @@
-"""The report: one HTML file that needs no network and runs no script."""
+"""The report: one HTML file that needs no network and runs no script.
+
+Read `sections`, the page that all reports share, and then the report of one command:
+
+- `page` is that of `thali run`. `focus` picks the cells to draw in full, and `structure` picks their pictures.
+- `fitting`, with `fitting_charts`, is that of `thali fit`. The others are `recovery` and `sensitivity`.
+
+A run's figures are in `responses`, `targets`, `effects`, `validation`, `grid`, `sampling` and `cost`, and its pictures
+of data in `learned`, `matrices` and `trees`. All of them draw on `canvas`, `pictures` and `text`.
+"""
 
 from thali.analysis.report.page import render_report
 from thali.analysis.report.sections import Card, Section, render_page

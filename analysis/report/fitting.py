@@ -20,7 +20,7 @@ from thali.core.study import Study
 Tables = Mapping[str, pd.DataFrame]
 
 
-class Record(Protocol):
+class Provenance(Protocol):
     """What was run."""
 
     @property
@@ -36,7 +36,7 @@ class Record(Protocol):
     def command(self) -> str: ...
 
 
-def settings_section(record: Record, search: Search) -> Section:
+def settings_section(record: Provenance, search: Search) -> Section:
     """What may differ between models is shown with each of them, and not among the run's settings."""
     described = {}
     for own in search.candidates:
@@ -49,7 +49,7 @@ def settings_section(record: Record, search: Search) -> Section:
     return Section("fit_settings", "What was run", {"run": run, "search": search, "described": described})
 
 
-def render_fit(record: Record, search: Search, responses: Responses, tables: Tables, findings: Findings) -> str:
+def render_fit(record: Provenance, search: Search, responses: Responses, tables: Tables, findings: Findings) -> str:
     models = tables["models"]
     order, measured = models["model"].tolist(), quantity(responses.scale, responses.questions, responses.rows)
     ceiling = is_ceiling(models) or responses.people == [None]

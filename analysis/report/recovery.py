@@ -7,7 +7,7 @@ from thali.analysis.fitting.recovery import ONLY_PRIOR, POORLY, WELL
 from thali.analysis.fitting.responses import Responses
 from thali.analysis.fitting.search import Candidate, Search
 from thali.analysis.report.canvas import COLOURS, GREY, chart_style, embed, panels
-from thali.analysis.report.fitting import Record, Tables, settings_section
+from thali.analysis.report.fitting import Provenance, Tables, settings_section
 from thali.analysis.report.fitting_charts import MOST_PEOPLE, bounded_axis
 from thali.analysis.report.pictures import Picture
 from thali.analysis.report.sections import Card, Section, render_page
@@ -16,7 +16,7 @@ from thali.analysis.report.text import fixed, label, percent
 CRITERIA = {"held_out": "Held-out likelihood", "aic": "AIC", "bic": "BIC"}
 
 
-def render_recovery(record: Record, search: Search, blank: Responses, tables: Tables, findings: Findings) -> str:
+def render_recovery(record: Provenance, search: Search, blank: Responses, tables: Tables, findings: Findings) -> str:
     found, summary = tables["recovery"], tables["recovery_summary"]
     with chart_style():
         fits = [

@@ -1,0 +1,10 @@
+"""The summary tables of a run, from a batch of its cells and their stored rows.
+
+Read `tables`, which calls the rest, and `layout`, which stacks the stored draws into arrays. Then, by subject:
+
+- The posterior: `posterior`, `series`, `features`, `patterns` and `partitions`.
+- Predictions: `predictions`, `answers`, `forecasts` and `held_out`.
+- People: `human`, `fit` and `leave_one_out`.
+- Effects: `measures` and `effects`.
+- For the reader: `findings`, and the exports `spreadsheet` and `arviz`.
+"""

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from thali.analysis.schemas import Columns
 from thali.analysis.stats.matching import CANDIDATES, match_features, most_slots
-from thali.analysis.summary.layout import Layout, numbers
+from thali.analysis.summary.layout import BatchLayout, numbers
 from thali.core.study import Study
 
 RAREST = 0.05  # share of the draws in which a matched feature must appear to be listed
@@ -19,14 +19,14 @@ MOST_SHARING_OBJECTS = 100
 NUMBERS_AT_ONCE = 2_000_000
 
 
-def best_features(layout: Layout, features: pa.Table) -> Columns:
+def best_features(layout: BatchLayout, features: pa.Table) -> Columns:
     best = features.filter(pc.field("draw") == 0).sort_by("feature")
     member, row = layout.join(best)
     found = {name: best[name].take(row) for name in ("feature", "owners", "image")}
     return found | {name: layout.members[name].iloc[member] for name in ("row", "condition", "chain")}
 
 
-def pool_features(layout: Layout, features: pa.Table, study: Study) -> tuple[Columns, Columns]:
+def pool_features(layout: BatchLayout, features: pa.Table, study: Study) -> tuple[Columns, Columns]:
     """The `matched_features` and `sharing` tables, from the draws whose features were stored."""
     n_draws = np.bincount(layout.members["group"], numbers(layout.tasks["feature_draws"], 0))
     stored = {name: features[name].combine_chunks() for name in ("image", "owners")}
@@ -59,7 +59,7 @@ def pool_features(layout: Layout, features: pa.Table, study: Study) -> tuple[Col
     return _in_order(layout, matched), _in_order(layout, sharing)
 
 
-def _chunks(layout: Layout, features: pa.Table, study: Study) -> Iterator[tuple[str, str, pd.DataFrame]]:
+def _chunks(layout: BatchLayout, features: pa.Table, study: Study) -> Iterator[tuple[str, str, pd.DataFrame]]:
     """The features of groups that can be matched side by side, with their draw's `turn` and their `place` in it."""
     member, row = layout.join(features)
     found = pd.DataFrame({"member": member, "stored": row, "group": layout.members["group"].to_numpy()[member]})
@@ -100,7 +100,7 @@ def _lists(arrays: np.ndarray) -> pa.Array:
     return pa.ListArray.from_arrays(offsets, arrays.ravel().astype(np.float32))
 
 
-def _in_order(layout: Layout, parts: list[pa.Table]) -> Columns:
+def _in_order(layout: BatchLayout, parts: list[pa.Table]) -> Columns:
     if not parts:
         return {}
     table = pa.concat_tables(parts).sort_by("group")

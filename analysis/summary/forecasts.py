@@ -6,20 +6,20 @@ import pyarrow as pa
 
 from thali.analysis.schemas import long_frame, stack
 from thali.analysis.stats.montecarlo import standard_error
-from thali.analysis.summary.layout import Block, Layout, numbers
+from thali.analysis.summary.layout import BatchLayout, StackedDraws, numbers
 
 
-def _error(by_chain: np.ndarray, block: Block) -> np.ndarray:
+def _error(by_chain: np.ndarray, block: StackedDraws) -> np.ndarray:
     alone_and_exact = block.method == "exact" and by_chain.shape[-1] == 1
     return np.zeros(by_chain.shape[:-1]) if alone_and_exact else standard_error(by_chain)
 
 
-def _by_chain(block: Block) -> np.ndarray:
+def _by_chain(block: StackedDraws) -> np.ndarray:
     """(series, places in the stored list, chains)"""
     return block.draws[block.source, 0].swapaxes(1, 2)
 
 
-def pool_forecasts(layout: Layout, forecasts: pa.Table) -> pd.DataFrame:
+def pool_forecasts(layout: BatchLayout, forecasts: pa.Table) -> pd.DataFrame:
     parts = []
     for block in layout.blocks(
         forecasts, "log_probabilities", numbers(forecasts["level"]), np.zeros(len(forecasts), int)
@@ -32,7 +32,7 @@ def pool_forecasts(layout: Layout, forecasts: pa.Table) -> pd.DataFrame:
     return layout.describe(stack(parts, [*order, "probability", "mcse", "n_chains"], order))
 
 
-def pool_expectations(layout: Layout, expectations: pa.Table) -> pd.DataFrame:
+def pool_expectations(layout: BatchLayout, expectations: pa.Table) -> pd.DataFrame:
     """Over chains, the variance is E[sd²] + Var[mean]."""
     zeros, parts = np.zeros(len(expectations), int), []
     blocks = (layout.blocks(expectations, column, zeros, zeros) for column in ("mean", "sd"))

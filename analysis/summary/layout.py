@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from thali.analysis.inputs import Batch
 
 
-class Block(NamedTuple):
+class StackedDraws(NamedTuple):
     """Series of one shape. A series is what a group's chains stored under one label."""
 
     method: str
@@ -40,7 +40,7 @@ def run_starts(*keys: np.ndarray) -> np.ndarray:
     return np.flatnonzero(starts)
 
 
-class Layout:
+class BatchLayout:
     def __init__(self, batch: Batch) -> None:
         self._keys = batch.tasks["key"].combine_chunks()
         members = batch.members.select(["cell", "variant", "condition", "chain", "status"]).to_pandas()
@@ -79,7 +79,7 @@ class Layout:
         """The frame with the row, variant, condition and completeness of each `group`."""
         return frame.join(self.groups, on="group")
 
-    def blocks(self, table: pa.Table, column: str, label: np.ndarray, item: np.ndarray) -> Iterator[Block]:
+    def blocks(self, table: pa.Table, column: str, label: np.ndarray, item: np.ndarray) -> Iterator[StackedDraws]:
         """The lists in a column, by shape. Chains of unequal length are thinned evenly to the shortest."""
         lists = table[column].cast(pa.large_list(pa.float64())).combine_chunks()
         values, offsets = numbers(lists.values), numbers(lists.offsets)
@@ -107,12 +107,12 @@ class Layout:
             rows = distinct.reshape(len(distinct), n_items, -1)
             taken = offsets[rows][..., None] + np.arange(1, n_draws + 1) * lengths[rows][..., None] // n_draws - 1
             members = member[places[:, : rows.shape[2]]]
-            yield Block(method, group[first], label[row[first]], members, source.ravel(), rows, values[taken])
+            yield StackedDraws(method, group[first], label[row[first]], members, source.ravel(), rows, values[taken])
 
 
 def chain_draws(batch: Batch, cell: int, condition: str) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """The numbers of the finished chains, and each traced quantity's draws, of shape (chains, draws)."""
-    layout, traces = Layout(batch), batch.draws.filter(~pc.field("estimate"))
+    layout, traces = BatchLayout(batch), batch.draws.filter(~pc.field("estimate"))
     members = layout.members
     wanted = ((members["cell"] == cell) & (members["condition"] == condition) & (members["variant"] == "")).to_numpy()
     names, labels = np.unique(np.array(traces["quantity"].to_pylist(), str), return_inverse=True)

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from thali.analysis.schemas import Columns, stack
-from thali.analysis.summary.layout import Layout, numbers
+from thali.analysis.summary.layout import BatchLayout, numbers
 from thali.analysis.summary.series import pool_series
 from thali.core.study import Condition, Study
 
@@ -37,7 +37,7 @@ def members_of(partition: str, stimuli: Condition) -> str:
     return partition if partition in ("columns", *(domain.name for domain in stimuli.train.domains)) else "objects"
 
 
-def best_partitions(layout: Layout, partitions: pa.Table) -> Columns:
+def best_partitions(layout: BatchLayout, partitions: pa.Table) -> Columns:
     best = partitions.filter(pc.field("draw") == 0).sort_by("name")
     member, row = layout.join(best)
     found = {"partition": best["name"].take(row), "clusters": best["clusters"].take(row)}
@@ -45,7 +45,7 @@ def best_partitions(layout: Layout, partitions: pa.Table) -> Columns:
 
 
 class Agreement:
-    def __init__(self, layout: Layout, partitions: pa.Table, study: Study) -> None:
+    def __init__(self, layout: BatchLayout, partitions: pa.Table, study: Study) -> None:
         self.layout, self.partitions, self.study = layout, partitions, study
         self._indices: dict[tuple[str, str, str | None], dict[str, np.ndarray]] = {}
 

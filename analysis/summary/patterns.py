@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from thali.analysis.schemas import stack
 from thali.analysis.stats.matching import BLANK, SHIFT_AXES, cross_correlation
-from thali.analysis.summary.layout import Layout, numbers
+from thali.analysis.summary.layout import BatchLayout, numbers
 from thali.analysis.summary.series import pool_series
 from thali.core.study import MATCH
 
@@ -33,7 +33,7 @@ def dice(features: np.ndarray, pattern: np.ndarray, ignored: np.ndarray, shifts:
 
 
 class Patterns:
-    def __init__(self, layout: Layout, features: pa.Table, patterns: Mapping[str, np.ndarray]) -> None:
+    def __init__(self, layout: BatchLayout, features: pa.Table, patterns: Mapping[str, np.ndarray]) -> None:
         self.layout, self.features = layout, features
         self.patterns = {name: inked(image) for name, image in patterns.items()}
         self._overlaps: dict[tuple[str, str | None], dict[str, np.ndarray]] = {}

@@ -9,7 +9,7 @@ import pyarrow as pa
 from thali.analysis.schemas import stack
 from thali.analysis.stats.montecarlo import error_of_log_mean, error_of_mean, log_mean_exp
 from thali.analysis.stats.verdicts import diagnose, settle_constants
-from thali.analysis.summary.layout import Block, Layout, numbers
+from thali.analysis.summary.layout import BatchLayout, StackedDraws, numbers
 
 STATISTICS = ["mean", "sd", "low", "high", "mcse", "ess_bulk", "r_hat", "verdict", "n_chains"]
 
@@ -20,7 +20,7 @@ class Quantities(NamedTuple):
     n_features_mean: np.ndarray  # of each member
 
 
-def summarise_quantities(layout: Layout, draws: pa.Table) -> Quantities:
+def summarise_quantities(layout: BatchLayout, draws: pa.Table) -> Quantities:
     n_features_mean = np.full(len(layout.members), np.nan)
     summaries, counts = [], []
     names = draws["quantity"].cast(pa.string()).to_pandas()
@@ -69,7 +69,7 @@ def _statistics(draws: np.ndarray, method: str, *, evidence: bool) -> pd.DataFra
     return frame
 
 
-def _distribution(block: Block) -> pd.DataFrame:
+def _distribution(block: StackedDraws) -> pd.DataFrame:
     pooled = block.draws.reshape(len(block.draws), -1)
     counts = pd.DataFrame({"source": np.repeat(np.arange(len(pooled)), pooled.shape[1]), "n_features": pooled.ravel()})
     counts = counts[counts["n_features"] % 1 == 0]

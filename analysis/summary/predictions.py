@@ -12,7 +12,7 @@ from thali.analysis.response import TIED_DECIMALS, Luce, pixel_background
 from thali.analysis.schemas import long_frame, stack
 from thali.analysis.stats.montecarlo import error_of_log_mean, jackknife_error, log_mean_exp, log_means_without_each
 from thali.analysis.summary.answers import ItemRule, asks_for_answer
-from thali.analysis.summary.layout import Block, Layout, numbers
+from thali.analysis.summary.layout import BatchLayout, StackedDraws, numbers
 from thali.core.study import Condition
 
 FINAL = -1  # in place of the number of objects seen, for the prediction made after them all
@@ -25,7 +25,7 @@ POOLED = ["log_predictive", "mcse", "predicted", "predicted_mcse", "dominant_cha
 class Pooled(NamedTuple):
     """A block's log probabilities, before any response rule."""
 
-    block: Block
+    block: StackedDraws
     by_chain: np.ndarray  # (series, items, chains)
     sampling_error: np.ndarray  # (series, items)
     predictive_error: np.ndarray  # (series, items)
@@ -36,7 +36,7 @@ class Predictions(NamedTuple):
     by_chain: pd.DataFrame  # final responses from each chain `alone`, and from the rest `without` it
 
 
-def pool_predictions(layout: Layout, predictions: pa.Table) -> list[Pooled]:
+def pool_predictions(layout: BatchLayout, predictions: pa.Table) -> list[Pooled]:
     seen, item = numbers(predictions["seen"].cast(pa.int64()), FINAL), numbers(predictions["item"])
     errors = numbers(predictions["error"], 0.0)
     pooled = []
@@ -52,7 +52,7 @@ def pool_predictions(layout: Layout, predictions: pa.Table) -> list[Pooled]:
 
 
 def respond(
-    layout: Layout, pools: list[Pooled], responses: Sequence[Response], conditions: Mapping[str, Condition]
+    layout: BatchLayout, pools: list[Pooled], responses: Sequence[Response], conditions: Mapping[str, Condition]
 ) -> Predictions:
     """Apply each cell's rule."""
     pooled, by_chain, rules = [], [], Luce.of(responses)

@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from thali.analysis.schemas import stack
 from thali.analysis.stats.montecarlo import error_of_mean
-from thali.analysis.summary.layout import Layout
+from thali.analysis.summary.layout import BatchLayout
 
 
-def pool_series(layout: Layout, series: Mapping[str, np.ndarray]) -> pd.DataFrame:
+def pool_series(layout: BatchLayout, series: Mapping[str, np.ndarray]) -> pd.DataFrame:
     """Each group's `value`, `error` and `n_chains`, from the draws of each task, by its key."""
     keys = pa.array(list(series), layout.tasks["key"].type)
     table = pa.table(

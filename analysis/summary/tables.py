@@ -16,7 +16,7 @@ from thali.analysis.summary.features import best_features, pool_features
 from thali.analysis.summary.fit import fit_cells
 from thali.analysis.summary.forecasts import pool_expectations, pool_forecasts
 from thali.analysis.summary.human import item_responses, summarise_people
-from thali.analysis.summary.layout import Layout, numbers
+from thali.analysis.summary.layout import BatchLayout, numbers
 from thali.analysis.summary.measures import Measures
 from thali.analysis.summary.partitions import Agreement, best_partitions
 from thali.analysis.summary.patterns import Patterns
@@ -29,7 +29,7 @@ TIMES = ("sampling_seconds", "predicting_seconds")
 
 def summarise(batch: Batch, study: Study) -> dict[str, pa.Table]:
     """Every table of SCHEMAS. A cell's rows don't depend on which cells share its batch."""
-    layout = Layout(batch)
+    layout = BatchLayout(batch)
     quantities = summarise_quantities(layout, batch.draws)
     pools = pool_predictions(layout, batch.predictions)
     expectations = _name_items(pool_expectations(layout, batch.expectations), study)
@@ -101,7 +101,7 @@ def _with_expectations(
     return final, by_chain[~by_chain["group"].isin(expectations["group"])]
 
 
-def _cells(layout: Layout, posterior: pd.DataFrame, predictions: pd.DataFrame) -> Columns:
+def _cells(layout: BatchLayout, posterior: pd.DataFrame, predictions: pd.DataFrame) -> Columns:
     members = layout.members.assign(**{name: numbers(layout.tasks[name]) for name in TIMES})
     members = members.assign(failed=members["status"] == "failed")
     counts = members.assign(missing=~members["done"] & ~members["failed"]).groupby("row")[["done", "failed", "missing"]]
@@ -120,7 +120,7 @@ def _cells(layout: Layout, posterior: pd.DataFrame, predictions: pd.DataFrame) -
     )
 
 
-def _chains(layout: Layout, planned: pa.Table, n_features_mean: np.ndarray) -> Columns:
+def _chains(layout: BatchLayout, planned: pa.Table, n_features_mean: np.ndarray) -> Columns:
     return {
         **{name: layout.members[name] for name in ("row", "condition", "chain", "variant", "status")},
         **{name: planned[name].take(layout.members["planned"].to_numpy()) for name in ("task_seed", "error")},
@@ -129,7 +129,7 @@ def _chains(layout: Layout, planned: pa.Table, n_features_mean: np.ndarray) -> C
     }
 
 
-def _moves(layout: Layout, moves: pa.Table) -> Columns:
+def _moves(layout: BatchLayout, moves: pa.Table) -> Columns:
     member, row = layout.join(moves)
     counts = moves.select(["move", "proposed", "accepted"]).take(row).to_pandas()
     counts["group"] = layout.members["group"].to_numpy()[member]
@@ -137,7 +137,7 @@ def _moves(layout: Layout, moves: pa.Table) -> Columns:
     return layout.describe(totals.assign(acceptance_rate=totals["accepted"] / totals["proposed"]))
 
 
-def _steps(layout: Layout, steps: pa.Table) -> Columns:
+def _steps(layout: BatchLayout, steps: pa.Table) -> Columns:
     steps = steps.sort_by("step")
     member, row = layout.join(steps)
     stored = {name: steps[name].take(row) for name in ("step", "object", "ess", "resampled", "log_evidence")}

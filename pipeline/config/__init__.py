@@ -5,6 +5,6 @@ Read `request` (what was typed) and then `experiment` (the same, composed and ch
 - `compose` calls Hydra, once for each choice of config groups.
 - `sweeps` reads one key's values, and `grid` combines them into cells.
 - `choice` builds a cell's model, sampler and response rule, whose `arguments` are those of their constructors.
-- `model_source` finds a user's own class, and hashes its source.
+- `class_source` finds a user's own class, and hashes its source.
 - `section` checks the settings that belong to one command.
 """

@@ -16,7 +16,7 @@ from thali.core.validate import require_count
 from thali.model import Anneal, LocalMAP, Model, Particle
 from thali.model.settings import ChainSettings
 from thali.pipeline.config.arguments import REQUIRED, Argument, arguments_of
-from thali.pipeline.config.model_source import ModelSource, describe_error
+from thali.pipeline.config.class_source import ClassSource, describe_error
 from thali.pipeline.config.request import SOURCES, flatten, in_section, is_literal, unflatten
 from thali.pipeline.errors import InputError
 from thali.pipeline.paths import typed_path
@@ -42,7 +42,7 @@ _PLAIN_KEYS = ("study", "chains", "seed", "out", "shard", "command")
 class Setup(NamedTuple):
     """All that one cell asks for. Cells that agree on a part share one object for it."""
 
-    source: ModelSource
+    source: ClassSource
     parameters: dict[str, Any]
     model: Model
     sampler: ChainSettings | Particle | LocalMAP
@@ -60,7 +60,7 @@ class Choice:
         composed: Mapping[str, Any],
         groups: Mapping[str, str],
         overrides: Mapping[str, Any],
-        find_model: Callable[[Any], ModelSource],
+        find_model: Callable[[Any], ClassSource],
     ) -> None:
         self.groups = groups
         self.written = flatten({key: composed[key] for key in composed if key not in ("grid", "zip", "experiments")})

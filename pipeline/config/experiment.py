@@ -10,9 +10,9 @@ from typing import Any
 from thali.conf import schema
 from thali.model import SettingError
 from thali.pipeline.config.choice import Cell, Choice, Setup
+from thali.pipeline.config.class_source import find_model
 from thali.pipeline.config.compose import Composer
 from thali.pipeline.config.grid import Grid
-from thali.pipeline.config.model_source import find_model
 from thali.pipeline.config.request import SECTIONS, Request, flatten, in_section, unflatten
 from thali.pipeline.config.sweeps import Sweep, axis_of
 from thali.pipeline.errors import InputError, listing, suggestion

@@ -14,7 +14,7 @@ from thali.analysis.fitting.search import Candidate
 from thali.analysis.fitting.space import Values
 from thali.analysis.stats.montecarlo import log_mean_exp
 from thali.model import Arrays, BatchFunction, Inference, Learners, Model, Posterior
-from thali.pipeline.config.model_source import describe_error
+from thali.pipeline.config.class_source import describe_error
 from thali.pipeline.fitting.vectors import by_key
 from thali.pipeline.planning.task import Job, Task, task_seed
 

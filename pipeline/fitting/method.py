@@ -8,11 +8,12 @@ import numpy as np
 
 from thali.analysis.fitting.importance import spread_points
 from thali.analysis.fitting.questions import Questions
-from thali.analysis.fitting.search import EMULATED, EXACT, ONE_RUN, Candidate, Scale
+from thali.analysis.fitting.scale import Scale
+from thali.analysis.fitting.search import EMULATED, EXACT, ONE_RUN, Candidate
 from thali.model import MarkovChain
 from thali.pipeline.config.choice import Cell
+from thali.pipeline.config.class_source import describe_error
 from thali.pipeline.config.experiment import Experiment
-from thali.pipeline.config.model_source import describe_error
 from thali.pipeline.config.request import flatten
 from thali.pipeline.errors import InputError
 from thali.pipeline.execution.session import Session

@@ -9,13 +9,13 @@ import pandas as pd
 
 from thali.analysis.fitting.emulation import Emulation
 from thali.analysis.fitting.emulator import Emulator
+from thali.analysis.fitting.errors import Unfittable
 from thali.analysis.fitting.fitted import REVISION
-from thali.analysis.fitting.likelihoods import usual_parameters
 from thali.analysis.fitting.person import Person, everybody, people_of
 from thali.analysis.fitting.questions import locate
 from thali.analysis.fitting.recovery import assign_sessions, sessions
-from thali.analysis.fitting.responses import Responses, arrange, choose_scale, usual_hold_out
-from thali.analysis.fitting.search import EMULATED, PEOPLE, Candidate, Point, Search, Unfittable
+from thali.analysis.fitting.responses import Responses, arrange, scale_of, usual_hold_out
+from thali.analysis.fitting.search import EMULATED, PEOPLE, Candidate, Point, Search
 from thali.core.study import Study
 from thali.pipeline.config.section import build_section
 from thali.pipeline.errors import InputError, suggestion
@@ -24,6 +24,7 @@ from thali.pipeline.fitting.candidates import read_candidates, swept_numbers
 from thali.pipeline.fitting.design import first_points
 from thali.pipeline.fitting.evaluator import ModelEvaluator
 from thali.pipeline.fitting.method import cell_at, choose_method
+from thali.pipeline.fitting.own_likelihood import activate, find_likelihood, try_likelihood
 from thali.pipeline.fitting.settings import FitSettings, RecoverSettings
 from thali.pipeline.fitting.tasks import FitTask, Kind
 from thali.pipeline.fitting.vectors import middle
@@ -69,8 +70,12 @@ class Problem:
         sizes = (asked.participants, asked.repeats) if recovery else (0, 1)
         study = session.study
         questions, table = locate(study, human_rows(study, *sizes))
-        scale = choose_scale(questions, table, settings.likelihood, settings.scale)
-        candidates = read_candidates(experiment, settings, usual_parameters(scale, questions))
+        target, folders = settings.own_likelihood, experiment.request.config_dirs
+        own_class = self.own_likelihood = find_likelihood(target, folders) if target else None
+        scale = scale_of(questions, table, activate(own_class) if own_class else settings.likelihood, settings.scale)
+        if own_class:
+            try_likelihood(scale, questions)
+        candidates = read_candidates(experiment, settings, scale.parameters(questions))
         names = [own.name for own in candidates]
         for name in (name for name in settings.emulate if name not in names):
             raise InputError(f"fit.emulate: no model that is fitted is named {name}. {suggestion(str(name), names)}")
@@ -142,7 +147,7 @@ class Problem:
                 model = replace(emulation.emulator, signals=emulation.emulator.signals[person.stimuli])
                 person = replace(person, stimuli=np.arange(len(person.stimuli)))
             job = next(iter(own.tasks.values())).job
-            task = FitTask(key, job, kind, search, own.candidate, participant, person, model)
+            task = FitTask(key, job, kind, search, own.candidate, participant, person, model, self.own_likelihood)
             self.session.add_computation(task, is_long=kind == "group")
             return key
 

@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from thali.analysis.fitting.responses import HELD_TOGETHER, LIKELIHOODS
+from thali.analysis.fitting.likelihoods.table import LIKELIHOODS
+from thali.analysis.fitting.responses import HELD_TOGETHER
 from thali.core.validate import SettingError, require_choice, require_count
 
 MOST_POINTS = 2000  # the emulator's cost grows with their cube
@@ -38,12 +39,15 @@ class FitSettings:
     emulate: list[str] = field(default_factory=list)
     tolerance: float = 0.5
 
+    @property
+    def own_likelihood(self) -> str | None:
+        """MODULE.CLASS, if the likelihood is a user's."""
+        return self.likelihood if "." in str(self.likelihood) else None
+
     def __post_init__(self) -> None:
-        for name, choices in {
-            "likelihood": LIKELIHOODS,
-            "design": ("sobol", "grid"),
-            "hold_out": HELD_TOGETHER,
-        }.items():
+        if self.likelihood is not None and not self.own_likelihood:
+            require_choice("fit.likelihood", self.likelihood, (*LIKELIHOODS, "or MODULE.CLASS for your own"))
+        for name, choices in {"design": ("sobol", "grid"), "hold_out": HELD_TOGETHER}.items():
             if getattr(self, name) is not None:
                 require_choice(f"fit.{name}", getattr(self, name), tuple(choices))
         self.emulate = self.emulate or []

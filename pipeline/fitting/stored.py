@@ -9,17 +9,19 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from thali.analysis.fitting.emulation import Emulation, emulations_of
+from thali.analysis.fitting.errors import Unfittable
 from thali.analysis.fitting.findings import Findings
 from thali.analysis.fitting.fitted import Fit, Fits
 from thali.analysis.fitting.person import Person, everybody, people_of
 from thali.analysis.fitting.questions import Questions, locate
 from thali.analysis.fitting.refinement import verified_errors
 from thali.analysis.fitting.responses import Responses, arrange
-from thali.analysis.fitting.search import FRESH, PEOPLE, Candidate, Search, Unfittable
+from thali.analysis.fitting.search import FRESH, PEOPLE, Candidate, Search
 from thali.analysis.fitting.signals import read_outputs, source_table
 from thali.analysis.fitting.tables import as_arrow
 from thali.pipeline.errors import InputError
 from thali.pipeline.fitting.evaluator import misfit
+from thali.pipeline.fitting.own_likelihood import find_again
 from thali.pipeline.fitting.problem import SEARCH, human_rows
 from thali.pipeline.fitting.tasks import Kind, make_fit
 from thali.pipeline.paths import write_text, writing
@@ -52,6 +54,7 @@ def read_fits(stored: StoredRun, keys: Sequence[str]) -> dict[str, Fit]:
 class StoredFits:
     def __init__(self, stored: StoredRun) -> None:
         search, study = stored.manifest.detail(SEARCH, Search), stored.manifest.study
+        find_again(search.scale.likelihood)
         self.run, self.search = stored, search
         self.responses = arrange(*locate(study, human_rows(study, search.participants, search.repeats)), search)
         keys = (key for own in search.candidates for keys in ([own.group], *own.fits.values()) for key in keys)

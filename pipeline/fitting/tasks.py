@@ -9,19 +9,22 @@ from threadpoolctl import threadpool_limits
 
 from thali.analysis.fitting import methods
 from thali.analysis.fitting.emulator import Emulator
+from thali.analysis.fitting.errors import Unfittable
 from thali.analysis.fitting.evaluator import Evaluator, Remember, compute
 from thali.analysis.fitting.fitted import Fit
 from thali.analysis.fitting.group import fit_group
 from thali.analysis.fitting.person import Person
-from thali.analysis.fitting.search import ONE_RUN, Candidate, Search, Unfittable
-from thali.analysis.fitting.stochastic import Learner
+from thali.analysis.fitting.search import ONE_RUN, Candidate, Search
+from thali.analysis.fitting.stochastic import LearnerLikelihood
 from thali.analysis.fitting.stochastic_fit import fit_learner
 from thali.analysis.fitting.stochastic_group import fit_group_of_learners
 from thali.analysis.fitting.surface import Surface, emulated, evaluated
+from thali.pipeline.config.class_source import ClassSource
 from thali.pipeline.execution.rows import size_of
 from thali.pipeline.execution.runner import Computation, Paused
 from thali.pipeline.fitting.evaluator import ModelEvaluator
 from thali.pipeline.fitting.journal import Journal, OutOfTime
+from thali.pipeline.fitting.own_likelihood import activate
 from thali.pipeline.planning.task import Job, task_seed
 from thali.pipeline.store.schemas import Rows
 
@@ -43,7 +46,7 @@ def make_fit(
         assert not isinstance(model, Emulator)
         if kind == "group":
             return fit_group_of_learners(candidate, scale, person, model, draws, rng, remember)
-        return fit_learner(Learner(candidate, scale, person, model), draws, search.seed, rng, remember)
+        return fit_learner(LearnerLikelihood(candidate, scale, person, model), draws, search.seed, rng, remember)
     surface = Surface(candidate, scale, person, emulated(model) if isinstance(model, Emulator) else evaluated(model))
     if kind == "scout":
         fit = methods.scout(surface, rng, remember)
@@ -62,6 +65,7 @@ class FitTask(Computation):
     participant: str | None
     person: Person
     model: ModelEvaluator | Emulator
+    own_likelihood: ClassSource | None = None
     noun = "fit"
 
     @property
@@ -75,6 +79,8 @@ class FitTask(Computation):
     def run(self, paused: Paused | None, deadline: float) -> Rows | Paused:
         """The fit is stored as named vectors, in the table that holds a chain's draws."""
         now, started, clock = replace(paused or Paused(1)), time.monotonic(), time.process_time()
+        if self.own_likelihood:
+            activate(self.own_likelihood)
         journal, rng = Journal(now.state, deadline), np.random.default_rng(task_seed(self.key))
         try:
             with threadpool_limits(1):  # sums then come out the same in a worker and in the driver

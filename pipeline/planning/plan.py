@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 from thali.analysis.inputs import Response
 from thali.model import ClosedForm, Inference, Model, Objects, SettingError
 from thali.pipeline.config.choice import Cell, Setup
+from thali.pipeline.config.class_source import describe_error
 from thali.pipeline.config.experiment import Experiment
-from thali.pipeline.config.model_source import describe_error
 from thali.pipeline.errors import InputError
 from thali.pipeline.planning.task import Job, Task, digest, fingerprint, fingerprint_stimuli
 from thali.pipeline.study import Study

@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from thali.model import Inference, Model, Objects
-from thali.pipeline.config.model_source import ModelSource
+from thali.pipeline.config.class_source import ClassSource
 
 
 @dataclass(eq=False, slots=True)
 class Job:
     """What the replicates of one cell and condition have in common."""
 
-    source: ModelSource
+    source: ClassSource
     parameters: Mapping[str, Any]
     inference: Inference
     train: Objects

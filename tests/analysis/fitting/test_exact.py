@@ -22,12 +22,12 @@ from tests.support.fitting.worlds import (
     trials,
 )
 from thali.analysis.fitting.bounds import Bounds
+from thali.analysis.fitting.errors import Unfittable
 from thali.analysis.fitting.estimates import people_table
 from thali.analysis.fitting.importance import Explorer
 from thali.analysis.fitting.methods import effort_for, fit_person
 from thali.analysis.fitting.pooling import pool
 from thali.analysis.fitting.priors import Prior
-from thali.analysis.fitting.search import Unfittable
 
 AS_GIVEN = {"intercept": 0.0, "slope": 1.0, "noise": 1.0, "lapse": 0.0}
 PLAIN = {"gamma": 1.0, "lapse": 0.0}

@@ -29,7 +29,8 @@ from thali.analysis.fitting.person import everybody, people_of
 from thali.analysis.fitting.pooling import pool, pooled_scores
 from thali.analysis.fitting.priors import Prior
 from thali.analysis.fitting.references import LEANINGS, score_references
-from thali.analysis.fitting.search import Scale, Search
+from thali.analysis.fitting.scale import Scale
+from thali.analysis.fitting.search import Search
 from thali.pipeline.fitting.tasks import make_fit
 
 ODDS = np.random.default_rng(5).normal(0, 2, 40)

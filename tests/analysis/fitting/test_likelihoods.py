@@ -21,7 +21,7 @@ from tests.support.fitting.worlds import (
     surfaces,
     trials,
 )
-from thali.analysis.fitting.search import Scale
+from thali.analysis.fitting.scale import Scale
 from thali.analysis.fitting.surface import Surface, evaluated
 
 NOTHING = np.empty((1, 0))

@@ -16,7 +16,7 @@ from thali.analysis.fitting.bounds import Bounds
 from thali.analysis.fitting.estimates import people_table
 from thali.analysis.fitting.person import people_of
 from thali.analysis.fitting.priors import Prior
-from thali.analysis.fitting.stochastic import Learner
+from thali.analysis.fitting.stochastic import LearnerLikelihood
 from thali.analysis.fitting.stochastic_fit import fit_learner
 
 RULE = ["response.gamma=2", "fit.parameters.response.lapse=0.04"]
@@ -30,7 +30,7 @@ def chance_of(response, one, sharpness=2.0, lapse=0.04):
 
 
 def learner_of(task):
-    return Learner(task.candidate, task.search.scale, task.person, task.model)
+    return LearnerLikelihood(task.candidate, task.search.scale, task.person, task.model)
 
 
 def assert_unbiased(logs, exact, precision=0.03):
@@ -280,7 +280,7 @@ def test_shared_settings_neither_blur_a_narrow_posterior_nor_ignore_a_prior(nois
     free = {"a": Bounds(0, 10, prior=prior), "b": Bounds(0, 1), "c": Bounds(0, 1)}
     model = candidate(free, method="one run", intercept=0.0, slope=1.0, noise=noise, lapse=0.0)
     (person,) = people_of(asked(items(20, "function"), 1, CONTINUOUS, given))
-    fit = fit_learner(Learner(model, CONTINUOUS, person, Level()), 1000, 0, np.random.default_rng(0))
+    fit = fit_learner(LearnerLikelihood(model, CONTINUOUS, person, Level()), 1000, 0, np.random.default_rng(0))
     values = model.space.values(model.space.unit_at((np.arange(4000)[:, None] + 0.5) / 4000))["a"]
     logs = norm.logpdf(given, values[:, None], noise).sum(1)
     exact = np.quantile(values, [0.025, 0.975], weights=np.exp(logs - logs.max()), method="inverted_cdf")

@@ -9,13 +9,15 @@ from scipy.stats import binom
 from tests.support.analysis.conditions import condition_of
 from thali.analysis.fitting.bounds import Bounds
 from thali.analysis.fitting.emulation import Emulation
+from thali.analysis.fitting.errors import Unfittable
 from thali.analysis.fitting.fitted import Fits
 from thali.analysis.fitting.methods import fit_person
 from thali.analysis.fitting.person import everybody, people_of
 from thali.analysis.fitting.questions import locate
 from thali.analysis.fitting.responses import arrange
 from thali.analysis.fitting.results import fit_tables
-from thali.analysis.fitting.search import EMULATED, EXACT, Candidate, Point, Scale, Search, Unfittable
+from thali.analysis.fitting.scale import Scale
+from thali.analysis.fitting.search import EMULATED, EXACT, Candidate, Point, Search
 from thali.analysis.fitting.surface import Surface, evaluated
 from thali.core.objects import Column
 from thali.core.study import Study

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests.support.pipeline.helpers import REPOSITORY, prepare, run_tasks, stored, thali, write_files
-from thali.pipeline.config import model_source
+from thali.pipeline.config import class_source
 from thali.pipeline.errors import InputError
 from thali.pipeline.execution.rows import checked_prediction
 
@@ -50,7 +50,7 @@ def test_a_task_carries_its_models_source(folder, toy, monkeypatch):
     sent = pickle.dumps(prepare(*toy, MINE).plan.tasks[0])
     (folder / "my_model.py").unlink()
     shutil.rmtree(folder / "my_parts")
-    monkeypatch.setattr(model_source, "_imported", {})
+    monkeypatch.setattr(class_source, "_imported", {})
     job = pickle.loads(sent).job
     assert job.model().predict(job.train, [{}], job.test, True, None).log_probability[0, 0] == -1
 

@@ -1,4 +1,4 @@
-"""Where a model's class comes from: Thali itself, or a user's files, which are hashed and travel with its tasks."""
+"""Where a model or a likelihood comes from: Thali, or a user's files, which are hashed and travel with its tasks."""
 
 import ast
 import atexit
@@ -13,6 +13,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from thali.model import Model
 from thali.pipeline.errors import InputError, suggestion
@@ -21,7 +22,7 @@ _imported: dict[str, str] = {}  # a user's module -> the digest of the source fr
 
 
 @dataclass(frozen=True, eq=False)
-class ModelSource:
+class ClassSource:
     module: str
     name: str
     root: str = ""  # the folder from which a user's module is imported
@@ -33,11 +34,11 @@ class ModelSource:
 
     @cached_property
     def revision(self) -> str:
-        """A user's model may extend a built-in one, so it has the revision that it inherits too."""
+        """A user's class may extend a built-in one, so it has the revision that it inherits too."""
         revision = str(self.load().revision)
         return f"{revision}-{self.digest}" if self.files else revision
 
-    def load(self) -> type[Model]:
+    def load(self) -> Any:
         if self.files and _imported.get(self.module) != self.digest:
             self._import_afresh()
         return getattr(importlib.import_module(self.module), self.name)
@@ -76,16 +77,20 @@ class ModelSource:
         return root
 
 
-def find_model(target: object, folders: Sequence[Path]) -> ModelSource:
-    """The model that `model._target_` names. Its module is looked for in these folders, then where Python looks."""
+def find_model(target: object, folders: Sequence[Path]) -> ClassSource:
+    return find_class("model._target_", target, Model, "thali.model", folders)
+
+
+def find_class(key: str, target: object, base: type, home: str, folders: Sequence[Path]) -> ClassSource:
+    """The subclass of `home.base` that a key names. Its module is sought in these folders, then where Python looks."""
     module, _, name = str(target).rpartition(".")
-    where = f"model._target_={target}"
+    where = f"{key}={target}"
     if module == "__main__":
         raise InputError(f"{where}: put the class in a file of its own and import it, so that its source can be hashed")
     if not all(part.isidentifier() for part in (*module.split("."), name)):
-        raise InputError(f"{where}: a model is named as MODULE.CLASS, such as model.Mine for a class Mine in model.py")
+        raise InputError(f"{where}: a class is named as MODULE.CLASS, such as mine.Mine for a class Mine in mine.py")
     try:
-        source = ModelSource(module, name) if module.split(".")[0] == "thali" else _read(module, name, folders)
+        source = ClassSource(module, name) if module.split(".")[0] == "thali" else _read(module, name, folders)
         if source.files and _imported.get(module) != source.digest:
             source._import_afresh()
         defined = vars(importlib.import_module(module))
@@ -93,11 +98,10 @@ def find_model(target: object, folders: Sequence[Path]) -> ModelSource:
         raise InputError(f"{where}: {error}") from None
     except Exception as error:
         raise InputError(f"{where} cannot be imported: {describe_error(error)}") from None
-    models = [key for key, cls in defined.items() if isinstance(cls, type) and issubclass(cls, Model) and cls != Model]
-    if name not in models:
-        raise InputError(
-            f"{where}: {module} has no subclass of thali.model.Model by that name. {suggestion(name, models)}"
-        )
+    classes = [own for own, cls in defined.items() if isinstance(cls, type) and issubclass(cls, base) and cls != base]
+    if name not in classes:
+        advice = suggestion(name, classes)
+        raise InputError(f"{where}: {module} has no subclass of {home}.{base.__name__} by that name. {advice}")
     if missing := sorted(defined[name].__abstractmethods__):
         raise InputError(f"{where}: the class must define {', '.join(missing)}")
     return source
@@ -112,9 +116,9 @@ def describe_error(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}{place}"
 
 
-def _read(module: str, name: str, folders: Sequence[Path]) -> ModelSource:
+def _read(module: str, name: str, folders: Sequence[Path]) -> ClassSource:
     root = _root(module, folders)
-    # Beside an installed package lie all the other libraries, which are no part of the model.
+    # Beside an installed package lie all the other libraries, which are no part of the class.
     only = module.split(".")[0] if root.name in ("site-packages", "dist-packages") else None
     files: dict[str, bytes] = {}
     waiting = [module]
@@ -126,7 +130,7 @@ def _read(module: str, name: str, folders: Sequence[Path]) -> ModelSource:
                 files[relative] = path.read_bytes()
                 package = ".".join(path.relative_to(root).parent.parts)
                 waiting += _imports(ast.parse(files[relative], str(path)), package)
-    return ModelSource(module, name, str(root), tuple(sorted(files.items())))
+    return ClassSource(module, name, str(root), tuple(sorted(files.items())))
 
 
 def _root(module: str, folders: Sequence[Path]) -> Path:
