@@ -7,7 +7,7 @@ INSTALLED := $(VENV)/.installed
 # Tests and benchmarks start `thali` by name.
 export PATH := $(if $(filter /%,$(BIN)),,$(CURDIR)/)$(BIN):$(PATH)
 
-.PHONY: help setup demo test test-slow lint benchmark constraints
+.PHONY: help setup demo test test-slow lint docs benchmark constraints
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /make \1: /p' Makefile
@@ -29,6 +29,9 @@ lint: $(INSTALLED) ## style, types and the import rule
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	PYTHONPATH=.typing $(BIN)/lint-imports --no-cache
+
+docs: $(INSTALLED) ## rewrite the parts of docs/reference that come from the source
+	$(BIN)/python -m docs.generator
 
 benchmark: $(INSTALLED) ## measure speed and memory
 	$(BIN)/python -m benchmarks

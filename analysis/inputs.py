@@ -1,11 +1,11 @@
 """What analysis is given: plain arrays and tables, so that it needs to know neither models nor the store."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from thali.core.study import Study
+from thali.core.validate import require_between, require_choice
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,12 +23,10 @@ class Response:
     runs: str = "each"  # each run of a stochastic learner responds by itself; or "average": their probabilities do
 
     def __post_init__(self) -> None:
-        known = {"reference": ("total", "best"), "background": ("none", "pixels"), "runs": ("each", "average")}
-        for name, choices in known.items():
-            if getattr(self, name) not in choices:
-                raise ValueError(f"response.{name} must be {' or '.join(choices)}, not {getattr(self, name)!r}")
-        if not (math.isfinite(self.gamma) and self.gamma > 0):
-            raise ValueError(f"response.gamma must be a number above 0, not {self.gamma}")
+        require_between("response.gamma", self.gamma, 0)
+        require_choice("response.reference", self.reference, ("total", "best"))
+        require_choice("response.background", self.background, ("none", "pixels"))
+        require_choice("response.runs", self.runs, ("each", "average"))
 
 
 @dataclass(frozen=True, eq=False)

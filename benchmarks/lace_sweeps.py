@@ -28,8 +28,8 @@ KERNELS = {
 
 def main(path: str, seed: int, warm_up: int, sweeps: int) -> None:
     table = np.load(path)
-    cells = {f"c{j}": np.where(column, "yes", "no") for j, column in enumerate(table.T)}
-    frame, found = polars.DataFrame({"ID": np.arange(len(table)).astype(str), **cells}), {}
+    entries = {f"c{j}": np.where(column, "yes", "no") for j, column in enumerate(table.T)}
+    frame, found = polars.DataFrame({"ID": np.arange(len(table)).astype(str), **entries}), {}
     for name, transitions in KERNELS.items():
         engine = lace.Engine.from_df(frame, n_states=1, rng_seed=seed)
         engine.update(warm_up, transitions=transitions, quiet=True)

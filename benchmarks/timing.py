@@ -32,5 +32,5 @@ def heading(title: str, *columns: str) -> None:
     print("|" + "---|" * len(columns))
 
 
-def row(*cells: object) -> None:
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+def row(*entries: object) -> None:
+    print(f"| {' | '.join(map(str, entries))} |", flush=True)

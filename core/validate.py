@@ -34,6 +34,11 @@ def require_count(key: str, value: int, least: int) -> None:
         raise SettingError(f"{key} must be a whole number of at least {least}, not {value!r}")
 
 
+def require_at_most(key: str, value: int, most: int) -> None:
+    if value > most:
+        raise SettingError(f"{key} must be at most {most:,}, not {value:,}")
+
+
 def require_choice(key: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise SettingError(f"{key} must be one of {', '.join(choices)}, not {value!r}")

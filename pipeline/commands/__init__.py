@@ -5,5 +5,6 @@ Start with `registry`, which says what a command that runs tasks must offer, and
 first round without running it, and `sets` repeats a command over several experiments.
 
 `status`, `report`, `export` and `compact` need only a run's folder, and `data` downloads public data sets.
-`summarise` writes a sweep's tables, and `printing` shows the chief of them. `parser` declares the arguments.
+`summarise` writes a sweep's tables, and `printing` shows the chief of them. `parser` declares the arguments,
+and `help` is what `--help` prints.
 """

@@ -23,7 +23,6 @@ class CommandModule(Protocol):
 
 class Command(NamedTuple):
     module: str
-    purpose: str
     is_adaptive: bool = False  # it chooses further tasks by the results of the first
 
     def load(self) -> CommandModule:
@@ -31,8 +30,8 @@ class Command(NamedTuple):
 
 
 COMMANDS = {
-    "run": Command("run", "run what is missing of a sweep, then write its tables and report"),
-    "fit": Command("fit", "estimate parameters from people's responses, and compare models", is_adaptive=True),
-    "recover": Command("recover", "fit simulated participants, whose parameters are known", is_adaptive=True),
-    "sensitivity": Command("sensitivity", "show which parameters matter, and where effects hold"),
+    "run": Command("run"),
+    "fit": Command("fit", is_adaptive=True),
+    "recover": Command("recover", is_adaptive=True),
+    "sensitivity": Command("sensitivity"),
 }

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from thali.pipeline.execution.runner import AnyTask
-from thali.pipeline.planning.task import Job
+from thali.pipeline.planning.task import TaskSpec
 from thali.pipeline.terminal import note
 
 PATIENCE_SECONDS = 5
 
 
-def compile_for(tasks: Sequence[AnyTask]) -> list[Job]:
-    """Returns the jobs that were compiled for. Says what the wait is about, if there is one."""
+def compile_for(tasks: Sequence[AnyTask]) -> list[TaskSpec]:
+    """Returns the specs that were compiled for. Says what the wait is about, if there is one."""
     kinds = _distinct_kernels(tasks)
     explanation = threading.Timer(PATIENCE_SECONDS, note, ["Compiling the model. Later runs will find it in a cache."])
     explanation.start()
@@ -23,21 +23,21 @@ def compile_for(tasks: Sequence[AnyTask]) -> list[Job]:
     return kinds
 
 
-def _distinct_kernels(tasks: Sequence[AnyTask]) -> list[Job]:
-    """One job of each kind that may need code of its own. Jobs that differ only in numbers don't."""
+def _distinct_kernels(tasks: Sequence[AnyTask]) -> list[TaskSpec]:
+    """One spec of each kind that may need code of its own. Specs that differ only in numbers don't."""
 
-    def kind(job: Job) -> tuple[object, ...]:
-        settings = (*job.parameters.values(), *vars(job.inference.sampler).values())
+    def kind(spec: TaskSpec) -> tuple[object, ...]:
+        settings = (*spec.parameters.values(), *vars(spec.inference.sampler).values())
         switches = (
             value if isinstance(value, str) else bool(value) for value in settings if not hasattr(value, "shape")
         )
-        return job.source, type(job.inference.sampler), job.test is None, *switches
+        return spec.source, type(spec.inference.sampler), spec.test is None, *switches
 
-    return list({kind(job): job for job in dict.fromkeys(task.job for task in tasks)}.values())
+    return list({kind(spec): spec for spec in dict.fromkeys(task.spec for task in tasks)}.values())
 
 
-def compile_kernels(jobs: Sequence[Job]) -> None:
+def compile_kernels(specs: Sequence[TaskSpec]) -> None:
     """Once a machine, before fanning out: with a cold cache every worker would compile by itself."""
-    for job in jobs:
-        with suppress(Exception):  # the job's tasks will meet the same error, and be stored as failures
-            job.model().compile(job.inference)
+    for spec in specs:
+        with suppress(Exception):  # the spec's tasks will meet the same error, and be stored as failures
+            spec.model().compile(spec.inference)

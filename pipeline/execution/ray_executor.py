@@ -18,14 +18,14 @@ from thali.pipeline.execution.compiling import compile_kernels
 from thali.pipeline.execution.executor import Lost
 from thali.pipeline.execution.ray_start import ray_driver, usable_cores
 from thali.pipeline.execution.worker import Outcome, TaskBatch, work
-from thali.pipeline.planning.task import Job
+from thali.pipeline.planning.task import TaskSpec
 
 START_ATTEMPTS = 3
 HUNG_SECONDS = 5  # how far compiled code may overrun a task's time limit before its worker is ended
 
 
 @contextmanager
-def open_ray(settings: schema.ExecutorSettings, kernels: Sequence[Job], tasks: int) -> Iterator["RayExecutor"]:
+def open_ray(settings: schema.ExecutorSettings, kernels: Sequence[TaskSpec], tasks: int) -> Iterator["RayExecutor"]:
     if "ray" in sys.modules and sys.modules["ray"].is_initialized():
         raise InputError("this process is already connected to Ray: call ray.shutdown() first, or use executor=local")
     with ExitStack() as stack:
@@ -80,7 +80,7 @@ class RayExecutor:
         self._submitted: dict[Any, TaskBatch] = {}
         self._cores, self._counted = 1, -float("inf")
 
-    def prepare_nodes(self, kernels: Sequence[Job]) -> None:
+    def prepare_nodes(self, kernels: Sequence[TaskSpec]) -> None:
         """Check each node's Thali and compile there, before any task is run."""
         from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
@@ -161,7 +161,7 @@ def work_or_die(batch: TaskBatch) -> Outcome:
     """No signal can interrupt compiled code, so a worker that is stuck in it past the time limit ends itself."""
     if batch.task_seconds is None:
         return work(batch)
-    compile_kernels(list({task.job: None for task, _ in batch.assignments}))
+    compile_kernels(list({task.spec: None for task, _ in batch.assignments}))
     longest = min(batch.slice_seconds + batch.task_seconds + HUNG_SECONDS, 1e8)
     faulthandler.dump_traceback_later(longest, exit=True, file=2)
     try:

@@ -16,7 +16,7 @@ from thali.pipeline.execution.rows import (
     prediction_rows,
     size_of,
 )
-from thali.pipeline.planning.task import Job, Task, task_seed
+from thali.pipeline.planning.task import Task, TaskSpec, task_seed
 from thali.pipeline.store.schemas import Rows
 
 CHUNK_SECONDS = 0.25  # how often the clock is looked at, where steps are short
@@ -50,7 +50,7 @@ class Computation(ABC):
     """A task that is no chain or filter, and runs itself."""
 
     key: str
-    job: Job  # whose model it needs compiled
+    spec: TaskSpec  # whose model it needs compiled
     noun: ClassVar[str]  # what messages call it
 
     @property
@@ -73,17 +73,17 @@ AnyTask = Task | Computation
 def run_task(task: Task, model: Model, paused: Paused | None, deadline: float, first_chunk: int = 1) -> Rows | Paused:
     """Takes at least one step. The results don't depend on where, or how often, a task is paused."""
     started, clock = time.monotonic(), time.process_time()
-    sampler = model.infer(task.job.train, task.job.inference)
+    sampler = model.infer(task.spec.train, task.spec.inference)
     now = paused or Paused(int(sampler.steps), state=sampler.init(np.random.default_rng(task_seed(task.key))))
     now.sampling_seconds += time.process_time() - clock
-    chunk = 1 if task.job.each_object else first_chunk
+    chunk = 1 if task.spec.each_object else first_chunk
     while now.done < now.steps:
         chunk_started, clock = time.monotonic(), time.process_time()
         chunk = min(chunk, now.steps - now.done)
         now.state = sampler.advance(now.state, chunk)
         now.done += chunk
         now.sampling_seconds += time.process_time() - clock
-        if task.job.each_object:
+        if task.spec.each_object:
             values, error, expected = _predict(task, model, _collect(sampler, now), now)
             now.curve |= {f"values/{now.done}": values, f"error/{now.done}": error} | nest("expected", expected)
         else:
@@ -103,18 +103,18 @@ def _collect(sampler: Sampler, now: Paused) -> Posterior:
 
 
 def _predict(task: Task, model: Model, posterior: Posterior, now: Paused) -> tuple[np.ndarray, np.ndarray, Arrays]:
-    job, clock = task.job, time.process_time()
-    assert job.test is not None
+    spec, clock = task.spec, time.process_time()
+    assert spec.test is not None
     rng = np.random.default_rng([task_seed(task.key), 1 + now.done])
-    prediction = model.predict(job.train, posterior.draws, job.test, job.new_features, rng)
+    prediction = model.predict(spec.train, posterior.draws, spec.test, spec.new_features, rng)
     now.predicting_seconds += time.process_time() - clock
-    return *checked_prediction(prediction, len(job.test)), checked_expectation(prediction, len(job.test))
+    return *checked_prediction(prediction, len(spec.test)), checked_expectation(prediction, len(spec.test))
 
 
 def _finish(task: Task, model: Model, posterior: Posterior, now: Paused) -> Rows:
-    rows = posterior_rows(task.key, posterior, len(task.job.train))
-    if task.job.test is not None:
-        seen = range(1, now.done + 1) if task.job.each_object else ()
+    rows = posterior_rows(task.key, posterior, len(task.spec.train))
+    if task.spec.test is not None:
+        seen = range(1, now.done + 1) if task.spec.each_object else ()
         curve = {count: (now.curve[f"values/{count}"], now.curve[f"error/{count}"]) for count in seen}
         values, error, expected = (
             (*curve[now.done], unnest("expected", now.curve)) if curve else _predict(task, model, posterior, now)

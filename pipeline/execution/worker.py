@@ -46,14 +46,14 @@ class TaskTimeout(BaseException):
 def work(batch: TaskBatch) -> Outcome:
     rows: Rows = defaultdict(list)
     ended, paused, seconds = 0, None, 0.0
-    job = None
+    spec = None
     for task, earlier in batch.assignments:
         started = time.monotonic()
         try:
-            if task.job is not job:
-                model = task.job.model()
-                model.compile(task.job.inference)
-                job, started = task.job, time.monotonic()
+            if task.spec is not spec:
+                model = task.spec.model()
+                model.compile(task.spec.inference)
+                spec, started = task.spec, time.monotonic()
             # After tiny tasks, one step to learn the pace would cost as much as the rest.
             first_chunk = CHUNK_GROWTH if seconds < ended * CHUNK_SECONDS / CHUNK_GROWTH else 1
             with _time_limit(batch.task_seconds, earlier.wall_seconds if earlier else 0):

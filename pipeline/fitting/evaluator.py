@@ -16,7 +16,7 @@ from thali.analysis.stats.montecarlo import log_mean_exp
 from thali.model import Arrays, BatchFunction, Inference, Learners, Model, Posterior
 from thali.pipeline.config.class_source import describe_error
 from thali.pipeline.fitting.vectors import by_key
-from thali.pipeline.planning.task import Job, Task, task_seed
+from thali.pipeline.planning.task import Task, TaskSpec, task_seed
 
 UNDEFINED = (ValueError, ArithmeticError)  # what a model raises at a setting that it can't take
 GUIDED_PARTICLES, GUIDED_RUNS = 2560, (4, 1024)  # over all the runs at one setting; and the fewest and most runs
@@ -91,40 +91,40 @@ class ModelEvaluator:
         return outputs[:, : len(seeds)]
 
     def learners(self, condition: str, setting: Setting, count: int, rng: np.random.Generator) -> Learners | None:
-        job = self.tasks[condition].job
+        spec = self.tasks[condition].spec
         try:
-            model, inference = self._configured(job, setting)
-            sampler = model.infer(job.train, inference)
+            model, inference = self._configured(spec, setting)
+            sampler = model.infer(spec.train, inference)
             learners = sampler.learners(count, rng) if _is_its_own(sampler, "learners") else None
         except UNDEFINED:
             return None  # `runs` then meets the same error
-        return learners and _Guarded(learners, self, count, self.sizes[condition] // len(job.train))
+        return learners and _Guarded(learners, self, count, self.sizes[condition] // len(spec.train))
 
     def most_runs(self, setting: Setting) -> int:
         """A filter with many particles varies little from run to run, and costs more."""
         if self.runs_asked or self.form != "trial":
             return self.runs_asked or FREE_RUNS
-        sampler = next(iter(self.tasks.values())).job.inference.sampler
+        sampler = next(iter(self.tasks.values())).spec.inference.sampler
         particles = setting.get("sampler.particles", getattr(sampler, "particles", 4))
         return int(np.clip(GUIDED_PARTICLES // particles, *GUIDED_RUNS))
 
     def run_once(self, condition: str, setting: Setting, seed: int) -> tuple[np.ndarray, Posterior]:
         """Through the protocol that every model has. Whatever the model raises is passed on."""
-        job, size = self.tasks[condition].job, self.sizes[condition]
-        model, inference = self._configured(job, setting)
+        spec, size = self.tasks[condition].spec, self.sizes[condition]
+        model, inference = self._configured(spec, setting)
         rng = np.random.default_rng([seed, task_seed(self.tasks[condition].key)])
-        sampler = model.infer(job.train, inference)
+        sampler = model.infer(spec.train, inference)
         posterior = sampler.collect(sampler.advance(sampler.init(rng), sampler.steps))
         if self.form == "trial":
             found = None if posterior.forecasts is None else np.asarray(posterior.forecasts, float).T
         else:
-            assert job.test is not None
-            prediction = model.predict(job.train, posterior.draws, job.test, job.new_features, rng)
+            assert spec.test is not None
+            prediction = model.predict(spec.train, posterior.draws, spec.test, spec.new_features, rng)
             if self.form == "value":
                 found = None if prediction.mean is None else np.mean(prediction.mean, 0)
             else:
                 found = log_mean_exp(np.asarray(prediction.log_probability, float).T)
-        if found is None or found.size != size or (self.form == "trial" and found.shape[-1] != len(job.train)):
+        if found is None or found.size != size or (self.form == "trial" and found.shape[-1] != len(spec.train)):
             raise Misfit(misfit(self.candidate.name, self.form))
         return np.where(found < np.inf, found, np.nan).ravel(), posterior
 
@@ -151,23 +151,23 @@ class ModelEvaluator:
 
     def _batch(self, condition: str) -> BatchFunction | None:
         if condition not in self._batches:
-            self._batches[condition] = self._new_batch(self.tasks[condition].job)
+            self._batches[condition] = self._new_batch(self.tasks[condition].spec)
         return self._batches[condition]
 
-    def _new_batch(self, job: Job) -> BatchFunction | None:
-        model, hook = job.model(), "batch_forecasts" if self.form == "trial" else "batch_predictions"
+    def _new_batch(self, spec: TaskSpec) -> BatchFunction | None:
+        model, hook = spec.model(), "batch_forecasts" if self.form == "trial" else "batch_predictions"
         varied = [target.removeprefix("model.") for targets in self.targets.values() for target in targets]
-        if not (varied and _is_its_own(model, hook) and all(name in job.parameters for name in varied)):
+        if not (varied and _is_its_own(model, hook) and all(name in spec.parameters for name in varied)):
             return None
         if self.form == "trial":
-            return model.batch_forecasts(job.train, job.inference, varied)
-        assert job.test is not None
-        return model.batch_predictions(job.train, job.test, job.inference, job.new_features, varied)
+            return model.batch_forecasts(spec.train, spec.inference, varied)
+        assert spec.test is not None
+        return model.batch_predictions(spec.train, spec.test, spec.inference, spec.new_features, varied)
 
-    def _configured(self, job: Job, setting: Setting) -> tuple[Model, Inference]:
+    def _configured(self, spec: TaskSpec, setting: Setting) -> tuple[Model, Inference]:
         bounds = self.candidate.simulated
         typed = {name: round(value) if bounds[name].whole else value for name, value in setting.items()}
-        sections: dict[str, dict[str, Any]] = {"model": dict(job.parameters), "sampler": {}}
+        sections: dict[str, dict[str, Any]] = {"model": dict(spec.parameters), "sampler": {}}
         for key, value in by_key(self.candidate, typed).items():
             for section, *path, name in (target.split(".") for target in self.targets[key]):
                 inner = sections[section]
@@ -175,10 +175,10 @@ class ModelEvaluator:
                     inner[step] = deepcopy(inner[step])
                     inner = inner[step]
                 inner[name] = value
-        inference = job.inference
+        inference = spec.inference
         if sections["sampler"]:
             inference = replace(inference, sampler=replace(inference.sampler, **sections["sampler"]))
-        return job.source.load()(**sections["model"]), inference
+        return spec.source.load()(**sections["model"]), inference
 
 
 @dataclass

@@ -36,14 +36,14 @@ def choose_method(
     experiment = session.experiment
     cell = cell_at(experiment, candidate, middle(candidate))
     setup, tasks = experiment.setup(cell), session.first_tasks(cell, questions.starts)
-    job, targets = next(iter(tasks.values())).job, _targets(experiment, candidate, cell)
+    spec, targets = next(iter(tasks.values())).spec, _targets(experiment, candidate, cell)
     ignored = {key for key in candidate.simulated if key.startswith("sampler.")} - {
-        f"sampler.{name}" for name in vars(job.inference.sampler)
+        f"sampler.{name}" for name in vars(spec.inference.sampler)
     }
     if ignored:  # a closed form has no use for them
         kept = {key: bounds for key, bounds in candidate.simulated.items() if key not in ignored}
         return choose_method(session, settings, replace(candidate, simulated=kept), questions, scale)
-    sampler = setup.model.infer(job.train, job.inference)
+    sampler = setup.model.infer(spec.train, spec.inference)
     if questions.form == "trial" and isinstance(sampler, MarkovChain):
         raise InputError(
             f"people responded trial by trial, and a Markov chain sees all trials at once. "
@@ -65,7 +65,7 @@ def choose_method(
             f"{cause} needs an emulator, which would score {candidate.name} as the average of its runs and not as one "
             "run a person. If that is what you want, add response.runs=average."
         )
-    model = [job.source.name, job.source.revision, dict(job.parameters), job.inference, job.new_features, targets]
+    model = [spec.source.name, spec.source.revision, dict(spec.parameters), spec.inference, spec.new_features, targets]
     rule = [repr(candidate.parameters), dict(candidate.fixed), candidate.denominator, candidate.background, scale]
     identity = digest(fingerprint([*model, *rule, method, settings.learners if method == ONE_RUN else None]))
     candidate = replace(candidate, method=method, identity=identity, exact=sampler.deterministic)

@@ -146,8 +146,8 @@ class Problem:
             if emulation:
                 model = replace(emulation.emulator, signals=emulation.emulator.signals[person.stimuli])
                 person = replace(person, stimuli=np.arange(len(person.stimuli)))
-            job = next(iter(own.tasks.values())).job
-            task = FitTask(key, job, kind, search, own.candidate, participant, person, model, self.own_likelihood)
+            spec = next(iter(own.tasks.values())).spec
+            task = FitTask(key, spec, kind, search, own.candidate, participant, person, model, self.own_likelihood)
             self.session.add_computation(task, is_long=kind == "group")
             return key
 

@@ -6,18 +6,13 @@ from typing import Any
 
 from thali.analysis.fitting.likelihoods.table import LIKELIHOODS
 from thali.analysis.fitting.responses import HELD_TOGETHER
-from thali.core.validate import SettingError, require_choice, require_count
+from thali.core.validate import SettingError, require_at_most, require_choice, require_count, require_within
 
 MOST_POINTS = 2000  # the emulator's cost grows with their cube
 MOST_FOLDS = 50
 MOST_DRAWS = 100_000
 PEOPLE_A_POINT, BATCHES = 4, (4, 16)  # the points of a round, where `fit.batch` is not given
 MOST_SIMULATED = 10_000
-
-
-def _require_at_most(key: str, value: int, most: int) -> None:
-    if value > most:
-        raise SettingError(f"{key} must be at most {most:,}, not {value:,}")
 
 
 @dataclass
@@ -55,17 +50,17 @@ class FitSettings:
         for name, least in counts.items():
             if getattr(self, name) is not None:
                 require_count(f"fit.{name}", getattr(self, name), least)
-        _require_at_most(
+        require_at_most(
             "fit.points + fit.rounds × fit.batch",
             (self.points or 0) + self.rounds * (self.batch or BATCHES[1]),
             MOST_POINTS,
         )
-        _require_at_most("fit.repeats", self.repeats, MOST_POINTS)
-        _require_at_most("fit.folds", self.folds, MOST_FOLDS)
-        _require_at_most("fit.draws", self.draws, MOST_DRAWS)
-        _require_at_most("fit.learners", self.learners or 0, MOST_DRAWS)
-        if not self.tolerance >= 0:
-            raise SettingError(f"fit.tolerance must be 0 or more, not {self.tolerance}")
+        require_at_most("fit.repeats", self.repeats, MOST_POINTS)
+        require_at_most("fit.folds", self.folds, MOST_FOLDS)
+        require_at_most("fit.draws", self.draws, MOST_DRAWS)
+        require_at_most("fit.learners", self.learners or 0, MOST_DRAWS)
+        if self.tolerance != math.inf:
+            require_within("fit.tolerance", self.tolerance, 0)
         ends = self.scale
         numbers = ends is not None and all(type(end) in (int, float) and math.isfinite(end) for end in ends)
         if ends is not None and not (numbers and len(ends) == 2 and ends[0] < ends[1]):
@@ -80,4 +75,4 @@ class RecoverSettings:
     def __post_init__(self) -> None:
         for name, least in {"participants": 3, "repeats": 1}.items():
             require_count(f"recover.{name}", getattr(self, name), least)
-            _require_at_most(f"recover.{name}", getattr(self, name), MOST_SIMULATED)
+            require_at_most(f"recover.{name}", getattr(self, name), MOST_SIMULATED)

@@ -25,7 +25,7 @@ from thali.pipeline.execution.runner import Computation, Paused
 from thali.pipeline.fitting.evaluator import ModelEvaluator
 from thali.pipeline.fitting.journal import Journal, OutOfTime
 from thali.pipeline.fitting.own_likelihood import activate
-from thali.pipeline.planning.task import Job, task_seed
+from thali.pipeline.planning.task import TaskSpec, task_seed
 from thali.pipeline.store.schemas import Rows
 
 Kind = Literal["person", "scout", "group"]
@@ -58,7 +58,7 @@ def make_fit(
 @dataclass(eq=False)
 class FitTask(Computation):
     key: str
-    job: Job
+    spec: TaskSpec
     kind: Kind
     search: Search  # without its candidates
     candidate: Candidate

@@ -16,7 +16,7 @@ from thali.pipeline.config.choice import Cell, Setup
 from thali.pipeline.config.class_source import describe_error
 from thali.pipeline.config.experiment import Experiment
 from thali.pipeline.errors import InputError
-from thali.pipeline.planning.task import Job, Task, digest, fingerprint, fingerprint_stimuli
+from thali.pipeline.planning.task import Task, TaskSpec, digest, fingerprint, fingerprint_stimuli
 from thali.pipeline.study import Study
 
 FULLY_CHECKED_TASKS = 4000
@@ -59,7 +59,7 @@ def plan_cells(experiment: Experiment, study: Study, cells: Sequence[Cell]) -> P
             for name, (overrides, conditions) in variants.items():
                 planner.add(number, name, experiment.setup(experiment.changed(cell, overrides)), conditions)
     tasks = list(planner.tasks.values())
-    if planner.curves_asked and not any(task.job.each_object for task in tasks):
+    if planner.curves_asked and not any(task.spec.each_object for task in tasks):
         raise InputError(
             "predict.each_object needs test items, and a sampler that takes objects in turn: sampler=particle"
         )
@@ -138,19 +138,19 @@ class _Planner:
         self.curves_asked |= setup.predict.each_object
         model = f"{source.name} {source.revision} {fingerprint(setup.parameters)}"
         for condition in conditions:
-            job, settings, chains = self._job(setup, condition)
+            spec, settings, chains = self._spec(setup, condition)
             content = digest(f"{model} {settings} {self._objects[condition]}")
             keys = [digest(f"{content} {chain}") for chain in range(chains)]
             for chain, key in enumerate(keys):
                 if key not in self.tasks:
-                    self.tasks[key] = Task(key, job, chain)
+                    self.tasks[key] = Task(key, spec, chain)
             for name, value in (("cell", cell), ("variant", variant), ("condition", condition)):
                 self.members[name] += [value] * chains
             self.members["chain"] += range(chains)
             self.members["key"] += keys
 
-    def _job(self, setup: Setup, name: str) -> tuple[Job, str, int]:
-        """The job, with whatever it ignores reset; the fingerprint of its settings; and its replicates."""
+    def _spec(self, setup: Setup, name: str) -> tuple[TaskSpec, str, int]:
+        """The spec, with whatever it ignores reset; the fingerprint of its settings; and its replicates."""
         condition = self.study.conditions[name]
         predicts = condition.test is not None
         inference, settings = self._inference(setup, setup.predict.draws if predicts else 0)
@@ -161,8 +161,8 @@ class _Planner:
         new_features = predicts and setup.predict.new_features
         each_object = predicts and traits.sequential and setup.predict.each_object
         objects = (condition.train, condition.test)
-        job = Job(setup.source, setup.parameters, inference, *objects, new_features, each_object, seed, name)
-        return job, f"{settings} {new_features} {each_object} {seed}", chains
+        spec = TaskSpec(setup.source, setup.parameters, inference, *objects, new_features, each_object, seed, name)
+        return spec, f"{settings} {new_features} {each_object} {seed}", chains
 
     def _inference(self, setup: Setup, draws: int) -> tuple[Inference, str]:
         parts = (id(setup.sampler), id(setup.anneal), draws, setup.keep.feature_draws)

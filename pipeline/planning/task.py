@@ -14,7 +14,7 @@ from thali.pipeline.config.class_source import ClassSource
 
 
 @dataclass(eq=False, slots=True)
-class Job:
+class TaskSpec:
     """What the replicates of one cell and condition have in common."""
 
     source: ClassSource
@@ -33,18 +33,18 @@ class Job:
 
 class Task(NamedTuple):
     key: str
-    job: Job
+    spec: TaskSpec
     chain: int
 
     def describe(self) -> dict[str, Any]:
         """The settings with which this task can be run again, by config key."""
-        job, inference = self.job, self.job.inference
-        sections = {"model": job.parameters, "sampler": vars(inference.sampler), "anneal": vars(inference.anneal)}
+        spec, inference = self.spec, self.spec.inference
+        sections = {"model": spec.parameters, "sampler": vars(inference.sampler), "anneal": vars(inference.anneal)}
         return {
-            "condition": job.condition,
+            "condition": spec.condition,
             "chain": self.chain,
-            "seed": job.seed,
-            "model._target_": f"{job.source.module}.{job.source.name}",
+            "seed": spec.seed,
+            "model._target_": f"{spec.source.module}.{spec.source.name}",
             "sampler._target_": f"thali.model.{type(inference.sampler).__name__}",
         } | {f"{section}.{name}": value for section, values in sections.items() for name, value in values.items()}
 

@@ -27,7 +27,7 @@ def cell_table(cells: Sequence[Cell], keys: Sequence[str]) -> pa.Table:
 
 def default_burn_in(plan: Plan, settings: Mapping[str, Any], swept: Sequence[str]) -> dict[str, Any]:
     """The sweeps that chains drop, as a setting to show, where the user gave none."""
-    samplers = (task.job.inference.sampler for task in plan.tasks)
+    samplers = (task.spec.inference.sampler for task in plan.tasks)
     used = sorted({dropped for sampler in samplers if (dropped := getattr(sampler, "burn_in", None)) is not None})
     if not used or BURN_IN in swept or settings.get(BURN_IN) is not None:
         return {}

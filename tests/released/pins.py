@@ -60,7 +60,7 @@ def first_task(case):
 
 def figures(task):
     """The ends and the mean of each trace, and the sum of each kind of prediction."""
-    rows = run_task(task, task.job.model(), None, math.inf)
+    rows = run_task(task, task.spec.model(), None, math.inf)
     found = {name: [values[0], values[-1], values.mean()] for _, name, values, _ in rows["draws"]}
     for table, column in {"predictions": 3, "forecasts": 2, "expectations": 1}.items():
         if rows.get(table):

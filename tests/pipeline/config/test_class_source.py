@@ -51,8 +51,8 @@ def test_a_task_carries_its_models_source(folder, toy, monkeypatch):
     (folder / "my_model.py").unlink()
     shutil.rmtree(folder / "my_parts")
     monkeypatch.setattr(class_source, "_imported", {})
-    job = pickle.loads(sent).job
-    assert job.model().predict(job.train, [{}], job.test, True, None).log_probability[0, 0] == -1
+    spec = pickle.loads(sent).spec
+    assert spec.model().predict(spec.train, [{}], spec.test, True, None).log_probability[0, 0] == -1
 
 
 @pytest.mark.parametrize(
@@ -79,12 +79,12 @@ def test_a_models_argument_may_be_a_mapping(folder, toy):
     text = "from my_base import Coins\nclass Mine(Coins):\n def __init__(self, kernel={'scale': 1, 'shape': 2}): pass"
     (folder / "my_model.py").write_text(text)
     tasks = prepare(*toy, MINE, "chains=1", "model.kernel.scale=3,4").plan.tasks
-    assert [task.job.parameters["kernel"] for task in tasks] == [{"scale": 3, "shape": 2}, {"scale": 4, "shape": 2}]
+    assert [task.spec.parameters["kernel"] for task in tasks] == [{"scale": 3, "shape": 2}, {"scale": 4, "shape": 2}]
 
 
 @pytest.mark.slow
 def test_the_example_in_the_docs_runs_as_model_py_on_ray(tmp_path, out):
-    page = (REPOSITORY / "docs" / "adding-a-model.md").read_text()
+    page = (REPOSITORY / "docs" / "guide" / "own-model.md").read_text("utf-8")
     (tmp_path / "model.py").write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
     arguments = re.search(r"^thali (run .*)", page, re.MULTILINE)[1].split()
     done = thali(*arguments, "sampler.sweeps=20", f"out={out}", cwd=tmp_path, env=None)
@@ -93,7 +93,7 @@ def test_the_example_in_the_docs_runs_as_model_py_on_ray(tmp_path, out):
 
 
 def test_the_example_in_the_docs_stays_finite_at_a_small_alpha():
-    page, example = (REPOSITORY / "docs" / "adding-a-model.md").read_text(), {}
+    page, example = (REPOSITORY / "docs" / "guide" / "own-model.md").read_text("utf-8"), {}
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], example)
     kernel = example["CoinKernel"](0.01, np.ones((3, 5, 5)))
     assert np.isfinite(kernel.measure(kernel.sweep({}, 1.0, np.random.default_rng(0)))["log_joint"])

@@ -35,7 +35,7 @@ def mine(tmp_path):
 def test_a_grid_in_yaml_with_zipped_axes(mine):
     run = mine()
     assert rows(run) == [(1, 3, 1), (1, 3, 2), (2, 4, 1), (2, 4, 2)]
-    assert run.plan.tasks[1].job.inference.sampler == Gibbs(sweeps=20, burn_in=4, thin=2)
+    assert run.plan.tasks[1].spec.inference.sampler == Gibbs(sweeps=20, burn_in=4, thin=2)
     assert run.store.out == Path("runs/mine")
 
 
@@ -56,7 +56,7 @@ def test_a_key_is_null_in_cells_whose_choice_lacks_it(toy):
 
 def test_a_group_can_be_zipped(toy):
     run = prepare(*toy, "anneal=linear,geometric", "anneal.start=5,20", "zip=anneal,anneal.start")
-    assert {tuple(vars(task.job.inference.anneal).values()) for task in run.plan.tasks} == {
+    assert {tuple(vars(task.spec.inference.anneal).values()) for task in run.plan.tasks} == {
         ("linear", 5),
         ("geometric", 20),
     }
@@ -69,7 +69,7 @@ def test_numbers_take_their_keys_types_and_repeats_count_once(toy):
 
 def test_an_interpolation_follows_the_cell(toy):
     run = prepare(*toy, "chains=1", "model.alpha=2,3", "model.beta=${model.alpha}")
-    assert [task.job.parameters["beta"] for task in run.plan.tasks] == [2, 3]
+    assert [task.spec.parameters["beta"] for task in run.plan.tasks] == [2, 3]
 
 
 def test_a_users_groups_come_before_the_built_in_ones(tmp_path):
@@ -81,7 +81,7 @@ def test_a_users_groups_come_before_the_built_in_ones(tmp_path):
     folder = write_files(tmp_path / "conf", files)
     write_study(folder / "study" / "mine")
     (task,) = prepare("study=mine", "model=coins", "anneal=linear", "effort=quick", config_dir=folder).plan.tasks
-    assert (task.job.parameters["beta"], task.job.inference.anneal.start) == (7, 3)
+    assert (task.spec.parameters["beta"], task.spec.inference.anneal.start) == (7, 3)
 
 
 def test_config_yaml_says_what_was_run(toy, out):

@@ -20,12 +20,12 @@ def without_times(rows):
 def check_pausing_changes_nothing(run):
     task, checkpoints = run.plan.tasks[-1], Checkpoints(run.store)
     result, pauses = None, 0
-    while isinstance(result := run_task(task, task.job.model(), result, -math.inf), Paused):
+    while isinstance(result := run_task(task, task.spec.model(), result, -math.inf), Paused):
         checkpoints.save(task.key, result.to_arrays())
         result = Paused.from_arrays(checkpoints.load(task.key))
         pauses += 1
-    assert pauses == task.job.model().infer(task.job.train, task.job.inference).steps - 1
-    assert without_times(result) == without_times(run_task(task, task.job.model(), None, math.inf))
+    assert pauses == task.spec.model().infer(task.spec.train, task.spec.inference).steps - 1
+    assert without_times(result) == without_times(run_task(task, task.spec.model(), None, math.inf))
 
 
 @pytest.mark.parametrize("sampler", ["sampler=mcmc", "sampler=mcmc,particle predict.each_object=true"])
@@ -43,12 +43,12 @@ def test_a_learning_curve_has_a_prediction_after_each_object(toy):
     task = prepare(toy[0], toy[1], "sampler=particle", "sampler.particles=3000", "predict.each_object=true").plan.tasks[
         0
     ]
-    rows = run_task(task, task.job.model(), None, math.inf)["predictions"]
+    rows = run_task(task, task.spec.model(), None, math.inf)["predictions"]
     assert [(item, seen) for _, item, seen, *_ in rows] == [(i, n) for n in (None, 1, 2, 3, 4, 5) for i in range(3)]
     for _, item, seen, values, _ in rows:
-        train = task.job.train.values[:seen]
+        train = task.spec.train.values[:seen]
         on = (1 + train.sum(axis=0)) / (2 + len(train))
-        exact = np.where(task.job.test.values[item], on, 1 - on).prod()
+        exact = np.where(task.spec.test.values[item], on, 1 - on).prod()
         assert abs(np.exp(values).mean() - exact) < 5 * np.exp(values).std() / len(values) ** 0.5
 
 

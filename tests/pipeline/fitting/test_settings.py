@@ -112,13 +112,13 @@ def test_the_design_reaches_the_bounds_and_particles_stay_whole(tmp_path):
     prepared = planned(raters(tmp_path), ALPHA, *filters)
     alphas, particles = ([cell[key] for cell in prepared.plan.cells] for key in ("model.alpha", "sampler.particles"))
     assert (min(alphas), max(alphas), min(particles), max(particles), len(alphas)) == (0.2, 5, 1, 50, 16)
-    assert {task.job.inference.sampler.particles for task in prepared.plan.tasks} == set(particles)
+    assert {task.spec.inference.sampler.particles for task in prepared.plan.tasks} == set(particles)
 
 
 def test_a_typed_key_reaches_the_models_that_have_it(tmp_path):
     models = ("fit.models.filter.sampler=particle", "fit.models.chain.sampler=gibbs")
     tasks = prepare(f"study={raters(tmp_path)}", *models, "sampler.particles=7", verb="fit").tasks
-    assert {getattr(task.job.inference.sampler, "particles", None) for task in tasks} == {7, None}
+    assert {getattr(task.spec.inference.sampler, "particles", None) for task in tasks} == {7, None}
 
 
 def test_a_sweep_gives_models_and_bounds(tmp_path):
@@ -191,7 +191,7 @@ def test_simulated_people_share_no_point_or_task_with_the_design(tmp_path):
         ("fit.hold_out=past", "needs responses to trials of learning"),
         ("fit.emulate=Coin", "no model that is fitted is named Coin. Did you mean 'Coins'"),
         ("fit.draws=3", "fit.draws must be"),
-        ("fit.tolerance=-1", "fit.tolerance must be 0 or more"),
+        ("fit.tolerance=-1", "fit.tolerance must be a number of at least 0"),
         ("fit.parameters.model.alpha=log(1,2) ~ gama(1,1)", "is no prior.*Did you mean 'gamma'"),
         ("fit.parameters.model.alpha=log(1,2) ~ gamma(1)", r"write gamma\(SHAPE, RATE\)"),
         ("fit.parameters.model.alpha=log(1,2) ~ normal(1,0)", "the sd must be above 0"),

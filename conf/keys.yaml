@@ -1,0 +1,387 @@
+# What every config key means. `thali COMMAND --help` prints the first sentence of each description, and the reference
+# prints all of it. After changing a key, a default or a description, run `make docs`.
+#
+# `commands` are those that use a section's keys, and `listed_by` those whose help lists them one by one. `plan` and
+# `submit` take the keys of whichever command they prepare. A part of a key in capitals is a name that the user chooses.
+
+sections:
+  basics:
+    title: What to run
+    commands: &all [run, fit, recover, sensitivity]
+    listed_by: [run, fit, recover, sensitivity, plan, submit]
+    keys:
+      experiment: A ready-made set of keys, such as `bars`. Several [can run in turn](commands.md#several-experiments).
+      study: The name of a built-in study, a study file, or a folder that holds a `study.yaml`.
+        See [study files](study-files.md).
+      model: The model, such as `ibp`, `crp_mixture` or `exemplar`. [Each model](models.md) has `model.*` keys of its own.
+      model._target_: A model of your own, as `MODULE.CLASS`.
+      sampler: The [sampler](samplers.md), which is `mcmc`, `gibbs`, `particle` or `local_map`.
+      chains: The number of chains or other replicates in each cell and condition.
+      seed: The root seed, from which every task's random numbers are derived.
+      out: The folder for the results, which is `runs/NAME` unless you give one.
+        NAME is the experiment's name, or else the study's.
+
+  experiments:
+    title: Grids and experiment files
+    commands: *all
+    listed_by: [run]
+    keys:
+      zip: Swept keys that advance together instead of being crossed. See [sweeps](#sweeps).
+      grid: In a file or from Python, a mapping from each swept key to its values.
+      command: The command that an experiment is for. By default it is `fit`, `recover` or `sensitivity` if the
+        experiment has a section of that name, and otherwise `run`. With `command=run`, only the plain grid is run.
+      experiments: In a file that has no other key, the members of a named set of experiments.
+
+  chains:
+    title: Markov chains
+    choices: {sampler: [mcmc, gibbs]}
+    commands: *all
+    listed_by: [run]
+    keys:
+      sampler.sweeps: The number of sweeps in all, including burn-in.
+      sampler.burn_in: The number of first sweeps to drop, which is a fifth of them unless you give it.
+      sampler.thin: The number of sweeps from one traced draw to the next.
+      sampler.split_merge_every: The number of sweeps between tries at splits and merges, or 0 for never.
+        Austerweil & Griffiths (2013) use 6.
+      sampler.init: Where a chain starts, such as `search`, `empty`, `prior` or an `.npz` file.
+        See [starts](samplers.md#where-a-chain-starts).
+
+  annealing:
+    title: Annealing
+    commands: *all
+    listed_by: [run]
+    keys:
+      anneal: How a chain cools during burn-in, which is `none`, `linear`, `geometric` or `logarithmic`.
+        See [annealing](samplers.md#annealing).
+      anneal.start: The first temperature, of at least 1. It has no effect with `anneal=none`.
+      anneal.schedule: The schedule's name, which `anneal` sets for you.
+
+  filters:
+    title: Particle filters
+    choices: {sampler: [particle]}
+    commands: *all
+    listed_by: [run]
+    keys:
+      sampler.particles: The number of particles, from 1 up.
+      sampler.resampling: The scheme, which is `systematic`, `stratified`, `residual` or `multinomial`.
+      sampler.resample_below: Resample when the effective sample size is below this share of the particles.
+      sampler.refresh: The number of sweeps after each object. In a feature model they redraw images, shifts and
+        inferred parameters, but not which features the earlier objects own. In a mixture they happen only with `revise`.
+      sampler.revise: Whether those sweeps may change what was decided about earlier objects.
+        In a feature model they are then full `mcmc` sweeps.
+      sampler.shuffle: Whether each replicate sees the objects in a random order of its own.
+
+  local_map:
+    title: Local MAP
+    choices: {sampler: [local_map]}
+    commands: *all
+    listed_by: [run]
+    keys:
+      sampler.shuffle: Whether random orders of presentation replace the study's order.
+      sampler.orders: The number of shuffled orders that one replicate averages over. It is at most 100,000, and does
+        not depend on `predict.draws`. If the objects have no more orders than this, each order is taken once.
+      sampler.ties: Which of several equally probable clusters is joined, the `oldest`, the `newest` or a `random` one.
+        A new cluster counts as the newest.
+
+  predictions:
+    title: Predictions and stored draws
+    commands: *all
+    listed_by: [run]
+    keys:
+      predict.draws: The most draws that a chain contributes to predictions.
+      predict.new_features: Whether a test item may bring features, or a cluster, of its own.
+      predict.each_object: Whether a particle filter also predicts after each training object.
+        The results are in the [`curves`](tables.md#curves) table.
+      keep.feature_draws: The most draws whose features or partitions are stored, besides the best draw.
+
+  response:
+    title: The response rule
+    commands: *all
+    listed_by: [run]
+    keys:
+      response: The [response rule](../guide/comparing.md#choose-a-response-rule), which is `luce` or `ratio`.
+        Changing it or any of its keys runs no new chain.
+      response.gamma: The Luce exponent, above 0.
+      response.denominator: Whether the rule has a denominator.
+      response.reference: Whether the denominator is the `total` over the test items or the `best` item's term.
+      response.background: With `pixels`, an image is scored against independent pixels, and with `none` it is not.
+      response.runs: Whether `each` run of a stochastic learner responds, or the `average` of the runs does.
+
+  fit:
+    title: Fitting
+    commands: [fit, recover]
+    listed_by: [fit, recover]
+    keys:
+      fit.parameters.KEY: Bounds such as `log(0.1,10)` to fit this key, or a value to fix it.
+        It applies to every model that has the key. See [bounds and priors](fitting.md#bounds-and-priors).
+      fit.models.NAME.KEY: A setting of one of the models to compare, as bounds or as a value.
+        `fit.models.NAME=null` leaves that model out.
+      fit.likelihood: The likelihood, which is `choice`, `yes_no`, `rating`, `ordinal`, `continuous` or `means`.
+        By default it is [chosen from the data](fitting.md#likelihoods). A [class of your own](../guide/own-model.md#your-own-likelihood)
+        is named as `MODULE.CLASS`.
+      fit.scale: The ends of the rating scale or of the range of responses, such as `[0,100]`.
+        By default they are the least and the greatest response.
+      fit.hold_out: How responses are held out, which is by `past`, `session`, `condition`, `block` or `response`.
+        The [default](fitting.md#held-out-responses) depends on the data.
+      fit.folds: The number of parts in which a participant's responses are held out.
+        It is from 2 to 50, and has no effect with `fit.hold_out=past`.
+      fit.draws: The number of effective posterior draws that each person's fit aims for.
+        It is from 100 to 100,000. The fit of a stochastic learner aims for a quarter as many.
+      fit.learners: The most runs of a stochastic learner at one setting. On trials the default is 2,560 divided by the
+        number of particles, but from 4 to 1,024. On test items it is 64.
+      fit.group: Whether one setting is also fitted to everybody together.
+      fit.emulate: The names of deterministic models that are slow, and should be emulated.
+
+  emulation:
+    title: Fitting through an emulator
+    commands: [fit, recover]
+    listed_by: [fit, recover]
+    keys:
+      fit.design: Whether the first simulated points are a `sobol` design or a `grid`.
+        The default is `grid` if every fitted key is swept, and otherwise `sobol`, which fills the space evenly.
+      fit.points: The number of first points, which is 8 per fitted parameter of the model unless you give it.
+        With the points of all rounds, there may be at most 2,000.
+      fit.rounds: The most rounds of refinement.
+      fit.batch: The number of points in each round and in the final test.
+        The default is one for every 4 people, but from 4 to 16.
+      fit.tolerance: Refinement stops when no person's error exceeds this many nats.
+      fit.repeats: The number of fresh seeds on which the group's optimum is measured again.
+
+  recover:
+    title: Recovery
+    commands: [recover]
+    listed_by: [recover]
+    keys:
+      recover.participants: The number of simulated participants for each model. It is from 3 to 10,000.
+      recover.repeats: How many times each simulated participant gives every response.
+
+  sensitivity:
+    title: Sensitivity
+    commands: [sensitivity]
+    listed_by: [sensitivity]
+    keys:
+      sensitivity.parameters.KEY: The bounds within which this key varies, as `linear(LOW,HIGH)` or `log(LOW,HIGH)`.
+        The key is uniform on that scale. It may be any number that can be swept, such as `sampler.particles` or
+        `response.gamma`, except `seed` and a parameter that the model infers under a `_prior`.
+      sensitivity.method: The method, which is `sobol`, `morris`, or both as `sobol,morris`.
+      sensitivity.samples: The number of Sobol samples, which must be a power of 2.
+        With D parameters, each sample costs D + 3 cells.
+      sensitivity.trajectories: The number of Morris trajectories. Each costs D + 2 cells.
+      sensitivity.outputs: The [outputs](tables.md#sensitivity) to analyse, if not all of them.
+        The report draws them in this order.
+
+  human:
+    title: Human data
+    commands: *all
+    listed_by: [run, fit]
+    keys:
+      human.path: The responses, as a file, a folder, or a pattern such as `data/*.csv`.
+      human.columns.ROLE: The file's own name for a column, such as `participant`, `item` or `response`.
+        See [the roles](study-files.md#human-data).
+      human.recode.ROLE.VALUE: The study's name for a value of the file's `item`, `condition` or `response`.
+        In a wide table, the first two map column names.
+      human.trials: Says that the rows are trials of learning, with `choices` or `ratings` as responses.
+        See [trials of learning](study-files.md#trials-of-learning).
+      human.padding: Whether the rows after a sequence's last response only pad it. That happens when people stop on
+        reaching a criterion. Learning curves count those rows as correct, and no fit scores them.
+      human.options: The columns that name the test items on offer in a choice.
+      human.resample: Whether drawn curves are read off at the test items.
+
+  data:
+    title: Stimuli that a study leaves to you
+    commands: *all
+    listed_by: [run]
+    keys:
+      data.path: The file of stimuli, for a study that does not name its own.
+
+  tables:
+    title: Reading a table
+    commands: *all
+    listed_by: [fit]
+    keys:
+      human.keep.COLUMN, data.keep.COLUMN: Keep only the rows that have this value, or one of this list.
+        Write `""` for an empty entry.
+      human.drop.COLUMN, data.drop.COLUMN: Leave out the rows that have this value, or one of this list.
+      human.distinct, data.distinct: Of the rows that agree in these columns, keep only the first.
+      human.derive.NAME, data.derive.NAME: A [derived column](study-files.md#derived-columns), computed from others.
+      human.split.COLUMN, data.split.COLUMN: Make a row for each match of this regular expression in the column.
+        It can, for example, separate the members of a list.
+      human.missing, data.missing: More codes for a missing value, such as `-99`.
+      human.table, data.table: The sheet, variable or JSON key to read, in a file that has several.
+      human.header, data.header: The column names, for a file that has none.
+      human.decimal, data.decimal: The decimal mark, if the column does not settle what `1,250` means.
+        It is `.` or `,`.
+      human.encoding, data.encoding: The encoding of text that is neither Unicode nor Western European.
+        Examples are `cp1251` and `shift_jis`.
+
+  execution:
+    title: Where and how tasks run
+    commands: *all
+    listed_by: [run]
+    keys:
+      executor: Where tasks run, which is on `ray`, in this `local` process, or across a `slurm` allocation.
+        All [executors](commands.md#executors) give the same numbers.
+      executor.workers: The number of Ray workers, which is one per usable core unless you give it.
+      executor.address: The `HOST:PORT` of a Ray cluster that is already running.
+      executor.name: The executor's name, which `executor` sets for you.
+      shard: With `i/n`, run every n-th task and write no summary. Count i from 1 to n, or from 0 to n − 1.
+      limits.failures: Stop if this many tasks, which are run first, all fail. They are taken from all over the grid.
+      limits.task_seconds: A task fails if it runs for longer than this. The time is summed over its resumes.
+        Code that is stuck in a compiled kernel can be ended only under Ray.
+      limits.checkpoint_seconds: How often the state of an unfinished task is written.
+
+  slurm:
+    title: Slurm
+    commands: [submit]
+    listed_by: [submit]
+    keys:
+      slurm.mode: Submit a job `array`, or one job that runs `ray` over several nodes.
+      slurm.jobs: The number of jobs in the array.
+      slurm.nodes: The number of nodes, with `slurm.mode=ray`.
+      slurm.cpus: The number of cores for each job of the array, or on each node.
+      slurm.time: The time limit of each job. In YAML, put it in quotes.
+      slurm.memory: The value of sbatch's `--mem`.
+      slurm.partition: The value of sbatch's `--partition`.
+      slurm.account: The value of sbatch's `--account`.
+      slurm.options: More sbatch options, as in `"slurm.options=['--qos=long']"`.
+      slurm.setup: Shell lines to run first, as in `"slurm.setup=['module load python']"`.
+
+# A model that `extends` another has all of its keys, and describes only those that it adds or changes.
+models:
+  ibp:
+    keys:
+      model.alpha: The mean number of features that an object owns. This is α, above 0 and below 10,000.
+      model.epsilon: &epsilon The probability that a pixel is on with no feature behind it. This is ε, between 0 and 1.
+      model.lam: &lam The probability that a feature turns its pixel on. This is λ, between 0 and 1.
+      model.theta: &theta The probability that a pixel of a feature is ink. This is θ, between 0 and 1.
+      model.alpha_prior: The `[shape, rate]` of a Gamma prior, under which `alpha` is inferred.
+      model.epsilon_prior: The `[a, b]` of a Beta prior, under which `epsilon` is inferred.
+      model.lam_prior: The `[a, b]` of a Beta prior, under which `lam` is inferred.
+      model.theta_prior: The `[a, b]` of a Beta prior, under which `theta` is inferred.
+        It cannot be combined with a coupling.
+      model.concentration: The smaller it is, the more objects share their features. This is c, above −σ and below 10⁶.
+        When it is small, a feature that was always present is expected almost surely.
+      model.discount: The larger it is, the more features are rare. This is σ, at least 0 and below 1.
+        The number of features grows as N<sup>σ</sup>.
+      model.coupling: The strength of the [contiguity prior](#the-contiguity-prior), from 0 to 5.
+      model.label_bits: &label_bits The number of [bits](#label-bits) per category that are appended to a labelled image.
+
+  tibp:
+    extends: ibp
+    keys:
+      model.translations: The axes along which features move, which are `both`, `horizontal`, `vertical` or `none`.
+      model.edges: Whether shifts `wrap` around the edges or `clip` at them. With `wrap`, what leaves by one edge enters
+        by the other. With `clip` it is lost, and shifts go up to half the image either way.
+      model.rotations: The angles in degrees anticlockwise, such as `[0,90,180,270]`.
+        The value `published` stands for 0, 15, 30 and 45.
+      model.scales: The scale factors, such as `[2/3,1,1.5]`.
+        The value `published` stands for 3/8, 3/7, 3/5, 5/7, 1, 7/5, 11/7, 5/3, 11/5, 7/3 and 11/3.
+      model.pi: With both lists, the probability that a feature is one that rotates rather than scales.
+
+  ibf:
+    keys:
+      model.alpha: The mean number of features that an object owns. This is α, above 0 and below 100.
+      model.beta: The smaller it is, the more often features share an image. This is β.
+      model.epsilon: *epsilon
+      model.lam: *lam
+      model.theta: *theta
+
+  linear_gaussian:
+    keys:
+      model.alpha: The mean number of features that an object owns.
+      model.sigma_y: The standard deviation of a feature's pixels about 0.
+      model.sigma_x: The standard deviation of the noise. It must be at least `sigma_y` / 1,000.
+      model.label_bits: *label_bits
+
+  crp_mixture:
+    keys:
+      model.alpha: The concentration of the CRP, which favours more clusters as it grows. This is α.
+      model.beta: &beta The pseudo-count of each level of a discrete column.
+      model.target_beta: The pseudo-count for target columns, which is `beta` unless you give it.
+      model.mean: &mean The prior mean of a continuous column, which is the column's own mean unless you give it.
+      model.mean_weight: &mean_weight The number of observations that the prior mean is worth.
+      model.sd: &sd The prior standard deviation within a cluster, which is half the column's unless you give it.
+      model.sd_weight: &sd_weight The number of observations that the prior standard deviation is worth.
+      model.alpha_prior: &alpha_prior The `[shape, rate]` of a Gamma prior, under which `alpha` is inferred.
+      model.beta_prior: The `[shape, rate]` of a Gamma prior, under which the pseudo-counts are inferred.
+        Each level of each column then has its own.
+
+  latent_cause:
+    extends: crp_mixture
+    keys: {}
+
+  crosscat:
+    extends: crp_mixture
+    keys:
+      model.alpha_prior: The `[shape, rate]` of a Gamma prior, under which each view infers its own `alpha`.
+      model.view_alpha: The concentration of the CRP that groups the columns into views.
+      model.view_alpha_prior: The `[shape, rate]` of a Gamma prior, under which `view_alpha` is inferred.
+
+  irm:
+    keys:
+      model.alpha: The concentration of each domain's CRP.
+      model.alpha_prior: The `[shape, rate]` of a Gamma prior, under which each domain infers its own `alpha`.
+      model.beta: A block's pseudo-count of links. Below 1, blocks tend to be full or empty.
+      model.absent_beta: A block's pseudo-count of absent links, which is `beta` unless you give it.
+
+  ncrp:
+    keys:
+      model.alpha: The concentration of the CRP at every node.
+      model.depth: The number of levels below the root, up to 20.
+      model.target_beta: The pseudo-count of each label at a node. A small value gives each node few names.
+      model.beta: *beta
+      model.mean: *mean
+      model.mean_weight: *mean_weight
+      model.sd: *sd
+      model.sd_weight: *sd_weight
+
+  gp:
+    keys:
+      model.kernel: The [kernel](#kernels), such as `se`, `linear+se` or `linear|se`.
+      model.kernel_weights: The prior weights of alternative kernels, such as `[10,1]`. By default they are equal.
+      model.length_scale: The length scale of each term that does not give its own. This is ℓ.
+      model.period: The period of each periodic term that does not give its own. This is p.
+      model.degree: The degree of each polynomial term that does not give its own. This is d, up to 20.
+      model.amplitude: The kernel is multiplied by the square of this.
+      model.noise: The standard deviation of the noise. The `sd` of a prediction includes it.
+      model.standardize: Whether the other keys are in standard deviations of the training points, about their mean.
+        If not, they are in the data's units, about 0. Predictions and `log_evidence` are in the data's units either way.
+
+  gp_mixture:
+    extends: gp
+    keys:
+      model.alpha: The concentration of the CRP that groups the points.
+      model.alpha_prior: *alpha_prior
+      model.input_sd: The typical spread of a cluster's inputs. Each cluster has its own normal distribution of inputs,
+        so a function can hold in one region only. With `null`, clusters do not depend on the inputs.
+
+  exemplar:
+    keys:
+      model.specificity: How fast similarity falls with distance. It is above 0 and below 700.
+      model.background: The weight of the background, counted in exemplars. A value near 0 gives the classic model.
+      model.decay: How fast an exemplar's weight fades. The weight is exp(−decay × the trials since it was seen).
+      model.attention: A positive weight for each column or pixel that is not a target. By default they are equal.
+
+  pca:
+    keys:
+      model.components: The most components. Those with a standard deviation below `noise` are dropped.
+      model.noise: The least standard deviation of the residual.
+      model.label_bits: *label_bits
+
+  ica:
+    extends: pca
+    keys: {}
+
+  rescorla_wagner:
+    keys:
+      model.learning_rate: The learning rate, from 0 to 1. On each trial Thali caps it at 1 / Σ cue², beyond which the
+        expectation would overshoot the outcome.
+      model.extinction_rate: The rate on trials without the outcome, which is `learning_rate` unless you give it.
+      model.initial: The expectation before any learning, from 0 to 1.
+      model.floor: The forecast is the expectation, kept at least this far from 0 and 1.
+
+  polynomial:
+    keys:
+      model.degree: The degree, from 0 to 20.
+      model.noise: The standard deviation of the noise. It changes only the `sd` and the density of predictions.
+      model.standardize: Whether `noise` is in standard deviations of the training outputs, or in the data's units.
