@@ -6,9 +6,13 @@ from pkgutil import resolve_name
 from typing import Any
 
 from docs.generator.defaults import CONF, choices_of, default_choices, read_yaml
+from thali.analysis.fitting.tables import SCHEMAS as FIT_SCHEMAS
+from thali.analysis.schemas import SCHEMAS as SWEEP_SCHEMAS
+from thali.analysis.sensitivity.tables import REGIONS, SENSITIVITY
 from thali.conf.catalogue import KeyEntry, key_sections, model_bases, model_keys
 from thali.pipeline.commands.help import HELP
 from thali.pipeline.commands.parser import usage
+from thali.pipeline.store.schemas import SCHEMAS as STORE_SCHEMAS
 
 
 def commands() -> str:
@@ -76,6 +80,16 @@ def model(name: str) -> str:
         entries = [entry for entry in entries if entry not in model_keys()[base]]
         text += f" It has the keys of `{base}`{', with these additions or changes' if entries else ''}."
     return f"{text}\n\n{_key_table(entries)}" if entries else text
+
+
+def columns(table: str) -> str:
+    declared = {name: schema.names for name, schema in (SWEEP_SCHEMAS | FIT_SCHEMAS).items()}
+    return f"Its columns are {_names((declared | {'sensitivity': SENSITIVITY, 'regions': REGIONS})[table])}."
+
+
+def stored_tables() -> str:
+    rows = ([f"`{name}`", _names(schema.names[1:])] for name, schema in STORE_SCHEMAS.items())
+    return _table(["Table", "Other columns"], rows)
 
 
 def _opening_comment(experiment: str) -> str:

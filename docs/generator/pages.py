@@ -16,6 +16,8 @@ BLOCKS: dict[str, Callable[..., str]] = {
     "data_sets": blocks.data_sets,
     "keys": blocks.keys,
     "model": blocks.model,
+    "columns": blocks.columns,
+    "stored_tables": blocks.stored_tables,
     "api": python_api.package,
 }
 _BLOCK = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)

@@ -6,6 +6,8 @@ import pytest
 
 from docs.generator.defaults import GROUPS_OF_CLASSES, keys_by_choice, plain_keys, real_key
 from docs.generator.pages import REFERENCE, generated_files
+from thali.analysis.fitting.tables import SCHEMAS as FIT_SCHEMAS
+from thali.analysis.schemas import SCHEMAS as SWEEP_SCHEMAS
 from thali.conf.catalogue import key_sections, model_keys
 from thali.pipeline.cli import main
 from thali.pipeline.commands.help import HELP
@@ -38,6 +40,11 @@ def test_every_model_and_command_has_its_section(page, block, names):
     assert set(re.findall(rf"<!-- generated: {block} (\w+)", (REFERENCE / f"{page}.md").read_text("utf-8"))) == set(
         names
     )
+
+
+def test_every_table_has_its_section():
+    described = set(re.findall(r"(?m)^### `(\w+)`", (REFERENCE / "tables.md").read_text("utf-8")))
+    assert described == {*SWEEP_SCHEMAS, *FIT_SCHEMAS, "held_out", "leave_one_out", "sensitivity", "regions"}
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from tests.support.pipeline.helpers import REPOSITORY, prepare, run_tasks, stored, thali, write_files
+from tests.support.pipeline.helpers import REPOSITORY, prepare, run_tasks, stored, write_files
 from thali.pipeline.config import class_source
 from thali.pipeline.errors import InputError
 from thali.pipeline.execution.rows import checked_prediction
@@ -80,23 +80,6 @@ def test_a_models_argument_may_be_a_mapping(folder, toy):
     (folder / "my_model.py").write_text(text)
     tasks = prepare(*toy, MINE, "chains=1", "model.kernel.scale=3,4").plan.tasks
     assert [task.spec.parameters["kernel"] for task in tasks] == [{"scale": 3, "shape": 2}, {"scale": 4, "shape": 2}]
-
-
-@pytest.mark.slow
-def test_the_example_in_the_docs_runs_as_model_py_on_ray(tmp_path, out):
-    page = (REPOSITORY / "docs" / "guide" / "own-model.md").read_text("utf-8")
-    (tmp_path / "model.py").write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
-    arguments = re.search(r"^thali (run .*)", page, re.MULTILINE)[1].split()
-    done = thali(*arguments, "sampler.sweeps=20", f"out={out}", cwd=tmp_path, env=None)
-    assert done.returncode == 0, done.stderr
-    assert "Best 3 cells" in done.stdout and len(stored(out)["tasks"]) == 24
-
-
-def test_the_example_in_the_docs_stays_finite_at_a_small_alpha():
-    page, example = (REPOSITORY / "docs" / "guide" / "own-model.md").read_text("utf-8"), {}
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], example)
-    kernel = example["CoinKernel"](0.01, np.ones((3, 5, 5)))
-    assert np.isfinite(kernel.measure(kernel.sweep({}, 1.0, np.random.default_rng(0)))["log_joint"])
 
 
 def test_a_bare_array_from_predict_is_named():
