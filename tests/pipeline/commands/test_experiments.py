@@ -75,7 +75,7 @@ def test_it_asks_for_its_file(name):
 def test_it_runs(name, tmp_path):
     chosen = [*arguments(name), *([FEW_PEOPLE[name]] if name in FEW_PEOPLE else [])]
     whole = prepared(*chosen)
-    verb, samplers = whole.experiment.request.verb, {task.spec.inference.sampler for task in whole.tasks}
+    verb, samplers = whole.experiment.verb, {task.spec.inference.sampler for task in whole.tasks}
     short = [*SHORT[verb], "chains=2", "predict.draws=2", "executor=local"]
     if any(isinstance(task.spec.inference.sampler, ChainSettings) and task.chain for task in whole.plan.tasks):
         short += ["sampler.sweeps=10", "sampler.burn_in=5"]
