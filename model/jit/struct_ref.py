@@ -7,7 +7,8 @@ It is for an entry point's own arguments only, since the reference is good until
 
 from typing import Any
 
-from thali.model.jit.decorators import inlined
+import numba
+
 from thali.model.jit.mode import MODE, JitMode
 
 
@@ -21,4 +22,5 @@ if MODE is JitMode.TUNED:
 
     by_reference = as_pointer
 else:
-    by_reference = inlined(_by_value)
+    # A compiled function cannot return a tuple that holds a structured scalar, so this one must never be called.
+    by_reference = numba.njit(inline="always")(_by_value)
