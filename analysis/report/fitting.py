@@ -98,7 +98,7 @@ def _cards(models: pd.DataFrame, responses: Responses, ceiling: bool) -> list[Ca
         "Noise ceiling" if ceiling else "From other people": "noise_ceiling",
     }
     cards = [
-        Card(title, fixed(best[column] / best["n_held_out"], 3), "nats a held-out response")
+        Card(title, fixed(best[column] / best["n_held_out"], 3), "nats per held-out response")
         for title, column in scores.items()
         if pd.notna(best[column])
     ]

@@ -47,7 +47,7 @@ def scores(comparison: pd.DataFrame, order: list[str], references: dict[str, str
         panel.vlines(gain.sum() / own["n_held_out"].sum(), place - 0.38, place + 0.38, color=DARK, lw=2)
     panel.axvline(0, color=GREY, zorder=0)
     panel.set_yticks(range(len(rows)), [label(name) for name, *_ in rows])
-    panel.set(ylim=(len(rows) - 0.4, -0.6), xlabel="held-out log likelihood above chance, nats a response")
+    panel.set(ylim=(len(rows) - 0.4, -0.6), xlabel="held-out log likelihood above chance, nats per response")
     return embed(figure)
 
 

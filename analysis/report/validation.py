@@ -37,7 +37,7 @@ def _gains(best: dict[str, pd.DataFrame]) -> Picture:
         panel.set_yticks(heights, [label(name, 50) for name in rows["name"]])
         panel.set(ylim=(len(rows) - 0.4, -0.6), title=label(condition) if len(best) > 1 else "")
         panel.tick_params(left=False)
-    axes[-1].set_xlabel("gain over the baseline, in nats an observation")
+    axes[-1].set_xlabel("gain over the baseline, in nats per observation")
     return embed(figure)
 
 
