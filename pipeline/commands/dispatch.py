@@ -6,7 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from thali.pipeline.commands.export import refresh_export
-from thali.pipeline.commands.registry import COMMANDS
+from thali.pipeline.commands.registry import ADAPTIVE, load_command
 from thali.pipeline.config.experiment import Experiment
 from thali.pipeline.config.request import Request
 from thali.pipeline.errors import InputError
@@ -26,7 +26,7 @@ def perform(request: Request) -> tuple[Path, Counts]:
             raise InputError(f"{subject} for `thali {experiment.command}`. {advice}")
         if experiment.shard:
             return _run_shard(session)
-        command = COMMANDS[experiment.verb].load()
+        command = load_command(experiment.verb)
         command.perform(session)
     counts = command.rebuild(session.store, session.manifest)
     refresh_export(session.store.out)
@@ -36,18 +36,18 @@ def perform(request: Request) -> tuple[Path, Counts]:
 def prepare(request: Request) -> Session:
     """A session that holds the first round, and has neither run nor written anything."""
     session = _new_session(request)
-    COMMANDS[session.experiment.verb].load().prepare(session)
+    load_command(session.experiment.verb).prepare(session)
     return session
 
 
 def _new_session(request: Request) -> Session:
     experiment = Experiment(request)
-    return Session(experiment, COMMANDS[experiment.verb].is_adaptive)
+    return Session(experiment, experiment.verb in ADAPTIVE)
 
 
 def _run_shard(session: Session) -> tuple[Path, Counts]:
     """A shard runs and counts only its own part of the first round, and leaves the rest to a last command."""
-    COMMANDS[session.experiment.verb].load().prepare(session)
+    load_command(session.experiment.verb).prepare(session)
     session.run()
     store = session.store
     last = shlex.join(["thali", "report", f"out={store.out}"])

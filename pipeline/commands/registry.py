@@ -1,7 +1,7 @@
-"""The commands that run tasks. Each is a module, imported only when it is needed."""
+"""The commands that run tasks. Each is a module of its name, imported only when it is needed."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
+from typing import TYPE_CHECKING, Protocol, cast
 
 if TYPE_CHECKING:
     from thali.pipeline.execution.session import Session
@@ -21,17 +21,11 @@ class CommandModule(Protocol):
         """Write the tables and the report from whatever is stored."""
 
 
-class Command(NamedTuple):
-    module: str
-    is_adaptive: bool = False  # it chooses further tasks by the results of the first
-
-    def load(self) -> CommandModule:
-        return cast(CommandModule, import_module(f"thali.pipeline.commands.{self.module}"))
+COMMANDS = ("run", "fit", "recover", "sensitivity")
+ADAPTIVE = ("fit", "recover")  # these choose further tasks by the results of the first
 
 
-COMMANDS = {
-    "run": Command("run"),
-    "fit": Command("fit", is_adaptive=True),
-    "recover": Command("recover", is_adaptive=True),
-    "sensitivity": Command("sensitivity"),
-}
+def load_command(name: str) -> CommandModule:
+    if name not in COMMANDS:  # it may have been read from a run's folder, and must not choose any other module
+        raise KeyError(name)
+    return cast(CommandModule, import_module(f"thali.pipeline.commands.{name}"))

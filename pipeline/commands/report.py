@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from thali.pipeline.commands.export import refresh_export
-from thali.pipeline.commands.registry import COMMANDS
+from thali.pipeline.commands.registry import load_command
 from thali.pipeline.store.contents import scan_and_warn
 from thali.pipeline.store.folder import Store
 from thali.pipeline.store.manifest import load_manifest
@@ -14,6 +14,6 @@ def report(out: Path) -> Counts:
     store = Store(out).require()
     manifest = load_manifest(store)
     scan_and_warn(store)
-    counts = COMMANDS[manifest.verb].load().rebuild(store, manifest)
+    counts = load_command(manifest.verb).rebuild(store, manifest)
     refresh_export(out)
     return counts

@@ -6,7 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from thali.pipeline.commands.registry import COMMANDS
+from thali.pipeline.commands.registry import ADAPTIVE
 from thali.pipeline.store.checkpoints import Checkpoints
 from thali.pipeline.store.contents import scan_and_warn
 from thali.pipeline.store.folder import Store
@@ -41,7 +41,7 @@ def status(out: Path) -> Counts:
     if not jobs and counts.done < counts.total:
         say(f"No job is running tasks now.{advice}")
     elif not jobs and not _is_reported(store):
-        more = ", and its search may add tasks" if COMMANDS[manifest.verb].is_adaptive and len(cells) else ""
+        more = ", and its search may add tasks" if manifest.verb in ADAPTIVE and len(cells) else ""
         say(f"The tables and report are not written yet{more}.{advice}")
     return counts
 
