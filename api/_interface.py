@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from thali.pipeline.commands.check import check as check_command
 from thali.pipeline.commands.compact import compact as compact_command
 from thali.pipeline.commands.dispatch import perform
 from thali.pipeline.commands.export import export as export_command
@@ -96,6 +97,11 @@ def sensitivity(
 def plan(settings: Mapping[str, Any] | None = None, /, *, config_dir: Folder | None = None, **keys: Any) -> Estimate:
     """What `run` would do with these arguments, and its cost by a trial. Writes nothing."""
     return plan_command(_request(settings, config_dir, keys, None))
+
+
+def check(settings: Mapping[str, Any] | None = None, /, *, config_dir: Folder | None = None, **keys: Any) -> list[str]:
+    """Read the study of these arguments, and show what was understood. Returns its warnings about likely slips."""
+    return list(check_command(_request(settings, config_dir, keys, None)).warnings)
 
 
 def load(out: Folder) -> Results:

@@ -8,7 +8,7 @@ sections:
   basics:
     title: What to run
     commands: &all [run, fit, recover, sensitivity]
-    listed_by: [run, fit, recover, sensitivity, plan, submit]
+    listed_by: [run, fit, recover, sensitivity, check, plan, submit]
     keys:
       experiment: A ready-made set of keys, such as `bars`. Several [can run in turn](commands.md#several-experiments).
       study: The name of a built-in study, a study file, or a folder that holds a `study.yaml`.
@@ -173,7 +173,7 @@ sections:
   human:
     title: Human data
     commands: *all
-    listed_by: [run, fit]
+    listed_by: [run, fit, check]
     keys:
       human.path: The responses, as a file, a folder, or a pattern such as `data/*.csv`.
       human.columns.ROLE: The file's own name for a column, such as `participant`, `item` or `response`.
@@ -182,6 +182,7 @@ sections:
         In a wide table, the first two map column names.
       human.trials: Says that the rows are trials of learning, with `choices` or `ratings` as responses.
         See [trials of learning](study-files.md#trials-of-learning).
+      human.order: The columns that put a participant's trials in order, such as `[block,trial]`.
       human.padding: Whether the rows after a sequence's last response only pad it. That happens when people stop on
         reaching a criterion. Learning curves count those rows as correct, and no fit scores them.
       human.options: The columns that name the test items on offer in a choice.
@@ -190,14 +191,14 @@ sections:
   data:
     title: Stimuli that a study leaves to you
     commands: *all
-    listed_by: [run]
+    listed_by: [run, check]
     keys:
       data.path: The file of stimuli, for a study that does not name its own.
 
   tables:
     title: Reading a table
     commands: *all
-    listed_by: [fit]
+    listed_by: [fit, check]
     keys:
       human.keep.COLUMN, data.keep.COLUMN: Keep only the rows that have this value, or one of this list.
         Write `""` for an empty entry.
@@ -206,8 +207,15 @@ sections:
       human.derive.NAME, data.derive.NAME: A [derived column](study-files.md#derived-columns), computed from others.
       human.split.COLUMN, data.split.COLUMN: Make a row for each match of this regular expression in the column.
         It can, for example, separate the members of a list.
-      human.missing, data.missing: More codes for a missing value, such as `-99`.
+      human.stack.NAME, data.stack.NAME: Make one column of a wide table's columns, such as `key_{trial}`.
+        See [wide files](study-files.md#wide-files).
+      human.join, data.join: Another table whose columns are looked up by a key, with `path` and `by`.
+        See [joining tables](study-files.md#joining-tables).
+      human.missing, data.missing: Codes for a missing response or stimulus value, such as `-99`.
+        See [codes](study-files.md#codes).
+      human.missing.COLUMN, data.missing.COLUMN: Codes for a missing value in this column alone.
       human.table, data.table: The sheet, variable or JSON key to read, in a file that has several.
+        With `*`, every one that matches is read.
       human.header, data.header: The column names, for a file that has none.
       human.decimal, data.decimal: The decimal mark, if the column does not settle what `1,250` means.
         It is `.` or `,`.

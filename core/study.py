@@ -106,3 +106,4 @@ class Study:
     published: dict[str, dict[str, object]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()  # what was decided or skipped in reading the files
     patterns: "Mapping[str, np.ndarray]" = field(default_factory=dict)  # named images that features may match
+    warnings: tuple[str, ...] = ()  # those of the notes that name a likely slip in the files

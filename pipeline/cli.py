@@ -59,6 +59,11 @@ def _sweep_command(options: argparse.Namespace, settings: list[str]) -> int:
 
 
 def _attempt(options: argparse.Namespace, request: "Request") -> "Ending":
+    if options.command == "check":
+        from thali.pipeline.commands.check import check
+
+        check(request)
+        return 0, None
     from thali.pipeline.commands.dispatch import perform
     from thali.pipeline.commands.plan import plan
     from thali.pipeline.commands.submit import submit

@@ -42,7 +42,12 @@ def render_page(
         filled.append((name, title, Markup(content)))
     page = environment.get_template("page.html")
     return page.render(
-        study=study, sections=filled, cards=cards, warnings=warnings, errors=errors, conclusion=conclusion
+        study=study,
+        sections=filled,
+        cards=cards,
+        warnings=[*study.warnings, *warnings],
+        errors=errors,
+        conclusion=conclusion,
     )
 
 

@@ -12,10 +12,8 @@ The folders are on the node's own disk, since concurrent writes over NFS corrupt
 """
 
 import hashlib
-import os
 import re
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from enum import EnumType
@@ -27,6 +25,7 @@ import llvmlite
 import numba
 import numpy as np
 
+from thali.core.caches import private_folder
 from thali.model.jit.sources import SourceFile, first_read, sources_of
 
 # These settings of Numba's decide no code, and may differ between a program and the workers that share its cache.
@@ -78,20 +77,8 @@ def _folder(parts: list[Any]) -> Path | None:
     digest = hashlib.sha256()
     for part in (versions, settings, *map(first_read, _OWN_FILES), *parts):
         digest.update(hashlib.sha256(part if isinstance(part, bytes) else repr(part).encode()).digest())
-    root = _private_root()
+    root = private_folder("kernels")
     return root and root / digest.hexdigest()[:16]
-
-
-def _private_root() -> Path | None:
-    """None if there is no folder that only this user can write: the cache holds code that will be run."""
-    user = os.getuid() if hasattr(os, "getuid") else None
-    root = Path(os.environ.get("THALI_CACHE_DIR") or tempfile.gettempdir()) / f"thali-kernels-{user}"
-    try:
-        root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        found = root.lstat()
-    except OSError:
-        return None
-    return root if user is None or (found.st_uid == user and not found.st_mode & 0o022) else None
 
 
 def _reached_by(function: Any) -> tuple[list[Any], list[Any]]:

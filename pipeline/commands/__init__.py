@@ -2,7 +2,7 @@
 
 Start with `registry`, which says what a command that runs tasks must offer, and `dispatch`, which gives it a session.
 `run` is the simplest of them, and `sensitivity`, `fit` and `recover` are the others. `plan` and `submit` look at a
-first round without running it, and `sets` repeats a command over several experiments.
+first round without running it, `check` only reads the study, and `sets` repeats a command over several experiments.
 
 `status`, `report`, `export` and `compact` need only a run's folder, and `data` downloads public data sets.
 `summarise` writes a sweep's tables, and `printing` shows the chief of them. `parser` declares the arguments,

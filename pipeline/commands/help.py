@@ -41,6 +41,10 @@ HELP = {
             "thali sensitivity study=bars model=tibp 'sensitivity.parameters.model.alpha=log(0.1,10)'",
         ),
     ),
+    "check": CommandHelp(
+        "read a study and its human data, and show what was understood",
+        ("thali check study=mine/study.yaml", "thali check study=bars human.path=my_ratings.csv"),
+    ),
     "plan": CommandHelp(
         "show a sweep's cells and tasks, what is done, and the time and disk that it needs",
         ("thali plan experiment=bars chains=2000",),
@@ -87,6 +91,8 @@ def _other_keys(command: str) -> str:
     models = f"To see a model's keys, name it: thali {command} model=tibp --help"
     if command == "run":
         return f"For the keys that say how a table is read, see thali fit --help. {models}"
+    if command == "check":
+        return "It accepts the keys of the other commands too, so you can put `check` in place of `run` or `fit`."
     if command in ("plan", "submit"):
         return f"It also takes every key of the command that it prepares: run, fit, recover or sensitivity. {models}"
     return f"It also takes every key in thali run --help. {models}"

@@ -7,7 +7,7 @@ from typing import Any
 from thali.pipeline.commands.help import HELP, details, overview
 from thali.pipeline.commands.registry import COMMANDS
 
-SWEEP_COMMANDS = (*COMMANDS, "plan", "submit")
+SWEEP_COMMANDS = (*COMMANDS, "check", "plan", "submit")
 FOLDER_COMMANDS = ("status", "report", "export", "compact")
 DATA = ("thali data list", "thali data get NAME [out=FOLDER] [mirror=ADDRESS]")
 

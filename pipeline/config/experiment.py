@@ -17,7 +17,7 @@ from thali.pipeline.config.request import SECTIONS, Request, flatten, in_section
 from thali.pipeline.config.sweeps import Sweep, axis_of
 from thali.pipeline.errors import InputError, listing, suggestion
 from thali.pipeline.paths import typed_path
-from thali.pipeline.study.loader import builtin_studies
+from thali.pipeline.study import HumanSource, Study, TableSource, builtin_studies, load_study
 
 OPERATIONAL = ("out", "shard", "executor", "limits", "slurm", "zip", "grid")  # these say nothing of the results
 RUN_WIDE = ("experiment", "study", "human", "data", "command", *SECTIONS, *OPERATIONAL)
@@ -90,6 +90,9 @@ class Experiment:
     @property
     def data(self) -> Mapping[str, Any]:
         return unflatten({f"data.{key}": value for key, value in self.section("data").items()}).get("data", {})
+
+    def load_study(self) -> Study:
+        return load_study(self.study, HumanSource.parse(self.human), TableSource.parse(self.data))
 
     def out(self, study_name: str) -> Path:
         if self._run_wide["out"] == "":

@@ -2,11 +2,24 @@
 
 import pyarrow.compute as pc
 
+from thali.core.study import Study
 from thali.pipeline.config.experiment import Experiment
 from thali.pipeline.planning.plan import Plan
 from thali.pipeline.store.folder import Store
 from thali.pipeline.store.manifest import previous_plan
 from thali.pipeline.terminal import counted, say, warn
+
+
+def show_notes(study: Study) -> None:
+    for text in study.notes:
+        if text not in study.warnings:
+            say(f"Note: {text}")
+    show_warnings(study)
+
+
+def show_warnings(study: Study) -> None:
+    for text in study.warnings:
+        warn(text)
 
 
 def compare_with_last_run(store: Store, plan: Plan, is_whole: bool) -> None:

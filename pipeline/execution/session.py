@@ -36,7 +36,7 @@ from thali.pipeline.store.flushes import set_aside
 from thali.pipeline.store.folder import Store
 from thali.pipeline.store.manifest import Manifest
 from thali.pipeline.store.stored_run import StoredRun, read_run
-from thali.pipeline.study import HumanSource, Study, TableSource, load_study
+from thali.pipeline.study import Study
 from thali.pipeline.terminal import counted, duration, say, warn
 
 Found = TypeVar("Found")
@@ -65,8 +65,7 @@ class Session(ExitStack):
 
     @cached_property
     def study(self) -> Study:
-        experiment = self.experiment
-        return load_study(experiment.study, HumanSource.parse(experiment.human), TableSource.parse(experiment.data))
+        return self.experiment.load_study()
 
     @cached_property
     def store(self) -> Store:
@@ -124,8 +123,7 @@ class Session(ExitStack):
         sizes["task"] = len(plan.tasks) + len(self._computations)
         listed = ", ".join(counted(size, noun) for noun, size in sizes.items() if size)
         say(f"{study.name}: {listed}, in {self.store.out}")
-        for text in study.notes:
-            say(f"Note: {text}")
+        notices.show_notes(study)
         notices.compare_with_last_run(self.store, plan, is_whole=not self.is_adaptive)
         notices.warn_of_idle_settings(self.experiment, plan)
 

@@ -30,6 +30,7 @@ def describe_study(study: Study) -> dict[str, Any]:
         "effects": {name: _describe_effect(effect) for name, effect in study.effects.items()},
         **{name: getattr(study, name) for name in _TEXTS},
         "notes": study.notes,
+        "warnings": study.warnings,
         "published_fit": study.published.get("fit", {}),
         "patterns": study.patterns,
     }
@@ -44,6 +45,7 @@ def restore_study(described: Described, human: "pd.DataFrame | None", read: Read
         effects={name: _restore_effect(own) for name, own in described.get("effects", {}).items()},
         published={"fit": described["published_fit"]} if described.get("published_fit") else {},
         notes=tuple(described.get("notes", ())),
+        warnings=tuple(described.get("warnings", ())),
         patterns=_arrays(described.get("patterns", {}), read),
     )
 

@@ -2,7 +2,8 @@
 
 Start with `loader`. It reads the YAML through `fields`, which remember their lines for messages, and then calls on
 `stimuli`, `human`, `effects` and `references` (the patterns and groupings with which learned ones are compared).
-`tables` turns files into rows for all of them. The types that come out are defined in `thali.core.study`.
+`tables` turns files into rows for all of them, and `slips` marks the notes that are warnings.
+The types that come out are defined in `thali.core.study`.
 """
 
 from thali.core.study import Condition, Effect, Side, Study

@@ -28,6 +28,7 @@ class Field:
     key: str = ""
     place: str = ""
     quoted: bool = False
+    folder: Path = Path()  # where a path that is written here starts
 
     @classmethod
     def of(cls, value: object, key: str) -> "Field":
@@ -151,7 +152,7 @@ class _Walk:
         if isinstance(node, yaml.MappingNode):
             return Field(self.mapping(node, key), key, place)
         assert isinstance(node, yaml.ScalarNode)
-        return Field(None if node.tag == _NULL else node.value, key, place, quoted=node.style is not None)
+        return Field(None if node.tag == _NULL else node.value, key, place, node.style is not None, self.path.parent)
 
     def mapping(self, node: yaml.MappingNode, key: str) -> dict[str, Field]:
         merged: dict[str, Field] = {}

@@ -14,6 +14,7 @@ from thali.pipeline.study.human.files import HumanFiles
 from thali.pipeline.study.human.responses import read_human
 from thali.pipeline.study.human.trials import read_own_trials, read_trials
 from thali.pipeline.study.references import named_patterns, with_truth
+from thali.pipeline.study.slips import Slip
 from thali.pipeline.study.stimuli.design import Built, ConditionSpec
 from thali.pipeline.study.stimuli.function import read_functions
 from thali.pipeline.study.stimuli.images import read_image_conditions
@@ -58,6 +59,9 @@ def load_study(name_or_path: str, human: HumanSource | None = None, data: TableS
         raise InputError(f"data.path: {path} names all its own files, so it would not be read")
     prose = {key: clean(given[key].text()) if key in given else "" for key in _PROSE}
     effects = _named(given["effects"]) if "effects" in given else {}
+    if trials is None:
+        trials = _human(people, people_folder, human or HumanSource(), conditions, notes)
+    notes += sources.codes.notes()
     return Study(
         name=prose["name"] or (path.resolve().parent.name if path.stem == "study" else path.stem),
         kind=kind,
@@ -67,11 +71,10 @@ def load_study(name_or_path: str, human: HumanSource | None = None, data: TableS
         conditions=conditions,
         effects={name: read_effect(field, conditions, patterns) for name, field in effects.items()},
         published=_published(given["published"]) if "published" in given else {},
-        human=trials
-        if trials is not None
-        else _human(people, people_folder, human or HumanSource(), conditions, notes),
+        human=trials,
         patterns=patterns,
-        notes=tuple(dict.fromkeys(notes)),
+        notes=tuple(dict.fromkeys(map(str, notes))),
+        warnings=tuple(dict.fromkeys(str(text) for text in notes if isinstance(text, Slip))),
     )
 
 

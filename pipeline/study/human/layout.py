@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from thali.pipeline.errors import InputError, listing
 from thali.pipeline.study.human.names import Names
 from thali.pipeline.study.tables.source import MAPPED_ROLES, ROLES, HumanSource
-from thali.pipeline.study.tables.table import Column, Table
+from thali.pipeline.study.tables.table import Column, MissingColumn, Table
 from thali.pipeline.study.tables.values import fold_name
 
 # Other headers that can only mean these roles. Anything less certain has to be mapped.
@@ -30,13 +30,19 @@ class ColumnRoles:
     wide: bool = False
     group: Column | None = None
 
+    @property
+    def roles(self) -> set[str]:
+        """Those that are read."""
+        own = {"participant": self.participant, "group": self.group, "condition": self.slots[0].condition}
+        own["item"] = self.slots[0].item
+        return {role for role, column in own.items() if column} | set(self.slots[0].numbers)
+
 
 def expected_columns(source: HumanSource) -> set[str]:
     """The folded names by which the header is known."""
     mapped = [source.columns.get(role, role) for role in ROLES if role in source.columns or role not in MAPPED_ROLES]
-    return {
-        fold_name(name) for name in (*mapped, *source.options, *source.named_columns(), *source.recode.get("item", ()))
-    }
+    others = (*source.options, *source.order, *source.named_columns(), *source.recode.get("item", ()))
+    return set(map(fold_name, (*mapped, *others)))
 
 
 def role_column(table: Table, source: HumanSource, role: str) -> Column | None:
@@ -48,7 +54,7 @@ def role_column(table: Table, source: HumanSource, role: str) -> Column | None:
 
 
 def lacks(table: Table, role: str, advice: str = "") -> InputError:
-    return InputError(
+    return MissingColumn(
         f"{table.sheet.place()}: no column {role!r} among {listing(filter(None, table.names))}. "
         f"Name the file's own with human.columns.{role}{advice}."
     )

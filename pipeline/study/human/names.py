@@ -1,28 +1,32 @@
 """Which condition and test item a row of human data is about."""
 
 import functools
-import re
 from collections.abc import Collection, Mapping
 
 from thali.core.study import Condition
 from thali.pipeline.errors import InputError, listing, suggestion
-from thali.pipeline.study.tables.values import clean, fold, fold_name
+from thali.pipeline.study.tables.codes import CodeBook, Codes
+from thali.pipeline.study.tables.values import clean, fold_name, is_number, picture_name
 
 
 class Names:
-    def __init__(self, conditions: Mapping[str, Condition], recode: Mapping[str, Mapping[str, str]]) -> None:
+    def __init__(
+        self, conditions: Mapping[str, Condition], recode: Mapping[str, Mapping[str, str]], book: CodeBook
+    ) -> None:
         self.items = {name: c.test.names if c.test else () for name, c in conditions.items()}
         self.all_items = list(dict.fromkeys(item for items in self.items.values() for item in items))
+        self.item_set = set(self.all_items)
         self.are_inputs = any(c.train.kind == "function" for c in conditions.values())  # the items are x's
         self._conditions = _Spellings(self.items)
         self._items = {condition: _Spellings(items) for condition, items in self.items.items()}
-        self._codes = {role: {fold(old): new for old, new in codes.items()} for role, codes in recode.items()}
+        self._new = {role: recode.get(role, {}) for role in ("condition", "item")}
+        self._codes = {role: book.of(f"human.recode.{role}", new) for role, new in self._new.items()}
         self.condition = functools.cache(self._condition)
         self._resolved: dict[tuple[str | None, str], tuple[str, str]] = {}
 
     def recoded(self, role: str, text: str) -> str:
-        codes = self._codes.get(role)
-        return codes.get(fold(text), text) if codes else text
+        code = self._codes[role].find(text) if self._codes[role] else None
+        return text if code is None else self._new[role][code]
 
     def item(self, text: str) -> str | None:
         """The test item, of any condition, that this text names."""
@@ -63,18 +67,16 @@ class _Spellings:
     """Finds a name as it is, or in another case if only one name could be meant, or as a stimulus file's path."""
 
     def __init__(self, names: Collection[str]) -> None:
-        self.exact = set(names)
+        self.exact, self.numbers = set(names), Codes(filter(is_number, names))
         self.folded: dict[str, str | None] = {}
         for name in names:
             self.folded[fold_name(name)] = None if fold_name(name) in self.folded else name
 
     def find(self, text: str) -> str | None:
-        text = clean(text)
-        picture = re.fullmatch(r"(?i)(?:.*[/\\])?(.+)\.(?:png|jpe?g|bmp|gif|tiff?)", text)
-        for spelling in (text, picture[1]) if picture else (text,):
+        for spelling in (clean(text), picture_name(text)):
             if found := spelling if spelling in self.exact else self.folded.get(fold_name(spelling)):
                 return found
-        return None
+        return self.numbers.find(text)
 
 
 def _unknown(role: str, text: str, what: str, known: Collection[str]) -> InputError:

@@ -1,9 +1,9 @@
 """Responses made while learning, each before its trial's feedback: in the study's order of trials, or people's own."""
 
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,15 +11,18 @@ from thali.core.objects import Objects
 from thali.core.study import Condition
 from thali.pipeline.errors import InputError, listing
 from thali.pipeline.study.fields import Field
+from thali.pipeline.study.human import doubts
+from thali.pipeline.study.human.copies import copies
 from thali.pipeline.study.human.files import HumanFiles
-from thali.pipeline.study.human.layout import lacks, role_column
 from thali.pipeline.study.human.names import Names
-from thali.pipeline.study.stimuli.column_types import BITS
+from thali.pipeline.study.human.sequences import in_order, row_error, runs_of_learning, unused_columns
+from thali.pipeline.study.human.trial_rows import TRIAL_ROLES, TrialRows
+from thali.pipeline.study.stimuli.column_types import BITS, level_finder
 from thali.pipeline.study.stimuli.design import Built, ConditionSpec
 from thali.pipeline.study.stimuli.table import TableReader
-from thali.pipeline.study.tables.records import Records, Sources
-from thali.pipeline.study.tables.source import ROLES
-from thali.pipeline.study.tables.values import bit_of, clean, fold
+from thali.pipeline.study.tables.records import Sources
+from thali.pipeline.study.tables.source import ROLES, HumanSource
+from thali.pipeline.study.tables.values import bit_of, is_missing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,13 +39,15 @@ def read_own_trials(
         raise settings.error(
             "with people's own trials, `columns` must list all that they saw, with no `others` or `hold_out`"
         )
-    frame, tables = _read(files, reader.declared)
+    trials = TrialRows(files, list(dict.fromkeys([*reader.declared, *reader.targets])), reader.levels)
+    frame = _with_conditions_as_groups(trials.read(reader.is_open, reader.targets), files)
     items = sources.read(test, reader.expectation) if test else []
-    reader.survey(tables, items, reserved=[files.source.columns.get(role, role) for role in ROLES])
-    seen, asked = reader.objects(tables), reader.objects(items) if items else None
+    reader.survey(trials.tables, items, reserved=[files.source.columns.get(role, role) for role in ROLES])
+    seen, asked = reader.objects(trials.tables), reader.objects(items) if items else None
     built: dict[bytes, Built] = {}
     conditions, positions = np.empty(len(frame), object), np.empty(len(frame), int)
-    for rows in _sequences(frame):
+    runs, _ = in_order(frame, files.source, files.remarks)
+    for rows in runs:
         values = seen.values[rows]
         if values.tobytes() not in built:
             # A column called name or id may be about the person, so it is used only if the study says so.
@@ -54,120 +59,125 @@ def read_own_trials(
         conditions[rows], positions[rows] = built[values.tobytes()].design.name, np.arange(len(rows))
     frame = frame.assign(condition=conditions, trial=positions)
     files.remarks[f"Different sequences of trials, each a condition: {len(built):,}."] = None
-    return list(built.values()), _scored(frame, {design.name: condition for design, condition in built.values()}, files)
+    shown = np.unique(np.nan_to_num(seen.values, nan=np.inf), axis=0, return_inverse=True)[1].ravel()
+    made = {design.name: condition for design, condition in built.values()}
+    return list(built.values()), _scored(trials, frame, runs, made, shown)
 
 
 def read_trials(files: HumanFiles, conditions: Mapping[str, Condition]) -> "pd.DataFrame":
     """Responses on the study's own trials. Rows are in order, unless a column counts the trials from 1."""
-    frame, _ = _read(files, (), Names(conditions, files.source.recode))
+    levels = [level for condition in conditions.values() for level in condition.train.target_levels]
+    trials = TrialRows(files, (), [*levels, *conditions], Names(conditions, files.source.recode, files.codes))
+    frame = trials.read()
     positions = np.empty(len(frame), int)
-    for rows in _sequences(frame):
+    runs, is_counted = in_order(frame, files.source, files.remarks)
+    for rows in runs:
         name = frame["condition"].iat[rows[0]]
         size = len(conditions[name].train)
-        positions[rows] = frame["trial"].to_numpy()[rows] - 1 if "trial" in frame else np.arange(len(rows))
-        if "trial" not in frame and len(rows) != size:
+        positions[rows] = frame["trial"].to_numpy()[rows] - 1 if is_counted else np.arange(len(rows))
+        if not is_counted and len(rows) != size:
             problem = f"{len(rows)} rows of this participant, but condition {name!r} has {size} trials"
-            raise _error(frame, rows[0], f"{problem}. Name the column that counts them with human.columns.trial.")
+            raise row_error(frame, rows[0], f"{problem}. Name the column that counts them with human.columns.trial.")
         for row in rows[(positions[rows] < 0) | (positions[rows] >= size)]:
-            raise _error(frame, row, f"trial {positions[row] + 1}, but those of condition {name!r} are 1 to {size}")
-    return _scored(frame.assign(trial=positions), conditions, files)
+            raise row_error(frame, row, f"trial {positions[row] + 1}, but those of condition {name!r} are 1 to {size}")
+    frame = frame.assign(trial=positions)
+    return _scored(trials, frame, runs, conditions, frame.groupby(["condition", "trial"]).ngroup().to_numpy())
 
 
-def _read(files: HumanFiles, titles: Iterable[str], names: Names | None = None) -> tuple["pd.DataFrame", list[Records]]:
-    """Every trial, answered or not. Ratings are numbers, and choices still text."""
-    import pandas as pd
-
-    parts, tables = [], []
-    for selection, label in files.each(titles):
-        table, rows = selection.table, list(selection.rows(files.skipped))
-        found = {role: role_column(table, files.source, role) for role in ROLES}
-        entries = {role: [column(row.entries) for row in rows] for role, column in found.items() if column}
-        for role in ("response", *(("participant",) if label is None else ())):
-            if role not in entries:
-                raise lacks(table, role)
-        part: dict[str, Any] = {"sheet": table.sheet, "row": [row.number for row in rows]}
-        part["answer"] = list(map(files.response, entries["response"]))
-        for role in entries.keys() & {"trial", "block"}:
-            part[role] = np.array(files.numbers(table.sheet, part["row"], entries[role], role), int)
-        if files.source.trials == "ratings":
-            part["response"] = files.numbers(table.sheet, part["row"], part["answer"], "response")
-        part |= {role: list(map(clean, entries[role])) for role in entries.keys() & {"session", "group"}}
-        readers: dict[str, Any] = {"participant": functools.partial(files.participant, label=label)}
-        for role, read in (readers | ({"condition": names.condition} if names else {})).items():
-            texts: Sequence[str | None] = entries.get(role) or [None] * len(rows)
-            known = {}
-            for text in dict.fromkeys(texts):
-                try:
-                    known[text] = read(text)
-                except InputError as error:
-                    raise InputError(f"{table.sheet.place(rows[texts.index(text)].number)}: {error}") from None
-            part[role] = [known[text] for text in texts]
-        if rows:
-            parts.append(pd.DataFrame(part))
-            tables.append(Records(table, rows, files.source, {}))
-    files.require_responses(len(parts))
-    return pd.concat(parts, ignore_index=True), tables
+def _with_conditions_as_groups(frame: "pd.DataFrame", files: HumanFiles) -> "pd.DataFrame":
+    """People's own sequences are the conditions here, so a column that is mapped as such can only label them."""
+    if "stated" not in frame:
+        return frame
+    for rows in runs_of_learning(frame):
+        for row in rows[frame["stated"].to_numpy()[rows] != frame["stated"].iat[rows[0]]]:
+            raise row_error(
+                frame,
+                row,
+                "the column of human.columns.condition changes within a participant's trials. If learning begins "
+                "afresh there, map it as human.columns.session. If it labels trials, map it as human.columns.group.",
+            )
+    if "group" in frame:
+        files.remarks |= dict.fromkeys(doubts.mapped_in_vain(files.source, set(ROLES) - {"condition"}))
+        return frame
+    files.remarks["Each sequence of trials is a condition, so human.columns.condition was used as `group`."] = None
+    return frame.assign(group=frame["stated"])
 
 
-def _sequences(frame: "pd.DataFrame") -> list[np.ndarray]:
-    """The rows of each run of trials that a participant began afresh, in order."""
-    keys = [key for key in ("participant", "session", "condition") if key in frame]
-    sequences = sorted(frame.groupby(keys).indices.values(), key=min)
-    if "trial" not in frame:
-        return sequences
-    trial = frame["trial"].to_numpy()
-    sequences = [rows[np.argsort(trial[rows], kind="stable")] for rows in sequences]
-    for rows in sequences:
-        for row in rows[1:][np.diff(trial[rows]) == 0]:
-            advice = "If learning began afresh, name the column that says so with human.columns.session"
-            raise _error(frame, row, f"this participant has a trial {trial[row]} already. {advice}.")
-    return sequences
-
-
-def _scored(frame: "pd.DataFrame", conditions: Mapping[str, Condition], files: HumanFiles) -> "pd.DataFrame":
-    answers, trials = frame["answer"].to_numpy(), frame["trial"].to_numpy()
-    counted, ratings = answers != "", files.source.trials == "ratings"
+def _scored(
+    read: TrialRows,
+    frame: "pd.DataFrame",
+    runs: list[np.ndarray],
+    conditions: Mapping[str, Condition],
+    shown: np.ndarray,
+) -> "pd.DataFrame":
+    """`shown` numbers what each row asked about."""
+    files, ratings, trials = read.files, read.source.trials == "ratings", frame["trial"].to_numpy()
     response = frame["response"].to_numpy(copy=True) if ratings else np.full(len(frame), np.nan)
-    padded = np.zeros(len(frame), bool)
-    for rows in _sequences(frame):
+    outcome, padded = np.full(len(frame), np.nan), np.zeros(len(frame), bool)
+    spelled, answers = set(frame["answer"]), frame["answer"].to_numpy()
+    for rows in runs:
         train = conditions[frame["condition"].iat[rows[0]]].train
-        levels = _levels(train, ratings)
-        if files.source.padding and counted[rows].any():
-            padded[rows[np.flatnonzero(counted[rows])[-1] + 1 :]] = True
-        if ratings:
-            continue
-        for answer in dict.fromkeys(answers[rows[counted[rows]]]):
+        levels, outcome[rows] = _levels(train, ratings), _feedback(train)[trials[rows]]
+        for answer in () if ratings else dict.fromkeys(answers[rows]):
             chosen = rows[answers[rows] == answer]
-            if (position := _position(answer, levels)) is None:
-                advice = "Map it to one with human.recode.response, or say `trials: ratings`."
-                raise _error(
-                    frame, chosen[0], f"the response {answer[:60]!r} is not one of {listing(levels)}. {advice}"
-                )
+            if (position := _position(answer, levels, spelled)) is None:
+                raise row_error(frame, chosen[0], _no_level(files.source, answer, levels))
             response[chosen] = position
-        padding = rows[padded[rows]]
-        response[padding] = _feedback(train)[trials[padding]]
+        if files.source.padding and len(given := np.flatnonzero(~np.isnan(response[rows]))):
+            padded[rows[given[-1] + 1 :]] = True
+    counted = ~np.isnan(response)
     files.require_responses(counted.sum())
     files.skipped["with no response, whose trials the model still sees"] += int((~counted & ~padded).sum())
-    frame = frame.assign(item=None, response=response, counted=counted)[counted | padded]
+    frame = frame.assign(
+        item=None, response=response if ratings else np.where(padded, outcome, response), counted=counted
+    )
     more = f" {padded.sum():,} rows of padding are drawn in curves, and never scored." if padded.any() else ""
-    files.describe(frame[frame["counted"]], more)
-    return frame[[name for name in _COLUMNS if name in frame]].reset_index(drop=True)
+    files.describe(frame[counted], more)
+    if ratings:
+        files.notes += doubts.off_the_scale(frame[counted], "response")
+        target = repr(train.columns[train.targets[0]].name) if train.targets else "the label"
+        files.notes += doubts.rated_level(response[counted], outcome[counted], target, levels)
+    else:
+        files.notes += doubts.below_chance(response[counted], outcome[counted], len(levels))
+    files.notes += copies(frame[counted], shown[counted], np.unique(response[counted], return_inverse=True)[1])
+    files.notes += () if files.source.padding else doubts.short_sessions(frame["participant"][counted])
+    files.notes += [*doubts.mapped_in_vain(read.source, TRIAL_ROLES), *unused_columns(frame, runs, read.unmapped)]
+    return frame.loc[counted | padded, [name for name in _COLUMNS if name in frame]].reset_index(drop=True)
+
+
+def _no_level(source: HumanSource, answer: str, levels: Sequence[str]) -> str:
+    return (
+        f"the response {answer[:60]!r} is not one of {listing(levels)} (column "
+        f"{source.columns.get('response', 'response')!r}). If it stands for no response, list it in "
+        "human.missing. Otherwise map it to a level with human.recode.response, or say `trials: ratings`."
+    )
 
 
 def _levels(train: Objects, ratings: bool) -> tuple[str, ...]:
     if len(levels := train.target_levels) < 2:
-        raise InputError("human.trials needs labelled images, or a table with one binary or categorical `target`")
+        problem = "human.trials needs labelled images, or a table with one binary or categorical `target`"
+        if train.targets:
+            column = train.columns[train.targets[0]]
+            found = (
+                "numbers, so it was taken as continuous" if column.type == "continuous" else f"only {listing(levels)}"
+            )
+            advice = f"list its levels in table.columns, as in {{{column.name}: [1, 2]}}"
+            problem += f". The target {column.name!r} has {found}: {advice}"
+        raise InputError(problem)
     if ratings and len(levels) > 2:
         raise InputError(f"human.trials: a rating is of the second of two levels, but there are {listing(levels)}")
     return tuple(levels)
 
 
-def _position(answer: str, levels: tuple[str, ...]) -> int | None:
-    if levels == BITS:
-        return bit_of(answer)
-    exact = [index for index, level in enumerate(levels) if level == clean(answer)]
-    alike = exact or [index for index, level in enumerate(levels) if fold(level) == fold(answer)]
-    return alike[0] if len(alike) == 1 else None
+def _position(answer: str, levels: tuple[str, ...], spelled: Collection[str]) -> float | None:
+    """NaN for no response. Where a level is `none` and is answered just so, `None` is a key that was not pressed."""
+    position = bit_of(answer) if levels == BITS else _finder(levels)(answer)
+    if is_missing(answer) and (position is None or (levels[position] != answer and levels[position] in spelled)):
+        return np.nan
+    return position
+
+
+_finder = functools.lru_cache(64)(level_finder)
 
 
 def _feedback(train: Objects) -> np.ndarray:
@@ -175,7 +185,3 @@ def _feedback(train: Objects) -> np.ndarray:
     return (
         train.values[:, train.targets[0]] if train.labels is None else np.where(train.labels < 0, np.nan, train.labels)
     )
-
-
-def _error(frame: "pd.DataFrame", row: int, problem: str) -> InputError:
-    return InputError(f"{frame['sheet'].iat[row].place(frame['row'].iat[row])}: {problem}")

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from thali.core.objects import Column
 from thali.pipeline.errors import listing
 from thali.pipeline.study.fields import Field
+from thali.pipeline.study.tables.codes import Codes
 from thali.pipeline.study.tables.records import Records
 from thali.pipeline.study.tables.values import bit_of, clean, fold, is_missing, is_word, natural_key
 
@@ -40,34 +41,57 @@ class Coding(NamedTuple):
 
     columns: list[Column]
     encode: Callable[[Records], np.ndarray]  # (rows, columns)
+    unsure: tuple[str, ...] = ()  # codes for a missing response, which were taken as values of this column
 
 
 def coding(name: str, declared: Declared, sources: Sequence[Records]) -> Coding:
     """From all the study's sources that have the column, so that its conditions agree."""
-    entries = [(records, records.texts(name)) for records in sources]
-    found = {text: records for records, texts in reversed(entries) for text in set(texts) if not is_missing(text)}
+    factor = list(dict.fromkeys(level for records in sources for level in records.table.levels(name)))
+    entries = [(records, set(records.texts(name))) for records in reversed(sources)]
+    found = {text: records for records, texts in entries for text in texts if text in factor or not is_missing(text)}
+    found.pop("", None)
+    coded = {text for text, records in found.items() if records.response_codes.has(text, records.marks)}
+    blank = {text for text in coded if not _may_hold(declared, text, found.keys() - coded)}
+    found = {text: records for text, records in found.items() if text not in blank}
 
     def refuse(text: str, problem: str) -> Exception:
         return found[text].error(found[text].texts(name).index(text), name, f"{text[:60]!r} {problem}")
 
-    kind = _infer(found, refuse) if declared.type == "infer" else declared.type
+    kind = _infer(found, refuse, bool(factor)) if declared.type == "infer" else declared.type
+    unsure = tuple(sorted(coded - blank)) if kind != "binary" and not declared.levels else ()
     if kind == "continuous":
-        return Coding([Column(name, "continuous")], lambda records: records.numbers(name)[:, None])
+        return Coding([Column(name, "continuous")], lambda records: records.numbers(name, "", blank)[:, None], unsure)
     if kind == "tags":
-        return _tags(name, list(found))
+        return _tags(name, list(found), blank)._replace(unsure=unsure)
     if kind == "binary" and not declared.levels:
-        return _discrete(Column(name, "binary", BITS), bit_of, "is not 0 or 1")
-    levels = declared.levels or _levels(list(found), refuse)
-    positions = {fold(level): index for index, level in enumerate(levels)} | {x: i for i, x in enumerate(levels)}
+        return _discrete(Column(name, "binary", BITS), bit_of, "is not 0 or 1", blank)
+    in_order = [level for level in factor if level in found]
+    levels = declared.levels or (tuple(in_order) if len(in_order) == len(found) else _levels(list(found), refuse))
     column = Column(name, "binary" if kind == "binary" else "categorical", levels)
-    return _discrete(
-        column, lambda text: positions.get(text, positions.get(fold(text))), f"is not one of {listing(levels)}"
-    )
+    return _discrete(column, level_finder(levels), f"is not one of {listing(levels)}", blank)._replace(unsure=unsure)
 
 
-def _infer(found: dict[str, Records], refuse: Callable[[str, str], Exception]) -> str:
+def level_finder(levels: Sequence[str]) -> Callable[[str], int | None]:
+    codes, positions = Codes(levels), {level: index for index, level in enumerate(levels)}
+    return lambda text: positions.get(codes.find(text) or "")
+
+
+def _may_hold(declared: Declared, text: str, others: Collection[str]) -> bool:
+    """Whether a code for a missing response could be a value of this column of stimuli."""
+    if declared.levels:
+        return Codes(declared.levels).has(text)
+    if declared.type == "binary" or (declared.type == "infer" and all(bit_of(other) is not None for other in others)):
+        return bit_of(text) is not None
+    if declared.type == "continuous":
+        return not is_word(text)
+    return declared.type != "infer" or is_word(text) == any(map(is_word, others))
+
+
+def _infer(found: dict[str, Records], refuse: Callable[[str, str], Exception], is_factor: bool) -> str:
     if all(bit_of(text) is not None for text in found):
         return "binary"
+    if is_factor:
+        return "categorical"
     words = sorted(filter(is_word, found))
     # Among other words, yes and no are words too.
     numbers = [text for text in found.keys() - words if not text.isalpha()]
@@ -91,9 +115,9 @@ def _levels(texts: list[str], refuse: Callable[[str, str], Exception]) -> tuple[
     return tuple(levels)
 
 
-def _discrete(column: Column, position: Callable[[str], int | None], problem: str) -> Coding:
+def _discrete(column: Column, position: Callable[[str], int | None], problem: str, blank: Collection[str]) -> Coding:
     def encode(records: Records) -> np.ndarray:
-        texts = records.texts(column.name)
+        texts = records.texts(column.name, "", blank)
         codes = {text: position(text) for text in dict.fromkeys(texts)}
         for text, code in codes.items():
             if code is None and not is_missing(text):
@@ -103,7 +127,7 @@ def _discrete(column: Column, position: Callable[[str], int | None], problem: st
     return Coding([column], encode)
 
 
-def _tags(name: str, texts: list[str]) -> Coding:
+def _tags(name: str, texts: list[str], blank: Collection[str]) -> Coding:
     def words(text: str) -> set[str]:
         return {clean(word) for word in re.split("[,;|]", text)} - {""}
 
@@ -115,7 +139,7 @@ def _tags(name: str, texts: list[str]) -> Coding:
         return [math.nan if clean(entry) and is_missing(text) else tag in present for tag in tags]
 
     def encode(records: Records) -> np.ndarray:
-        rows = list(map(bits, records.entries(name), records.texts(name)))
+        rows = list(map(bits, records.entries(name), records.texts(name, "", blank)))
         return np.array(rows, float).reshape(len(rows), len(tags))
 
     return Coding([Column(f"{name}:{tag}", "binary", BITS) for tag in tags], encode)

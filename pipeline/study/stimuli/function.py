@@ -11,6 +11,7 @@ from thali.core.objects import Column, Objects
 from thali.core.study import Condition
 from thali.pipeline.errors import InputError
 from thali.pipeline.study.fields import Field
+from thali.pipeline.study.slips import codes_among
 from thali.pipeline.study.stimuli.design import Built, ConditionSpec, gather
 from thali.pipeline.study.stimuli.hold_out import hide_rows, hold_out
 from thali.pipeline.study.tables.records import Expectation, Records, Sources
@@ -60,6 +61,8 @@ def _training(empty: Objects, sources: Sequence[Records], notes: list[str]) -> O
         if lacking := len(values) - len(parts[-1]):
             notes.append(f"{records.table.sheet.path.name}: left out {lacking:,} rows that lack x or y.")
     values = np.concatenate(parts)
+    for column, own in zip(empty.columns, values.T, strict=True):
+        notes += codes_among(own, column.name)
     return replace(empty, values=values, names=tuple(map(str, range(len(values)))))
 
 
@@ -69,7 +72,7 @@ def _test_rows(empty: Objects, sources: Sequence[Records]) -> Objects:
         parts.append(_values(empty, records, needs_y=False))
         for row, column in np.argwhere(np.isnan(parts[-1][:, :-1])):
             raise records.error(row, empty.columns[column].name, "a test item must have its x")
-        names += records.texts("name") if records.column("name") else _names(parts[-1][:, :-1])
+        names += records.names("name") if records.column("name") else _names(parts[-1][:, :-1])
     return replace(empty, values=np.concatenate(parts), names=tuple(names))
 
 

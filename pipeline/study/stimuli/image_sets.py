@@ -15,7 +15,9 @@ from thali.pipeline.study.stimuli.ink import POLARITIES, Ink, edge_share
 from thali.pipeline.study.stimuli.labels import LABEL_KEYS, Label, by_subfolder, written_labels
 from thali.pipeline.study.stimuli.pictures import PICTURE_SUFFIXES, read_picture, require_image_size
 from thali.pipeline.study.stimuli.pieces import lay_out
+from thali.pipeline.study.stimuli.shrink import Shrink, averaged
 from thali.pipeline.study.tables.arrays import read_array
+from thali.pipeline.study.tables.codes import Codes
 from thali.pipeline.study.tables.files import find_files, stem, subfolders, suffix
 from thali.pipeline.study.tables.records import Sources
 from thali.pipeline.study.tables.values import clean, is_missing
@@ -49,8 +51,9 @@ def read_images(train: Sequence[Field], test: Sequence[Field], settings: Field, 
     grey = [stack for stacks in sets[: len(train)] for stack in stacks if stack.opacity is not None]
     ink = reader.judge_ink(grey or [stack for stack in everything if stack.opacity is not None])
     objects = [_join(stacks, ink, reader.grey) for stacks in sets]
+    objects = reader.shrink.finish(objects, notes)
 
-    height, width = everything[0].values.shape[1:]
+    height, width = objects[0].values.shape[1:]
     rule = ink or "arrays of 0 and 1 were used as they are"
     if reader.grey:
         rule = (
@@ -68,7 +71,9 @@ class _ImageReader:
         self.settings, self.sources, self.notes = settings, sources, sources.notes
         self.pixels = 0
         self.headers: dict[frozenset[str], tuple[Path, tuple[str, ...]]] = {}
-        given = settings.keys(("threshold", "polarity", "shape", "grey", "categories"))
+        given = settings.keys(("threshold", "polarity", "shape", "grey", "categories", "shrink"))
+        self.categories = Codes(given["categories"].texts() if "categories" in given else ())
+        self.shrink = Shrink.parse(given["shrink"]) if "shrink" in given else Shrink()
         self.grey = "grey" in given and given["grey"].flag()
         self.polarity = given["polarity"].choice(POLARITIES) if "polarity" in given else None
         self.threshold = given["threshold"].number() if "threshold" in given else None
@@ -105,6 +110,8 @@ class _ImageReader:
 
     def _laid_out(self, listed: Field) -> _Stack:
         settings = {key: value for key, value in self.settings.mapping().items() if key != "shape"}
+        if self.shrink.is_automatic:  # the laid-out images are shrunk with the study's others
+            del settings["shrink"]
         [pieces] = read_images([listed.mapping()["pieces"]], [], replace(self.settings, value=settings), self.sources)
         once = replace(listed, value={key: value for key, value in listed.mapping().items() if key != "repeat"})
         values, names = lay_out(once, pieces.images, self.sources)
@@ -119,7 +126,7 @@ class _ImageReader:
         stacks = []
         for name, folder, label in places:
             for path in find_files(name, folder, PICTURE_SUFFIXES, self.notes)[0]:
-                stacks.append(self._file(path, given, label))
+                stacks.append(self._shrunk(self._file(path, given, label)))
                 self._count(path, stacks[-1].values.size)
         return stacks
 
@@ -137,11 +144,26 @@ class _ImageReader:
         for what, texts in (("names", names), ("labels", found)):
             if texts is not None and len(texts) != len(values):
                 raise InputError(f"{path}: {len(texts)} {what} for {len(values)} objects")
-        labels = [label] * len(values) if found is None else ["" if is_missing(text) else text for text in found]
+        labels = [label] * len(values) if found is None else [self._label(text) for text in found]
         _refuse(path, values, ~np.isfinite(values), "pixels must not be NaN or missing, nor infinite")
         if self.grey or ((values == 0) | (values == 1)).all():
             return _Stack(path, values, None, names, labels)
         return _Stack(path, self._lightness(path, values), np.ones(values.shape, np.float32), names, labels)
+
+    def _label(self, text: str) -> str:
+        return text if self.categories.has(text) or not is_missing(text) else ""
+
+    def _shrunk(self, stack: _Stack) -> _Stack:
+        if (size := self.shrink.size_for(stack.path, *stack.values.shape[1:])) is None:
+            return stack
+        if stack.opacity is None:
+            values = averaged(stack.values, size)
+            return replace(stack, values=values if self.grey else values >= 0.5)
+        # A transparent pixel's own lightness means nothing.
+        opacity = averaged(stack.opacity, size)
+        return replace(
+            stack, values=averaged(stack.values * stack.opacity, size) / np.maximum(opacity, 1e-6), opacity=opacity
+        )
 
     def _require_one_order(self, path: Path, columns: tuple[str, ...]) -> None:
         first, order = self.headers.setdefault(frozenset(columns), (path, columns))

@@ -33,19 +33,19 @@ def read_links(
     arguments, link = _columns(records, most, for_each, optional_link=is_test or layout_of(records) == "ones")
     if records.table.header_rows and "arguments" not in records.given:
         notes.append(f"{records.table.sheet.path.name}: the arguments are, in order, {listing(arguments)}.")
-    entries = [records.texts(name, "(arguments)") for name in arguments]
+    entries = [records.names(name, "(arguments)") for name in arguments]
     if records.table.header_rows and any(name in column for name in arguments for column in entries):
         raise InputError(
             f"{records.table.sheet.place()}: the first row names entities. If it is no header, give `header`."
         )
     values = _bits(records, records.texts(link, "(link)"), [link] * len(own)) if link else [1] * len(own)
-    names = records.texts("name") if "name" not in arguments and records.column("name") else [""] * len(own)
+    names = records.names("name") if "name" not in arguments and records.column("name") else [""] * len(own)
     links = []
     for row, (relation, value, name, *entities) in enumerate(zip(own, values, names, *entries, strict=True)):
         arity = len(relations[relation])
         if "" in entities[:arity]:
             raise records.error(row, arguments[entities.index("")], "an argument is empty")
-        if extra := [index for index in range(arity, most) if not is_missing(entities[index])]:
+        if extra := [index for index in range(arity, most) if not is_missing(records.known([entities[index]])[0])]:
             raise records.error(row, arguments[extra[0]], f"{relation!r} has only {arity} arguments")
         links.append(Link(relation, tuple(entities[:arity]), 1 if value is None and is_test else value, row, name))
     if layout_of(records) == "ones" and not is_test:
@@ -69,7 +69,7 @@ def _relation_of_rows(records: Records, relations: Mapping[str, Sequence[str]]) 
     if "relation" in records.given:
         return [records.given["relation"].choice(list(relations))] * len(records.rows)
     if records.column("relation"):
-        names = records.texts("relation")
+        names = records.names("relation")
         for name in dict.fromkeys(names):
             if name not in relations:
                 raise records.error(

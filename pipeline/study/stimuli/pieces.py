@@ -25,7 +25,7 @@ def lay_out(listed: Field, pieces: Objects, sources: Sources) -> tuple[np.ndarra
     images: dict[str, np.ndarray] = {}
     taken = set()
     for records in sources.read(listed, _EXPECTED):
-        texts = [records.texts(name, "(for `pieces`)") for name in _COLUMNS[:2]]
+        texts = [records.names(name, "(for `pieces`)") for name in _COLUMNS[:2]]
         numbers = [records.numbers(name, "(for `pieces`)") for name in _COLUMNS[2:]]
         for index, (name, piece, *place) in enumerate(zip(*texts, *numbers, strict=True)):
             if piece not in by_name:

@@ -1,8 +1,9 @@
 """The stimuli of a study of `kind: table`: an object or a trial in each row."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import compress, islice
 
 import numpy as np
 
@@ -10,12 +11,16 @@ from thali.core.objects import Objects
 from thali.core.study import Condition
 from thali.pipeline.errors import InputError, listing
 from thali.pipeline.study.fields import Field
+from thali.pipeline.study.slips import Slip, codes_among
 from thali.pipeline.study.stimuli.column_types import Declared, coding
 from thali.pipeline.study.stimuli.design import Built, ConditionSpec, gather
 from thali.pipeline.study.stimuli.hold_out import hold_out
 from thali.pipeline.study.tables.arrays import NAME_COLUMNS
+from thali.pipeline.study.tables.codes import Codes
 from thali.pipeline.study.tables.records import Expectation, Records, Sources
-from thali.pipeline.study.tables.values import clean, fold_name, is_missing, is_summary, is_word
+from thali.pipeline.study.tables.stack import ROW
+from thali.pipeline.study.tables.value_labels import Vocabulary
+from thali.pipeline.study.tables.values import clean, fold, fold_name, is_missing, is_summary, is_word
 
 _ROWS_FOR_NAMES = 10
 
@@ -47,7 +52,13 @@ class TableReader:
         self.ignored = given["ignore"].texts() if "ignore" in given else ()
         self.names = given["names"].text() if "names" in given else None
         known = [*self.declared, *self.targets, *self.ignored, *filter(None, [self.names])]
-        self.expectation = Expectation(known, self._header)
+        self.levels = [level for own in (*self.declared.values(), self.others) if own for level in own.levels]
+        self.expectation = Expectation(known, self._header, vocabulary=Vocabulary(Codes(self.levels), self.is_open))
+
+    def is_open(self, title: str) -> bool:
+        """Whether the study leaves this column's levels to the file."""
+        own = next((own for name, own in self.declared.items() if fold_name(name) == fold_name(title)), self.others)
+        return own is None or (own.type in ("infer", "categorical") and not own.levels)
 
     def _header(self, width: int) -> Sequence[str]:
         cues = [name for name in self.declared if name not in self.targets]
@@ -74,6 +85,7 @@ class TableReader:
         origins = [name for name, one in self._codings.items() for _ in one.columns]
         self._targets = tuple(index for index, name in enumerate(origins) if name in self.targets)
         self._describe(everything)
+        self.notes += self._doubts(train)
 
     def objects(self, sources: Sequence[Records]) -> Objects:
         values = np.concatenate([self._values(records) for records in sources])
@@ -103,7 +115,7 @@ class TableReader:
             left_out |= set(map(fold_name, self.declared))
             spelled = {fold_name(name): name for name in self.targets}
             for title in dict.fromkeys(title for records in train for title in records.titles):
-                if fold_name(title) not in left_out:
+                if fold_name(title) not in left_out and title != ROW:
                     types.setdefault(spelled.setdefault(fold_name(title), title), self.others)
         return types | {name: Declared() for name in self.targets if name not in types}
 
@@ -129,9 +141,9 @@ class TableReader:
     def _names(self, records: Records) -> list[str]:
         for name in (self._name_column, None if "name" in self._taken else "name"):
             if name and records.column(name):
-                return records.texts(name)
+                return records.names(name)
         # R and pandas leave the column of row names without a title.
-        if not records.table.names[0] and not records.source.derive:
+        if not (records.table.body_of or records.table).names[0]:
             entries = [clean(row.entries[0]) for row in records.rows]
             return entries if all(entries) else []
         return []
@@ -140,7 +152,7 @@ class TableReader:
         used = self._taken | set(map(fold_name, (*self._codings, self._name_column or "name", "name")))
         unused: dict[str, None] = {}
         for records in {id(records.table): records for records in sources}.values():
-            known = used | set(map(fold_name, (*records.source.named_columns(), *records.source.derive)))
+            known = used | set(map(fold_name, (*records.source.named_columns(), *records.source.derive, ROW)))
             extra = [title for title in records.titles if fold_name(title) not in known]
             if extra and records.inline:
                 raise records.given["rows"].error(f"{extra[0]!r} is not one of the columns {listing(self._codings)}")
@@ -154,6 +166,31 @@ class TableReader:
         named = f" Names are from {self._name_column!r}." if self._name_column not in (None, "name") else ""
         left_out = f" Columns left out: {listing(unused, 5)}." if unused else ""
         self.notes.append(f"Columns: {', '.join(kinds)}.{named}{left_out}")
+
+    def _doubts(self, train: Sequence[Records]) -> Iterator[str]:
+        """What is missing in the training files, and what may be meant to be."""
+        sources = [records for records in dict.fromkeys(train) if not records.inline]
+        gaps = {}
+        for name, one in self._codings.items():
+            holders = [records for records in sources if records.column(name)]
+            if not holders or not one.columns:
+                continue
+            values = np.concatenate([one.encode(records)[:, 0] for records in holders])
+            if (absent := np.isnan(values)).any():
+                gaps[name] = int(absent.sum())
+                spelled = set(compress((text for records in holders for text in records.texts(name)), absent))
+                if "none" in map(fold, spelled) and one.columns[0].type == "categorical":
+                    advice = "If it is a level, list the column's levels in table.columns."
+                    yield Slip(f"In the column {name!r}, 'none' was read as missing. {advice}")
+            if one.unsure:
+                advice = f"If it is missing there too, write `missing: {{{name}: [{', '.join(one.unsure)}]}}`."
+                yield f"human.missing is for responses, so {listing(one.unsure)} is a value of {name!r}. {advice}"
+            if one.columns[0].type == "continuous":
+                yield from codes_among(values, name)
+        if gaps:
+            counts = ", ".join(f"{count:,} in {name!r}" for name, count in islice(gaps.items(), 5))
+            more = ", and more" if len(gaps) > 5 else ""
+            yield f"Missing entries of stimuli: {sum(gaps.values()):,} ({counts}{more})."
 
 
 def _declared(field: Field) -> dict[str, Declared]:

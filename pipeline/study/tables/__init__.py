@@ -2,9 +2,11 @@
 
 Read in this order:
 
-1. `files` finds and opens them. `formats` gives a `sheet` for each table in one, with the help of `delimited` and
-   `json_tables`. `arrays` reads those that hold numbers alone.
+1. `files` finds and opens them. `formats` gives a `sheet` for each table in one, with the help of `delimited`,
+   `json_tables`, `r_data` and `matlab`. `arrays` reads those that hold numbers alone.
 2. `table` finds a sheet's header and columns, and `values` reads numbers, names and missing entries.
-3. `source` holds what a study file says about a table. `derive` adds columns to it, and `selection` filters its rows.
-4. `records` gives the resulting rows to the readers of stimuli.
+3. `source` holds what a study file says about a table, and `codes` matches entries with the values that it lists.
+4. `stack` makes a wide table long. `columns` applies `value_labels`, and adds columns by `derive` and `join`.
+   `selection` filters the rows.
+5. `records` gives the resulting rows to the readers of stimuli.
 """

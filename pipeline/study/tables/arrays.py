@@ -11,7 +11,7 @@ import numpy as np
 
 from thali.pipeline.errors import InputError, listing, suggestion
 from thali.pipeline.study.tables.files import read_bytes, reading, suffix
-from thali.pipeline.study.tables.formats import matlab_variables, open_sheet, require_unpacked_size
+from thali.pipeline.study.tables.formats import open_sheet, require_unpacked_size
 from thali.pipeline.study.tables.sheet import Row, Sheet, matches
 from thali.pipeline.study.tables.table import Table, below_title, skipped_rows
 from thali.pipeline.study.tables.values import (
@@ -40,8 +40,14 @@ def read_array(path: Path, name: str | None, label_column: str | None, notes: li
         return _from_table(path, name, label_column, notes)
     data = read_bytes(path)
     if suffix(path) == ".mat":
+        from thali.pipeline.study.tables.matlab import is_table, matlab_variables
+
         with reading(path, "a MATLAB file"):
-            variables = matlab_variables(path, data, simplify=False)
+            variables = matlab_variables(path, data)
+        tables = [key for key, value in variables.items() if is_table(value)]
+        if name in tables or (not name and tables and len(tables) == len(variables)):
+            return _from_table(path, name, label_column, notes)
+        variables = {key: value for key, value in variables.items() if key not in tables}
     else:
         with reading(path, "a NumPy file"):
             variables = _numpy_variables(path, data)

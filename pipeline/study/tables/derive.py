@@ -7,10 +7,22 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from thali.pipeline.study.fields import Field
-from thali.pipeline.study.tables.values import NumberError, as_text, clean, fold, is_missing, parse_numbers
+from thali.pipeline.study.tables.codes import Codes
+from thali.pipeline.study.tables.stack import SLOT
+from thali.pipeline.study.tables.values import NumberError, as_text, clean, is_missing, parse_numbers
 
 Step = Callable[[str], str]
-_SLOT = re.compile(r"\{([^{}]+)\}")
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """A step that lists values."""
+
+    codes: Codes
+    answer: Callable[[str, str | None], str]  # from the text, and the listed value that it is
+
+    def __call__(self, text: str) -> str:
+        return self.answer(text, self.codes.find(text))
 
 
 @dataclass(frozen=True)
@@ -20,6 +32,7 @@ class Derivation:
     inputs: tuple[str, ...]
     steps: tuple[Step, ...]
     fill: tuple[str, ...]  # a missing value is taken from the rows that agree in these columns
+    computes: bool = False  # whether it gives other values than its input has, and not a part of its text
 
     @classmethod
     def parse(cls, field: Field) -> "Derivation":
@@ -27,17 +40,34 @@ class Derivation:
         if ("of" in given) == ("text" in given):
             raise field.error("needs either `of`, a column, or `text`, such as '{block}-{trial}'")
         template = given["text"].text() if "text" in given else "{}"
-        inputs = _SLOT.findall(template) if "text" in given else [given["of"].text()]
+        inputs = SLOT.findall(template) if "text" in given else [given["of"].text()]
         steps = tuple(_STEPS[name](value) for name, value in given.items() if name in _STEPS)
-        return cls(field, template, tuple(inputs), steps, given["fill"].texts() if "fill" in given else ())
+        fill = given["fill"].texts() if "fill" in given else ()
+        return cls(field, template, tuple(inputs), steps, fill, bool(steps) and "extract" not in given)
 
-    def value(self, entries: Sequence[str]) -> str:
-        """From the inputs' entries. It is missing where any of them is."""
-        if any(map(is_missing, entries)):
+    @property
+    def is_of_one(self) -> bool:
+        return self.template == "{}"
+
+    @property
+    def lookups(self) -> list[Codes]:
+        return [step.codes for step in self.steps if isinstance(step, Lookup)]
+
+    def lists(self, entry: str) -> bool:
+        """Whether its first step says what this entry of its one input means."""
+        first = self.steps[0] if self.steps else None
+        return self.is_of_one and isinstance(first, Lookup) and first.codes.has(entry)
+
+    def value(self, entries: Sequence[str], names: Codes) -> str:
+        """From the inputs' entries. It is missing where any of them is, unless the study declares that word."""
+        if entries and self.lists(entries[0]):
+            text, steps = self.steps[0](entries[0]), self.steps[1:]
+        elif any(is_missing(entry) and (self.steps or not names.has(entry)) for entry in entries):
             return ""
-        parts = map(clean, entries)
-        text = next(parts) if self.template == "{}" else _SLOT.sub(lambda _: next(parts), self.template)
-        for step in self.steps:
+        else:
+            parts, steps = map(clean, entries), self.steps
+            text = (next(parts) or entries[0]) if self.is_of_one else SLOT.sub(lambda _: next(parts), self.template)
+        for step in steps:
             if text:
                 text = step(text)
         return text
@@ -91,13 +121,12 @@ def _search(answer: Callable[[list[str]], str]) -> Callable[[Field], Step]:
 
 
 def _one_of(field: Field) -> Step:
-    values = set(map(fold, field.texts()))
-    return lambda text: str(int(fold(text) in values))
+    return Lookup(Codes(field.texts(), field.key), lambda _, listed: str(int(listed is not None)))
 
 
 def _map(field: Field) -> Step:
-    codes = {fold(old): new.text() for old, new in field.mapping().items()}
-    return lambda text: codes.get(fold(text), text)
+    new = {old: value.text() for old, value in field.mapping().items()}
+    return Lookup(Codes(new, field.key), lambda text, listed: text if listed is None else new[listed])
 
 
 _STEPS: dict[str, Callable[[Field], Step]] = {

@@ -12,6 +12,7 @@ import warnings
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -23,14 +24,11 @@ MAX_FILES = 100_000
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx")
 # R packs its data files in any of these ways.
 _PACKED: dict[bytes, Callable[[Path], Any]] = {b"\x1f\x8b": gzip.open, rb"BZh\d1AY": bz2.open, b"\xfd7zXZ": lzma.open}
-# UTF-32's marks come first, since one of them begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+
+
+class Unfinished(InputError):
+    """A file that is empty or breaks off, as that of an aborted session does."""
 
 
 @contextmanager
@@ -81,6 +79,10 @@ def _at_home(name: str) -> str:
     return os.path.expanduser(name)  # noqa: PTH111 (Path.expanduser raises on a name such as ~draft.csv)
 
 
+def _pattern(name: str) -> str:
+    return _at_home(name.replace("\\", "/"))
+
+
 def find_files(name: str, folder: Path, suffixes: Collection[str], notes: list[str]) -> tuple[list[Path], bool]:
     """The files that a path stands for, in natural order, and whether it was a folder or a pattern."""
     try:
@@ -89,7 +91,9 @@ def find_files(name: str, folder: Path, suffixes: Collection[str], notes: list[s
         if not re.search(r"[*?]", name):
             raise
         path = folder / _at_home(name)
-        found = [folder / match for match in glob.glob(_at_home(name), root_dir=folder)]  # noqa: PTH207
+        found = [folder / match for match in glob.glob(_pattern(name), root_dir=folder, recursive=True)]  # noqa: PTH207
+        if re.fullmatch(r"\.\w+", ending := suffix(path)):  # a pattern that names an ending means it
+            suffixes = [ending]
     else:
         if not path.is_dir():
             return [path], False
@@ -107,6 +111,14 @@ def find_files(name: str, folder: Path, suffixes: Collection[str], notes: list[s
     if others := sorted(set(found) - set(files), key=natural_order):
         notes.append(f"{name}: left out {len(others)} other files or folders: {listing((p.name for p in others), 5)}.")
     return files, True
+
+
+def origin(path: Path, name: str, folder: Path) -> str:
+    """A found file's path, from the first wildcard of `name` on, or else its name. It says nothing of the machine."""
+    fixed = takewhile(lambda part: not re.search(r"[*?]", part), (folder / _pattern(name)).parts)
+    start = Path(*fixed)
+    below = path.relative_to(start) if path != start and path.is_relative_to(start) else Path(path.name)
+    return unicodedata.normalize("NFC", os.fsencode(below.as_posix()).decode(errors="backslashreplace"))
 
 
 def subfolders(name: str, folder: Path) -> list[Path]:
@@ -139,28 +151,25 @@ def read_bytes(path: Path) -> bytes:
                 data = unpacked.read(MAX_BYTES + 1)
             require_size(path, len(data))
     if not data:
-        raise InputError(f"{path}: the file is empty")
+        raise Unfinished(f"{path}: the file is empty")
     return data
 
 
 def decode(data: bytes, path: Path, notes: list[str], encoding: str | None = None) -> str:
-    evident = next((name for mark, name in _MARKS if data.startswith(mark)), None) or _unmarked_utf16(data)
-    chosen = evident or encoding
+    """Unicode, or else the encoding that is given, or else Western European Windows text."""
+    import chardet
+
     try:
-        return data.decode(chosen or "utf-8")
-    except LookupError:
+        other = codecs.lookup(encoding or "cp1252").name
+        candidates = {"include_encodings": [*_UNICODE, other], "no_match_encoding": other, "compat_names": False}
+        found = chardet.detect(data, max_bytes=len(data), **candidates)["encoding"] or other  # type: ignore[arg-type]
+        text = data.decode(found, errors="strict" if encoding or found != other else "backslashreplace")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: not valid {error.encoding} text") from None
+    except (LookupError, ValueError):
         raise InputError(f"{path}: unknown encoding {encoding!r}; examples are cp1251 and shift_jis") from None
-    except UnicodeError as error:
-        if chosen:
-            line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-            raise InputError(f"{path}, line {line}: not valid {chosen} text") from None
-    notes.append(f"{path.name} is not UTF-8, and was read as Western European Windows text (cp1252).")
-    return data.decode("cp1252", errors="backslashreplace")
-
-
-def _unmarked_utf16(data: bytes) -> str | None:
-    start = data[:200]
-    for encoding, high, low in (("utf-16-le", start[1::2], start[::2]), ("utf-16-be", start[::2], start[1::2])):
-        if high.count(0) > len(high) / 2 and low.count(0) < len(low) / 10:
-            return encoding
-    return None
+    if found == other and not encoding:
+        notes.append(f"{path.name} is not UTF-8, and was read as Western European Windows text (cp1252).")
+    # Files that were joined end to end each bring a byte order mark.
+    return text.replace("\ufeff", "")

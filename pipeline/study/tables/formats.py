@@ -1,25 +1,66 @@
 """Table files of every format, as sheets."""
 
 import io
-import math
 import zipfile
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
+from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from thali.pipeline.errors import InputError, listing, suggestion
 from thali.pipeline.study.tables.delimited import read_delimited
-from thali.pipeline.study.tables.files import decode, read_bytes, reading, require_size, suffix
+from thali.pipeline.study.tables.files import Unfinished, decode, find_files, read_bytes, reading, require_size, suffix
 from thali.pipeline.study.tables.json_tables import read_json
+from thali.pipeline.study.tables.r_data import read_r_data
 from thali.pipeline.study.tables.sheet import Sheet, matches, require_rows
+from thali.pipeline.study.tables.values import as_text, clean
 
 TEXT = (".csv", ".tsv", ".txt", ".dat")
 JSON = (".json", ".jsonl", ".ndjson")
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 R_DATA = (".rda", ".rdata", ".rds")
+STATISTICS = {".sav": "an SPSS file", ".zsav": "an SPSS file", ".dta": "a Stata file"}
 TABLE_SUFFIXES = (*TEXT, *JSON, *SPREADSHEETS, *R_DATA, ".parquet", ".mat")
+
+
+def find_tables(name: str, folder: Path, notes: list[str]) -> tuple[list[Path], bool]:
+    """As `find_files`. An SPSS or Stata file beside other tables is usually their merged copy, and is left out."""
+    with suppress(InputError):
+        return find_files(name, folder, TABLE_SUFFIXES, notes)
+    return find_files(name, folder, (*TABLE_SUFFIXES, *STATISTICS), notes)
+
+
+def open_sheets(
+    path: Path,
+    notes: list[str],
+    *,
+    name: str | None,
+    option: str,
+    expected: Collection[str] = (),
+    encoding: str | None = None,
+) -> list[Sheet]:
+    """The file's tables that `name` matches, or its only one, or the only one with expected columns.
+
+    `option` is the setting that gives `name`, for messages.
+    """
+    sheets = [sheet for sheet in _sheets(path, notes, expected, encoding) if sheet.top]
+    names = [sheet.name for sheet in sheets]
+    if not sheets:
+        raise Unfinished(f"{path}: the file holds no table")
+    if name and any(names):
+        if name in names:
+            return [sheets[names.index(name)]]
+        if not (found := [sheet for sheet in sheets if "*" in name and fnmatchcase(sheet.name, name)]):
+            raise InputError(f"{path}: no table {name!r}. {suggestion(name, names)}")
+        return _with_expected(path, found, expected, notes)
+    if len(sheets) > 1:
+        sheets = _outermost([sheet for sheet in sheets if _has_expected(sheet, expected)] or sheets)
+        if len(sheets) != 1:
+            every = f', or read them all with `{option}: "*"`' if option.endswith("table") else ""
+            raise InputError(f"{path}: holds several tables: {listing(names)}. Choose one with `{option}`{every}.")
+        notes.append(f"{path.name}: read only the table {sheets[0].name!r}, of {listing(names)}.")
+    return sheets
 
 
 def open_sheet(
@@ -31,24 +72,27 @@ def open_sheet(
     expected: Collection[str] = (),
     encoding: str | None = None,
 ) -> Sheet:
-    """The file's table called `name`, or its only one, or the only one with expected columns.
-
-    `option` is the setting that gives `name`, for messages.
-    """
-    sheets = [sheet for sheet in _sheets(path, notes, expected, encoding) if sheet.top]
-    names = [sheet.name for sheet in sheets]
-    if not sheets:
-        raise InputError(f"{path}: the file holds no table")
-    if name and any(names):
-        if name not in names:
-            raise InputError(f"{path}: no table {name!r}. {suggestion(name, names)}")
-        return sheets[names.index(name)]
+    sheets = open_sheets(path, notes, name=name, option=option, expected=expected, encoding=encoding)
     if len(sheets) > 1:
-        sheets = [sheet for sheet in sheets if any(matches(row, expected) > 1 for row in sheet.top)]
-        if len(sheets) != 1:
-            raise InputError(f"{path}: holds several tables: {listing(names)}. Choose one with `{option}`.")
-        notes.append(f"{path.name}: read only the table {sheets[0].name!r}, of {listing(names)}.")
+        raise InputError(f"{path}: `{option}` must name one table here, not {listing(one.name for one in sheets)}")
     return sheets[0]
+
+
+def _has_expected(sheet: Sheet, expected: Collection[str]) -> bool:
+    return any(matches(row, expected) > 1 for row in sheet.top)
+
+
+def _outermost(sheets: list[Sheet]) -> list[Sheet]:
+    depth = min(sheet.depth for sheet in sheets)
+    return [sheet for sheet in sheets if sheet.depth == depth]
+
+
+def _with_expected(path: Path, sheets: list[Sheet], expected: Collection[str], notes: list[str]) -> list[Sheet]:
+    """Without a workbook's cover sheet, or its notes."""
+    kept = [sheet for sheet in sheets if any(matches(row, expected) for row in sheet.top)] or sheets
+    if others := [sheet.name for sheet in sheets if sheet not in kept]:
+        notes.append(f"{path.name}: left out the tables {listing(others, 5)}, which have none of the columns.")
+    return kept
 
 
 def _sheets(path: Path, notes: list[str], expected: Collection[str], encoding: str | None) -> list[Sheet]:
@@ -62,15 +106,20 @@ def _sheets(path: Path, notes: list[str], expected: Collection[str], encoding: s
             return _parquet(path, data)
     if kind in R_DATA:
         with reading(path, "R data"):
-            return _r_data(path, data)
+            return read_r_data(path, data)
+    if kind in STATISTICS:
+        with reading(path, STATISTICS[kind]):
+            return _statistics(path, data, encoding)
     if kind == ".mat":
+        from thali.pipeline.study.tables.matlab import read_matlab
+
         with reading(path, "a MATLAB file"):
-            return _matlab(path, matlab_variables(path, data))
+            return read_matlab(path, data, expected)
     text = decode(data, path, notes, encoding)
     if kind in JSON or text[:100].lstrip().startswith(("[{", '{"')):
         with reading(path, "JSON"):
-            return read_json(path, text)
-    return [read_delimited(path, text, expected)]
+            return read_json(path, text, expected)
+    return [read_delimited(path, text, expected, notes)]
 
 
 def require_unpacked_size(path: Path, data: bytes) -> None:
@@ -91,69 +140,33 @@ def _spreadsheet(path: Path, data: bytes) -> list[Sheet]:
 
 
 def _parquet(path: Path, data: bytes) -> list[Sheet]:
+    import pyarrow as pa
     import pyarrow.parquet as pq
 
     file = pq.ParquetFile(io.BytesIO(data))
     require_rows(path, file.metadata.num_rows)
     require_size(path, sum(file.metadata.row_group(i).total_byte_size for i in range(file.num_row_groups)))
-    table = file.read()
-    columns = zip(table.column_names, table.columns, strict=True)
-    return [Sheet.of_columns(path, "", [(name, values.to_pylist()) for name, values in columns])]
+    table = file.read().unify_dictionaries()
+    columns = list(zip(table.column_names, table.columns, strict=True))
+    sheet = Sheet.of_columns(path, "", [(name, values.to_pylist()) for name, values in columns])
+    # Only an ordered factor's levels are in an order that somebody chose.
+    levels = {
+        clean(name): [clean(as_text(level)) for level in values.chunk(0).dictionary.to_pylist()]
+        for name, values in columns
+        if pa.types.is_dictionary(values.type) and values.type.ordered and values.num_chunks
+    }
+    return [replace(sheet, levels=levels)]
 
 
-def _r_data(path: Path, data: bytes) -> list[Sheet]:
-    import pandas as pd
-    import rdata
+def _statistics(path: Path, data: bytes, encoding: str | None) -> list[Sheet]:
+    """Values that the file declares missing come out empty."""
+    import pyreadstat
 
-    content = rdata.conversion.convert(rdata.parser.parse_data(data, extension=suffix(path)), default_encoding="utf-8")
-    sheets = []
-    for name, frame in (content if isinstance(content, dict) else {"": content}).items():
-        if isinstance(frame, pd.DataFrame):
-            entries = frame.astype(object).where(frame.notna(), None)
-            sheets.append(
-                Sheet.of_columns(path, str(name), [(title, list(column)) for title, column in entries.items()])
-            )
-    return sheets
-
-
-def matlab_variables(path: Path, data: bytes, *, simplify: bool = True) -> dict[str, Any]:
-    from scipy.io import loadmat, whosmat
-
-    if data.startswith(b"MATLAB 7.3"):
-        raise InputError(f"{path}: MATLAB's format 7.3 is not read. Save it again with save(..., '-v7').")
-    require_size(path, sum(math.prod(shape) for _, shape, _ in whosmat(io.BytesIO(data))))
-    content = loadmat(io.BytesIO(data), simplify_cells=simplify)
-    return {name: value for name, value in content.items() if not name.startswith("__")}
-
-
-def _matlab(path: Path, variables: Mapping[str, Any]) -> list[Sheet]:
-    """Structs of columns, struct arrays, cell arrays and matrices, and the file's own vectors side by side."""
-    sheets = []
-    for name, value in [*variables.items(), ("workspace", variables)]:
-        if isinstance(value, Mapping):
-            if columns := _matlab_columns(value):
-                sheets.append(Sheet.of_columns(path, name, columns))
-        elif isinstance(value, list) and all(isinstance(record, dict) for record in value):
-            rows = [[_matlab_entry(entry) for entry in record.values()] for record in value]
-            sheets.append(Sheet.of_rows(path, name, [list(value[0]), *rows], first=0))
-        elif isinstance(value, np.ndarray) and value.ndim == 2:
-            sheets.append(Sheet.of_rows(path, name, [[_matlab_entry(entry) for entry in row] for row in value]))
-    if not sheets:
-        raise InputError(f"{path}: the file holds no struct, cell array or matrix. Convert a table with table2struct.")
-    return sheets
-
-
-def _matlab_columns(fields: Mapping[str, Any]) -> list[tuple[str, Sequence[object]]]:
-    """The vectors of the commonest length, with each single value repeated beside them."""
-    vectors = {n: v for n, v in fields.items() if isinstance(v, np.ndarray) and v.ndim == 1 and not v.dtype.names}
-    lengths = [len(vector) for vector in vectors.values() if len(vector)]
-    if not lengths:
-        return []
-    length = max(lengths, key=lengths.count)
-    columns = {name: [*map(_matlab_entry, vector)] for name, vector in vectors.items() if len(vector) == length}
-    constants = {name: [value] * length for name, value in fields.items() if isinstance(value, str | int | float)}
-    return list((columns | constants).items()) if len(columns) > 1 else []
-
-
-def _matlab_entry(value: object) -> object:
-    return None if isinstance(value, np.ndarray) and not value.size else value
+    read = pyreadstat.read_dta if suffix(path) == ".dta" else pyreadstat.read_sav
+    require_rows(path, read(io.BytesIO(data), metadataonly=True, encoding=encoding)[1].number_rows or 0)
+    columns, about = read(io.BytesIO(data), output_format="dict", encoding=encoding)
+    labels = {
+        title: {as_text(value): clean(label) for value, label in own.items()}
+        for title, own in about.variable_value_labels.items()
+    }
+    return [replace(Sheet.of_columns(path, "", list(columns.items())), labels=labels)]

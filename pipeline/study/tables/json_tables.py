@@ -2,26 +2,46 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 from thali.pipeline.errors import InputError
+from thali.pipeline.study.tables.files import Unfinished
 from thali.pipeline.study.tables.sheet import Row, Sheet, require_rows
-from thali.pipeline.study.tables.values import as_text
+from thali.pipeline.study.tables.values import as_text, fold_name
 
 _SPACE = re.compile(r"\s*")
 _DECODER = json.JSONDecoder()
 
 
-def read_json(path: Path, text: str) -> list[Sheet]:
+def read_json(path: Path, text: str, expected: Collection[str]) -> list[Sheet]:
     documents = _documents(path, text)
     if len(documents) == 1 and isinstance(documents[0], dict):
         return _from_object(path, documents[0])
     rows = documents[0] if len(documents) == 1 and isinstance(documents[0], list) else documents
     if all(isinstance(row, list) for row in rows) and not any(_is_records(row) for row in rows):
         return [Sheet.of_rows(path, "", rows)]
-    return [_from_records(path, "", [record for part in rows for record in _spread(part)])]
+    records = [record for part in rows for record in _spread(part)]
+    return _from_sessions(path, records, expected) or [_from_records(path, "", records)]
+
+
+def _from_sessions(path: Path, sessions: list[Any], expected: Collection[str]) -> list[Sheet]:
+    """Objects that each hold their trials under a key, as OSWeb's do. A trial with a list of its own is no session."""
+    if not _is_records(sessions):
+        return []
+    lacking = set(expected).difference(map(fold_name, {key for session in sessions for key in session}))
+    sheets = []
+    for key in dict.fromkeys(key for session in sessions for key, value in session.items() if _is_records(value)):
+        held = [(session, session[key]) for session in sessions if _is_records(session.get(key))]
+        inner = set(map(fold_name, {name for _, records in held for record in records for name in record}))
+        if len(inner & lacking) > 1:
+            sheets.append(_from_records(path, key, [_shared(own) | one for own, records in held for one in records]))
+    return sheets
+
+
+def _shared(document: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in document.items() if not _is_records(value)}
 
 
 def nested_value(entry: str, key: str) -> object:
@@ -40,7 +60,8 @@ def _documents(path: Path, text: str) -> list[Any]:
         try:
             document, end = _DECODER.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            raise InputError(
+            cut_short = error.pos >= len(text.rstrip()) - len("false") or error.msg.startswith("Unterminated")
+            raise (Unfinished if cut_short else InputError)(
                 f"{path}, line {error.lineno}, column {error.colno}: not valid JSON: {error.msg}"
             ) from None
         documents.append(document)
@@ -57,7 +78,7 @@ def _is_records(value: Any) -> bool:
 
 def _from_object(path: Path, document: dict[str, Any]) -> list[Sheet]:
     if lists := {key: value for key, value in document.items() if _is_records(value)}:
-        shared = {key: value for key, value in document.items() if key not in lists}
+        shared = _shared(document)
         return [_from_records(path, key, [shared | record for record in value]) for key, value in lists.items()]
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
         return [Sheet.of_rows(path, "", [document["columns"], *map(_spread, document["data"])], first=0)]

@@ -13,13 +13,15 @@ import numpy as np
 from thali.pipeline.errors import InputError
 from thali.pipeline.study.fields import Field
 from thali.pipeline.study.tables.arrays import find_table
-from thali.pipeline.study.tables.files import find_files, locate
-from thali.pipeline.study.tables.formats import TABLE_SUFFIXES, open_sheet
-from thali.pipeline.study.tables.selection import Selection, unused_filters, with_given_header
+from thali.pipeline.study.tables.codes import CodeBook, Codes
+from thali.pipeline.study.tables.files import locate, origin
+from thali.pipeline.study.tables.formats import find_tables, open_sheets
+from thali.pipeline.study.tables.selection import Selection, with_given_header
 from thali.pipeline.study.tables.sheet import MAX_ROWS, Row, Sheet, matches
-from thali.pipeline.study.tables.source import TableSource
+from thali.pipeline.study.tables.source import UNNAMED, HumanSource, TableSource
 from thali.pipeline.study.tables.table import Column, Table, below_title, skipped_rows
-from thali.pipeline.study.tables.values import NumberError, clean, fold, fold_name, is_number, parse_numbers
+from thali.pipeline.study.tables.value_labels import Vocabulary
+from thali.pipeline.study.tables.values import NumberError, clean, fold_name, is_number, parse_numbers
 
 MAX_ENTRIES = 20_000_000
 _SOURCE_KEYS = tuple(field.name for field in fields(TableSource))
@@ -32,6 +34,7 @@ class Expectation(NamedTuple):
     columns: Collection[str] = ()  # names by which a header is recognised
     header: Callable[[int], Sequence[str]] = lambda _: ()  # the names of so many columns, where rows have none
     keys: Sequence[str] = ()  # more keys that a source may have
+    vocabulary: Vocabulary = Vocabulary(Codes(()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +45,8 @@ class Records:
     rows: Sequence[Row]
     source: TableSource
     given: dict[str, Field]
+    missing: Codes  # for every column of values
+    response_codes: Codes  # for missing responses, where these rows hold those too
 
     @property
     def inline(self) -> bool:
@@ -63,17 +68,25 @@ class Records:
         column = self.column(name) or self.table.require(name, purpose)
         return [column(row.entries) for row in self.rows]
 
-    def texts(self, name: str, purpose: str = "") -> list[str]:
-        """A column's entries. Those that the source calls missing are empty."""
-        return self.known(self.entries(name, purpose))
+    def names(self, name: str, purpose: str = "") -> list[str]:
+        """A column of names, to which codes for missing values do not apply."""
+        return list(map(clean, self.entries(name, purpose)))
 
-    def known(self, entries: Sequence[str]) -> list[str]:
-        missing = set(map(fold, self.source.missing))
-        texts = {entry: "" if missing and fold(entry) in missing else clean(entry) for entry in set(entries)}
+    def texts(self, name: str, purpose: str = "", blank: Collection[str] = ()) -> list[str]:
+        """A column of values. Those that the source calls missing are empty, and so are those in `blank`."""
+        return self.known(self.entries(name, purpose), blank)
+
+    def known(self, entries: Sequence[str], blank: Collection[str] = ()) -> list[str]:
+        texts = {entry: clean(entry) for entry in set(entries)}
+        texts |= {entry: "" for entry, text in texts.items() if text in blank or self.missing.has(entry, self.marks)}
         return [texts[entry] for entry in entries]
 
-    def numbers(self, name: str, purpose: str = "") -> np.ndarray:
-        texts = self.texts(name, purpose)
+    @property
+    def marks(self) -> str:
+        return self.source.marks(self.table.sheet.likely_decimal)
+
+    def numbers(self, name: str, purpose: str = "", blank: Collection[str] = ()) -> np.ndarray:
+        texts = self.texts(name, purpose, blank)
         try:
             values = parse_numbers(dict.fromkeys(texts), self.source.decimal, self.table.sheet.likely_decimal)
         except NumberError as error:
@@ -98,6 +111,7 @@ class Sources:
         self._named = {"data": data, "human": human}
         self.has_data = bool(data.source.path)
         self.used: set[str] = set()
+        self.codes = CodeBook()
 
     def read(self, field: Field, expected: Expectation) -> list[Records]:
         return [groups[""] for groups in self.read_groups(field, expected, None)]
@@ -111,12 +125,18 @@ class Sources:
             given = listed.keys((*_KEYS, *expected.keys)) if isinstance(listed.value, dict) else {"path": listed}
             own = TableSource.from_keys({name: given[name] for name in _SOURCE_KEYS if name in given})
             source = self._named["data"].source.defaults().overridden_by(own)
-            if "same_as" in given:
-                source = self._named["human"].source.defaults().overridden_by(source)
-            hits: set[tuple[str, str]] = set()
+            human = self._named["human"].source if "same_as" in given else HumanSource()
+            named = {name: codes for name, codes in human.missing.items() if name != UNNAMED}
+            source = replace(human.defaults(), missing=named).overridden_by(source)
+            whose = listed.key if UNNAMED in own.missing else "data"
+            missing = self.codes.of(f"{whose}.missing", source.missing.get(UNNAMED, ()))
+            responses = Codes(human.missing.get(UNNAMED, ()))
             for table in self._tables(listed, given, source, expected):
-                found.append(self._groups(Selection(table, source, listed.key, hits), source, given, listed.key, by))
-            self.notes += unused_filters(source, listed.key, hits)
+                selection = Selection(table, source, listed.key, self.codes, expected.vocabulary, self.notes)
+                if responses and isinstance(human, HumanSource):
+                    selection.columns.blank(human.columns.get("response", "response"), responses)
+                empty = Records(selection.table, (), source, given, missing, responses)
+                found.append(self._groups(selection, empty, listed.key, by))
         return found
 
     def path(self, listed: Field, given: Mapping[str, Field]) -> tuple[str, Path]:
@@ -147,11 +167,15 @@ class Sources:
                 raise listed.error("give `path` or `rows`, not both")
             return [_inline(self.study, given["rows"], source.header, expected)]
         known = set(map(fold_name, (*expected.columns, *source.named_columns())))
-        tables = []
-        for path in find_files(*self.path(listed, given), TABLE_SUFFIXES, self.notes)[0]:
-            sheet = open_sheet(
+        tables, (name, folder) = [], self.path(listed, given)
+        sheets = (
+            replace(sheet, origin=origin(path, name, folder))
+            for path in find_tables(name, folder, self.notes)[0]
+            for sheet in open_sheets(
                 path, self.notes, name=source.table, option="table", expected=known, encoding=source.encoding
             )
+        )
+        for sheet in sheets:
             if source.header:
                 tables.append(with_given_header(sheet, source.header, "`header`"))
             elif "layout" in given and given["layout"].text() == "matrix":
@@ -178,10 +202,8 @@ class Sources:
         )
         return replace(table, names=list(names) or table.names)
 
-    def _groups(
-        self, selection: Selection, source: TableSource, given: dict[str, Field], key: str, by: str | None
-    ) -> dict[str, Records]:
-        table, sheet = selection.table, selection.table.sheet
+    def _groups(self, selection: Selection, empty: Records, key: str, by: str | None) -> dict[str, Records]:
+        table, sheet, given = selection.table, selection.table.sheet, empty.given
         column = table.column(by) if by else None
         skipped: Counter[str] = Counter()
         groups: dict[str, list[Row]] = defaultdict(list)
@@ -201,7 +223,7 @@ class Sources:
             kept = sum(map(len, groups.values()))
             self.notes.append(f"{key}: {kept:,} rows of {sheet.path.name}.{skipped_rows(skipped)}")
         seed = given["shuffle"].count(0) if "shuffle" in given else None
-        return {value: Records(table, _presented(rows, repeat, seed), source, given) for value, rows in groups.items()}
+        return {value: replace(empty, rows=_presented(rows, repeat, seed)) for value, rows in groups.items()}
 
 
 def _presented(rows: list[Row], repeat: int, seed: int | None) -> list[Row]:

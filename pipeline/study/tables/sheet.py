@@ -1,14 +1,18 @@
 """What every table format is first turned into: numbered rows of text, in which a header may be looked for."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from thali.pipeline.errors import InputError
-from thali.pipeline.study.tables.values import as_text, fold_name
+from thali.pipeline.study.tables.files import stem
+from thali.pipeline.study.tables.values import as_text, clean, fold_name
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MAX_ROWS = 2_000_000
 TOP_ROWS = 100  # how far down a header may be
@@ -33,6 +37,10 @@ class Sheet:
     name: str  # of the sheet, variable or key; empty in a format that holds one table
     rows: Callable[[], Iterator[Row]]
     likely_decimal: str = "."
+    origin: str = ""  # the file's path below the folder that was searched
+    depth: int = 0  # a table that lies inside something else gives way to one that does not
+    levels: Mapping[str, Sequence[str]] = field(default_factory=dict)  # a factor's, in order, by its column's title
+    labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # a column's labels for its numbers
 
     @classmethod
     def of_rows(cls, path: Path, name: str, rows: Sequence[Iterable[object]], first: int = 1) -> "Sheet":
@@ -46,6 +54,29 @@ class Sheet:
         require_rows(path, len(columns[0][1]) if columns else 0)
         rows = [[title for title, _ in columns], *zip(*(values for _, values in columns), strict=True)]
         return cls.of_rows(path, name, rows, first=0)
+
+    @classmethod
+    def of_frame(cls, path: Path, name: str, frame: "pd.DataFrame") -> "Sheet":
+        """Row names become a first column with no title, as they do when R or pandas writes text."""
+        entries = frame.astype(object).where(frame.notna(), None)
+        columns: list[tuple[object, Sequence[object]]] = [(title, list(column)) for title, column in entries.items()]
+        if not all(as_text(label).isdecimal() for label in frame.index):
+            columns.insert(0, ("", list(frame.index)))
+        levels = {
+            clean(str(title)): [clean(as_text(level)) for level in column.cat.categories]
+            for title, column in frame.select_dtypes("category").items()
+        }
+        return replace(cls.of_columns(path, name, columns), levels=levels)
+
+    @property
+    def title(self) -> str:
+        """Its name among the others of a source."""
+        return (self.origin or self.path.name) + (f", table {self.name}" if self.name else "")
+
+    def about(self) -> dict[str, str]:
+        """What can be used as columns that have one value throughout."""
+        folder = self.path.absolute().parent.name
+        return {"file.name": stem(self.path), "file.folder": folder, "file.path": self.origin, "file.table": self.name}
 
     def place(self, row: int = 0) -> str:
         return str(self.path) + (f", table {self.name!r}" if self.name else "") + (f", row {row}" if row else "")

@@ -8,11 +8,14 @@ from typing import Any, ClassVar, Self
 from thali.pipeline.errors import InputError
 from thali.pipeline.study.fields import Field
 from thali.pipeline.study.tables.derive import Derivation, pattern_of
+from thali.pipeline.study.tables.join import Join
+from thali.pipeline.study.tables.stack import stack_patterns
 
 # These count only where they are mapped, since exports have columns of these names that mean other things.
 MAPPED_ROLES = ("trial", "session", "group", "block", "x")
 ROLES = ("participant", "condition", "item", "response", "mean", "se", "n", *MAPPED_ROLES)
 RECODED_ROLES = ("condition", "item", "response")
+UNNAMED = ""  # in `missing`, the key of the codes that were given with no column
 
 
 @dataclass(frozen=True)
@@ -25,8 +28,10 @@ class TableSource:
     distinct: Sequence[str] = ()  # of the rows that agree in these columns, only the first is kept
     split: tuple[str, re.Pattern[str]] | None = None  # a row for each match in that column's entry
     derive: Mapping[str, Derivation] = field(default_factory=dict)
-    missing: Sequence[str] = ()  # more spellings of a missing value, such as -99
-    table: str | None = None  # the sheet, variable or key, in a file that holds several tables
+    stack: Mapping[str, str] = field(default_factory=dict)  # a new column -> the titles of the wide columns in it
+    join: Sequence[Join] = ()
+    missing: Mapping[str, Sequence[str]] = field(default_factory=dict)  # column -> its codes for no value, such as -99
+    table: str | None = None  # the sheet, variable or key, in a file that holds several tables; `*` stands for any text
     header: Sequence[str] = ()  # the column names of a file that has none
     decimal: str | None = None
     encoding: str | None = None
@@ -54,8 +59,13 @@ class TableSource:
         """What other sources of rows take from this one."""
         return TableSource(**{f.name: getattr(self, f.name) for f in fields(TableSource) if f.name != "path"})
 
+    def marks(self, likely: str) -> str:
+        """Those that may be decimal marks in a number such as 1,000."""
+        return self.decimal or "." + likely
+
     def named_columns(self) -> list[str]:
         inputs = [name for rule in self.derive.values() for name in (*rule.inputs, *rule.fill)]
+        inputs += [name for join in self.join for name in join.by]
         return [*self.keep, *self.drop, *self.distinct, *inputs, *(self.split[:1] if self.split else ())]
 
 
@@ -66,6 +76,7 @@ class HumanSource(TableSource):
     columns: Mapping[str, str] = field(default_factory=dict)  # role -> the file's column
     recode: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # role -> the file's value -> the study's
     trials: str | None = None  # "choices" or "ratings", if the rows are trials of learning
+    order: Sequence[str] = ()  # the columns that put a participant's trials in order
     padding: bool | None = None  # whether the rows after a participant's last response only pad the learning curve
     options: Sequence[str] = ()  # the columns that name the test items on offer
     resample: bool | None = None  # whether curves are read off at the test items
@@ -74,8 +85,11 @@ class HumanSource(TableSource):
         designs = {"trials": self.trials, "options": self.options, "columns.x": self.columns.get("x")}
         if len(given := [f"human.{key}" for key, value in designs.items() if value]) > 1:
             raise InputError(f"{given[0]} and {given[1]} cannot be combined")
+        if self.order and "trial" in self.columns:
+            raise InputError("human.order and human.columns.trial cannot be combined: list that column in human.order")
         for key, value, needed in (
             ("padding", self.padding, "trials"),
+            ("order", self.order, "trials"),
             ("columns.trial", self.columns.get("trial"), "trials"),
             ("columns.session", self.columns.get("session"), "trials"),
             ("resample", self.resample, "columns.x"),
@@ -94,6 +108,10 @@ def _values(given: Field) -> tuple[str, ...]:
 
 def _filters(given: Field) -> dict[str, tuple[str, ...]]:
     return {column: _values(values) for column, values in given.mapping().items()}
+
+
+def _missing(given: Field) -> dict[str, tuple[str, ...]]:
+    return _filters(given) if isinstance(given.value, dict) else {UNNAMED: _values(given)}
 
 
 def _split(given: Field) -> tuple[str, re.Pattern[str]]:
@@ -116,7 +134,10 @@ _READERS: dict[str, Any] = {
     "distinct": _values,
     "split": _split,
     "derive": lambda given: {name: Derivation.parse(rule) for name, rule in given.mapping().items()},
-    "missing": _values,
+    "stack": stack_patterns,
+    "join": lambda given: tuple(map(Join.parse, given.each())),
+    "missing": _missing,
+    "order": _values,
     "trials": lambda given: given.choice(("choices", "ratings")),
     "padding": Field.flag,
     "options": _values,

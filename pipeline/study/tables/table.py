@@ -7,11 +7,17 @@ from dataclasses import dataclass
 from operator import itemgetter
 
 from thali.pipeline.errors import InputError, suggestion
+from thali.pipeline.study.tables.files import Unfinished
 from thali.pipeline.study.tables.json_tables import nested_value
 from thali.pipeline.study.tables.sheet import Row, Sheet, matches
-from thali.pipeline.study.tables.values import as_text, clean, fold_name
+from thali.pipeline.study.tables.values import as_text, clean, fold_name, is_number
 
 Column = Callable[[Sequence[str]], str]  # picks one column's entry from a row
+_CLOSING_LINES = ("end of file", "end of data", "eof")
+
+
+class MissingColumn(InputError):
+    """In a short file among others, this is the sign of an aborted session."""
 
 
 @dataclass(frozen=True)
@@ -32,18 +38,29 @@ class Table:
             # Qualtrics' legacy export calls its own columns V1, V2 and so on, and explains them in the second row.
             pairs = zip(top[0].entries, top[1].entries, strict=False)
             return cls(sheet, [clean(label if re.fullmatch(r"V\d+", name) else name) for name, label in pairs], 0, 2)
+        pairs = zip(top[0].entries, top[1].entries if len(top) > 1 else (), strict=False)
+        if ("ResponseId", "Response ID") in pairs:
+            return cls(sheet, [clean(entry) for entry in top[0].entries], 0, 2)  # Qualtrics' export for Excel
         merits = [(matches(row, expected), row.filled) if row.filled > 1 else (0, 0) for row in top]
         first = merits.index(max(merits)) if max(merits)[0] and top[0].number else below_title(sheet)
         return cls(sheet, [clean(entry) for entry in top[first].entries], first, 1)
 
-    def column(self, name: str) -> Column | None:
-        """The column of this name, in any case and spacing. `response.Q0` is the member Q0 of a column of JSON."""
+    def index(self, name: str) -> int | None:
+        """The position of the column of this name, in any case and spacing."""
         for same in (clean, fold_name):
             found = [index for index, title in enumerate(self.names) if title and same(title) == same(name)]
             if len(found) > 1:
                 raise InputError(f"{self.sheet.place()}: {len(found)} columns are called {name!r}; rename all but one")
             if found:
-                return itemgetter(found[0])
+                return found[0]
+        return None
+
+    def column(self, name: str) -> Column | None:
+        """`response.Q0` is the member Q0 of a column of JSON, and `file.name` the name of the file."""
+        if (index := self.index(name)) is not None:
+            return itemgetter(index)
+        if name in (about := self.sheet.about()):
+            return lambda _: about[name]
         parent, _, key = name.rpartition(".")
         own = self.body_of or self
         outer = own.column(parent) if parent else None
@@ -55,14 +72,17 @@ class Table:
         if column := self.column(name):
             return column
         hint = suggestion(name, filter(None, self.names))
-        raise InputError(f"{self.sheet.place()}: no column {name!r} {purpose}. {hint}")
+        raise MissingColumn(f"{self.sheet.place()}: no column {name!r} {purpose}. {hint}")
 
     def position(self, name: str, purpose: str) -> int:
-        if not (found := self.require(name, purpose)([str(index) for index in range(len(self.names))])):
-            raise InputError(
-                f"{self.sheet.place()}: {name!r} {purpose} must be a column, not a member of the JSON inside one"
-            )
-        return int(found)
+        self.require(name, purpose)
+        if (found := self.index(name)) is None:
+            raise InputError(f"{self.sheet.place()}: {name!r} {purpose} must be one of the file's own columns")
+        return found
+
+    def levels(self, name: str) -> Sequence[str]:
+        """In order, if the file says that this column is a factor."""
+        return () if (index := self.index(name)) is None else self.sheet.levels.get(self.names[index], ())
 
     def body(self, skipped: Counter[str]) -> Iterator[Row]:
         """The data rows, each at least as long as the header's names. Rows that hold no data are counted."""
@@ -71,36 +91,68 @@ class Table:
         # A header may lack the separator that ends every row, and a spreadsheet may have a remark beside some rows.
         padded = len({len(row.entries) for row in below}) == 1
         shifted = all("".join(row.entries[named:]).strip() for row in below)
-        header = self.sheet.top[self.first].entries if self.header_rows else None
+        rows = self._in_one_order(self._below_header(skipped), skipped)
+        for row in rows:
+            size = len(row.entries)
+            if size == 1 < named and row.entries[0].lstrip().startswith(("#", "```")):
+                skipped["of comments"] += 1
+            elif size < named:
+                error = InputError if next(rows, None) else Unfinished
+                raise error(f"{self.sheet.place(row.number)}: {size} entries, where {named} are expected")
+            elif self._overflows(row, named, padded, shifted):
+                raise InputError(
+                    f"{self.sheet.place(row.number)}: {size} entries, where {named} are expected. The header may be "
+                    "too short, or an entry may hold the separator without quotes."
+                )
+            else:
+                yield row
+
+    def _below_header(self, skipped: Counter[str]) -> Iterator[Row]:
         seen = 0
         for row in self.sheet.rows():
             if row.blank:
                 skipped["blank"] += 1
                 continue
             seen += 1
-            size = len(row.entries)
             if seen <= self.first:
                 skipped["above the table"] += 1
             elif seen <= self.first + self.header_rows:
-                if seen > self.first + 1:
-                    skipped["of Qualtrics labels"] += 1
-            elif row.entries == header and not all(entry.strip().isdigit() for entry in row.entries):
-                skipped["repeating the header"] += 1
-            elif size == 1 < named and row.entries[0].lstrip().startswith(("#", "```")):
-                skipped["of comments"] += 1
-            elif size < named:
-                raise InputError(f"{self.sheet.place(row.number)}: {size} entries, where {named} are expected")
-            elif self._overflows(row, named, padded, shifted):
-                raise InputError(
-                    f"{self.sheet.place(row.number)}: {size} entries, where {named} are expected. The header may be "
-                    "too short (R leaves its row names unnamed), or an entry may hold the separator without quotes."
-                )
+                skipped["of Qualtrics labels"] += seen > self.first + 1
+            elif row.entries[0].casefold() in _CLOSING_LINES and row.filled == 1 < len(self.names):
+                skipped["closing the file"] += 1
             else:
                 yield row
+
+    def _in_one_order(self, rows: Iterator[Row], skipped: Counter[str]) -> Iterator[Row]:
+        """Files that were joined end to end repeat the header, perhaps with other columns or in another order."""
+        header = list(self.sheet.top[self.first].entries) if self.header_rows else []
+        if not (anchor := next((title for title in header if title.strip() and not title.strip().isdigit()), None)):
+            yield from rows
+            return
+        current, places = header, None
+        for row in rows:
+            if anchor in row.entries and (list(row.entries) == header or _is_another_header(row, header)):
+                current = list(row.entries)
+                places = None if current == header else [current.index(t) if t in current else None for t in header]
+                skipped["repeating the header" + (" with other columns, which were followed" if places else "")] += 1
+            elif places is None or len(row.entries) == 1:
+                yield row
+            elif len(row.entries) == len(current):
+                yield Row(row.number, ["" if place is None else row.entries[place] for place in places])
+            else:
+                sizes = f"{len(row.entries)} entries, where the header above has {len(current)}"
+                raise InputError(f"{self.sheet.place(row.number)}: {sizes}")
 
     def _overflows(self, row: Row, named: int, padded: bool, shifted: bool) -> bool:
         longer = len(row.entries) > len(self.names)
         return (longer or shifted) if "".join(row.entries[named:]).strip() else (longer and not padded)
+
+
+def _is_another_header(row: Row, header: Sequence[str]) -> bool:
+    titles = [entry for entry in row.entries if entry.strip()]
+    shared = set(titles).intersection(header)
+    distinct = len(set(titles)) == len(titles) and not any(map(is_number, set(titles) - shared))
+    return distinct and len(shared) > max(1, min(len(titles), len(header)) / 2)
 
 
 def below_title(sheet: Sheet) -> int:

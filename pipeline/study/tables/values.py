@@ -5,6 +5,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
+from decimal import Decimal
 
 import numpy as np
 
@@ -29,7 +30,7 @@ def as_text(value: object) -> str:
     """An entry of a typed file, as a text file would hold it."""
     if type(value) is int or isinstance(value, str):
         return str(value)
-    if value is None:
+    if value is None or value is np.ma.masked:
         return ""
     if isinstance(value, dict | list):
         return json.dumps(value, ensure_ascii=False, default=str)
@@ -60,6 +61,12 @@ def fold_name(text: str) -> str:
     return fold(text).replace(" ", "_")
 
 
+def picture_name(text: str) -> str:
+    """`cat`, for img/cat.png. Any other text stays as it is."""
+    picture = re.fullmatch(r"(?i)(?:.*[/\\])?(.+)\.(?:png|jpe?g|bmp|gif|tiff?)", clean(text))
+    return picture[1] if picture else clean(text)
+
+
 def is_missing(text: str) -> bool:
     return fold(text) in MISSING
 
@@ -72,6 +79,19 @@ def is_number(text: str) -> bool:
 def is_word(text: str) -> bool:
     """Not a number, even with marks between its thousands."""
     return not (is_number(text) or _GROUPED.fullmatch(_plain(text)))
+
+
+def number_of(text: str, marks: str = ".", zero_padded: bool = False) -> Decimal | None:
+    """The value by which a number is matched, so that -999.000 is -999. 007 is a name, unless `zero_padded`.
+
+    1,000 has a value only if its mark is among the `marks` that may be decimal ones.
+    """
+    plain = _plain(text)
+    if not _PLAIN.fullmatch(plain) or re.search(r"e[+-]?[0-9]{4}", plain):
+        return None
+    if (unclear := _EITHER_WAY.fullmatch(plain)) and unclear[1] not in marks:
+        return None
+    return Decimal(plain.replace(",", ".")) if zero_padded or not re.match(r"[+-]?0[0-9]", plain) else None
 
 
 def is_summary(name: str) -> bool:

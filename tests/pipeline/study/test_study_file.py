@@ -128,5 +128,5 @@ def test_human_keys_without_data_are_not_ignored(tmp_path):
 
 def test_lists_from_the_command_line_are_split():
     source = HumanSource.parse({"keep": {"block": "[1, 2]", "text": "a,b"}, "missing": [-99]})
-    assert (source.keep, source.missing) == ({"block": ("1", "2"), "text": ("a,b",)}, ("-99",))
+    assert (source.keep, source.missing) == ({"block": ("1", "2"), "text": ("a,b",)}, {"": ("-99",)})
     assert "human.columns.itme: unknown key" in refusal(HumanSource.parse, {"columns": {"itme": "x"}})

@@ -133,7 +133,7 @@ def test_a_file_without_a_header_takes_its_names_from_the_config(tmp_path):
         ("a.csv.gz", gzip.compress(CSV.encode())[:30], "cannot be read"),
         ("a.json", '[\n{"item": 1,}]', "line 2, column"),
         ("a.json", "[1, 2]", "row 1: expected an object"),
-        ("a.mat", b"MATLAB 7.3 MAT-file", "save(..., '-v7')"),
+        ("a.mat", b"MATLAB 7.3 MAT-file", "cannot be read as a MATLAB file"),
     ],
 )
 def test_unclear_files_are_refused(tmp_path, name, content, message):
