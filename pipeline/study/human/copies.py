@@ -89,7 +89,8 @@ def _between_people(runs: list[_Run], asked: np.ndarray, given: np.ndarray, whol
         unusual = rows[given[rows] != np.bincount(given[rows]).argmax()]
         is_named_so = len({_COPY_OF.sub("", name) for name in people}) < len(people)
         is_whole = len(rows) >= _SURELY_MANY and len(unusual) >= _FEWEST and (whole[rows] == whole[other]).all()
-        if is_named_so or is_whole or surprises[unusual].sum() > 2 * math.log(len(runs)) + _SURPRISE:
+        telling = rows if len(unusual) > len(rows) / 5 else unusual
+        if is_named_so or is_whole or surprises[telling].sum() > 2 * math.log(len(runs)) + _SURPRISE:
             tables = listing(dict.fromkeys(run.table for run in people.values()), 3)
             yield f"{listing(people, 3)} gave the same {len(rows):,} responses, in {tables}"
 

@@ -1,12 +1,13 @@
 """Which columns of a table of human data hold what: long or wide, trials or means."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 from thali.pipeline.errors import InputError, listing
 from thali.pipeline.study.human.names import Names
 from thali.pipeline.study.tables.source import MAPPED_ROLES, ROLES, HumanSource
 from thali.pipeline.study.tables.table import Column, MissingColumn, Table
-from thali.pipeline.study.tables.values import fold_name
+from thali.pipeline.study.tables.values import clean, fold_name, number_of
 
 # Other headers that can only mean these roles. Anything less certain has to be mapped.
 _ALSO_CALLED = {"se": ("sem", "stderr", "std_err", "standard_error")}
@@ -29,6 +30,7 @@ class ColumnRoles:
     means: bool = False
     wide: bool = False
     group: Column | None = None
+    has_row_names: bool = False
 
     @property
     def roles(self) -> set[str]:
@@ -71,7 +73,9 @@ def find_layout(table: Table, source: HumanSource, names: Names, named_by_file: 
     if by_item and item is None:
         if titles := _item_columns(table, source, names, has_participants=participant is not None):
             slots = [_wide_slot(table, title, names, condition, beside) for title in titles]
-            return ColumnRoles(slots, participant, wide=True, group=group)
+            return ColumnRoles(
+                slots, participant, wide=True, group=group, has_row_names=not participant and _has_row_names(table)
+            )
         advice = ", give each test item a column, or name the columns of a file with no header in human.header"
         raise lacks(table, "item", advice)
     if response := {} if "mean" in source.columns else columns("response"):
@@ -99,6 +103,14 @@ def _item_columns(table: Table, source: HumanSource, names: Names, has_participa
     if not (recoded or complete or has_participants):
         return []
     return [*recoded, *sorted(found, key=lambda title: names.all_items.index(found[title]))]
+
+
+def _has_row_names(table: Table) -> bool:
+    """R and pandas leave their column without a title. Plain numbers there only count the rows."""
+    if (own := table.body_of or table).names[0]:
+        return False
+    names = [clean(row.entries[0]) for row in own.body(Counter())]
+    return all(names) and len(set(names)) == len(names) and any(number_of(name) is None for name in names)
 
 
 def _wide_slot(table: Table, title: str, names: Names, condition: Column | None, beside: dict[str, Column]) -> Slot:

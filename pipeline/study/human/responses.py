@@ -17,7 +17,7 @@ from thali.pipeline.study.human.names import Names
 from thali.pipeline.study.tables.selection import Selection
 from thali.pipeline.study.tables.sheet import Row, require_rows
 from thali.pipeline.study.tables.source import HumanSource
-from thali.pipeline.study.tables.values import clean, fold_name, is_missing, is_summary, is_word
+from thali.pipeline.study.tables.values import clean, fold_name, is_missing, is_summary
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -123,7 +123,7 @@ class _ResponseReader:
                 continue
             self.empty_entries += len(entries) - len(given)
             try:
-                whose = {} if layout.means else {"participant": self._participant(row, selection, layout, label)}
+                whose = {} if layout.means else {"participant": self._participant(row, layout, label)}
                 if layout.group:
                     whose["group"] = clean(layout.group(row.entries))
                 for slot, numbers in given:
@@ -174,7 +174,7 @@ class _ResponseReader:
         numbers["response"] = str(chosen[0])
         return {"condition": next(iter(offered.values()))[0], "item": None, "options": options}
 
-    def _participant(self, row: Row, selection: Selection, layout: ColumnRoles, label: str | None) -> str:
+    def _participant(self, row: Row, layout: ColumnRoles, label: str | None) -> str:
         entry = layout.participant(row.entries) if layout.participant else None
         if not layout.wide:
             return self.files.participant(entry, label)
@@ -183,9 +183,9 @@ class _ResponseReader:
             raise InputError(f"{name!r} looks like a summary, not a participant. Leave it out with human.drop.")
         if entry is not None:
             return self.files.participant(entry, label)
-        if not selection.columns.own.names[0] and clean(row.entries[0]) == name and is_word(name):
+        if layout.has_row_names:
             self.files.remarks["There is no column of participants, so the row names were taken for them."] = None
-            return name
+            return clean(row.entries[0])
         self.files.remarks["There is no column of participants, so each row is one participant."] = None
         self.unnamed_rows += 1
         return str(self.unnamed_rows)

@@ -1,9 +1,9 @@
 """Finding files, and turning them into bytes and text."""
 
 import bz2
-import codecs
 import glob
 import gzip
+import json
 import lzma
 import os
 import re
@@ -24,7 +24,7 @@ MAX_FILES = 100_000
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx")
 # R packs its data files in any of these ways.
 _PACKED: dict[bytes, Callable[[Path], Any]] = {b"\x1f\x8b": gzip.open, rb"BZh\d1AY": bz2.open, b"\xfd7zXZ": lzma.open}
-_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_ANY_BYTES = "l1"  # Latin-1, by a name that users do not give
 
 
 class Unfinished(InputError):
@@ -157,19 +157,17 @@ def read_bytes(path: Path) -> bytes:
 
 def decode(data: bytes, path: Path, notes: list[str], encoding: str | None = None) -> str:
     """Unicode, or else the encoding that is given, or else Western European Windows text."""
-    import chardet
+    from bs4 import UnicodeDammit
 
     try:
-        other = codecs.lookup(encoding or "cp1252").name
-        candidates = {"include_encodings": [*_UNICODE, other], "no_match_encoding": other, "compat_names": False}
-        found = chardet.detect(data, max_bytes=len(data), **candidates)["encoding"] or other  # type: ignore[arg-type]
-        text = data.decode(found, errors="strict" if encoding or found != other else "backslashreplace")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: not valid {error.encoding} text") from None
-    except (LookupError, ValueError):
+        "".encode(encoding or "utf-8")
+    except LookupError:
         raise InputError(f"{path}: unknown encoding {encoding!r}; examples are cp1251 and shift_jis") from None
-    if found == other and not encoding:
+    candidates = [json.detect_encoding(data), encoding or "cp1252", _ANY_BYTES]
+    found = UnicodeDammit(data, user_encodings=candidates)
+    if found.original_encoding == _ANY_BYTES and encoding:
+        raise InputError(f"{path}: not valid {encoding} text")
+    if found.original_encoding in candidates[1:] and not encoding:
         notes.append(f"{path.name} is not UTF-8, and was read as Western European Windows text (cp1252).")
     # Files that were joined end to end each bring a byte order mark.
-    return text.replace("\ufeff", "")
+    return (found.unicode_markup or "").replace("\ufeff", "")

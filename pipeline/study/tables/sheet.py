@@ -60,7 +60,7 @@ class Sheet:
         """Row names become a first column with no title, as they do when R or pandas writes text."""
         entries = frame.astype(object).where(frame.notna(), None)
         columns: list[tuple[object, Sequence[object]]] = [(title, list(column)) for title, column in entries.items()]
-        if not all(as_text(label).isdecimal() for label in frame.index):
+        if frame.index.dtype.kind not in "iu":
             columns.insert(0, ("", list(frame.index)))
         levels = {
             clean(str(title)): [clean(as_text(level)) for level in column.cat.categories]

@@ -83,7 +83,7 @@ def test_another_encoding_is_reported_and_can_be_set(tmp_path):
     path = write(tmp_path / "a.csv", CSV.replace("Zoë", "Зоя").encode("cp1251"))
     assert "cp1252" in read(path)[1]
     assert read(path, encoding="cp1251")[0].participant.iloc[-1] == "Зоя"
-    assert "line 4: not valid utf-8" in refusal(read, path, encoding="utf-8")
+    assert "not valid utf-8" in refusal(read, path, encoding="utf-8")
     assert "unknown encoding" in refusal(read, path, encoding="klingon")
 
 

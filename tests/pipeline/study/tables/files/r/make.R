@@ -1,0 +1,16 @@
+# Writes the files beside it. The trials are made up.
+d <- data.frame(participant=c("007","007","Zoë","Zoë"), condition=factor(c("first","first","second","second")), item=factor(c("sun","moon","sun","moon"), levels=c("sun","moon")), response=c(1.5,2,4.25,-1))
+f <- function(x) x + 1; g <- compiler::cmpfun(f); fit <- lm(response ~ item, d); e <- new.env(); e$a <- 1; m <- matrix(1:6, 2); form <- y ~ x; v <- c(a=1,b=2); when <- Sys.Date(); nothing <- NULL
+save(d, f, g, fit, e, m, form, v, when, nothing, file="workspace.RData")
+saveRDS(list(settings=list(seed=1), trials=d), "list.rds")
+saveRDS(as.list(d), "vectors.rds")
+saveRDS(as.matrix(transform(d, response=as.character(response))), "characters.rds")
+saveRDS(data.table::as.data.table(d), "data_table.rds")
+saveRDS(tibble::as_tibble(transform(d, day=as.Date("2020-01-01"), ok=c(TRUE,NA,FALSE,TRUE), k=c(1L,NA,2L,3L), s=c("a",NA,"b","c"))), "tibble.rds")
+saveRDS(rbind(d[1,], d)[-1,], "subset.rds", version=2)
+write.table(d, "write_table.txt"); write.table(d, "unquoted.tsv", sep="\t", quote=FALSE); write.table(d, "commas.csv", sep=","); write.csv2(d,"csv2.csv")
+haven::write_sav(d, "factors.sav"); haven::write_dta(d, "factors.dta"); haven::write_sav(d, "packed.zsav", compress="zsav")
+saveRDS(split(d, d$participant), "people.rds")
+saveRDS(matrix(c(1L,NA,3L,4L), 2, dimnames=list(c("ann","bo"), c("sun","moon"))), "integers.rds")
+saveRDS(tapply(d$response, list(who=d$participant, what=d$item), mean), "tapply.rds")
+saveRDS(data.frame(big=c(1,0), coat=factor(c("spots","none"), levels=c("spots","none")), row.names=c("1010","0101")), "stimuli.rds")
