@@ -14,6 +14,7 @@ from thali.pipeline.commands.dispatch import perform
 from thali.pipeline.commands.export import export as export_command
 from thali.pipeline.commands.plan import Estimate
 from thali.pipeline.commands.plan import plan as plan_command
+from thali.pipeline.commands.registry import ADAPTIVE
 from thali.pipeline.commands.report import report as report_command
 from thali.pipeline.commands.status import status as status_command
 from thali.pipeline.config.request import Request
@@ -35,11 +36,14 @@ Folder = str | os.PathLike[str]
 class Results:
     out: Path
     tasks: Counts
+    interrupted: bool = (
+        False  # whether a fit stopped before its end, so that it may lack tasks that are not yet planned
+    )
 
     @property
     def complete(self) -> bool:
         """Whether every task is done. The command exits with 1 where this is false."""
-        return self.tasks.done == self.tasks.total
+        return self.tasks.done == self.tasks.total and not self.interrupted
 
     @property
     def report(self) -> Path:
@@ -106,7 +110,8 @@ def check(settings: Mapping[str, Any] | None = None, /, *, config_dir: Folder | 
 
 def load(out: Folder) -> Results:
     """An earlier run, with its tables as they were last written."""
-    return Results(_folder(out), _stored(_folder(out)).counts)
+    stored = _stored(folder := _folder(out))
+    return Results(folder, stored.counts, stored.manifest.verb in ADAPTIVE and not report_path(folder).exists())
 
 
 def report(out: Folder) -> Results:

@@ -29,10 +29,10 @@ class Keep:
 class ExecutorSettings:
     name: str = "ray"
     address: str | None = None  # HOST:PORT of a running Ray cluster
-    workers: int | None = None  # of an embedded Ray; by default one for each core that this job may use
+    workers: int | None = None  # on this machine; by default one for each core that this job may use
 
     def __post_init__(self) -> None:
-        require_choice("executor.name", self.name, ("ray", "local", "slurm"))
+        require_choice("executor.name", self.name, ("ray", "processes", "local", "slurm"))
         if self.workers is not None:
             require_count("executor.workers", self.workers, 1)
         if self.address is None:

@@ -5,9 +5,18 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from thali.core.validate import SettingError, require_choice, require_count, require_count_within, require_within
+from thali.core.validate import (
+    SettingError,
+    require_at_most,
+    require_choice,
+    require_count,
+    require_count_within,
+    require_within,
+)
 
 MOST_ORDERS = 100_000
+MOST_PARTICLES = 10_000_000
+MOST_TRACED_SWEEPS = 100_000_000  # each traced quantity takes 8 bytes for each
 
 # A resampling scheme is a choice among three ways to lower the variance, which `inference/resampling.py` explains.
 WHOLE_COPIES, STRATA, ONE_UNIFORM = 1, 2, 4
@@ -74,6 +83,11 @@ class ChainSettings:
                 f"sampler.burn_in ({self.burn_in}) must be less than sampler.sweeps ({self.sweeps}), "
                 "which counts burn-in too"
             )
+        if (kept := (self.sweeps - self.dropped) // self.thin) > MOST_TRACED_SWEEPS:
+            raise SettingError(
+                f"sampler.sweeps={self.sweeps} would keep {kept:,} draws of each quantity, and the limit is "
+                f"{MOST_TRACED_SWEEPS:,}. Lower it, or raise sampler.thin."
+            )
 
     @property
     def dropped(self) -> int:
@@ -112,6 +126,7 @@ class Particle:
 
     def __post_init__(self) -> None:
         require_count("sampler.particles", self.particles, 1)
+        require_at_most("sampler.particles", self.particles, MOST_PARTICLES)
         require_choice("sampler.resampling", self.resampling, RESAMPLING)
         require_within("sampler.resample_below", self.resample_below, 0, 1)
         require_count("sampler.refresh", self.refresh, 0)

@@ -1,7 +1,7 @@
 """The `thali` command. Nothing heavy is imported until a command is known to need it."""
 
 import argparse
-import shlex
+import io
 import sys
 from collections.abc import Sequence
 from functools import partial
@@ -13,7 +13,7 @@ from thali.pipeline.commands.registry import COMMANDS
 from thali.pipeline.errors import InputError
 from thali.pipeline.execution.signals import Stopped, on_stop_signal, raise_stopped
 from thali.pipeline.paths import typed_path
-from thali.pipeline.terminal import counted, note
+from thali.pipeline.terminal import command_line, counted, note
 
 if TYPE_CHECKING:
     from thali.pipeline.commands.sets import Ending
@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Exits with 1 if tasks failed, 2 after bad input, and 128 plus its number after a signal."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # on Windows, a pipe's encoding lacks the Greek of --help
+            stream.reconfigure(errors="backslashreplace")
     parser = build_parser()
     options, rest = parser.parse_known_args(arguments)
     if options.command is None:
@@ -40,8 +43,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except InputError as error:
         note(f"thali: {error}")
         return 2
+    except OSError as error:
+        if not error.filename:
+            raise
+        note(f"thali: {error.filename}: {error.strerror}")
+        return 2
     except Stopped as stop:
-        again = shlex.join(["thali", *(sys.argv[1:] if arguments is None else arguments)])
+        again = command_line(*(sys.argv[1:] if arguments is None else arguments))
         advice = f" Finished work is stored. To go on, repeat: {again}" if options.command in COMMANDS else ""
         note(f"thali: {stop}.{advice}")
         return 128 + stop.number

@@ -1,6 +1,7 @@
 """What the user reads. Results go to standard output; progress, warnings and errors to standard error."""
 
 import re
+import shlex
 import sys
 from contextlib import suppress
 from typing import TextIO
@@ -26,6 +27,19 @@ def _write(stream: TextIO, text: str) -> None:
     printable = _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
     with suppress(OSError):
         print(printable.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+
+
+def command_line(*words: str) -> str:
+    """A command of Thali's, as this system's shells take it. Those of Windows know only double quotes."""
+    if sys.platform != "win32":
+        return shlex.join(["thali", *words])
+    quoted = (word if re.fullmatch(r"[\w.:=+/\\~-]+", word) else _in_double_quotes(word) for word in words)
+    return " ".join(["thali", *quoted])
+
+
+def _in_double_quotes(word: str) -> str:
+    """Backslashes are doubled only before a quote."""
+    return '"' + re.sub(r'(\\*)("|\Z)', lambda found: 2 * found[1] + ('\\"' if found[2] else ""), word) + '"'
 
 
 def counted(number: int, noun: str) -> str:

@@ -66,8 +66,10 @@ def list_warnings(run: Run) -> list[str]:
         )
     unmeasured = effects[effects["value"].isna() & effects["cell"].isin(cells["cell"][cells["complete"]])]
     for name, rows in unmeasured.groupby("effect"):
+        if not len(chosen := _not_skipped(run, str(name), rows["cell"])):
+            continue
         warnings.append(
-            f"{where(rows['cell'])}, the effect “{name}” has no value. Check that the model gives what it measures: "
+            f"{where(chosen)}, the effect “{name}” has no value. Check that the model gives what it measures: "
             "a `quantity` of the `posterior` table, features, forecasts, means, or a `partition` of that name."
         )
     human, scored = run.study.human, item_responses(run.study.human)
@@ -89,3 +91,12 @@ def list_warnings(run: Run) -> list[str]:
             f"The best-fitting cell, {best['cell'][0]}, is “{best['verdict'][0]}”, so its fit may not be real."
         )
     return warnings
+
+
+def _not_skipped(run: Run, effect: str, cells: pd.Series) -> pd.Series:
+    """A cell whose model lacks a key that the effect sets has no tasks for it, and the study has a note."""
+    variants = {side.variant for side in run.study.effects[effect].measures()} - {""}
+    if not variants:
+        return cells
+    planned = run.table("chains", cells.tolist()).groupby("cell")["variant"].agg(lambda own: variants <= set(own))
+    return cells[cells.map(planned).astype(bool)]

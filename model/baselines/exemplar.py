@@ -19,6 +19,7 @@ from thali.model.protocol import Arrays, BatchFunction, ClosedForm, Model, Poste
 from thali.model.settings import Inference
 
 EXACT_COPY = 700.0  # a specificity at which a mismatch has probability 1e-304
+COMPARED_AT_ONCE = 2**20
 
 
 class _Memory(NamedTuple):
@@ -47,6 +48,12 @@ def _rows(objects: Objects) -> np.ndarray:
         return flatten(objects)
     labels = np.full(len(objects), -1) if objects.labels is None else objects.labels
     return np.column_stack([flatten(objects), np.where(labels < 0, np.nan, labels)])
+
+
+def _parts(rows: int, exemplars: int) -> list[slice]:
+    """So few rows at a time that their comparisons with all exemplars take little memory."""
+    size = max(1, COMPARED_AT_ONCE // exemplars)
+    return [slice(start, start + size) for start in range(0, max(1, rows), size)]
 
 
 def _count_levels(column: Column, entries: np.ndarray) -> int:
@@ -113,17 +120,20 @@ class Exemplar(Model):
         if not levels:
             return None
         rows, count = memory.only(memory.rows, targets=False), len(memory.rows)
-        weights, joint = self._log_weights(np.arange(count), count), np.empty((count, levels))
-        for level in range(levels):
-            rows[:, memory.targets[0]] = level
-            joint[:, level] = memory.log_total(rows, weights)
+        joint = np.empty((count, levels))
+        for part in _parts(count, count):
+            weights = self._log_weights(np.arange(count)[part], count)
+            for level in range(levels):
+                rows[part, memory.targets[0]] = level
+                joint[part, level] = memory.log_total(rows[part], weights)
         return joint - np.logaddexp.reduce(joint, axis=1, keepdims=True)
 
     def simulate(self, shape: tuple[int, ...], rng: np.random.Generator) -> Objects:
         """Binary images, or a binary table."""
         values = rng.integers(2, size=shape)
         specificity = self.specificity * np.reshape(self.attention, shape[1:]) if self.attention else self.specificity
-        for n, log_weights in enumerate(self._log_weights(np.arange(shape[0]), shape[0])):
+        for n in range(shape[0]):
+            [log_weights] = self._log_weights(np.array([n]), shape[0])
             source = (log_weights + rng.gumbel(size=len(log_weights))).argmax()
             if source < n:
                 values[n] = values[source] ^ (rng.logistic(size=shape[1:]) > specificity)
@@ -144,24 +154,24 @@ class Exemplar(Model):
         memory, items = self._remember(train), _rows(test)
         if train.kind == "images" and _is_binary(flatten(train)) and not _is_binary(flatten(test)):
             raise SettingError("model=exemplar cannot score grey-level test items after binary training images")
-        weights = self._log_weights(np.full(len(items), len(train)), len(train))
+        extends = np.full(len(items), -1) if test.extends is None else test.extends
+        parts = [self._predict(memory, items[part], extends[part]) for part in _parts(len(items), len(train))]
+        log_probability, *moments = (np.concatenate(own)[None] for own in zip(*parts, strict=True))
+        return Prediction(log_probability, mean=moments[0], sd=moments[1]) if moments else Prediction(log_probability)
+
+    def _predict(self, memory: _Memory, items: np.ndarray, extends: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Each item's log probability, and for a continuous target its mean and standard deviation too."""
+        weights = self._log_weights(np.full(len(items), len(memory.rows)), len(memory.rows))
         continuous = len(memory.targets) == 1 and not memory.similarity.levels[memory.targets[0]]
         answered = continuous | ~np.isnan(items[:, memory.targets]).all(1)
         asked = np.where(answered[:, None], memory.only(items, targets=True), items)
-        if test.extends is not None:
-            # A row is completed from the other rows.
-            extending = np.flatnonzero(test.extends >= 0)
-            weights[extending, test.extends[extending]] = -np.inf
-            items[extending] = np.where(
-                np.isnan(items[extending]), memory.rows[test.extends[extending]], items[extending]
-            )
+        # A row is completed from the other rows.
+        extending = np.flatnonzero(extends >= 0)
+        weights[extending, extends[extending]] = -np.inf
+        items[extending] = np.where(np.isnan(items[extending]), memory.rows[extends[extending]], items[extending])
         sources = memory.log_sources(np.where(np.isnan(asked), items, np.nan), weights)
         sources -= np.logaddexp.reduce(sources, axis=1, keepdims=True)
-        log_probability = memory.log_total(asked, sources)[None]
-        if not continuous:
-            return Prediction(log_probability)
-        mean, sd = _moments(memory, np.exp(sources))
-        return Prediction(log_probability, mean=mean[None], sd=sd[None])
+        return memory.log_total(asked, sources), *(_moments(memory, np.exp(sources)) if continuous else ())
 
     def _specificities(self, memory: _Memory, batch: Arrays) -> np.ndarray:
         """(settings, columns), for a memory with no continuous target."""

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from thali.model.inference.weights import FilterRecord
 
 MOST_TRACED = 1000
+MOST_HELD = 10**9  # particles × objects, each of which takes several bytes
 COPIES_TO_SHOW_WEIGHTS = 16
 
 
@@ -122,6 +123,11 @@ class ParticleFilter(Sampler):
             raise SettingError("sampler must be particle for this model")
         self.kernel, self.inference, self.settings = kernel, inference, inference.sampler
         self.steps = n_objects
+        if self.settings.particles * n_objects > MOST_HELD:
+            raise SettingError(
+                f"sampler.particles={self.settings.particles} needs too much memory for {n_objects:,} objects: their "
+                f"product may be at most {MOST_HELD:,}"
+            )
 
     def init(self, rng: np.random.Generator) -> Arrays:
         count = self.settings.particles

@@ -11,12 +11,15 @@ a folder whose name is a hash of all else that decides its machine code:
 The folders are on the node's own disk, since concurrent writes over NFS corrupt them. `THALI_CACHE_DIR` moves them.
 """
 
+import functools
 import hashlib
 import re
 import sys
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from enum import EnumType
+from importlib import metadata
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
@@ -52,6 +55,38 @@ def cache_folder(function: Any, mode: str) -> Path | None:
 def installation_folder() -> Path | None:
     """A folder for what depends only on this package and on the libraries that compile."""
     return _folder([])
+
+
+def cache_others_under(digest: str) -> None:
+    """Give a user's own `njit(cache=True)` functions, from now on, a folder that depends on all of the user's files."""
+    folder = _folder([digest, metadata.version("thali")]) or Path(tempfile.mkdtemp(prefix="thali-kernels-"))
+    numba.config.CACHE_DIR = str(folder)  # type: ignore[attr-defined]
+
+
+def _going_on_without(save: Callable[..., None]) -> Callable[..., None]:
+    """Code that can't be kept is compiled and in memory, so a full disk need not fail a task."""
+
+    def save_overload(cache: Any, *arguments: Any) -> None:
+        try:
+            save(cache, *arguments)
+        except OSError as error:
+            if not (root := private_folder("kernels")) or not Path(cache.cache_path).is_relative_to(root):
+                raise
+            _explain(root, error.strerror)
+
+    return save_overload
+
+
+@functools.cache
+def _explain(root: Path, cause: str) -> None:
+    advice = "so each process compiles its own. Make room there, or set THALI_CACHE_DIR to another folder"
+    print(f"Warning: compiled code cannot be kept in {root} ({cause}), {advice}.", file=sys.stderr)
+
+
+with suppress(ImportError, AttributeError):
+    from numba.core.caching import Cache
+
+    Cache.save_overload = _going_on_without(Cache.save_overload)  # type: ignore[method-assign]
 
 
 class _EditedSinceImport(Exception):

@@ -1,19 +1,18 @@
 """From a request to a session, and to the command that fills it."""
 
-import shlex
 from pathlib import Path
 
 import pyarrow as pa
 
-from thali.pipeline.commands.export import refresh_export
 from thali.pipeline.commands.registry import ADAPTIVE, load_command
+from thali.pipeline.commands.report import write_results
 from thali.pipeline.config.experiment import Experiment
 from thali.pipeline.config.request import Request
 from thali.pipeline.errors import InputError
 from thali.pipeline.execution.session import Session
 from thali.pipeline.store.contents import scan
 from thali.pipeline.store.stored_run import Counts
-from thali.pipeline.terminal import say
+from thali.pipeline.terminal import command_line, counted, say
 
 
 def perform(request: Request) -> tuple[Path, Counts]:
@@ -26,11 +25,11 @@ def perform(request: Request) -> tuple[Path, Counts]:
             raise InputError(f"{subject} for `thali {experiment.command}`. {advice}")
         if experiment.shard:
             return _run_shard(session)
-        command = load_command(experiment.verb)
-        command.perform(session)
-    counts = command.rebuild(session.store, session.manifest)
-    refresh_export(session.store.out)
-    return session.store.out, counts
+        if experiment.follows_shards:
+            _require_first_round(request)
+        load_command(experiment.verb).perform(session)
+        session.dismiss_workers()
+        return session.store.out, write_results(session.store, session.manifest)
 
 
 def prepare(request: Request) -> Session:
@@ -45,13 +44,28 @@ def _new_session(request: Request) -> Session:
     return Session(experiment, experiment.verb in ADAPTIVE)
 
 
+def _require_first_round(request: Request) -> None:
+    """Shards that were cancelled must not leave all their work to the one job that follows them."""
+    session = prepare(request)
+    counts = _counts(session)
+    if counts.missing:
+        raise InputError(
+            f"the shards did not finish: of {counted(counts.total, 'task')}, {counts}. They may have been cancelled, "
+            "or have run out of time. Submit again, and only the missing tasks are run."
+        )
+
+
+def _counts(session: Session) -> Counts:
+    return Counts.of(scan(session.store), pa.array([task.key for task in session.tasks], pa.string()))
+
+
 def _run_shard(session: Session) -> tuple[Path, Counts]:
     """A shard runs and counts only its own part of the first round, and leaves the rest to a last command."""
     load_command(session.experiment.verb).prepare(session)
     session.run()
     store = session.store
-    last = shlex.join(["thali", "report", f"out={store.out}"])
+    last = command_line("report", f"out={store.out}")
     if session.is_adaptive:
         last = session.manifest.command or "the same call without `shard`"
     say(f"When all shards have ended: {last}")
-    return store.out, Counts.of(scan(store), pa.array([task.key for task in session.tasks], pa.string()))
+    return store.out, _counts(session)

@@ -31,7 +31,11 @@ def describe_effects(effects: pd.DataFrame) -> list[str]:
     """In how many cells all hold, then a line for each."""
     holds = effects["holds"].eq(True).fillna(False)
     by_cell, by_effect = holds.groupby(effects["cell"]).all(), holds.groupby(effects["effect"], sort=False).sum()
-    details = [f"    {name}: {count:,} of {len(by_cell):,}" for name, count in by_effect.items()]
+    measured = set(effects["effect"][effects["value"].notna()])
+    details = [
+        f"    {name}: " + (f"{count:,} of {len(by_cell):,}" if name in measured else "no value")
+        for name, count in by_effect.items()
+    ]
     return [f"every effect holds in {by_cell.sum():,} of {counted(len(by_cell), 'cell')}", *details]
 
 

@@ -4,16 +4,28 @@ from pathlib import Path
 
 from thali.pipeline.commands.export import refresh_export
 from thali.pipeline.commands.registry import load_command
+from thali.pipeline.execution.notices import show_warnings
+from thali.pipeline.store.claims import claim, turn_at_the_summary
 from thali.pipeline.store.contents import scan_and_warn
 from thali.pipeline.store.folder import Store
-from thali.pipeline.store.manifest import load_manifest
+from thali.pipeline.store.manifest import Manifest, load_manifest, previous_request
 from thali.pipeline.store.stored_run import Counts
 
 
 def report(out: Path) -> Counts:
     store = Store(out).require()
-    manifest = load_manifest(store)
-    scan_and_warn(store)
-    counts = load_command(manifest.verb).rebuild(store, manifest)
-    refresh_export(out)
+    while True:
+        manifest = load_manifest(store)
+        with claim(store, manifest.request or "unknown"):
+            if previous_request(store)[0] == manifest.request:  # no other came and went before the claim
+                scan_and_warn(store)
+                return write_results(store, manifest)
+
+
+def write_results(store: Store, manifest: Manifest) -> Counts:
+    """The study's warnings come last, where they are seen."""
+    with turn_at_the_summary(store):
+        counts = load_command(manifest.verb).rebuild(store, manifest)
+        refresh_export(store.out)
+    show_warnings(manifest.study)
     return counts

@@ -33,10 +33,11 @@ def status(out: Path) -> Counts:
     errors = Counter(contents.find(pc.unique(keys))["error"].drop_null().to_pylist())
     for error, count in errors.most_common(5):
         say(f"Failed, {counted(count, 'task')}: {error[:300]}")
-    jobs = running_jobs(store)
+    jobs = running_jobs(store).values()
     for job in jobs:
         left = f", about {duration(job.seconds_left)}" if job.seconds_left is not None else ""
-        say(f"Running: process {job.pid} on {job.host}, with {counted(job.tasks_left, 'task')} to go{left}")
+        doing = f"with {counted(job.tasks_left, 'task')} to go{left}" if job.tasks_left else "planning or summarising"
+        say(f"Running: process {job.pid} on {job.host}, {doing}")
     advice = f" To go on: {manifest.command}" if manifest.command else ""
     if not jobs and counts.done < counts.total:
         say(f"No job is running tasks now.{advice}")

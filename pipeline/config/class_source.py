@@ -30,13 +30,19 @@ class ClassSource:
 
     @cached_property
     def digest(self) -> str:
-        return hashlib.sha256(repr([text for _, text in self.files]).encode()).hexdigest()[:16]
+        """Git gives the same file other line endings on Windows."""
+        return _digest([text.replace(b"\r\n", b"\n") for _, text in self.files])
 
     @cached_property
     def revision(self) -> str:
         """A user's class may extend a built-in one, so it has the revision that it inherits too."""
         revision = str(self.load().revision)
         return f"{revision}-{self.digest}" if self.files else revision
+
+    @property
+    def earlier_revision(self) -> str:
+        """By which stored runs know it, if they are from when line endings counted."""
+        return self.revision.replace(self.digest, _digest([text for _, text in self.files]))
 
     def load(self) -> Any:
         if self.files and _imported.get(self.module) != self.digest:
@@ -53,6 +59,10 @@ class ClassSource:
             if bytecode.exists() and abs(bytecode.stat().st_mtime - Path(root, path).stat().st_mtime) < 2:
                 bytecode.unlink(missing_ok=True)
         importlib.invalidate_caches()
+        if any(b"cache" in text for _, text in self.files):
+            from thali.model.jit.cache import cache_others_under
+
+            cache_others_under(_digest(sorted((_imported | {self.module: self.digest}).items())))
         sys.path.insert(0, root)
         try:
             importlib.import_module(self.module)
@@ -75,6 +85,10 @@ class ClassSource:
             Path(root, path).parent.mkdir(parents=True, exist_ok=True)
             Path(root, path).write_bytes(text)
         return root
+
+
+def _digest(parts: Sequence[object]) -> str:
+    return hashlib.sha256(repr(list(parts)).encode()).hexdigest()[:16]
 
 
 def find_model(target: object, folders: Sequence[Path]) -> ClassSource:

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import yaml
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
@@ -18,7 +19,9 @@ from omegaconf.errors import ConfigKeyError, OmegaConfBaseException
 from thali.conf.schema import Config
 from thali.pipeline.config.request import flatten
 from thali.pipeline.errors import InputError, suggestion
+from thali.pipeline.study.fields import require_small
 
+MOST_ALIASED = 10_000  # OmegaConf takes about a second for as many values
 _DEFAULT_GROUPS = ("model", "sampler", "anneal", "response", "executor")
 _composed_from_built_ins: dict[str, tuple[dict[str, Any], dict[str, str]]] = {}  # users' files may change; these don't
 
@@ -64,7 +67,7 @@ class Composer:
 
     def _load(self, overrides: list[str], choices: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
         try:
-            with warnings.catch_warnings():
+            with warnings.catch_warnings(), patch.object(OmegaConf, "load", _load_if_small):
                 warnings.simplefilter("ignore")  # about Hydra's own past and future defaults
                 config = self._loader.load_configuration("thali", overrides, RunMode.RUN, from_shell=False)
         except (HydraException, OmegaConfBaseException, yaml.YAMLError, OSError, ValueError) as error:
@@ -74,6 +77,14 @@ class Composer:
         chosen = merged.pop("hydra")["runtime"]["choices"]
         chosen = {group.partition("@")[0]: name for group, name in chosen.items()}
         return merged, {group: name for group, name in chosen.items() if group in self.groups and name}
+
+
+def _load_if_small(file: Any, load: Any = OmegaConf.load) -> Any:
+    """Hydra opens a user's files, and hands each to OmegaConf, which spells out every alias."""
+    if "&" in (text := file.read()):
+        require_small(text, getattr(file, "name", "a config file"), MOST_ALIASED)
+    file.seek(0)
+    return load(file)
 
 
 def _explain(error: Exception, files: str) -> str:

@@ -3,11 +3,13 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from thali.conf import schema
+from thali.conf.catalogue import key_sections, model_keys
 from thali.model import SettingError
 from thali.pipeline.config.choice import Cell, Choice, Setup
 from thali.pipeline.config.class_source import find_model
@@ -21,6 +23,7 @@ from thali.pipeline.study import HumanSource, Study, TableSource, builtin_studie
 
 OPERATIONAL = ("out", "shard", "executor", "limits", "slurm", "zip", "grid")  # these say nothing of the results
 RUN_WIDE = ("experiment", "study", "human", "data", "command", *SECTIONS, *OPERATIONAL)
+LAST_SHARD = "last"  # the job that follows all shards, and does nothing unless they have finished
 _OTHER_NAMES = {"lambda": "lam", "λ": "lam", "α": "alpha", "ε": "epsilon", "θ": "theta", "γ": "gamma"}
 
 
@@ -56,7 +59,8 @@ class Experiment:
         self.executor: schema.ExecutorSettings = first.build("executor", resolved)
         self.limits: schema.Limits = first.build("limits", resolved)
         self.slurm: schema.Slurm = first.build("slurm", resolved)
-        self.shard = _shard(self._run_wide["shard"])
+        self.follows_shards = self._run_wide["shard"] == LAST_SHARD
+        self.shard = None if self.follows_shards else _shard(self._run_wide["shard"])
         self.command: str = self._run_wide["command"] or next(filter(self.section, reversed(SECTIONS)), "run")
         if self.command not in ("run", *SECTIONS):
             raise InputError(f"command={self.command}: no such command. {suggestion(self.command, ['run', *SECTIONS])}")
@@ -124,9 +128,14 @@ class Experiment:
         _refuse_run_wide(overrides, "differ between the sides of an effect")
         choices = [self.choice({**head, **overrides}) for head, _ in self.grid.branches]
         for key in _unknown(overrides, choices):
-            raise InputError(self.unknown_key(key, choices))
+            if not _may_be_anothers(key, choices):
+                raise InputError(self.unknown_key(key, choices))
         for choice in choices:
             choice.build("response", {key: choice.coerce(key, value) for key, value in overrides.items()})
+
+    def lacking(self, cell: Cell, overrides: Mapping[str, Any]) -> list[str]:
+        """Those of the overrides' keys that this cell's model, sampler or schedule does not have."""
+        return _unknown(overrides, [self.choice({**cell, **overrides})])
 
     def shared_settings(self) -> dict[str, Any]:
         """Every setting that is not swept and is the same under all choices of groups."""
@@ -205,6 +214,17 @@ class Experiment:
 
 def _unknown(keys: Iterable[str], choices: list[Choice]) -> list[str]:
     return [key for key in keys if not any(choice.has(key) for choice in choices)]
+
+
+def _may_be_anothers(key: str, choices: list[Choice]) -> bool:
+    """Whether an effect may have been written for another model or sampler, and is not just misspelled."""
+    group, _, name = key.partition(".")
+    if group not in ("model", "sampler", "anneal") or name in _OTHER_NAMES:
+        return False
+    entries = [*(section.entries for section in key_sections().values()), *model_keys().values()]
+    built_in = {known for own in entries for entry in own for known in entry.names}
+    names = {known.partition(".")[2] for known in built_in.union(*(choice.settings for choice in choices))}
+    return key in built_in or not get_close_matches(name, names, cutoff=0.75)
 
 
 def _refuse_run_wide(keys: Iterable[str], doing: str) -> None:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 from thali.pipeline.config.sweeps import Sweep, axis_of, parse_value
 from thali.pipeline.errors import InputError
 from thali.pipeline.paths import typed_path
+from thali.pipeline.terminal import command_line
 
 SECTIONS = ("fit", "recover", "sensitivity")  # each holds the settings of the command of that name
 SOURCES = ("human.", "data.")  # these describe tables, and are checked by the reader of studies
@@ -37,7 +37,7 @@ class Request:
     def command_line(self, verb: str) -> str:
         """What would run the whole sweep, from any shell."""
         words = [word for word in self.arguments if not word.startswith(("shard=", "slurm.", "executor=slurm"))]
-        return shlex.join(["thali", verb, *words]) if words else ""
+        return command_line(verb, *words) if words else ""
 
     @classmethod
     def from_arguments(

@@ -10,11 +10,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from thali.pipeline.errors import InputError
-from thali.pipeline.execution.ray_start import ray_driver, ray_node, usable_cores
+from thali.pipeline.execution.executor import usable_cores
+from thali.pipeline.execution.ray_start import ray_driver, ray_node
 from thali.pipeline.execution.signals import Stopped, on_stop_signal, raise_stopped
 from thali.pipeline.terminal import warn
 
 JOIN_SECONDS = 120
+# A job inherits these from the job that submitted it, and srun dies where they contradict its own.
+_NOT_FOR_SRUN = ("SLURM_MEM_PER_", "SLURM_CPU_BIND", "SLURM_TRES_PER_TASK", "SRUN_CPUS_PER_TASK")
 
 
 @contextmanager
@@ -38,7 +41,8 @@ def _other_nodes(count: int, head: str) -> Iterator[subprocess.Popen[bytes]]:
     placement += [f"--cpus-per-task={cpus}" for cpus in [os.environ.get("SLURM_CPUS_PER_TASK")] if cpus]
     survival = ["--no-kill", "--kill-on-bad-exit=0", "--wait=0"]
     command = ["srun", "--export=ALL", *placement, *survival, sys.executable, "-P", "-m", __name__, head]
-    with subprocess.Popen(command, stdin=subprocess.PIPE) as step:
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_FOR_SRUN)}
+    with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment) as step:
         try:
             yield step
         finally:
@@ -54,6 +58,11 @@ def _await_nodes(count: int, step: subprocess.Popen[bytes]) -> None:
     deadline = time.monotonic() + JOIN_SECONDS
     while (joined := sum(node["Alive"] for node in ray.nodes())) < count:
         if step.poll() is not None or time.monotonic() > deadline:
+            if joined == 1:
+                cause = f"in {JOIN_SECONDS} s" if step.poll() is None else f"(srun ended with {step.returncode})"
+                raise InputError(
+                    f"executor=slurm: none of the allocation's other nodes joined {cause}. Nothing was run."
+                )
             warn(f"only {joined} of the allocation's {count} nodes have joined; going on with those")
             return
         time.sleep(0.2)

@@ -1,8 +1,16 @@
 """What the scheduler needs of an executor, and the one that is this process."""
 
+import os
 from typing import NamedTuple, Protocol
 
 from thali.pipeline.execution.worker import Outcome, TaskBatch, work
+
+
+def usable_cores() -> int:
+    """Those that Slurm and the affinity mask allow. Ray would count all of a machine's."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    granted = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("SLURM_CPUS_ON_NODE") or ""
+    return min(allowed, int(granted)) if granted.isdecimal() and int(granted) else allowed
 
 
 class Lost(NamedTuple):

@@ -1,6 +1,8 @@
 """A progress bar with the time left, or plain lines where standard error is not a terminal."""
 
+import math
 import sys
+import threading
 import time
 
 from rich.console import Console
@@ -18,6 +20,9 @@ class Progress:
         self._started = self._shown = time.monotonic()
         self._text = f"0/{total:,} tasks"
         self._bar: Bar | None = None
+        self._counts = (0, 0)
+        self._showing, self._over = threading.Lock(), threading.Event()
+        self._clock = threading.Thread(target=self._keep_showing, daemon=True)
 
     def __enter__(self) -> "Progress":
         if sys.stderr.isatty() and not (console := Console(stderr=True)).is_dumb_terminal:
@@ -26,22 +31,39 @@ class Progress:
             )
             self._bar.add_task(self._text, total=self._total)
             self._bar.start()
+        self._clock.start()
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._over.set()
+        self._clock.join()
         if self._bar:
             self._bar.stop()
 
     def update(self, done: int, failed: int, partly: float) -> None:
         """`partly` sums the shares that are done of the unfinished tasks."""
-        self._ended = done + failed + partly
+        self._counts, self._ended = (done, failed), done + failed + partly
+        with self._showing:
+            self._show()
+
+    def _keep_showing(self) -> None:
+        """One step of a large problem may take minutes, in which nothing comes back."""
+        while not self._over.wait(1):
+            with self._showing:
+                self._show()
+
+    def _show(self) -> None:
         gap = 0.1 if self._bar else min(max(LINE_SECONDS[0], self.elapsed() / 10), LINE_SECONDS[1])
         if time.monotonic() - self._shown < gap:
             return
-        self._shown, left = time.monotonic(), self.seconds_left()
-        self._text = f"{done + failed:,}/{self._total:,} tasks ({int(100 * self._ended / self._total)}%)"
+        self._shown, left, (done, failed) = time.monotonic(), self.seconds_left(), self._counts
+        percent = math.floor(1000 * self._ended / self._total) / 10
+        self._text = f"{done + failed:,}/{self._total:,} tasks ({percent if 0 < percent < 10 else int(percent):g}%)"
         self._text += f", {failed:,} failed" if failed else ""
-        self._text += f", about {duration(max(1, round(left)))} left" if left is not None else ""
+        if left is None:
+            self._text += f", in the first steps for {duration(max(1, round(self.elapsed())))}"
+        else:
+            self._text += f", about {duration(max(1, round(left)))} left"
         if self._bar:
             self._bar.update(self._bar.task_ids[0], completed=self._ended, description=self._text, refresh=True)
         else:

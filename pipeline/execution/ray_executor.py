@@ -1,6 +1,5 @@
 """Batches as Ray tasks, on an embedded Ray, a running cluster or a Slurm allocation."""
 
-import faulthandler
 import hashlib
 import pickle
 import socket
@@ -10,24 +9,34 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from importlib import metadata, resources
+from importlib.util import find_spec
 from typing import Any
 
 from thali.conf import schema
 from thali.pipeline.errors import InputError
 from thali.pipeline.execution.compiling import compile_kernels
-from thali.pipeline.execution.executor import Lost
-from thali.pipeline.execution.ray_start import ray_driver, usable_cores
-from thali.pipeline.execution.worker import Outcome, TaskBatch, work
+from thali.pipeline.execution.executor import Lost, usable_cores
+from thali.pipeline.execution.ray_start import ray_driver
+from thali.pipeline.execution.worker import Outcome, TaskBatch, work_or_die
 from thali.pipeline.planning.task import TaskSpec
 
-START_ATTEMPTS = 3
-HUNG_SECONDS = 5  # how far compiled code may overrun a task's time limit before its worker is ended
+START_ATTEMPTS = 2
+
+
+class NoRay(Exception):
+    """An embedded Ray is not installed, or does not start."""
 
 
 @contextmanager
-def open_ray(settings: schema.ExecutorSettings, kernels: Sequence[TaskSpec], tasks: int) -> Iterator["RayExecutor"]:
+def open_ray(settings: schema.ExecutorSettings, kernels: Sequence[TaskSpec], cores: int) -> Iterator["RayExecutor"]:
+    """`cores` is the size of an embedded Ray."""
     if "ray" in sys.modules and sys.modules["ray"].is_initialized():
         raise InputError("this process is already connected to Ray: call ray.shutdown() first, or use executor=local")
+    embedded = settings.name == "ray" and not settings.address
+    if find_spec("ray") is None:
+        if embedded:
+            raise NoRay("Ray is not installed")
+        raise InputError("a cluster needs Ray, which is not installed here. On one machine, use executor=processes.")
     with ExitStack() as stack:
         if settings.address:
             _join(stack, settings.address)
@@ -36,8 +45,7 @@ def open_ray(settings: schema.ExecutorSettings, kernels: Sequence[TaskSpec], tas
 
             stack.enter_context(allocation_cluster(settings.workers or usable_cores()))
         else:
-            _start(stack, min(settings.workers or usable_cores(), tasks))
-        embedded = settings.name == "ray" and not settings.address
+            _start(stack, cores)
         executor = RayExecutor(None if embedded else installation())
         if not embedded:
             executor.prepare_nodes(kernels)
@@ -52,7 +60,7 @@ def _start(stack: ExitStack, cores: int) -> None:
             return
         except Exception as error:
             cause = str(error).partition("\n")[0]
-    raise InputError(f"Ray did not start ({cause}). To do without it: executor=local")
+    raise NoRay(f"Ray did not start ({cause})")
 
 
 def _join(stack: ExitStack, address: str) -> None:
@@ -153,18 +161,5 @@ def installation() -> str:
             if entry.is_dir() and entry.name != "__pycache__":
                 folders.append(entry)
             elif entry.name.endswith(".py"):
-                code.update(entry.read_bytes())
+                code.update(entry.read_bytes().replace(b"\r\n", b"\n"))
     return f"Thali {metadata.version('thali')} (code {code.hexdigest()[:8]})"
-
-
-def work_or_die(batch: TaskBatch) -> Outcome:
-    """No signal can interrupt compiled code, so a worker that is stuck in it past the time limit ends itself."""
-    if batch.task_seconds is None:
-        return work(batch)
-    compile_kernels(list({task.spec: None for task, _ in batch.assignments}))
-    longest = min(batch.slice_seconds + batch.task_seconds + HUNG_SECONDS, 1e8)
-    faulthandler.dump_traceback_later(longest, exit=True, file=2)
-    try:
-        return work(batch)
-    finally:
-        faulthandler.cancel_dump_traceback_later()

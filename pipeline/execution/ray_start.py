@@ -8,6 +8,7 @@ import logging
 import os
 import secrets
 import signal
+import sys
 import tempfile
 import threading
 import warnings
@@ -19,9 +20,10 @@ from typing import Any
 from unittest.mock import patch
 
 from thali.pipeline.execution.signals import Stopped
+from thali.pipeline.execution.undertaker import undertaker
 
 OBJECT_STORE_BYTES = 2**28
-LONGEST_TEMP_FOLDER = 43  # Ray's sockets lie below it, and a socket's path has at most 107 bytes
+LONGEST_TEMP_FOLDER = 39  # Ray's sockets lie below it, and a socket's path has at most 103 bytes on macOS
 
 _SETTINGS = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -29,14 +31,8 @@ _SETTINGS = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # else `uv run` copies the project and builds a second environment
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # an address that is not given is loopback, and is not looked up
     "RAY_worker_niceness": "0",  # else any other program on the machine starves the workers
+    "RAY_memory_monitor_refresh_ms": "0",  # it watches the whole node, and kills our workers for other people's jobs
 }
-
-
-def usable_cores() -> int:
-    """Ray counts all of a machine's cores, whatever Slurm or the affinity mask allow."""
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    granted = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("SLURM_CPUS_ON_NODE") or ""
-    return min(allowed, int(granted)) if granted.isdecimal() and int(granted) else allowed
 
 
 @contextmanager
@@ -89,9 +85,16 @@ def _node_size(cores: int) -> dict[str, Any]:
     return {"num_cpus": cores, "num_gpus": 0, "object_store_memory": max(OBJECT_STORE_BYTES, cores * 2**25)}
 
 
-def _temp_folder() -> tempfile.TemporaryDirectory[str]:
+@contextmanager
+def _temp_folder() -> Iterator[str]:
+    """On Windows Ray's sockets are ports, so any folder will do."""
     fits = len(os.fsencode(Path(tempfile.gettempdir(), "thali-12345678"))) <= LONGEST_TEMP_FOLDER
-    return tempfile.TemporaryDirectory(prefix="thali-", dir=None if fits else "/tmp", ignore_cleanup_errors=True)
+    parent = None if fits or sys.platform == "win32" else "/tmp"
+    with (
+        tempfile.TemporaryDirectory(prefix="thali-", dir=parent, ignore_cleanup_errors=True) as folder,
+        undertaker(folder),
+    ):
+        yield folder
 
 
 @contextmanager

@@ -6,28 +6,28 @@ from typing import Any
 import yaml
 
 from thali.pipeline.config.experiment import OPERATIONAL, Experiment
-from thali.pipeline.paths import write_text
+from thali.pipeline.paths import patiently, write_text
 from thali.pipeline.planning.plan import Plan
 from thali.pipeline.planning.views import cell_table, default_burn_in, published_cell, varied_keys
+from thali.pipeline.store.claims import turn_at_the_summary
 from thali.pipeline.store.folder import Store
-from thali.pipeline.store.manifest import Manifest, installed_versions, save_manifest
+from thali.pipeline.store.manifest import Manifest, installed_versions, previous_request, save_manifest
+from thali.pipeline.store.summaries import remove_summary, table_names
 from thali.pipeline.study import Study
+from thali.pipeline.terminal import warn
 
 
-def record(
-    store: Store,
+def manifest_of(
     experiment: Experiment,
     study: Study,
     plan: Plan,
     computations: Sequence[str],
     details: Mapping[str, Any],
 ) -> Manifest:
-    """Make this the plan that the folder's summary describes."""
     keys = varied_keys(experiment, plan)
-    settings = experiment.shared_settings() | {"command": experiment.verb}
-    settings = {key: value for key, value in settings.items() if key not in keys}
+    settings = _fixed_settings(experiment, keys)
     shown = settings | default_burn_in(plan, settings, keys)
-    manifest = Manifest(
+    return Manifest(
         cells=cell_table(plan.cells, keys),
         responses=plan.responses,
         members=plan.members,
@@ -40,19 +40,42 @@ def record(
         computations=computations,
         details=dict(details),
     )
-    store.create()
-    save_manifest(store, manifest)
+
+
+def make_way(store: Store, manifest: Manifest) -> None:
+    """Remove the tables of any other request, before this one's plan takes the place of its own."""
+    request, verb, command = previous_request(store)
+    if request == manifest.request:
+        return
+    if verb not in ("", manifest.verb) and table_names(store.out):
+        again = f"this writes them again: {command}" if command else "repeating that call writes them again."
+        warn(
+            f"{store.out} held the tables and report of `thali {verb}`. They are removed, since a folder describes one "
+            f"request. Its finished tasks stay stored, so {again}"
+        )
+    with turn_at_the_summary(store):
+        remove_summary(store.out)
+
+
+def record(store: Store, experiment: Experiment, manifest: Manifest) -> None:
+    """Make this the plan that the folder's summary describes."""
+    patiently(lambda: save_manifest(store, manifest))
     described = {
         "command": manifest.command,
-        "settings": settings,
+        "settings": _fixed_settings(experiment, manifest.cells.column_names[1:]),
         "by_choice": experiment.settings_by_choice(),
         "grid": {key: list(sweep) for key, sweep in experiment.grid.sweeps.items()},
         "zip": experiment.grid.zipped,
-        "inputs": dict(plan.inputs),
+        "inputs": dict(manifest.inputs),
         "versions": manifest.versions,
     }
-    write_text(store.out / "config.yaml", yaml.dump(described, Dumper=_Dumper, sort_keys=False, allow_unicode=True))
-    return manifest
+    text = yaml.dump(described, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
+    patiently(lambda: write_text(store.out / "config.yaml", text))
+
+
+def _fixed_settings(experiment: Experiment, varied: Sequence[str]) -> dict[str, Any]:
+    settings = experiment.shared_settings() | {"command": experiment.verb}
+    return {key: value for key, value in settings.items() if key not in varied}
 
 
 class _Dumper(yaml.SafeDumper):

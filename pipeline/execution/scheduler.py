@@ -16,7 +16,7 @@ from thali.pipeline.execution.runner import AnyTask, Paused
 from thali.pipeline.execution.signals import Stopped, on_stop_signal
 from thali.pipeline.execution.worker import SLICE_SECONDS, Assignment, Outcome, TaskBatch, failure
 from thali.pipeline.store.checkpoints import Checkpoints
-from thali.pipeline.store.flushes import DamagedShard
+from thali.pipeline.store.damage import DamagedShard
 from thali.pipeline.store.folder import Store
 from thali.pipeline.store.heartbeats import Heartbeat
 from thali.pipeline.store.schemas import to_tables
@@ -46,9 +46,10 @@ class Scheduler:
         store: Store,
         limits: schema.Limits,
         progress: Progress,
+        heartbeat: Heartbeat,
     ) -> None:
-        self._limits, self._progress = limits, progress
-        self._writer, self._checkpoints, self._heartbeat = Writer(store), Checkpoints(store), Heartbeat(store)
+        self._limits, self._progress, self._heartbeat = limits, progress, heartbeat
+        self._writer, self._checkpoints = Writer(store), Checkpoints(store)
         self._backlog = Backlog(tasks, failed_before, limits.failures, self._resume)
         self._slice_seconds = min(SLICE_SECONDS, limits.checkpoint_seconds)
         self._total, self._so_far, self._in_flight = len(tasks), RoundOutcome(), 0
@@ -72,10 +73,7 @@ class Scheduler:
                 if self._signal:
                     self._wind_down(executor)
             finally:
-                try:
-                    self._save_all()
-                finally:
-                    self._heartbeat.stop()
+                self._save_all()
         if self._signal:
             raise Stopped(self._signal)
         return self._so_far
@@ -196,4 +194,4 @@ class Scheduler:
         self._flushed = time.monotonic()
         for key in self._writer.flush():
             self._checkpoints.remove(key)
-        self._heartbeat.beat(self._total - self._so_far.done - self._so_far.failed, self._progress.seconds_left())
+        self._heartbeat.report(self._total - self._so_far.done - self._so_far.failed, self._progress.seconds_left())

@@ -24,17 +24,22 @@ from thali.pipeline.config.choice import Cell
 from thali.pipeline.config.experiment import Experiment
 from thali.pipeline.execution import notices
 from thali.pipeline.execution.compiling import compile_for
-from thali.pipeline.execution.executor import Executor, LocalExecutor
+from thali.pipeline.execution.executor import Executor, LocalExecutor, usable_cores
 from thali.pipeline.execution.progress import Progress
-from thali.pipeline.execution.record import record
+from thali.pipeline.execution.record import make_way, manifest_of, record
 from thali.pipeline.execution.runner import AnyTask, Computation
 from thali.pipeline.execution.scheduler import RoundOutcome, Scheduler
+from thali.pipeline.paths import patiently
 from thali.pipeline.planning.plan import Plan, check_background, plan_cells
 from thali.pipeline.planning.task import Task
+from thali.pipeline.planning.views import with_skipped
+from thali.pipeline.store.claims import claim
 from thali.pipeline.store.contents import Contents, scan_and_warn
+from thali.pipeline.store.damage import MissingShard
 from thali.pipeline.store.flushes import set_aside
 from thali.pipeline.store.folder import Store
-from thali.pipeline.store.manifest import Manifest
+from thali.pipeline.store.heartbeats import Heartbeat
+from thali.pipeline.store.manifest import Manifest, request_digest
 from thali.pipeline.store.stored_run import StoredRun, read_run
 from thali.pipeline.study import Study
 from thali.pipeline.terminal import counted, duration, say, warn
@@ -43,7 +48,7 @@ Found = TypeVar("Found")
 
 
 class Session(ExitStack):
-    """The executor opens when a task first needs it, and stays open until the `with` block ends."""
+    """It holds the folder from its first record until its `with` block ends. Workers start when a task needs them."""
 
     manifest: Manifest  # as last recorded
 
@@ -62,6 +67,8 @@ class Session(ExitStack):
         self._attempted: set[str] = set()
         self._rounds = 0
         self._executor: Executor | None = None
+        self._workers = ExitStack()
+        self._heartbeat: Heartbeat | None = None
 
     @cached_property
     def study(self) -> Study:
@@ -123,15 +130,30 @@ class Session(ExitStack):
         sizes["task"] = len(plan.tasks) + len(self._computations)
         listed = ", ".join(counted(size, noun) for noun, size in sizes.items() if size)
         say(f"{study.name}: {listed}, in {self.store.out}")
-        notices.show_notes(study)
+        notices.show_notes(with_skipped(study, plan))
         notices.compare_with_last_run(self.store, plan, is_whole=not self.is_adaptive)
         notices.warn_of_idle_settings(self.experiment, plan)
 
     def record(self) -> Manifest:
         """Write down the plan so far."""
         computations = [task.key for task in self.computations]
-        self.manifest = record(self.store, self.experiment, self.study, self.plan, computations, self.details)
+        manifest = manifest_of(
+            self.experiment, with_skipped(self.study, self.plan), self.plan, computations, self.details
+        )
+        self.manifest = replace(
+            manifest, request=self.manifest.request if self._heartbeat else request_digest(manifest)
+        )
+        if not self._heartbeat:
+            patiently(self.store.create)
+            self._heartbeat = self.enter_context(claim(self.store, self.manifest.request))
+            self.enter_context(self._workers)
+            make_way(self.store, self.manifest)
+        record(self.store, self.experiment, self.manifest)
         return self.manifest
+
+    def dismiss_workers(self) -> None:
+        self._workers.close()
+        self._executor = None
 
     def run(self) -> RoundOutcome:
         """Record the plan, and run what was added since the last round, unless the store holds it as done."""
@@ -145,7 +167,8 @@ class Session(ExitStack):
         self._attempted.update(task.key for task in tasks)
         contents = scan_and_warn(self.store)
         for shard in contents.damaged:
-            set_aside(self.store, shard.path)
+            if not isinstance(shard, MissingShard):
+                set_aside(self.store, shard.path)
         pending, failed = unfinished(tasks, contents)
         stored = f"{len(tasks) - len(pending):,} already done, " if len(pending) < len(tasks) else ""
         say(f"{stored}{len(pending):,} to run" + (f" ({len(failed):,} of them failed before)." if failed else "."))
@@ -166,14 +189,16 @@ class Session(ExitStack):
         return plan
 
     def _execute(self, pending: Sequence[AnyTask], failed: Collection[str]) -> RoundOutcome:
-        experiment = self.experiment
+        experiment, heartbeat = self.experiment, self._heartbeat
+        assert heartbeat
+        heartbeat.report(len(pending), None)
         if self._executor is None:
             served = self.tasks if self.is_adaptive else pending  # later rounds may need all, however little is left
-            self._executor = self.enter_context(open_executor(experiment.executor, served, self.tasks_to_come))
+            self._executor = self._workers.enter_context(open_executor(experiment.executor, served, self.tasks_to_come))
         else:
             compile_for(pending)
         with Progress(len(pending)) as progress:
-            outcome = Scheduler(pending, failed, self.store, experiment.limits, progress).run(self._executor)
+            outcome = Scheduler(pending, failed, self.store, experiment.limits, progress, heartbeat).run(self._executor)
         failures = f", and {outcome.failed:,} failed" if outcome.failed else ""
         say(f"Finished {counted(outcome.done, 'task')} in {duration(progress.elapsed())}{failures}.")
         if outcome.gave_up:
@@ -196,7 +221,15 @@ def open_executor(settings: schema.ExecutorSettings, tasks: Sequence[AnyTask], l
     if settings.name == "local":
         yield LocalExecutor()
         return
-    from thali.pipeline.execution.ray_executor import open_ray
+    from thali.pipeline.execution.pool import open_pool
+    from thali.pipeline.execution.ray_executor import NoRay, open_ray
 
-    with open_ray(settings, kinds, len(tasks) + later) as executor:
-        yield executor
+    size = min(settings.workers or usable_cores(), len(tasks) + later)
+    with ExitStack() as stack:
+        executor: Executor | None = None
+        try:
+            if settings.name != "processes":
+                executor = stack.enter_context(open_ray(settings, kinds, size))
+        except NoRay as absence:
+            say(f"Note: {absence}, so tasks run as with executor=processes. The numbers are the same.")
+        yield executor or stack.enter_context(open_pool(size))

@@ -5,7 +5,8 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGHUP)
+_NAMES = ("SIGINT", "SIGTERM", "SIGUSR1", "SIGHUP", "SIGBREAK")  # each system has some of them
+STOP_SIGNALS = tuple(number for number in signal.Signals if number.name in _NAMES)
 
 
 class Stopped(KeyboardInterrupt):
@@ -22,8 +23,8 @@ def raise_stopped(number: int) -> None:
 def on_stop_signal(handle: Callable[[int], None]) -> Iterator[None]:
     in_main_thread = threading.current_thread() is threading.main_thread()
     previous = {number: signal.getsignal(number) for number in STOP_SIGNALS if in_main_thread}
-    if previous.get(signal.SIGHUP) == signal.SIG_IGN:  # under nohup
-        del previous[signal.SIGHUP]
+    # Under nohup, a closed terminal is to be ignored.
+    previous = {n: handler for n, handler in previous.items() if (n.name, handler) != ("SIGHUP", signal.SIG_IGN)}
     for number in previous:
         signal.signal(number, lambda number, _: handle(number))
     try:

@@ -1,22 +1,23 @@
-"""One slice of work: as many tasks of a batch as fit in it. Both executors run this, and nothing else."""
+"""One slice of work: as many tasks of a batch as fit in it. Every executor runs this, and nothing else."""
 
+import faulthandler
 import json
-import signal
-import threading
 import time
 import traceback
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import pyarrow as pa
 
 from thali.pipeline.execution.runner import CHUNK_GROWTH, CHUNK_SECONDS, AnyTask, Computation, Paused, run_task
+from thali.pipeline.execution.time_limit import LONGEST_SECONDS, TaskTimeout, time_limit
 from thali.pipeline.store.schemas import Rows, to_tables
 
 SLICE_SECONDS = 3.0
+HUNG_SECONDS = 5  # how far compiled code may overrun a task's time limit before its worker is ended
 
 
 class Assignment(NamedTuple):
@@ -39,10 +40,6 @@ class Outcome:
     seconds: float
 
 
-class TaskTimeout(BaseException):
-    """Not an Exception, so that a model's own `except Exception` does not swallow it."""
-
-
 def work(batch: TaskBatch) -> Outcome:
     rows: Rows = defaultdict(list)
     ended, paused, seconds = 0, None, 0.0
@@ -56,7 +53,7 @@ def work(batch: TaskBatch) -> Outcome:
                 spec, started = task.spec, time.monotonic()
             # After tiny tasks, one step to learn the pace would cost as much as the rest.
             first_chunk = CHUNK_GROWTH if seconds < ended * CHUNK_SECONDS / CHUNK_GROWTH else 1
-            with _time_limit(batch.task_seconds, earlier.wall_seconds if earlier else 0):
+            with time_limit(batch.task_seconds, earlier.wall_seconds if earlier else 0):
                 deadline = started + batch.slice_seconds - seconds
                 if isinstance(task, Computation):
                     result = task.run(earlier, deadline)
@@ -82,22 +79,16 @@ def failure(task: AnyTask, error: str, trace: str) -> Rows:
     return {"failures": [(task.key, parameters, error, trace)]}
 
 
-@contextmanager
-def _time_limit(limit: float | None, used: float) -> Iterator[None]:
-    """Interrupts Python code at once, and compiled code when it returns."""
-
-    def expire(*_: object) -> None:
-        raise TaskTimeout(f"the task ran for longer than limits.task_seconds={limit:g}")
-
-    if limit is not None and used >= limit:
-        expire()
-    if limit is None or threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    previous = signal.signal(signal.SIGALRM, expire)
-    signal.setitimer(signal.ITIMER_REAL, min(limit - used, 1e8))
+def work_or_die(batch: TaskBatch) -> Outcome:
+    """No signal can interrupt compiled code, so a worker that is stuck in it past the time limit ends itself."""
+    if batch.task_seconds is None:
+        return work(batch)
+    for spec in dict.fromkeys(task.spec for task, _ in batch.assignments):
+        with suppress(Exception):  # the task will meet the same error, and be stored as a failure
+            spec.model().compile(spec.inference)
+    longest = min(batch.slice_seconds + batch.task_seconds + HUNG_SECONDS, LONGEST_SECONDS)
+    faulthandler.dump_traceback_later(longest, exit=True, file=2)
     try:
-        yield
+        return work(batch)
     finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, previous)
+        faulthandler.cancel_dump_traceback_later()

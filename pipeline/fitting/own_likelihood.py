@@ -42,10 +42,10 @@ def find_again(name: str) -> None:
         return
     start = f"this fit used a likelihood of your own, {target_of(name)},"
     try:
-        found = activate(find_likelihood(target_of(name)))
+        source = find_likelihood(target_of(name))
     except InputError as error:
         raise InputError(f"{start} so give the command in the folder that holds its file. {error}") from None
-    if found != name:
+    if name not in (activate(source), register(target_of(name), source.earlier_revision, source.load())):
         raise InputError(f"{start} which has been edited since. Restore its file, or repeat the fit.")
 
 

@@ -1,5 +1,5 @@
 """From cells to tasks.
 
 Read `task` for what a task is and how its key is made, then `plan`, which lists each cell's tasks and shares those
-that are the same. `views` describes a plan for the manifest.
+that are the same. `views` describes a plan for the manifest, and `memory` says how much it needs.
 """

@@ -32,6 +32,7 @@ class Plan:
     members: pa.Table  # which tasks serve which cell, in the order of the cells
     tasks: Sequence[Task]  # each once
     inputs: Mapping[str, str]  # each model's revision and each condition's hash, by a name for messages
+    skipped: Sequence[str] = ()  # a note for each effect that some cells' model can't have
 
     @classmethod
     def joined(cls, plans: Sequence["Plan"], inputs: Mapping[str, str]) -> "Plan":
@@ -43,27 +44,37 @@ class Plan:
             cells += plan.cells
         responses = [response for plan in plans for response in plan.responses]
         tasks = {task.key: task for plan in plans for task in plan.tasks}
-        return cls(cells, responses, pa.concat_tables(members), list(tasks.values()), inputs)
+        skipped = list(dict.fromkeys(note for plan in plans for note in plan.skipped))
+        return cls(cells, responses, pa.concat_tables(members), list(tasks.values()), inputs, skipped)
 
 
 def plan_cells(experiment: Experiment, study: Study, cells: Sequence[Cell]) -> Plan:
     """Raises InputError for any setting that a task could not use."""
     variants = _variants(experiment, study)
     planner = _Planner(study)
-    responses = []
+    responses, lacking = [], dict[tuple[str, str], list[str]]()
     with _collector_paused():
         for number, cell in enumerate(cells):
             setup = experiment.setup(cell)
             responses.append(setup.response)
             planner.add(number, "", setup, study.conditions)
             for name, (overrides, conditions) in variants.items():
-                planner.add(number, name, experiment.setup(experiment.changed(cell, overrides)), conditions)
+                if keys := experiment.lacking(cell, overrides):
+                    lacking[name, setup.source.name] = keys
+                else:
+                    planner.add(number, name, experiment.setup(experiment.changed(cell, overrides)), conditions)
     tasks = list(planner.tasks.values())
     if planner.curves_asked and not any(task.spec.each_object for task in tasks):
         raise InputError(
             "predict.each_object needs test items, and a sampler that takes objects in turn: sampler=particle"
         )
-    return Plan(cells, responses, pa.table(planner.members, schema=MEMBERS), tasks, planner.inputs)
+    skipped = [
+        f"The effect {name!r} is skipped for {model}: it sets {' and '.join(keys)}, and there is no such key here."
+        for name, effect in study.effects.items()
+        for (variant, model), keys in lacking.items()
+        if any(side.variant == variant for side in effect.measures())
+    ]
+    return Plan(cells, responses, pa.table(planner.members, schema=MEMBERS), tasks, planner.inputs, skipped)
 
 
 def check_background(study: Study, responses: Sequence[Response]) -> None:

@@ -1,6 +1,7 @@
 """A plan's cells and settings, as its tables and its report show them."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -50,3 +51,8 @@ def _column(values: list[Any]) -> pa.Array:
     if not too_large and (kinds == {bool} or (kinds and kinds <= {int, float})):
         return pa.array(values)
     return pa.array([None if value is None else str(value) for value in values], pa.string())
+
+
+def with_skipped(study: Study, plan: Plan) -> Study:
+    """With a note for each effect that the plan leaves out."""
+    return replace(study, notes=(*study.notes, *plan.skipped))

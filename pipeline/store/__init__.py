@@ -5,9 +5,10 @@ is the commit: it lists the others. Readers take one committed flush for each ke
 
 Read in this order:
 
-1. The format: `folder`, `schemas` and `flushes`.
+1. The format: `folder`, `schemas` and `flushes`. `damage` tells a damaged file from a passing error.
 2. Writing: `writer`, and `compaction` for merging small files.
 3. Reading: `contents` says which tasks are done, and `reader` fetches their rows.
-4. Beside the results: `checkpoints` of unfinished tasks, and the `heartbeats` of running processes.
+4. Beside the results: `checkpoints` of unfinished tasks, and the `heartbeats` of running processes, and the
+   `claims` by which they keep other requests out.
 5. The whole run: its `manifest` with the `stored_study`, `stored_run` (both joined to the results) and `summaries`.
 """

@@ -7,17 +7,20 @@ from contextlib import suppress
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from thali.pipeline.paths import remove
 from thali.pipeline.store.contents import Flush, scan
+from thali.pipeline.store.damage import DamagedShard, MissingShard
 from thali.pipeline.store.flushes import (
     FLUSH_ID,
-    DamagedShard,
     new_flush_id,
     read_commit,
     read_shard,
     remove_flush,
+    set_aside,
     write_flush,
 )
 from thali.pipeline.store.folder import Store
+from thali.pipeline.store.heartbeats import running_jobs
 from thali.pipeline.store.schemas import RESULTS
 
 MERGED_BYTES = 2**27  # in memory
@@ -32,7 +35,9 @@ def compact(store: Store) -> list[str]:
         try:
             merge(store, [flush.id for flush in flushes])
         except DamagedShard as shard:
-            problems += [f"{shard}, so its neighbours were not merged"] if shard.path.exists() else []
+            problems += [f"{shard}, so its neighbours were not merged"] if not isinstance(shard, MissingShard) else []
+    for damaged in contents.damaged:
+        set_aside(store, damaged.path)
     _remove_leftovers(store, set(contents.tasks["key"].to_pylist()))
     return problems
 
@@ -71,13 +76,15 @@ def _remove_leftovers(store: Store, done: set[str]) -> None:
     """What killed jobs left behind."""
     abandoned = [*store.out.glob(".*.partial"), *store.out.glob("summary/.*.partial")]
     abandoned += [*store.path.glob("*/.*.partial"), *store.path.glob("running/*.json")]
+    live = {path.stem for path in running_jobs(store)} | {"summary"}
+    abandoned += (path for path in store.path.glob("running/*.lock") if path.stem not in live)
     for name in RESULTS:
         shards = (path for path in (store.path / name).glob("*.parquet") if FLUSH_ID.fullmatch(path.stem))
         abandoned += (path for path in shards if not store.shard("tasks", path.stem).exists())
     for path in abandoned:
         with suppress(FileNotFoundError):
             if time.time() - path.stat().st_mtime > ABANDONED_SECONDS:
-                path.unlink()
+                remove(path)
     for path in store.path.glob("checkpoints/*.npz"):
         if path.stem in done:
-            path.unlink(missing_ok=True)
+            remove(path)

@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from thali.pipeline.store.flushes import FLUSH_ID, DamagedShard, read_commit, read_shard
-from thali.pipeline.store.folder import Store
+from thali.pipeline.store.damage import DamagedShard
+from thali.pipeline.store.flushes import FLUSH_ID, read_commit, read_shard
+from thali.pipeline.store.folder import Store, visible
 from thali.pipeline.store.schemas import FAILURES, RESULTS, SCHEMAS
 from thali.pipeline.terminal import warn
 
@@ -58,9 +59,9 @@ def scan(store: Store) -> Contents:
 
 def _list(store: Store) -> tuple[dict[str, list[str]], list[Path]]:
     flushes: dict[str, list[str]] = {name: [] for name in SCHEMAS}
-    strays = [path for path in sorted(store.path.glob("[!.]*")) if path.name not in _ENTRIES]
+    strays = [path for path in visible(store.path) if path.name not in _ENTRIES]
     for name in SCHEMAS:
-        for path in sorted((store.path / name).glob("[!.]*")):
+        for path in visible(store.path / name):
             if path.suffix == ".parquet" and FLUSH_ID.fullmatch(path.stem):
                 flushes[name].append(path.stem)
             else:

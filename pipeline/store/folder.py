@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from thali.pipeline.errors import InputError, listing
-from thali.pipeline.paths import write_text
+from thali.pipeline.paths import patiently, write_text
+from thali.pipeline.store.damage import asked, read_whole
 from thali.pipeline.store.schemas import FORMAT
 
 
@@ -30,8 +31,8 @@ class Store:
             if self.out.exists() and not self.out.is_dir():
                 raise InputError(f"out={self.out} is a file; name a folder")
             # Listed before the marker is looked for: another shard may be making the store now, marker first.
-            inside = [path for path in _visible(self.out) if path != self.path] + _visible(self.path)
-            if self.marker.is_file():
+            inside = [path for path in visible(self.out) if path != self.path] + visible(self.path)
+            if patiently(self.marker.is_file):
                 self._check_format()
                 return True
         except OSError as error:
@@ -46,14 +47,14 @@ class Store:
             write_text(self.marker, json.dumps({"format": FORMAT}) + "\n")
 
     def require(self) -> "Store":
-        if not self.marker.is_file():
+        if not asked(self.marker, Path.is_file):
             raise InputError(f"out={self.out} holds no run of Thali's: there is no {self.marker}")
         self._check_format()
         return self
 
     def _check_format(self) -> None:
         try:
-            found = int(json.loads(self.marker.read_bytes())["format"])
+            found = int(json.loads(read_whole(self.marker))["format"])
         except (ValueError, KeyError, TypeError):
             raise InputError(f'{self.marker} is damaged: it should read like {{"format": {FORMAT}}}') from None
         if found > FORMAT:
@@ -63,5 +64,9 @@ class Store:
             )
 
 
-def _visible(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if not path.name.startswith(".")) if folder.exists() else []
+def visible(folder: Path) -> list[Path]:
+    """A folder that can't be listed must not pass for an empty one."""
+    try:
+        return sorted(path for path in asked(folder, lambda own: list(own.iterdir())) if not path.name.startswith("."))
+    except FileNotFoundError:
+        return []

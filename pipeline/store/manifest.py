@@ -4,12 +4,14 @@ With it `thali report` and `thali status` need no config, study file or model, a
 whatever has been edited since.
 """
 
+import hashlib
 import io
 import json
 import platform
 import zipfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, is_dataclass
+from contextlib import suppress
+from dataclasses import dataclass, is_dataclass, replace
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -24,11 +26,13 @@ from thali.analysis.inputs import Response
 from thali.core.study import Study
 from thali.pipeline.errors import InputError
 from thali.pipeline.paths import writing
+from thali.pipeline.store.damage import read_whole
 from thali.pipeline.store.folder import Store
 from thali.pipeline.store.stored_study import describe_study, restore_study
 
 _LIBRARIES = ("thali", "numpy", "numba", "scipy", "pandas", "pyarrow", "arviz-stats", "hydra-core", "ray")
-_PLAIN = ("inputs", "settings", "published_cell", "versions", "command")
+_PLAIN = ("inputs", "settings", "published_cell", "versions", "command", "request")
+_ABOUT_FILES = ("study", "human", "data")
 _COMPUTATIONS = "fit_keys"  # their name in format 1
 _REMEDY = "Repeat the run's command: it redoes no finished task."
 Detail = TypeVar("Detail")
@@ -47,6 +51,7 @@ class Manifest:
     command: str
     computations: Sequence[str]  # the keys of the tasks that belong to no cell
     details: Mapping[str, Any]  # whatever else the command needs for its tables, as dataclasses or as their JSON
+    request: str = ""  # the `request_digest` of its first round; empty in a plan from before there were any
 
     @property
     def verb(self) -> str:
@@ -71,7 +76,37 @@ class Manifest:
 
 
 def installed_versions() -> dict[str, str]:
-    return {name: metadata.version(name) for name in _LIBRARIES} | {"python": platform.python_version()}
+    versions = {}
+    for name in _LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):  # some systems have no Ray
+            versions[name] = metadata.version(name)
+    return versions | {"python": platform.python_version()}
+
+
+def request_digest(manifest: Manifest) -> str:
+    """A hash of all that decides the tables. Files count by what was read from them, however they were named."""
+    digest = hashlib.sha256()
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            return hashlib.sha256(value.tobytes()).hexdigest()
+        return vars(value) if is_dataclass(value) else type(value).__name__
+
+    settings = {key: value for key, value in manifest.settings.items() if key.partition(".")[0] not in _ABOUT_FILES}
+    study = describe_study(replace(manifest.study, notes=(), warnings=()))
+    digest.update(json.dumps([settings, study, manifest.details, manifest.computations], default=plain).encode())
+    for table in _tables(manifest).values():
+        for column in table.columns:
+            digest.update(repr(column.to_pylist()).encode())
+    return digest.hexdigest()[:32]
+
+
+def _tables(manifest: Manifest) -> dict[str, pa.Table]:
+    tables = {"cells": manifest.cells, "members": manifest.members}
+    tables["responses"] = pa.Table.from_pylist([vars(response) for response in manifest.responses])
+    if manifest.study.human is not None:
+        tables["human"] = pa.Table.from_pandas(manifest.study.human, preserve_index=False)
+    return tables
 
 
 def manifest_path(store: Store) -> Path:
@@ -79,11 +114,6 @@ def manifest_path(store: Store) -> Path:
 
 
 def save_manifest(store: Store, manifest: Manifest) -> None:
-    study = manifest.study
-    tables = {"cells": manifest.cells, "members": manifest.members}
-    tables["responses"] = pa.Table.from_pylist([vars(response) for response in manifest.responses])
-    if study.human is not None:
-        tables["human"] = pa.Table.from_pandas(study.human, preserve_index=False)
     with writing(manifest_path(store)) as file, zipfile.ZipFile(file, "w") as archive:
 
         def plain(value: Any) -> Any:
@@ -96,9 +126,9 @@ def save_manifest(store: Store, manifest: Manifest) -> None:
 
         described = {name: getattr(manifest, name) for name in _PLAIN}
         described |= {**manifest.details, _COMPUTATIONS: manifest.computations}
-        described["study"] = describe_study(study)
+        described["study"] = describe_study(manifest.study)
         archive.writestr("plan.json", json.dumps(described, default=plain, indent=1))
-        for name, table in tables.items():
+        for name, table in _tables(manifest).items():
             content = io.BytesIO()
             pq.write_table(table, content, compression="zstd")
             archive.writestr(f"{name}.parquet", content.getvalue())
@@ -107,8 +137,8 @@ def save_manifest(store: Store, manifest: Manifest) -> None:
 def load_manifest(store: Store) -> Manifest:
     path = manifest_path(store)
     try:
-        with zipfile.ZipFile(path) as archive:
-            described = json.loads(archive.read("plan.json"))
+        with _opened(store) as archive:
+            described = {"request": ""} | json.loads(archive.read("plan.json"))
             return Manifest(
                 cells=_table(archive, "cells"),
                 responses=[Response(**row) for row in _table(archive, "responses").to_pylist()],
@@ -118,15 +148,30 @@ def load_manifest(store: Store) -> Manifest:
                 details={name: value for name, value in described.items() if name not in _PLAIN},
                 **{name: described[name] for name in _PLAIN},
             )
+    except FileNotFoundError:
+        raise InputError(f"{path} is missing. {_REMEDY}") from None
     except (OSError, zipfile.BadZipFile, AttributeError, KeyError, ValueError, TypeError):
-        state = "damaged" if path.exists() else "missing"
-        raise InputError(f"{path} is {state}. {_REMEDY}") from None
+        raise InputError(f"{path} is damaged. {_REMEDY}") from None
+
+
+def previous_request(store: Store) -> tuple[str, str, str]:
+    """The digest, the verb and the command line of the last request here. They are empty if they can't be read."""
+    try:
+        with _opened(store) as archive:
+            described = json.loads(archive.read("plan.json"))
+        return described.get("request", ""), described["settings"].get("command", "run"), described["command"]
+    except (OSError, zipfile.BadZipFile, KeyError, ValueError):
+        return "", "", ""
+
+
+def _opened(store: Store) -> zipfile.ZipFile:
+    return zipfile.ZipFile(io.BytesIO(read_whole(manifest_path(store))))
 
 
 def previous_plan(store: Store) -> tuple[dict[str, str], pa.Array]:
     """The inputs and task keys of the last sweep here. Both are empty if there was none, or it can't be read."""
     try:
-        with zipfile.ZipFile(manifest_path(store)) as archive:
+        with _opened(store) as archive:
             return dict(json.loads(archive.read("plan.json"))["inputs"]), _table(archive, "members")["key"].unique()
     except (OSError, zipfile.BadZipFile, KeyError, ValueError):
         return {}, pa.array([], pa.string())

@@ -2,12 +2,15 @@
 
 from collections.abc import Collection
 from functools import lru_cache
+from pathlib import Path
+from typing import BinaryIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from thali.pipeline.store.contents import Contents
-from thali.pipeline.store.flushes import UNREADABLE, DamagedShard, open_shard
+from thali.pipeline.store.damage import verified
+from thali.pipeline.store.flushes import open_shard
 from thali.pipeline.store.folder import Store
 from thali.pipeline.store.schemas import RESULTS
 
@@ -26,22 +29,25 @@ class Reader:
             flush = self._contents.flushes[position]
             keys = tasks["key"].filter(pc.equal(tasks["flush"], position)).combine_chunks()
             for name in (name for name in flush.sizes if name in wanted):
-                try:
-                    found[name] += self._read_rows(name, flush.id, keys)
-                except UNREADABLE:
-                    raise DamagedShard(self._store.shard(name, flush.id), "cannot be read") from None
+                found[name] += self._read_rows(name, flush.id, keys)
         return {name: pa.concat_tables(tables).combine_chunks() for name, tables in found.items()}
 
     def _read_rows(self, name: str, flush: str, keys: pa.Array) -> list[pa.Table]:
         groups = self._keys_by_row_group(name, flush)
         wanted = [number for number, held in enumerate(groups) if pc.any(pc.is_in(keys, held)).as_py()]
-        with open_shard(self._store.shard(name, flush)) as shard:
-            tables = (shard.read_row_group(number, use_threads=False) for number in wanted)
-            return [table.filter(pc.is_in(table["key"], keys)).cast(RESULTS[name]) for table in tables]
+
+        def read(source: Path | BinaryIO) -> list[pa.Table]:
+            with open_shard(source) as shard:
+                tables = (shard.read_row_group(number, use_threads=False) for number in wanted)
+                return [table.filter(pc.is_in(table["key"], keys)).cast(RESULTS[name]) for table in tables]
+
+        return verified(self._store.shard(name, flush), read)
 
     def _read_keys(self, name: str, flush: str) -> list[pa.Array]:
-        with open_shard(self._store.shard(name, flush)) as shard:
-            groups = (
-                shard.read_row_group(number, ["key"], use_threads=False) for number in range(shard.num_row_groups)
-            )
-            return [pc.unique(group["key"]) for group in groups]
+        return verified(self._store.shard(name, flush), _keys_by_row_group)
+
+
+def _keys_by_row_group(source: Path | BinaryIO) -> list[pa.Array]:
+    with open_shard(source) as shard:
+        groups = (shard.read_row_group(number, ["key"], use_threads=False) for number in range(shard.num_row_groups))
+        return [pc.unique(group["key"]) for group in groups]

@@ -12,7 +12,8 @@ from thali.analysis.inputs import Batch
 from thali.pipeline.errors import InputError
 from thali.pipeline.planning.task import task_seed
 from thali.pipeline.store.contents import Contents, scan
-from thali.pipeline.store.flushes import DamagedShard, set_aside
+from thali.pipeline.store.damage import DamagedShard, MissingShard
+from thali.pipeline.store.flushes import set_aside
 from thali.pipeline.store.folder import Store
 from thali.pipeline.store.manifest import Manifest
 from thali.pipeline.store.reader import Reader
@@ -83,16 +84,19 @@ class StoredRun:
 
 def read_run(store: Store, manifest: Manifest, reading: Callable[[StoredRun], Found]) -> Found:
     """What `reading` finds. If it meets a damaged file, that file is set aside and it is called again."""
+    missed = set()
     while True:
         try:
             return reading(StoredRun(store, manifest, scan(store)))
+        except MissingShard as shard:  # merged into another flush meanwhile, or else the next scan passes over it
+            if shard.path in missed:
+                raise InputError(f"{shard}, though it is listed. Nothing was changed, so try again.") from None
+            missed.add(shard.path)
         except DamagedShard as shard:
             _put_out_of_the_way(store, shard)
 
 
 def _put_out_of_the_way(store: Store, shard: DamagedShard) -> None:
-    if not store.shard("tasks", shard.path.stem).exists():
-        return  # not damaged, but merged into another flush meanwhile
     set_aside(store, shard.path)
     if store.shard("tasks", shard.path.stem).exists():
         raise InputError(f"{shard}, and cannot be moved out of the store")

@@ -6,8 +6,11 @@ from contextlib import suppress
 
 import pyarrow as pa
 
+from thali.pipeline.errors import InputError
+from thali.pipeline.paths import patiently
 from thali.pipeline.store.compaction import MERGED_BYTES, merge
-from thali.pipeline.store.flushes import DamagedShard, new_flush_id, write_flush, write_shard
+from thali.pipeline.store.damage import DamagedShard
+from thali.pipeline.store.flushes import new_flush_id, write_flush, write_shard
 from thali.pipeline.store.folder import Store
 
 FAN_IN = 24  # so many flushes of one generation become one of the next
@@ -32,10 +35,11 @@ class Writer:
         self._waiting.clear()
         self.waiting_bytes = 0
         if "failures" in tables:
-            write_shard(self._store.shard("failures", flush), tables.pop("failures"))
+            failures = tables.pop("failures")
+            patiently(lambda: write_shard(self._store.shard("failures", flush), failures))
         if not tables:
             return []
-        write_flush(self._store, flush, tables)
+        patiently(lambda: write_flush(self._store, flush, tables))
         self._note(0, flush, size)
         return tables["tasks"]["key"].to_pylist()
 
@@ -47,5 +51,6 @@ class Writer:
         total = sum(size for _, size in peers)
         if len(peers) >= FAN_IN or total > MERGED_BYTES // 2:
             del self._generations[generation]
-            with suppress(DamagedShard):  # `thali compact` was first, or the next reader will name the file
+            # Merging can wait. `thali compact` was first, or the next reader or writer will name the file.
+            with suppress(DamagedShard, InputError):
                 self._note(generation + 1, merge(self._store, [flush for flush, _ in peers]), total)

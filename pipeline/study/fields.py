@@ -6,6 +6,7 @@ stays as it was typed until the key that holds it says what it must be.
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -133,6 +134,28 @@ def parse_yaml(text: str, path: Path) -> Field:
         raise InputError(f"{path}: not valid YAML: {str(error).splitlines()[0]}") from None
     except RecursionError:
         raise InputError(f"{path}: nested too deeply, or an alias refers to itself") from None
+
+
+def require_small(text: str, path: Path | str, most: int) -> None:
+    """Refuse YAML whose aliases stand for too many values, before a library spells them out. Other faults pass."""
+    sizes: dict[int, float] = {}
+
+    def size(node: yaml.Node) -> float:
+        if id(node) not in sizes and not isinstance(node, yaml.ScalarNode):
+            sizes[id(node)] = math.inf  # for an alias inside what it names
+            inner = (
+                node.value if isinstance(node, yaml.SequenceNode) else [part for pair in node.value for part in pair]
+            )
+            sizes[id(node)] = 1 + sum(map(size, inner))
+        return sizes.get(id(node), 1)
+
+    with suppress(yaml.YAMLError):
+        try:
+            root = yaml.compose(text, Loader=yaml.SafeLoader)
+            if root and size(root) > most + len(text):
+                raise InputError(f"{path}: its aliases stand for more than {most:,} values, or for themselves")
+        except RecursionError:
+            raise InputError(f"{path}: nested too deeply") from None
 
 
 class _Walk:

@@ -163,7 +163,7 @@ def decode(data: bytes, path: Path, notes: list[str], encoding: str | None = Non
         "".encode(encoding or "utf-8")
     except LookupError:
         raise InputError(f"{path}: unknown encoding {encoding!r}; examples are cp1251 and shift_jis") from None
-    candidates = [json.detect_encoding(data), encoding or "cp1252", _ANY_BYTES]
+    candidates = [encoding, _ANY_BYTES] if encoding else [json.detect_encoding(data), "cp1252", _ANY_BYTES]
     found = UnicodeDammit(data, user_encodings=candidates)
     if found.original_encoding == _ANY_BYTES and encoding:
         raise InputError(f"{path}: not valid {encoding} text")

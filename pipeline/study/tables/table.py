@@ -44,7 +44,9 @@ class Table:
         merits = [(matches(row, expected), row.filled) if row.filled > 1 else (0, 0) for row in top]
         first = merits.index(max(merits)) if max(merits)[0] and top[0].number else below_title(sheet)
         # Of files that were joined end to end, a later one may have more columns than the first.
-        headed = (at for at in range(first - 1) if len(top[at].entries) == len(top[at + 1].entries) and merits[at][0] > 1)
+        headed = (
+            at for at in range(first - 1) if len(top[at].entries) == len(top[at + 1].entries) and merits[at][0] > 1
+        )
         first = next((at for at in headed if _is_another_header(top[first], top[at].entries)), first)
         return cls(sheet, [clean(entry) for entry in top[first].entries], first, 1)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.support.analysis.conditions import condition_of
-from tests.support.pipeline.helpers import prepare, run_tasks, stored, write_study
+from tests.support.pipeline.helpers import prepare, recorded, run_tasks, stored, write_study
 from thali.core.objects import Column, Domain, Relation
 from thali.model import ClosedForm, Model, Objects, Posterior, Prediction
 from thali.pipeline.planning.task import fingerprint
@@ -60,7 +60,7 @@ def test_forecasts_of_the_wrong_length_fail_the_task(tmp_path):
 
 def test_a_saved_plan_keeps_the_layout_of_its_stimuli(tmp_path):
     run = prepare(write_study(tmp_path), FIXED, f"out={tmp_path / 'run'}")
-    manifest = run.record()
+    manifest = recorded(run)
     stimuli = condition_of(
         np.array([[np.nan, 1.0]]),
         ("a",),

@@ -89,11 +89,10 @@ def test_plan_estimates_the_rest_and_writes_nothing(toy, out, tmp_path, capsys):
 
 def test_status_shows_a_live_job_and_otherwise_how_to_go_on(toy, out, capsys):
     run_tasks(*toy, "shard=1/2")
-    job = Heartbeat(Store(out))
-    job.beat(1, 600)
-    assert thali.status(out) == thali.Counts(done=1, failed=0, missing=1)
+    with Heartbeat(Store(out)) as job:
+        job.report(1, 600)
+        assert thali.status(out) == thali.Counts(done=1, failed=0, missing=1)
     assert "with 1 task to go, about 10 min" in capsys.readouterr().out
-    job.stop()
     thali.status(out)
     printed = capsys.readouterr().out
     assert "To go on: thali run" in printed and "shard" not in printed.partition("To go on")[2].replace(

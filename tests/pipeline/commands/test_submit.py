@@ -19,7 +19,7 @@ from tests.support.pipeline.helpers import (
 )
 from tests.support.pipeline.slurm import ask, logs_when_all_have_ended, real_slurm, slurm, submit
 from thali.pipeline.cli import main
-from thali.pipeline.commands.submit import write_scripts
+from thali.pipeline.commands.sbatch import jobs_for
 
 AWKWARD = 'it\'s $(touch hacked) `é`; 100% "so"'
 
@@ -28,7 +28,7 @@ def test_a_script_hands_over_its_arguments_unchanged(toy, tmp_path, monkeypatch)
     study = write_study(tmp_path / AWKWARD)
     monkeypatch.chdir(tmp_path / AWKWARD)
     run = prepare(study, COINS, "model.alpha=range(1,4)", f"out={AWKWARD}", "slurm.jobs=3", "slurm.setup=['echo $PWD']")
-    script = write_scripts(run)["run.sbatch"].replace(f"{shlex.quote(sys.executable)} -P -m thali", r"printf '%s\n'")
+    script = jobs_for(run)[0].script.replace(f"{shlex.quote(sys.executable)} -P -m thali", r"printf '%s\n'")
     done = subprocess.run(["bash"], input=script, capture_output=True, text=True, env={"SLURM_ARRAY_TASK_ID": "2"})
     folder = tmp_path / AWKWARD
     expected = ["run", study, COINS, "model.alpha=range(1,4)", f"out={folder / AWKWARD}", "executor=ray", "shard=2/3"]

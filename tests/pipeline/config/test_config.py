@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support.pipeline.helpers import COINS, prepare, write_files, write_study
+from tests.support.pipeline.helpers import COINS, prepare, recorded, write_files, write_study
 from thali.model import Gibbs
 from thali.pipeline.planning.views import cell_table
 
@@ -85,7 +85,7 @@ def test_a_users_groups_come_before_the_built_in_ones(tmp_path):
 
 
 def test_config_yaml_says_what_was_run(toy, out):
-    prepare(*toy, "sampler=gibbs,particle", "model.alpha=linear(1,2,3)").record()
+    recorded(prepare(*toy, "sampler=gibbs,particle", "model.alpha=linear(1,2,3)"))
     written = yaml.safe_load((out / "config.yaml").read_text())
     assert written["grid"] == {"sampler": ["gibbs", "particle"], "model.alpha": [1, 1.5, 2]}
     assert (written["settings"]["model"], written["settings"]["model.beta"]) == ("Coins", 1)
@@ -95,8 +95,8 @@ def test_config_yaml_says_what_was_run(toy, out):
 
 def test_the_published_cell_is_found_only_for_the_published_model():
     grid = ["model.alpha=2,0.8", "model.epsilon=0.05", "model.lam=0.99", "model.theta=0.4", "response.gamma=0.05"]
-    assert prepare("study=bars", "model=tibp", *grid).record().published_cell == 1
-    assert prepare("study=bars", "model=ibp", *grid).record().published_cell is None
+    assert recorded(prepare("study=bars", "model=tibp", *grid)).published_cell == 1
+    assert recorded(prepare("study=bars", "model=ibp", *grid)).published_cell is None
 
 
 def test_human_keys_are_literal(tmp_path):

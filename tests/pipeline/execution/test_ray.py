@@ -26,7 +26,7 @@ from tests.support.pipeline.helpers import (
 )
 from thali.pipeline.cli import main
 from thali.pipeline.execution import ray_executor
-from thali.pipeline.execution.ray_start import usable_cores
+from thali.pipeline.execution.executor import usable_cores
 from thali.pipeline.store.contents import scan
 from thali.pipeline.store.folder import Store
 

@@ -12,6 +12,7 @@ from thali.pipeline.execution.scheduler import ATTEMPTS, RoundOutcome, Scheduler
 from thali.pipeline.execution.signals import STOP_SIGNALS, Stopped
 from thali.pipeline.store.contents import scan
 from thali.pipeline.store.folder import Store
+from thali.pipeline.store.heartbeats import Heartbeat
 
 EVERY_STEP = "limits.checkpoint_seconds=1e-9"
 
@@ -28,8 +29,10 @@ class Meddling(LocalExecutor):
 
 
 def schedule(run, meddle):
-    run.record()
-    return Scheduler(run.tasks, (), run.store, run.experiment.limits, Progress(len(run.tasks))).run(Meddling(meddle))
+    with run:
+        run.record()
+        watchers = Progress(len(run.tasks)), Heartbeat(run.store)
+        return Scheduler(run.tasks, (), run.store, run.experiment.limits, *watchers).run(Meddling(meddle))
 
 
 def clean(arguments, tmp_path):

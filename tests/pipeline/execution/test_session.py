@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 from tests.support.fitting.studies import raters
-from tests.support.pipeline.helpers import COINS, prepare, run_tasks, stored, stored_keys
+from tests.support.pipeline.helpers import COINS, prepare, recorded, run_tasks, stored, stored_keys
 from thali.pipeline import cli
 from thali.pipeline.config.experiment import Experiment
 from thali.pipeline.config.request import Request
@@ -53,7 +53,7 @@ def test_a_command_builds_its_experiment_once(words, tmp_path, out, monkeypatch)
 
 @pytest.mark.parametrize("search", [None, {"candidates": [], "unheard_of": 1}, "text"])
 def test_a_commands_damaged_details_get_one_message(search, tmp_path, out, capsys):
-    prepare(f"study={raters(tmp_path / 'study')}", COINS, f"out={out}", verb="fit").record()
+    recorded(prepare(f"study={raters(tmp_path / 'study')}", COINS, f"out={out}", verb="fit"))
     with zipfile.ZipFile(out / "plan.zip") as archive:
         files = {name: archive.read(name) for name in archive.namelist()}
     files["plan.json"] = json.dumps(json.loads(files["plan.json"]) | {"search": search})

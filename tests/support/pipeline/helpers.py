@@ -60,6 +60,12 @@ def prepare(*arguments, config_dir=None, verb="run"):
     return dispatch.prepare(Request.from_arguments(arguments, [str(config_dir)] if config_dir else [], verb))
 
 
+def recorded(session):
+    """Its manifest, once it is written and the folder is free again."""
+    with session:
+        return session.record()
+
+
 def run_tasks(*arguments):
     """`thali run executor=local`, without the summary."""
     with prepare("executor=local", *arguments) as session:

@@ -1,0 +1,2 @@
+# Plain processes on this machine, with no Ray.
+name: processes
