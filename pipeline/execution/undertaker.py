@@ -36,10 +36,14 @@ def _bury(folder: str) -> None:
     for _ in range(3):  # some may still be starting
         for process in Path("/proc").glob("[0-9]*"):
             with suppress(OSError):
-                if _is_rays(process) and (process / "fd" / "2").readlink().is_relative_to(folder):
+                if _is_rays(process) and any(_leads_into(file, folder) for file in (process / "fd").iterdir()):
                     os.kill(int(process.name), signal.SIGKILL)
         time.sleep(0.5)
     shutil.rmtree(folder, ignore_errors=True)
+
+
+def _leads_into(file: Path, folder: str) -> bool:
+    return Path(os.path.realpath(file)).is_relative_to(folder)
 
 
 def _is_rays(process: Path) -> bool:

@@ -2,6 +2,7 @@ import ast
 import sys
 from importlib.metadata import packages_distributions
 
+import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
@@ -30,7 +31,7 @@ def test_every_package_is_listed():
 
 
 def test_the_dependencies_are_the_libraries_that_are_imported():
-    distributions = packages_distributions()
+    distributions = {"ray": ["ray"], "matio": ["mat-io"]} | packages_distributions()  # not every system has these
     modules = set(imported_modules()) - sys.stdlib_module_names - {"thali"}
     used = {canonicalize_name(distributions[module][0]) for module in modules}
     assert used == {canonicalize_name(requirement.name) for requirement in DEPENDENCIES}
@@ -41,4 +42,23 @@ def test_the_pinned_versions_cover_the_dependencies_and_suit_them():
     for requirement in DEPENDENCIES:
         versions = [next(iter(pin.specifier)).version for pin in pins if pin.name == requirement.name]
         assert versions, f"{requirement.name} is not pinned: run `make constraints`"
-        assert all(version in requirement.specifier for version in versions), requirement
+        alternatives = [other.specifier for other in DEPENDENCIES if other.name == requirement.name]
+        assert all(any(version in allowed for allowed in alternatives) for version in versions), requirement
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "python", "has_ray"),
+    [
+        ("linux", "x86_64", "3.11", True),
+        ("linux", "aarch64", "3.14", True),
+        ("win32", "AMD64", "3.13", True),
+        ("darwin", "arm64", "3.12", True),
+        ("darwin", "x86_64", "3.12", False),
+        ("win32", "ARM64", "3.12", False),
+        ("linux", "x86_64", "3.15", False),
+    ],
+)
+def test_ray_is_asked_for_only_where_it_has_a_wheel(system, machine, python, has_ray):
+    there = {"sys_platform": system, "platform_machine": machine, "python_version": python}
+    names = [one.name for one in DEPENDENCIES if not one.marker or one.marker.evaluate(there)]
+    assert (names.count("ray"), names.count("numba")) == (has_ray, 1)

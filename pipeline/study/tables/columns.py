@@ -32,7 +32,7 @@ class _JoinedColumn(NamedTuple):
     labels: Mapping[str, str]
 
 
-class Columns:
+class SourceColumns:
     """`own` is the table as the file has it, and `table` also has the derived and the joined columns."""
 
     def __init__(

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from thali.pipeline.errors import InputError
 from thali.pipeline.study.tables.codes import CodeBook
-from thali.pipeline.study.tables.columns import Columns, Filter, cached_fold
+from thali.pipeline.study.tables.columns import Filter, SourceColumns, cached_fold
 from thali.pipeline.study.tables.sheet import Row, Sheet, matches
 from thali.pipeline.study.tables.source import TableSource
 from thali.pipeline.study.tables.stack import stacked
@@ -31,7 +31,7 @@ class Selection:
         self._source, self._key = source, key
         self._skipped: Counter[str] = Counter()
         table = stacked(table, source.stack, key, self._skipped) if source.stack else table
-        self.columns = Columns(table, source, key, book, vocabulary, notes)
+        self.columns = SourceColumns(table, source, key, book, vocabulary, notes)
         self.table, self.marks = self.columns.table, self.columns.marks
         self.also: Filter = lambda _: ""  # a further filter, on the file's own columns
 

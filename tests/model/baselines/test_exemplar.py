@@ -1,4 +1,5 @@
 import itertools
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 from tests.support.montecarlo import assert_counts
 from tests.support.objects import learn, predict, table
 from thali.model import Column, Objects, SettingError
-from thali.model.baselines import Exemplar
+from thali.model.baselines import Exemplar, exemplar
 
 NAN = np.nan
 MIXED = (Column("a"), Column("b", "categorical", ("x", "y", "z")), Column("c"))
@@ -69,3 +70,27 @@ def test_simulated_objects_follow_the_predictions():
 def test_attention_must_fit_the_columns():
     with pytest.raises(SettingError, match=r"model\.attention has 3 weights.* 2 columns"):
         learn(Exemplar(attention=[1, 1, 1]), table(ROWS, MIXED, (2,)))
+
+
+def learned_and_predicted(count):
+    rows = np.random.default_rng(0).integers(2, size=(count, 3))
+    train = replace(table(rows, MIXED), targets=(2,))
+    model = Exemplar(decay=0.01)
+    return learn(model, train).forecasts, predict(model, train, train)
+
+
+def test_memory_grows_in_proportion_to_the_rows():
+    peaks = []
+    for count in (2000, 4000):
+        tracemalloc.start()
+        learned_and_predicted(count)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < 1.2 * peaks[0] < 8 * 4000**2
+
+
+def test_working_in_parts_changes_nothing(monkeypatch):
+    whole = learned_and_predicted(50)
+    monkeypatch.setattr(exemplar, "COMPARED_AT_ONCE", 7 * 50)
+    for found, expected in zip(learned_and_predicted(50), whole, strict=True):
+        np.testing.assert_allclose(found, expected, rtol=1e-12)

@@ -4,9 +4,10 @@ import shutil
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from tests.support.pipeline.helpers import REPOSITORY, prepare, run_tasks, stored, write_files
+from tests.support.pipeline.helpers import REPOSITORY, prepare, run_tasks, stored, thali, write_files
 from thali.pipeline.config import class_source
 from thali.pipeline.errors import InputError
 from thali.pipeline.execution.rows import checked_prediction
@@ -85,3 +86,40 @@ def test_a_models_argument_may_be_a_mapping(folder, toy):
 def test_a_bare_array_from_predict_is_named():
     with pytest.raises(TypeError, match=r"must return a thali\.model\.Prediction, not ndarray"):
         checked_prediction(np.zeros((1, 2)), 2)
+
+
+def test_line_endings_do_not_change_a_key(toy, tmp_path):
+    text = (REPOSITORY / "tests" / "support" / "toys.py").read_bytes().replace(b"\r\n", b"\n")
+    keys = []
+    for ending in (b"\n", b"\r\n"):
+        (tmp_path / "endings.py").write_bytes(text.replace(b"\n", ending))
+        keys.append([task.key for task in prepare(*toy, "model._target_=endings.Coins").tasks])
+    assert keys[0] == keys[1]
+
+
+CACHED = """
+import numpy as np
+from numba import njit
+from helper import cost
+from tests.support.toys import Coins
+from thali.model import Prediction
+
+@njit(cache=True)
+def score():
+    return cost()
+
+class Cached(Coins):
+    def predict(self, train, draws, test, new_features, rng):
+        return Prediction(np.full((len(draws), len(test)), score()))
+"""
+
+
+@pytest.mark.slow
+def test_a_users_cached_kernels_follow_an_edit_to_their_callee(toy, out, tmp_path):
+    (tmp_path / "cached.py").write_text(CACHED)
+    for cost in (-1.0, -2.0):
+        (tmp_path / "helper.py").write_text(f"import numba\n@numba.njit(cache=True)\ndef cost():\n    return {cost}\n")
+        assert thali("run", *toy, "model._target_=cached.Cached", "executor=local", cwd=tmp_path).returncode == 0
+        assert pd.read_parquet(out / "summary" / "predictions.parquet")["log_predictive"].tolist() == pytest.approx(
+            [cost] * 3
+        )

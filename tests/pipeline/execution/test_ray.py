@@ -7,6 +7,8 @@ import signal
 import sys
 import time
 from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
@@ -31,6 +33,7 @@ from thali.pipeline.store.contents import scan
 from thali.pipeline.store.folder import Store
 
 NO_SUMMARY = "shard=1/1"
+needs_ray = pytest.mark.skipif(not find_spec("ray"), reason="Ray is not installed")
 needs_proc = pytest.mark.skipif(sys.platform != "linux", reason="finds processes through /proc")
 
 
@@ -72,17 +75,22 @@ def test_one_python_process_can_run_twice(toy, out, tmp_path):
 
 @pytest.mark.slow
 @needs_proc
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_no_ray_process_outlives_a_stopped_run(toy, out, number):
+@pytest.mark.parametrize("number", ["SIGINT", "SIGTERM", "SIGKILL"])
+@pytest.mark.parametrize("executor", [pytest.param("ray", marks=needs_ray), "processes"])
+def test_no_process_outlives_a_stopped_run(toy, out, number, executor):
+    number = signal.Signals[number]
     long = [*toy, "chains=1", "sampler.sweeps=100000", "model.pause=0.01", "limits.checkpoint_seconds=1"]
-    with started([*THALI, "run", *long], start_new_session=True) as process:
+    with started([*THALI, "run", *long, f"executor={executor}"], start_new_session=True) as process:
         wait_until(lambda: list(out.glob("store/checkpoints/*.npz")), process)
         assert "Running: process" in thali("status", f"out={out}", cwd=out).stdout
         family = descendants(process.pid)
-        assert any("raylet" in command for command in family.values())
+        assert any(("raylet" if executor == "ray" else "spawn_main") in command for command in family.values())
+        folders = {Path(found) for command in family.values() for found in re.findall(r"--temp_dir=([^\0]+)", command)}
         (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)  # a terminal signals the whole group
         printed = process.communicate()[0]
-    wait_until(lambda: not set(family) & set(living_processes()))
+    # Left to themselves, Ray's agents go on for a minute.
+    wait_until(lambda: not set(family) & set(living_processes()) and not any(map(Path.exists, folders)), seconds=30)
+    assert len(folders) == (executor == "ray")
     if number != signal.SIGKILL:
         assert process.returncode == 128 + number
         assert "To go on, repeat: thali run" in printed and "Traceback" not in printed
@@ -92,8 +100,9 @@ def test_no_ray_process_outlives_a_stopped_run(toy, out, number):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("fault", ["model.fault=die", "model.fault='hang in compiled code'"])
-def test_a_task_that_takes_its_worker_down_fails_alone(toy, out, tmp_path, fault):
-    limits = ["limits.task_seconds=1", "limits.checkpoint_seconds=0.1"]
+@pytest.mark.parametrize("executor", ["ray", "processes"])
+def test_a_task_that_takes_its_worker_down_fails_alone(toy, out, tmp_path, fault, executor):
+    limits = [f"executor={executor}", "limits.task_seconds=1", "limits.checkpoint_seconds=0.1"]
     done = thali(
         "run", *toy, FAULTY, fault, "chains=1", "model.alpha=1,9,2", "model.above=5", *limits, NO_SUMMARY, cwd=tmp_path
     )
@@ -156,7 +165,8 @@ def test_twenty_four_kills_lose_and_double_nothing(toy, out, tmp_path):
     assert len(stored_keys(out)) == 200 and stored(out) == stored(tmp_path / "clean")
 
 
-def test_a_ray_that_will_not_start_is_tried_again_and_then_named(toy, monkeypatch, capsys):
+@needs_ray
+def test_a_ray_that_will_not_start_is_tried_again_and_then_done_without(toy, out, monkeypatch, capsys):
     attempts = []
 
     def time_out(cores):
@@ -164,5 +174,14 @@ def test_a_ray_that_will_not_start_is_tried_again_and_then_named(toy, monkeypatc
         raise Exception("The current node timed out during startup.")
 
     monkeypatch.setattr(ray_executor, "ray_driver", time_out)
-    assert main(["run", *toy, "executor.workers=5"]) == 2
-    assert attempts == [2, 2, 2] and "Ray did not start (The current node timed out" in capsys.readouterr().err
+    assert main(["run", *toy, "executor.workers=5", NO_SUMMARY]) == 0 and len(stored_keys(out)) == 2
+    assert attempts == [2, 2] and "Ray did not start (The current node timed out" in capsys.readouterr().out
+
+
+@pytest.mark.slow
+@pytest.mark.isolated
+def test_ray_does_not_kill_workers_for_the_memory_of_the_whole_node(toy, tmp_path):
+    """With this threshold, any node is too full for Ray's monitor."""
+    crowded = environment(RAY_memory_usage_threshold="0.001", RAY_min_memory_free_bytes=str(10**13))
+    done = thali("run", *toy, "model.pause=0.5", NO_SUMMARY, cwd=tmp_path, env=crowded)
+    assert done.returncode == 0 and "lost" not in done.stderr, done.stderr

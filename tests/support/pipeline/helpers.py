@@ -105,9 +105,9 @@ def started(command, **options):
             process.kill()
 
 
-def wait_until(condition, process=None):
+def wait_until(condition, process=None, seconds=300):
     """The limit is there only so that a broken test ends."""
-    deadline = time.monotonic() + 300
+    deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert process is None or process.poll() is None, process.communicate()[0]
         assert time.monotonic() < deadline

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.pipeline.helpers import living_processes, started, thali, wait_until
+from tests.support.pipeline.helpers import environment, living_processes, started, thali, wait_until
 
 real_slurm = pytest.mark.isolated("munged", "slurmctld", "slurmd", "sbatch")
 SLURM_CONF = """
@@ -28,22 +28,23 @@ SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 MailProg=/bin/true
-NodeName=n1 NodeHostname=localhost NodeAddr=10.99.0.1 Port=17001 CPUs=2
-NodeName=n2 NodeHostname=localhost NodeAddr=10.99.0.1 Port=17002 CPUs=2
+NodeName=n1 NodeHostname=localhost NodeAddr=10.99.0.1 Port=17001 CPUs=2 {memory}
+NodeName=n2 NodeHostname=localhost NodeAddr=10.99.0.1 Port=17002 CPUs=2 {memory}
 PartitionName=main Nodes=ALL Default=YES State=UP
 """
 
 
 @contextmanager
-def slurm():
+def slurm(memory=""):
+    """`memory` is what its nodes have, such as RealMemory=16000. Without it, Slurm refuses any request for memory."""
     # Inside the test's namespace. Slurm resolves no name where 127.0.0.1 is the only address, and Ray treats it apart.
     subprocess.run(["ip", "address", "add", "10.99.0.1/32", "dev", "lo"], check=True)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:  # a socket's path must be short
-        yield from run_daemons(Path(folder))
+        yield from run_daemons(Path(folder), memory)
 
 
-def run_daemons(folder):
-    (folder / "slurm.conf").write_text(SLURM_CONF.format(folder=folder))
+def run_daemons(folder, memory):
+    (folder / "slurm.conf").write_text(SLURM_CONF.format(folder=folder, memory=memory))
     (folder / "munge.key").write_bytes(os.urandom(128))
     (folder / "munge.key").chmod(0o600)
     os.environ["SLURM_CONF"] = str(folder / "slurm.conf")
@@ -63,9 +64,10 @@ def ask(*command):
     return subprocess.run(command, capture_output=True, text=True).stdout.split()
 
 
-def submit(*arguments, cwd):
-    done = thali("submit", *arguments, cwd=cwd)
+def submit(*arguments, cwd, **variables):
+    done = thali("submit", *arguments, cwd=cwd, env=environment(**variables))
     assert done.returncode == 0, done.stderr
+    return done
 
 
 def logs_when_all_have_ended(*folders):
