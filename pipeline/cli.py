@@ -1,7 +1,6 @@
 """The `thali` command. Nothing heavy is imported until a command is known to need it."""
 
 import argparse
-import io
 import sys
 from collections.abc import Sequence
 from functools import partial
@@ -13,7 +12,7 @@ from thali.pipeline.commands.registry import COMMANDS
 from thali.pipeline.errors import InputError
 from thali.pipeline.execution.signals import Stopped, on_stop_signal, raise_stopped
 from thali.pipeline.paths import typed_path
-from thali.pipeline.terminal import command_line, counted, note
+from thali.pipeline.terminal import command_line, counted, note, prepare_streams
 
 if TYPE_CHECKING:
     from thali.pipeline.commands.sets import Ending
@@ -22,9 +21,7 @@ if TYPE_CHECKING:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Exits with 1 if tasks failed, 2 after bad input, and 128 plus its number after a signal."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # on Windows, a pipe's encoding lacks the Greek of --help
-            stream.reconfigure(errors="backslashreplace")
+    prepare_streams()
     parser = build_parser()
     options, rest = parser.parse_known_args(arguments)
     if options.command is None:

@@ -1,5 +1,7 @@
 """What the user reads. Results go to standard output; progress, warnings and errors to standard error."""
 
+import io
+import os
 import re
 import shlex
 import sys
@@ -7,6 +9,14 @@ from contextlib import suppress
 from typing import TextIO
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def prepare_streams() -> None:
+    """On Windows a pipe or a log would get a local code page, which lacks Greek letters and the minus sign."""
+    encoding = "utf-8" if sys.platform == "win32" and "PYTHONIOENCODING" not in os.environ else None
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
 
 
 def say(text: str = "") -> None:

@@ -8,6 +8,7 @@ import logging
 import os
 import secrets
 import signal
+import subprocess
 import sys
 import tempfile
 import threading
@@ -77,6 +78,8 @@ def _guarded(new_cluster: bool) -> Iterator[Any]:
             # The API server is what makes the probes, even with the dashboard and usage statistics off.
             patch.object(ray._private.node.Node, "start_api_server", lambda *_, **__: None),
             patch.object(ray._private.node.Node, "start_monitor", lambda *_: None),  # the autoscaler has no work here
+            # On Windows Ray ends its processes by a console's Ctrl-Break, which fails where there is no console.
+            patch.object(ray._private.services.ConsolePopen, "terminate", subprocess.Popen.terminate),
         ):
             yield ray
 
