@@ -38,7 +38,7 @@ sections:
     commands: *all
     listed_by: [run]
     keys:
-      sampler.sweeps: The number of sweeps in all, including burn-in.
+      sampler.sweeps: The number of sweeps in all, including burn-in. At most 100 million may be kept.
       sampler.burn_in: The number of first sweeps to drop, which is a fifth of them unless you give it.
       sampler.thin: The number of sweeps from one traced draw to the next.
       sampler.split_merge_every: The number of sweeps between tries at splits and merges, or 0 for never.
@@ -62,7 +62,8 @@ sections:
     commands: *all
     listed_by: [run]
     keys:
-      sampler.particles: The number of particles, from 1 up.
+      sampler.particles: The number of particles, from 1 to 10 million.
+        Times the number of training objects, it may be 10⁹ at most.
       sampler.resampling: The scheme, which is `systematic`, `stratified`, `residual` or `multinomial`.
       sampler.resample_below: Resample when the effective sample size is below this share of the particles.
       sampler.refresh: The number of sweeps after each object. In a feature model they redraw images, shifts and
@@ -227,15 +228,16 @@ sections:
     commands: *all
     listed_by: [run]
     keys:
-      executor: Where tasks run, which is on `ray`, in this `local` process, or across a `slurm` allocation.
+      executor: Where tasks run, which is `ray`, plain `processes`, this `local` one, or a `slurm` allocation.
         All [executors](commands.md#executors) give the same numbers.
-      executor.workers: The number of Ray workers, which is one per usable core unless you give it.
+      executor.workers: The number of workers on this machine, which is one per usable core unless you give it.
       executor.address: The `HOST:PORT` of a Ray cluster that is already running.
       executor.name: The executor's name, which `executor` sets for you.
       shard: With `i/n`, run every n-th task and write no summary. Count i from 1 to n, or from 0 to n − 1.
+        With `last`, finish what the shards began, unless some of their tasks are missing.
       limits.failures: Stop if this many tasks, which are run first, all fail. They are taken from all over the grid.
       limits.task_seconds: A task fails if it runs for longer than this. The time is summed over its resumes.
-        Code that is stuck in a compiled kernel can be ended only under Ray.
+        Code that is stuck in a compiled kernel cannot be ended under `executor=local`.
       limits.checkpoint_seconds: How often the state of an unfinished task is written.
 
   slurm:
@@ -248,7 +250,7 @@ sections:
       slurm.nodes: The number of nodes, with `slurm.mode=ray`.
       slurm.cpus: The number of cores for each job of the array, or on each node.
       slurm.time: The time limit of each job. In YAML, put it in quotes.
-      slurm.memory: The value of sbatch's `--mem`.
+      slurm.memory: The value of sbatch's `--mem`. By default it is [estimated from the plan](commands.md#thali-submit).
       slurm.partition: The value of sbatch's `--partition`.
       slurm.account: The value of sbatch's `--account`.
       slurm.options: More sbatch options, as in `"slurm.options=['--qos=long']"`.

@@ -19,8 +19,9 @@ QUANTITIES = 8
 
 def job_megabytes(specs: Iterable[TaskSpec], study: Study, tasks: int, workers: int) -> int:
     """For a job that runs tasks. The driver also holds the state of every task that is under way."""
-    largest = max(map(_task_bytes, specs), default=0) + _human_bytes(study)
-    return _rounded(DRIVER + tasks * PER_TASK + _human_bytes(study) + workers * (WORKER + 2 * largest))
+    largest = max(map(_task_bytes, specs), default=0)
+    everybody = (1 + min(workers, 2)) * _human_bytes(study)  # in the driver, and in the fits to the whole group
+    return _rounded(DRIVER + tasks * PER_TASK + everybody + workers * (WORKER + 2 * largest))
 
 
 def report_megabytes(specs: Iterable[TaskSpec], study: Study, tasks: int, tasks_in_a_cell: int) -> int:
