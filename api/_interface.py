@@ -14,7 +14,6 @@ from thali.pipeline.commands.dispatch import perform
 from thali.pipeline.commands.export import export as export_command
 from thali.pipeline.commands.plan import Estimate
 from thali.pipeline.commands.plan import plan as plan_command
-from thali.pipeline.commands.registry import ADAPTIVE
 from thali.pipeline.commands.report import report as report_command
 from thali.pipeline.commands.status import status as status_command
 from thali.pipeline.config.request import Request
@@ -22,7 +21,7 @@ from thali.pipeline.errors import InputError, suggestion
 from thali.pipeline.paths import typed_path
 from thali.pipeline.store.contents import scan
 from thali.pipeline.store.folder import Store
-from thali.pipeline.store.manifest import load_manifest
+from thali.pipeline.store.manifest import load_manifest, occupant
 from thali.pipeline.store.stored_run import Counts, StoredRun
 from thali.pipeline.store.summaries import read_table, report_path, table_names
 
@@ -111,12 +110,13 @@ def check(settings: Mapping[str, Any] | None = None, /, *, config_dir: Folder | 
 def load(out: Folder) -> Results:
     """An earlier run, with its tables as they were last written."""
     stored = _stored(folder := _folder(out))
-    return Results(folder, stored.counts, stored.manifest.verb in ADAPTIVE and not report_path(folder).exists())
+    return Results(folder, stored.counts, not stored.manifest.is_whole)
 
 
 def report(out: Folder) -> Results:
     """Rebuild the tables and the report from whatever is stored."""
-    return Results(_folder(out), report_command(_folder(out)))
+    counts = report_command(folder := _folder(out))
+    return Results(folder, counts, not occupant(Store(folder)).is_whole)
 
 
 def status(out: Folder) -> Counts:

@@ -29,6 +29,8 @@ def perform(request: Request) -> tuple[Path, Counts]:
             _require_first_round(request)
         load_command(experiment.verb).perform(session)
         session.dismiss_workers()
+        if not session.manifest.is_whole:
+            session.record(is_last=True)
         return session.store.out, write_results(session.store, session.manifest)
 
 

@@ -29,14 +29,15 @@ def print_fit(run: Run, left_out: pd.DataFrame | None) -> None:
 
 def describe_effects(effects: pd.DataFrame) -> list[str]:
     """In how many cells all hold, then a line for each."""
-    holds = effects["holds"].eq(True).fillna(False)
-    by_cell, by_effect = holds.groupby(effects["cell"]).all(), holds.groupby(effects["effect"], sort=False).sum()
-    measured = set(effects["effect"][effects["value"].notna()])
+    holds, names = effects["holds"].eq(True).fillna(False), effects["effect"]
+    measured = set(names[effects["value"].notna()])
+    by_cell = (holds | (~names.isin(measured) & bool(measured))).groupby(effects["cell"]).all()
     details = [
         f"    {name}: " + (f"{count:,} of {len(by_cell):,}" if name in measured else "no value")
-        for name, count in by_effect.items()
+        for name, count in holds.groupby(names, sort=False).sum().items()
     ]
-    return [f"every effect holds in {by_cell.sum():,} of {counted(len(by_cell), 'cell')}", *details]
+    every = "every effect that has a value" if 0 < len(measured) < len(details) else "every effect"
+    return [f"{every} holds in {by_cell.sum():,} of {counted(len(by_cell), 'cell')}", *details]
 
 
 def print_held_out(run: Run, table: pd.DataFrame) -> None:

@@ -1,5 +1,6 @@
 """`thali report`: write the tables and the report again, as the command that filled the folder would."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from thali.pipeline.commands.export import refresh_export
@@ -8,8 +9,10 @@ from thali.pipeline.execution.notices import show_warnings
 from thali.pipeline.store.claims import claim, turn_at_the_summary
 from thali.pipeline.store.contents import scan_and_warn
 from thali.pipeline.store.folder import Store
-from thali.pipeline.store.manifest import Manifest, load_manifest, previous_request
+from thali.pipeline.store.manifest import Manifest, load_manifest, occupant, require_occupant
 from thali.pipeline.store.stored_run import Counts
+
+CUT_SHORT = "The search has not ended, so these results are rough. Repeat the command that began it, and it goes on."
 
 
 def report(out: Path) -> Counts:
@@ -17,14 +20,17 @@ def report(out: Path) -> Counts:
     while True:
         manifest = load_manifest(store)
         with claim(store, manifest.request or "unknown"):
-            if previous_request(store)[0] == manifest.request:  # no other came and went before the claim
+            if occupant(store).request == manifest.request:  # no other came and went before the claim
                 scan_and_warn(store)
                 return write_results(store, manifest)
 
 
 def write_results(store: Store, manifest: Manifest) -> Counts:
     """The study's warnings come last, where they are seen."""
+    if not manifest.is_whole:
+        manifest = replace(manifest, study=replace(manifest.study, warnings=(*manifest.study.warnings, CUT_SHORT)))
     with turn_at_the_summary(store):
+        require_occupant(store, manifest)
         counts = load_command(manifest.verb).rebuild(store, manifest)
         refresh_export(store.out)
     show_warnings(manifest.study)

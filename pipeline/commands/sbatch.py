@@ -47,7 +47,7 @@ def jobs_for(session: Session) -> list[Job]:
     verb, out = experiment.verb, shlex.quote(f"out={session.store.out.absolute()}")
     asked = [verb, *(shlex.quote(word) for word in experiment.request.arguments if not _is_set_here(word)), out]
     specs, count = list(dict.fromkeys(task.spec for task in tasks)), len(tasks) + session.tasks_to_come
-    working = job_megabytes(specs, session.study, count, experiment.executor.workers or slurm.cpus)
+    working = job_megabytes(specs, session.study, count, experiment.executor.workers or _cores(slurm))
     in_a_cell = -(-session.plan.members.num_rows // max(1, session.cell_count))
     reporting = report_megabytes(specs, session.study, count, in_a_cell)
     # B: sends the warning to the script's own process, which `exec` has made Thali.
@@ -85,9 +85,17 @@ def _is_any(option: str, names: Sequence[str]) -> bool:
     return len(_name(option)) > 3 and any(name.startswith(_name(option)) for name in names)
 
 
+def _option(slurm: Slurm, name: str) -> str:
+    return next((own.partition("=")[2] for own in reversed(slurm.options) if _is_any(own, [name])), "")
+
+
+def _cores(slurm: Slurm) -> int:
+    return int(own) if (own := _option(slurm, "--cpus-per-task")).isdecimal() else slurm.cpus
+
+
 def _array_of(slurm: Slurm) -> str:
     """A user's own, which may throttle the shards or choose some of them."""
-    array = next((own.partition("=")[2] for own in reversed(slurm.options) if _is_any(own, ["--array"])), "")
+    array = _option(slurm, "--array")
     indices = [int(index) for index in re.findall(r"\d+", re.sub(r"[%:]\d+", "", array))]
     if max(indices, default=0) > slurm.jobs:
         raise InputError(f"slurm.options: --array={array} goes past the {slurm.jobs} shards of slurm.jobs. Raise that.")

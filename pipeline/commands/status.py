@@ -6,7 +6,6 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from thali.pipeline.commands.registry import ADAPTIVE
 from thali.pipeline.store.checkpoints import Checkpoints
 from thali.pipeline.store.contents import scan_and_warn
 from thali.pipeline.store.folder import Store
@@ -41,9 +40,10 @@ def status(out: Path) -> Counts:
     advice = f" To go on: {manifest.command}" if manifest.command else ""
     if not jobs and counts.done < counts.total:
         say(f"No job is running tasks now.{advice}")
+    elif not jobs and not manifest.is_whole:
+        say(f"The tasks so far are done, but its search may add tasks.{advice}")
     elif not jobs and not _is_reported(store):
-        more = ", and its search may add tasks" if manifest.verb in ADAPTIVE and len(cells) else ""
-        say(f"The tables and report are not written yet{more}.{advice}")
+        say(f"The tables and report are not written yet.{advice}")
     return counts
 
 

@@ -1,5 +1,6 @@
 """`thali submit`: write sbatch scripts for a sweep, and hand them to Slurm."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -13,6 +14,7 @@ from thali.pipeline.errors import InputError
 from thali.pipeline.paths import write_text
 from thali.pipeline.terminal import command_line, say, warn
 
+_SUBMITTED = "jobs.json"
 # What describes the job or step from which this command was given. sbatch would pass it on to the new jobs.
 _INHERITED = ("MEM_", "CPU", "TRES_", "NTASKS", "NPROCS", "NNODES", "STEP", "ARRAY_", "DISTRIBUTION", "JOB")
 _NEVER_PASSED = ("SBATCH_ARRAY_INX", "SRUN_CPUS_PER_TASK", *(f"SLURM_{name}" for name in _INHERITED))
@@ -30,13 +32,32 @@ def submit(request: Request, dry_run: bool) -> None:
                 "there is no sbatch on this machine. To see the scripts without submitting, add --dry-run."
             )
         session.announce()
-        session.record()
-    after: list[str] = []
-    for job in jobs:
-        number = _submit(job, folder, after)
-        say(f"Submitted job {number}: {folder / job.file}")
-        after = [f"--dependency=afterany:{number}"]
+        session.hold()
+        numbers = _still_queued(folder, session.request)
+        after: list[str] = []
+        for job in jobs:
+            numbers.append(_submit(job, folder, after))
+            say(f"Submitted job {numbers[-1]}: {folder / job.file}")
+            write_text(folder / _SUBMITTED, json.dumps([session.request, numbers]))
+            after = [f"--dependency=afterany:{numbers[-1]}"]
+        session.record()  # only now, so that a refusal by Slurm costs the folder nothing
     say(f"Logs go to {folder}. To follow the run: {command_line('status', f'out={session.store.out}')}")
+
+
+def _still_queued(folder: Path, request: str) -> list[str]:
+    """The jobs of earlier submissions that have not ended. They must be for this request."""
+    try:
+        earlier, numbers = json.loads((folder / _SUBMITTED).read_bytes())
+        command = ["squeue", "--noheader", "--format=%F", f"--jobs={','.join(map(str, map(int, numbers)))}"]
+        queued = sorted(set(subprocess.run(command, capture_output=True, text=True).stdout.split()))
+    except (OSError, ValueError, TypeError):
+        return []
+    if queued and earlier != request:
+        raise InputError(
+            f"out={folder.parent} is waiting for the jobs of another request, and a folder describes one. Name another "
+            f"folder, or cancel them: scancel {' '.join(queued)}"
+        )
+    return queued
 
 
 def _submit(job: Job, folder: Path, after: Sequence[str]) -> str:

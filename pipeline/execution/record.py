@@ -11,7 +11,14 @@ from thali.pipeline.planning.plan import Plan
 from thali.pipeline.planning.views import cell_table, default_burn_in, published_cell, varied_keys
 from thali.pipeline.store.claims import turn_at_the_summary
 from thali.pipeline.store.folder import Store
-from thali.pipeline.store.manifest import Manifest, installed_versions, previous_request, save_manifest
+from thali.pipeline.store.manifest import (
+    Manifest,
+    Occupant,
+    installed_versions,
+    occupant,
+    require_occupant,
+    save_manifest,
+)
 from thali.pipeline.store.summaries import remove_summary, table_names
 from thali.pipeline.study import Study
 from thali.pipeline.terminal import warn
@@ -42,24 +49,32 @@ def manifest_of(
     )
 
 
-def make_way(store: Store, manifest: Manifest) -> None:
-    """Remove the tables of any other request, before this one's plan takes the place of its own."""
-    request, verb, command = previous_request(store)
-    if request == manifest.request:
-        return
-    if verb not in ("", manifest.verb) and table_names(store.out):
-        again = f"this writes them again: {command}" if command else "repeating that call writes them again."
-        warn(
-            f"{store.out} held the tables and report of `thali {verb}`. They are removed, since a folder describes one "
-            f"request. Its finished tasks stay stored, so {again}"
-        )
+def record(store: Store, experiment: Experiment, manifest: Manifest, is_first: bool) -> None:
+    """Make this the plan that the folder's summary describes. Tables that describe another are removed first."""
     with turn_at_the_summary(store):
-        remove_summary(store.out)
+        if not is_first:
+            require_occupant(store, manifest)
+        last = occupant(store)
+        is_same = last.request == manifest.request
+        if is_same and last.is_whole and not manifest.is_whole:
+            return  # a finished search is being retraced
+        if not (is_same and last.is_whole):
+            _make_way(store, last, manifest.verb)
+        patiently(lambda: save_manifest(store, manifest))
+        _describe(store, experiment, manifest)
 
 
-def record(store: Store, experiment: Experiment, manifest: Manifest) -> None:
-    """Make this the plan that the folder's summary describes."""
-    patiently(lambda: save_manifest(store, manifest))
+def _make_way(store: Store, last: Occupant, verb: str) -> None:
+    if last.verb not in ("", verb) and table_names(store.out):
+        again = f"this writes them again: {last.command}" if last.command else "repeating that call writes them again."
+        warn(
+            f"{store.out} held the tables and report of `thali {last.verb}`. They are removed, since a folder "
+            f"describes one request. Its finished tasks stay stored, so {again}"
+        )
+    remove_summary(store.out)
+
+
+def _describe(store: Store, experiment: Experiment, manifest: Manifest) -> None:
     described = {
         "command": manifest.command,
         "settings": _fixed_settings(experiment, manifest.cells.column_names[1:]),

@@ -26,7 +26,7 @@ from thali.pipeline.execution import notices
 from thali.pipeline.execution.compiling import compile_for
 from thali.pipeline.execution.executor import Executor, LocalExecutor, usable_cores
 from thali.pipeline.execution.progress import Progress
-from thali.pipeline.execution.record import make_way, manifest_of, record
+from thali.pipeline.execution.record import manifest_of, record
 from thali.pipeline.execution.runner import AnyTask, Computation
 from thali.pipeline.execution.scheduler import RoundOutcome, Scheduler
 from thali.pipeline.paths import patiently
@@ -69,6 +69,7 @@ class Session(ExitStack):
         self._executor: Executor | None = None
         self._workers = ExitStack()
         self._heartbeat: Heartbeat | None = None
+        self.request = ""  # its digest, once the folder is held
 
     @cached_property
     def study(self) -> Study:
@@ -134,21 +135,21 @@ class Session(ExitStack):
         notices.compare_with_last_run(self.store, plan, is_whole=not self.is_adaptive)
         notices.warn_of_idle_settings(self.experiment, plan)
 
-    def record(self) -> Manifest:
-        """Write down the plan so far."""
-        computations = [task.key for task in self.computations]
-        manifest = manifest_of(
-            self.experiment, with_skipped(self.study, self.plan), self.plan, computations, self.details
-        )
-        self.manifest = replace(
-            manifest, request=self.manifest.request if self._heartbeat else request_digest(manifest)
-        )
+    def hold(self) -> Heartbeat:
+        """Claim the folder for the request that the tasks so far make up. Nothing in it is replaced yet."""
         if not self._heartbeat:
+            self.request = request_digest(self._manifest())
             patiently(self.store.create)
-            self._heartbeat = self.enter_context(claim(self.store, self.manifest.request))
+            self._heartbeat = self.enter_context(claim(self.store, self.request))
             self.enter_context(self._workers)
-            make_way(self.store, self.manifest)
-        record(self.store, self.experiment, self.manifest)
+        return self._heartbeat
+
+    def record(self, is_last: bool = False) -> Manifest:
+        """Write down the plan so far. Only simulated cells lead an adaptive session to further rounds."""
+        self.hold()
+        is_first, is_whole = not hasattr(self, "manifest"), is_last or not (self.is_adaptive and self.cell_count)
+        self.manifest = replace(self._manifest(), request=self.request, is_whole=is_whole)
+        record(self.store, self.experiment, self.manifest, is_first)
         return self.manifest
 
     def dismiss_workers(self) -> None:
@@ -178,6 +179,10 @@ class Session(ExitStack):
         """What `reading` finds in the results of the recorded plan."""
         return read_run(self.store, self.manifest, reading)
 
+    def _manifest(self) -> Manifest:
+        study, computations = with_skipped(self.study, self.plan), [task.key for task in self.computations]
+        return manifest_of(self.experiment, study, self.plan, computations, self.details)
+
     def _checked_plan(self, cells: Sequence[Cell], conditions: Collection[str] | None) -> Plan:
         study, _ = self.study, self.store
         if conditions is not None:
@@ -189,8 +194,7 @@ class Session(ExitStack):
         return plan
 
     def _execute(self, pending: Sequence[AnyTask], failed: Collection[str]) -> RoundOutcome:
-        experiment, heartbeat = self.experiment, self._heartbeat
-        assert heartbeat
+        experiment, heartbeat = self.experiment, self.hold()
         heartbeat.report(len(pending), None)
         if self._executor is None:
             served = self.tasks if self.is_adaptive else pending  # later rounds may need all, however little is left

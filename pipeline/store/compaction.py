@@ -12,11 +12,11 @@ from thali.pipeline.store.contents import Flush, scan
 from thali.pipeline.store.damage import DamagedShard, MissingShard
 from thali.pipeline.store.flushes import (
     FLUSH_ID,
+    has_commit,
     new_flush_id,
     read_commit,
     read_shard,
     remove_flush,
-    set_aside,
     write_flush,
 )
 from thali.pipeline.store.folder import Store
@@ -36,8 +36,6 @@ def compact(store: Store) -> list[str]:
             merge(store, [flush.id for flush in flushes])
         except DamagedShard as shard:
             problems += [f"{shard}, so its neighbours were not merged"] if not isinstance(shard, MissingShard) else []
-    for damaged in contents.damaged:
-        set_aside(store, damaged.path)
     _remove_leftovers(store, set(contents.tasks["key"].to_pylist()))
     return problems
 
@@ -80,7 +78,7 @@ def _remove_leftovers(store: Store, done: set[str]) -> None:
     abandoned += (path for path in store.path.glob("running/*.lock") if path.stem not in live)
     for name in RESULTS:
         shards = (path for path in (store.path / name).glob("*.parquet") if FLUSH_ID.fullmatch(path.stem))
-        abandoned += (path for path in shards if not store.shard("tasks", path.stem).exists())
+        abandoned += (path for path in shards if not has_commit(store, path.stem))
     for path in abandoned:
         with suppress(FileNotFoundError):
             if time.time() - path.stat().st_mtime > ABANDONED_SECONDS:

@@ -35,8 +35,18 @@ def asked(path: Path, question: Callable[[Path], Found]) -> Found:
         return patiently(lambda: question(path))
     except FileNotFoundError:
         raise
+    except NotADirectoryError:
+        raise FileNotFoundError(path) from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}. Nothing was changed, so try again.") from None
+
+
+def is_there(path: Path) -> bool:
+    """From Python 3.14 on, `Path.exists` takes any error for absence."""
+    try:
+        return asked(path, Path.stat) is not None
+    except FileNotFoundError:
+        return False
 
 
 def read_whole(path: Path) -> bytes:

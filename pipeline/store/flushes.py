@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from thali.pipeline.paths import CannotWrite, remove, writing
-from thali.pipeline.store.damage import DamagedShard, MissingShard, asked, verified
+from thali.pipeline.store.damage import DamagedShard, MissingShard, asked, is_there, verified
 from thali.pipeline.store.folder import Store
 from thali.pipeline.store.schemas import RESULTS, SCHEMAS
 
@@ -76,6 +76,11 @@ def _read(source: Path | BinaryIO, table: str) -> tuple[pa.Table, dict[str, int]
     with open_shard(source) as shard:
         sizes = json.loads(shard.schema_arrow.metadata[_SIZES]) if table == "tasks" else {}
         return shard.read(use_threads=False).cast(SCHEMAS[table]), sizes
+
+
+def has_commit(store: Store, flush: str) -> bool:
+    """Among the tables, or set aside."""
+    return is_there(store.shard("tasks", flush)) or is_there(_aside(store, "tasks", flush))
 
 
 def remove_flush(store: Store, flush: str) -> None:

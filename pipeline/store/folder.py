@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from thali.pipeline.errors import InputError, listing
-from thali.pipeline.paths import patiently, write_text
-from thali.pipeline.store.damage import asked, read_whole
+from thali.pipeline.paths import write_text
+from thali.pipeline.store.damage import asked, is_there, read_whole
 from thali.pipeline.store.schemas import FORMAT
 
 
@@ -32,7 +32,7 @@ class Store:
                 raise InputError(f"out={self.out} is a file; name a folder")
             # Listed before the marker is looked for: another shard may be making the store now, marker first.
             inside = [path for path in visible(self.out) if path != self.path] + visible(self.path)
-            if patiently(self.marker.is_file):
+            if is_there(self.marker):
                 self._check_format()
                 return True
         except OSError as error:
@@ -47,7 +47,7 @@ class Store:
             write_text(self.marker, json.dumps({"format": FORMAT}) + "\n")
 
     def require(self) -> "Store":
-        if not asked(self.marker, Path.is_file):
+        if not is_there(self.marker):
             raise InputError(f"out={self.out} holds no run of Thali's: there is no {self.marker}")
         self._check_format()
         return self

@@ -18,7 +18,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from thali.pipeline.errors import InputError
-from thali.pipeline.paths import write_text
+from thali.pipeline.paths import patiently, write_text
 from thali.pipeline.store.folder import Store
 
 BEAT_SECONDS = 5
@@ -85,7 +85,7 @@ def running_jobs(store: Store) -> dict[Path, Beat]:
     jobs = {}
     for path in sorted(store.path.glob("running/[!.]*.json")):
         with suppress(OSError, ValueError, TypeError):
-            if _is_alive(path, beat := Beat(**json.loads(path.read_bytes()))):
+            if _is_alive(path, beat := Beat(**json.loads(patiently(path.read_bytes)))):
                 jobs[path] = beat
     return jobs
 

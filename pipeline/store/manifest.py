@@ -16,7 +16,7 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 from types import UnionType
-from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, NamedTuple, TypeVar, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 import pyarrow as pa
@@ -31,7 +31,8 @@ from thali.pipeline.store.folder import Store
 from thali.pipeline.store.stored_study import describe_study, restore_study
 
 _LIBRARIES = ("thali", "numpy", "numba", "scipy", "pandas", "pyarrow", "arviz-stats", "hydra-core", "ray")
-_PLAIN = ("inputs", "settings", "published_cell", "versions", "command", "request")
+_PLAIN = ("inputs", "settings", "published_cell", "versions", "command", "request", "is_whole")
+_IN_OLDER_PLANS = {"request": "", "is_whole": True}
 _ABOUT_FILES = ("study", "human", "data")
 _COMPUTATIONS = "fit_keys"  # their name in format 1
 _REMEDY = "Repeat the run's command: it redoes no finished task."
@@ -52,6 +53,7 @@ class Manifest:
     computations: Sequence[str]  # the keys of the tasks that belong to no cell
     details: Mapping[str, Any]  # whatever else the command needs for its tables, as dataclasses or as their JSON
     request: str = ""  # the `request_digest` of its first round; empty in a plan from before there were any
+    is_whole: bool = True  # false while a fit's search may still add rounds
 
     @property
     def verb(self) -> str:
@@ -138,7 +140,7 @@ def load_manifest(store: Store) -> Manifest:
     path = manifest_path(store)
     try:
         with _opened(store) as archive:
-            described = {"request": ""} | json.loads(archive.read("plan.json"))
+            described = _IN_OLDER_PLANS | json.loads(archive.read("plan.json"))
             return Manifest(
                 cells=_table(archive, "cells"),
                 responses=[Response(**row) for row in _table(archive, "responses").to_pylist()],
@@ -154,14 +156,31 @@ def load_manifest(store: Store) -> Manifest:
         raise InputError(f"{path} is damaged. {_REMEDY}") from None
 
 
-def previous_request(store: Store) -> tuple[str, str, str]:
-    """The digest, the verb and the command line of the last request here. They are empty if they can't be read."""
+class Occupant(NamedTuple):
+    """The request whose plan is in a folder. It is empty if there is none, or it can't be made out."""
+
+    request: str = ""
+    verb: str = ""
+    command: str = ""
+    is_whole: bool = False
+
+
+def occupant(store: Store) -> Occupant:
     try:
         with _opened(store) as archive:
-            described = json.loads(archive.read("plan.json"))
-        return described.get("request", ""), described["settings"].get("command", "run"), described["command"]
+            plan = _IN_OLDER_PLANS | json.loads(archive.read("plan.json"))
+        return Occupant(plan["request"], plan["settings"].get("command", "run"), plan["command"], plan["is_whole"])
     except (OSError, zipfile.BadZipFile, KeyError, ValueError):
-        return "", "", ""
+        return Occupant()
+
+
+def require_occupant(store: Store, manifest: Manifest) -> None:
+    """A claim can be missed, where heartbeats fail or clocks differ. Then the later request has the folder."""
+    if (found := occupant(store)).request not in ("", manifest.request):
+        raise InputError(
+            f"out={store.out} was taken over by another request ({found.command or 'from Python'}), so no tables are "
+            "written for this one. Its finished tasks are stored: repeat it when the other has ended."
+        )
 
 
 def _opened(store: Store) -> zipfile.ZipFile:

@@ -12,7 +12,7 @@ from thali.analysis.inputs import Batch
 from thali.pipeline.errors import InputError
 from thali.pipeline.planning.task import task_seed
 from thali.pipeline.store.contents import Contents, scan
-from thali.pipeline.store.damage import DamagedShard, MissingShard
+from thali.pipeline.store.damage import DamagedShard, MissingShard, is_there
 from thali.pipeline.store.flushes import set_aside
 from thali.pipeline.store.folder import Store
 from thali.pipeline.store.manifest import Manifest
@@ -98,6 +98,6 @@ def read_run(store: Store, manifest: Manifest, reading: Callable[[StoredRun], Fo
 
 def _put_out_of_the_way(store: Store, shard: DamagedShard) -> None:
     set_aside(store, shard.path)
-    if store.shard("tasks", shard.path.stem).exists():
+    if is_there(store.shard("tasks", shard.path.stem)):
         raise InputError(f"{shard}, and cannot be moved out of the store")
     warn(f"{shard}, so its tasks count as not done")

@@ -120,7 +120,7 @@ class Faulty(Coins):
             signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM])
             time.sleep(3600)
         if self.fault == "die":
-            os.kill(os.getpid(), signal.SIGKILL)
+            os._exit(9)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import combinations, groupby, islice
 from typing import TYPE_CHECKING, NamedTuple
@@ -40,10 +40,10 @@ def row_hashes(rows: Iterable[Row]) -> list[int]:
 def copies(frame: "pd.DataFrame", asked: np.ndarray, given: np.ndarray) -> Iterator[Slip]:
     """`asked` and `given` number each row's question and answer. `frame` has its `table`, and `whole`, its hash."""
     groups = frame.groupby(["table", "participant"], sort=False).indices
-    runs = [_Run(table, name, rows) for (table, name), rows in groups.items() if len(rows) >= _FEWEST]
-    both = asked * (given.max() + 1) + given
-    found = [*_within_people(runs, both), *_within_tables(runs, frame["whole"].to_numpy() ^ asked)]
-    found += _between_people(runs, asked, given, frame["whole"].to_numpy())
+    runs = [_Run(table, name, rows) for (table, name), rows in groups.items()]
+    both, whole = asked * (given.max() + 1) + given, frame["whole"].to_numpy()
+    found = [*_within_people(runs, both, whole), *_within_tables(runs, whole ^ asked, asked)]
+    found += _between_people([run for run in runs if len(run.rows) >= _FEWEST], asked, given, whole)
     if found:
         more = f"; and {len(found) - _MOST_NAMED:,} more" if len(found) > _MOST_NAMED else ""
         yield Slip(
@@ -52,26 +52,37 @@ def copies(frame: "pd.DataFrame", asked: np.ndarray, given: np.ndarray) -> Itera
         )
 
 
-def _within_people(runs: list[_Run], both: np.ndarray) -> Iterator[str]:
+def _within_people(runs: list[_Run], both: np.ndarray, whole: np.ndarray) -> Iterator[str]:
     """One may be the start of the other, as a file that was saved along the way is."""
     starts = defaultdict(list)
     for run in runs:
-        starts[run.participant, both[run.rows[:_FEWEST]].tobytes()].append(run)
+        starts[run.participant, both[run.rows[0]]].append(run)
+    shared: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
+    sizes = Counter(run.table for run in runs)
     for alike in starts.values():
         for one, other in islice(combinations(alike, 2), 1000):
-            shared = min(len(one.rows), len(other.rows))
-            if (both[one.rows[:shared]] == both[other.rows[:shared]]).all():
-                yield f"{one.table!r} and {other.table!r} have the same {shared:,} responses by {one.participant!r}"
+            rows, others = one.rows[: len(other.rows)], other.rows[: len(one.rows)]
+            is_whole = len(rows) > 1 and (whole[rows] == whole[others]).all()
+            if is_whole or (len(rows) >= _FEWEST and (both[rows] == both[others]).all()):
+                shared[one.table, other.table][one.participant] = len(rows)
+    for (table, again), people in shared.items():
+        # Of many people who answer a few questions on two days, some give the same answers.
+        if max(people.values()) >= _SURELY_MANY or len(people) == min(sizes[table], sizes[again]):
+            yield f"{table!r} and {again!r} have the same {sum(people.values()):,} responses by {listing(people, 3)}"
 
 
-def _within_tables(runs: list[_Run], whole: np.ndarray) -> Iterator[str]:
+def _within_tables(runs: list[_Run], whole: np.ndarray, asked: np.ndarray) -> Iterator[str]:
     repeated: dict[str, dict[str, int]] = defaultdict(dict)
     for run in runs:
-        counts = np.unique(whole[run.rows], return_counts=True)[1]
-        if len(counts) >= _FEWEST and np.gcd.reduce(counts) > 1:
-            repeated[run.table][run.participant] = len(counts)
+        counts = np.unique(own := whole[run.rows], return_counts=True)[1]
+        if np.gcd.reduce(counts) > 1:
+            # Few kinds of row may make a long sequence, whose second half then has the same lapses as its first.
+            half, has_lapses = len(own) // 2, len(counts) > len(np.unique(asked[run.rows]))
+            is_doubled = has_lapses and np.array_equal(own[:half], own[half:])
+            repeated[run.table][run.participant] = half if is_doubled else len(counts)
+    people_in = Counter(run.table for run in runs)
     for table, sizes in repeated.items():
-        everybody = len(sizes) == sum(run.table == table for run in runs) and sum(sizes.values()) >= 2 * _FEWEST
+        everybody = len(sizes) == people_in[table] and sum(sizes.values()) >= 2 * _FEWEST
         if people := [name for name, size in sizes.items() if everybody or size >= _SURELY_MANY]:
             yield f"in {table!r}, every row of {listing(people, 3)} comes more than once, alike in all columns"
 

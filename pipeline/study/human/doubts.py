@@ -46,7 +46,7 @@ def rated_level(ratings: np.ndarray, outcomes: np.ndarray, target: str, levels: 
     if min(len(low), len(high)) > 1:
         error = np.sqrt(low.var(ddof=1) / len(low) + high.var(ddof=1) / len(high))
         by_chance = levels[0] != "0" and list(levels) == sorted(levels, key=natural_key)
-        if high.mean() < low.mean() - (0 if by_chance else _SURE) * error:
+        if high.mean() < low.mean() - (_SURE / 2 if by_chance else _SURE) * error:
             yield Slip(
                 f"Ratings may run backwards. They average {high.mean():.3g} on trials with {levels[1]!r}, the rated "
                 f"level, and {low.mean():.3g} on the others. If people rated {levels[0]!r}, list the target's levels "

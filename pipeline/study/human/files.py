@@ -8,15 +8,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from thali.pipeline.errors import InputError, listing
+from thali.pipeline.study.fields import Field
 from thali.pipeline.study.human.answers import Answers
 from thali.pipeline.study.human.layout import expected_columns
-from thali.pipeline.study.human.people import doubtful_ids, file_labels, leave_out_previews
+from thali.pipeline.study.human.people import doubtful_ids, file_labels
 from thali.pipeline.study.slips import Slip
 from thali.pipeline.study.tables.codes import CodeBook, Codes
-from thali.pipeline.study.tables.files import Unfinished, origin, stem
+from thali.pipeline.study.tables.derive import Derivation
+from thali.pipeline.study.tables.files import Unfinished, locate, origin, stem
 from thali.pipeline.study.tables.formats import find_tables, open_sheets
 from thali.pipeline.study.tables.selection import Selection, with_given_header
 from thali.pipeline.study.tables.source import UNNAMED, HumanSource
+from thali.pipeline.study.tables.stack import ROW
 from thali.pipeline.study.tables.table import MissingColumn, Table, skipped_rows
 from thali.pipeline.study.tables.value_labels import Vocabulary
 from thali.pipeline.study.tables.values import clean, fold_name, is_number
@@ -41,6 +44,8 @@ class HumanFiles:
         self._file_notes: list[str] = []
         self._folder, self._left_out = folder, list[str]()
         self._files, self._several = find_tables(source.path, folder, notes)
+        joined = {locate(join.path, join.folder).resolve() for join in source.join}
+        self._files = [path for path in self._files if path.resolve() not in joined] or self._files
         if twins := [name for name, count in Counter((p.parent, stem(p)) for p in self._files).items() if count > 1]:
             raise InputError(
                 f"{twins[0][0]}: {twins[0][1]!r} is there in several formats, and would be counted twice. "
@@ -77,19 +82,37 @@ class HumanFiles:
             path, notes, name=source.table, option="human.table", expected=known, encoding=source.encoding
         )
         for sheet in sheets:
-            sheet = replace(sheet, origin=origin(path, source.path or "", self._folder))
+            label = self._labels[path] if self._several else None
+            if label is None and len(sheets) > 1:
+                label = sheet.name
+                self._how_labelled = "There is no column of participants, so each sheet is one participant."
+            sheet = replace(sheet, origin=origin(path, source.path or "", self._folder), label=label or "")
             table = (
                 with_given_header(sheet, source.header, "human.header")
                 if source.header
                 else Table.with_header(sheet, expected_columns(source))
             )
-            selection = Selection(table, source, "human", self.codes, vocabulary, notes)
-            leave_out_previews(selection, [*source.keep, *source.drop])
-            label = self._labels[path] if self._several else None
-            if label is None and len(sheets) > 1:
-                label = sheet.name
-                self._how_labelled = "There is no column of participants, so each sheet is one participant."
-            yield selection, label
+            yield Selection(table, self._with_ids(table, label), "human", self.codes, vocabulary, notes), label
+
+    def _with_ids(self, table: Table, label: str | None) -> HumanSource:
+        """Filters and joins may speak of `participant`, though the id is in another column or is the file's name."""
+        source, mapped = self.source, self.source.columns.get("participant")
+        if table.index("participant") is not None or "participant" in map(fold_name, source.derive):
+            return source
+        if (
+            source.stack
+            and not mapped
+            and label is None
+            and not any("{participant}" in one for one in source.stack.values())
+        ):
+            self.remarks["There is no column of participants, so each row is one participant."] = None
+            column = ROW
+        elif "participant" in map(fold_name, source.named_columns()) and (mapped or label is not None):
+            self.remarks |= {} if mapped else {self._how_labelled: None}
+            column = mapped or "file.label"
+        else:
+            return source
+        return replace(source, derive={**source.derive, "participant": Derivation.parse(Field(column))})
 
     def _excuse(self, failed: dict[Path, InputError]) -> None:
         """Among whole sessions, a file that is empty, breaks off, or is short and lacks a column, was aborted."""

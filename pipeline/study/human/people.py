@@ -9,15 +9,11 @@ from pathlib import Path
 from thali.pipeline.errors import listing
 from thali.pipeline.study.slips import Slip
 from thali.pipeline.study.tables.files import stem
-from thali.pipeline.study.tables.selection import Selection
-from thali.pipeline.study.tables.values import fold, fold_name, is_missing, number_of
+from thali.pipeline.study.tables.values import fold, is_missing
 
 _BIDS = re.compile(r"(?:^|_)(sub|ses|task)-([A-Za-z0-9]+)(?=_|$)")
 # What is left where a platform did not fill in an id: ${e://Field/id}, {{%PROLIFIC_PID%}} or %SURVEY_CODE%.
 _PLACEHOLDER = re.compile(r"\$?\{.*\}|%\w+%|\[object object\]")
-# Qualtrics' `Status`, in words or as a number in which 1 is a preview, 2 a test and 8 spam.
-_NOT_PEOPLE = re.compile(r"preview|test|spam")
-_NOT_PEOPLE_BITS = 1 | 2 | 8
 
 
 def file_labels(files: Sequence[Path]) -> tuple[dict[Path, str], str]:
@@ -35,22 +31,6 @@ def file_labels(files: Sequence[Path]) -> tuple[dict[Path, str], str]:
         return {path: stem(path) for path in files}, how
     shared = len(Path(os.path.commonpath(files)).parts)  # names repeat, as in */ratings.csv
     return {path: "/".join([*path.parent.parts[shared:], stem(path)]) for path in files}, how
-
-
-def leave_out_previews(selection: Selection, filtered: Collection[str]) -> None:
-    """Qualtrics exports previews, generated tests and spam among the responses. A filter on `Status` overrides this."""
-    table = selection.columns.own
-    titles = set(map(fold_name, table.names))
-    if not {"status", "responseid"} <= titles or "status" in map(fold_name, filtered):
-        return
-    status = table.require("Status", "")
-
-    def reason(entries: Sequence[str]) -> str:
-        code = number_of(status(entries))
-        is_person = not (_NOT_PEOPLE.search(fold(status(entries))) if code is None else int(code) & _NOT_PEOPLE_BITS)
-        return "" if is_person else "whose Qualtrics Status is Preview, Test or Spam"
-
-    selection.also = reason
 
 
 def doubtful_ids(people: Collection[str]) -> Iterator[Slip]:

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from thali.pipeline.errors import InputError
+from thali.pipeline.errors import InputError, listing
 from thali.pipeline.study.human import doubts
+from thali.pipeline.study.slips import Slip
 from thali.pipeline.study.tables.source import HumanSource
 from thali.pipeline.study.tables.values import NumberError, is_missing, natural_key, parse_numbers
 
@@ -28,6 +29,8 @@ def in_order(frame: "pd.DataFrame", source: HumanSource, remarks: dict[str, None
     if source.order:
         return _sorted(frame, runs, {title: _ranks(frame, title, source.decimal) for title in source.order}), False
     if "trial" not in frame:
+        if frame["has_ids"].any():
+            remarks |= dict.fromkeys(_across_files(frame, runs))
         return runs, False
     keys = {"trial": frame["trial"].to_numpy()}
     if "block" in frame and any(len(set(keys["trial"][rows])) < len(rows) for rows in runs):
@@ -36,6 +39,17 @@ def in_order(frame: "pd.DataFrame", source: HumanSource, remarks: dict[str, None
         )
         keys = {"block": frame["block"].to_numpy(), **keys}
     return _sorted(frame, runs, keys), len(keys) == 1
+
+
+def _across_files(frame: "pd.DataFrame", runs: list[np.ndarray]) -> Iterator[Slip]:
+    """A session that was started again, and an id that nobody changed, both look like this."""
+    tables = frame["table"].to_numpy()
+    if spread := [rows for rows in runs if len(set(tables[rows])) > 1]:
+        yield Slip(
+            f"The trials of {listing((frame['participant'].iat[rows[0]] for rows in spread), 3)} are in several files, "
+            f"such as {listing(dict.fromkeys(tables[spread[0]]), 2)}, and were taken as one run of learning. If that "
+            "is right, give human.order. If each file began afresh, set human.columns.session=file.name."
+        )
 
 
 def _sorted(frame: "pd.DataFrame", runs: list[np.ndarray], keys: Mapping[str, np.ndarray]) -> list[np.ndarray]:

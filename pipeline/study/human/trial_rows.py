@@ -66,7 +66,7 @@ class TrialRows:
         rows, given = self._trials(selection, found)
         entries = {role: [column(row.entries) for row in rows] for role, column in found.items()}
         part: dict[str, Any] = {"sheet": table.sheet, "table": table.sheet.title, "row": [row.number for row in rows]}
-        part |= {"answer": given, "whole": row_hashes(rows)}
+        part |= {"answer": given, "whole": row_hashes(rows), "has_ids": "participant" in found}
         for role in entries.keys() & {"trial", "block"}:
             part[role] = np.array(answers.numbers(selection, part["row"], entries[role], role), int)
         if source.trials == "ratings":

@@ -84,7 +84,7 @@ def _may_hold(declared: Declared, text: str, others: Collection[str]) -> bool:
         return bit_of(text) is not None
     if declared.type == "continuous":
         return not is_word(text)
-    return declared.type != "infer" or is_word(text) == any(map(is_word, others))
+    return is_word(text) == any(map(is_word, others))
 
 
 def _infer(found: dict[str, Records], refuse: Callable[[str, str], Exception], is_factor: bool) -> str:

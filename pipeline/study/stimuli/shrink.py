@@ -8,6 +8,7 @@ import numpy as np
 from thali.core.objects import Objects
 from thali.pipeline.errors import InputError
 from thali.pipeline.study.fields import Field
+from thali.pipeline.study.slips import Slip
 
 LARGE_PIXELS = 64 * 64  # a smaller image may well be drawn in blocks on purpose
 
@@ -38,6 +39,10 @@ class Shrink:
         size = self.size or (height // self.factor, width // self.factor)
         if size[0] > height or size[1] > width:
             raise InputError(f"{path}: {height} × {width} pixels is less than images.shrink, {list(size)}")
+        if self.size and size[0] != size[1] and height * size[0] == width * size[1]:
+            raise InputError(
+                f"{path}: images.shrink is [height, width], so {height} × {width} pixels need {list(size[::-1])}"
+            )
         return None if size == (height, width) else size
 
     def finish(self, sets: list[Objects], notes: list[str]) -> list[Objects]:
@@ -45,10 +50,14 @@ class Shrink:
         if not self.is_automatic and sets[0].values[0].size <= LARGE_PIXELS:
             return sets
         side = _block_side([images.values for images in sets])
-        if self.is_automatic:
+        if self.is_automatic and side == 1:
+            notes.append(
+                Slip("images.shrink found no exact enlargement, so nothing was shrunk. Give a factor or a size.")
+            )
+        elif self.is_automatic:
             notes.append(f"The images are made of blocks of {side} × {side} pixels, and each became one pixel.")
             return [replace(images, values=np.ascontiguousarray(images.values[:, ::side, ::side])) for images in sets]
-        if side > 1:
+        elif side > 1:
             notes.append(
                 f"The images are made of blocks of {side} × {side} pixels, and models count every pixel as evidence. "
                 "If they were enlarged for the screen, add `images: {shrink: auto}`."

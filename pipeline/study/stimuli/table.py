@@ -179,12 +179,15 @@ class TableReader:
             if (absent := np.isnan(values)).any():
                 gaps[name] = int(absent.sum())
                 spelled = set(compress((text for records in holders for text in records.texts(name)), absent))
-                if "none" in map(fold, spelled) and one.columns[0].type == "categorical":
+                are_tags = one.columns[0].name != name
+                if "none" in map(fold, spelled) and (are_tags or one.columns[0].type == "categorical"):
                     advice = "If it is a level, list the column's levels in table.columns."
+                    advice = "If it means that there are no tags, leave the entry empty." if are_tags else advice
                     yield Slip(f"In the column {name!r}, 'none' was read as missing. {advice}")
             if one.unsure:
                 advice = f"If it is missing there too, write `missing: {{{name}: [{', '.join(one.unsure)}]}}`."
-                yield f"human.missing is for responses, so {listing(one.unsure)} is a value of {name!r}. {advice}"
+                kind = str if one.unsure == ("0",) else Slip
+                yield kind(f"human.missing is for responses, so {listing(one.unsure)} is a value of {name!r}. {advice}")
             if one.columns[0].type == "continuous":
                 yield from codes_among(values, name)
         if gaps:

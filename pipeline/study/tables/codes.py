@@ -61,4 +61,9 @@ class CodeBook:
     def notes(self) -> Iterator[str]:
         for codes in self._codes.values():
             if unmet := codes.unmet():
-                yield f"{codes.key}: no row has {listing(unmet)}."
+                empty = (
+                    ' An empty entry, or a null, is written "".'
+                    if set(map(fold, unmet)) & {"null", "na", "nan"}
+                    else ""
+                )
+                yield f"{codes.key}: no row has {listing(unmet)}.{empty}"

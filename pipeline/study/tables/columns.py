@@ -15,7 +15,7 @@ from thali.pipeline.study.tables.join import Join, Joined
 from thali.pipeline.study.tables.sheet import Row
 from thali.pipeline.study.tables.source import UNNAMED, TableSource
 from thali.pipeline.study.tables.table import Column, Table
-from thali.pipeline.study.tables.value_labels import Vocabulary, chosen_labels
+from thali.pipeline.study.tables.value_labels import Vocabulary, chosen_labels, missing_labels
 from thali.pipeline.study.tables.values import NumberError, fold, fold_name
 
 BLANKED = "<NA>"  # not empty, since an empty entry of tags says that there are none
@@ -45,6 +45,7 @@ class SourceColumns:
         self._labels = chosen_labels(own, source, vocabulary)
         self._blanks: dict[int, list[Callable[[str], bool]]] = {}
         levels = _levels(own, self._labels, notes)
+        self._labels = {**missing_labels(own, source), **self._labels}
         for join in source.join:
             levels = self._add_joined(join, vocabulary, notes) | levels
         # A derived column hides the file's own of that name.
@@ -103,12 +104,12 @@ class SourceColumns:
     def require_joined(self, row: Row) -> None:
         for table, key in self._keys:
             if objection := table.objection(key(row.entries)):
-                raise InputError(f"{self.table.sheet.place(row.number)}: {objection} with {self.key}.drop.")
+                raise InputError(f"{self.table.sheet.place(row.number)}: {objection}")
 
     def filter(self, applies: Callable[[str], bool]) -> Filter:
         """By the source's `keep` and `drop`, on the columns whose folded names these are."""
         filters = [
-            (key.endswith("keep"), self.table.require(name, f"({key})"), self._book.of(f"{key}.{name}", values))
+            (key.endswith("keep"), self.table.require(name, f"({key})"), self._listed(key, name, values))
             for key, columns in ((f"{self.key}.keep", self.source.keep), (f"{self.key}.drop", self.source.drop))
             for name, values in columns.items()
             if applies(fold_name(name))
@@ -122,6 +123,12 @@ class SourceColumns:
             return failed
 
         return reason
+
+    def _listed(self, key: str, name: str, values: Sequence[str]) -> Codes:
+        """A column that is read by its labels may still be filtered by its numbers."""
+        index = self.table.index(name)
+        labels = {} if index is None else self._labels.get(index, {})
+        return self._book.of(f"{key}.{name}", [labels.get(value, value) for value in values])
 
     def _add_joined(self, join: Join, vocabulary: Vocabulary, notes: list[str]) -> dict[str, Sequence[str]]:
         """Returns the levels of its factors."""

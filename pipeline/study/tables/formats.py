@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from thali.pipeline.errors import InputError, listing, suggestion
+from thali.pipeline.study.tables.cache import read_once
 from thali.pipeline.study.tables.delimited import read_delimited
 from thali.pipeline.study.tables.files import Unfinished, decode, find_files, read_bytes, reading, require_size, suffix
 from thali.pipeline.study.tables.json_tables import read_json
@@ -106,7 +107,7 @@ def _sheets(path: Path, notes: list[str], expected: Collection[str], encoding: s
             return _parquet(path, data)
     if kind in R_DATA:
         with reading(path, "R data"):
-            return read_r_data(path, data)
+            return read_once(path, data, read_r_data)
     if kind in STATISTICS:
         with reading(path, STATISTICS[kind]):
             return _statistics(path, data, encoding)

@@ -1,5 +1,6 @@
 """A second table, such as one of stimuli or of participants, whose columns are looked up by a key."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -55,14 +56,14 @@ class Joined:
             if any(key) and self._rows.setdefault(key, row.entries) != row.entries:
                 raise InputError(f"{table.sheet.place(row.number)}: a second row for {listing(key)}, which differs")
         self._spellings = [Codes(key[part] for key in self._rows) for part in range(len(keys))]
-        self._pictures = [_by_picture({key[part] for key in self._rows}) for part in range(len(keys))]
+        self._loose = [_by_loose_spelling({key[part] for key in self._rows}) for part in range(len(keys))]
         self.row = lru_cache(100_000)(self._row)
 
     def _row(self, key: tuple[str, ...]) -> Sequence[str] | None:
-        """A picture matches with or without its folder and ending."""
+        """The closest spelling wins."""
         spelled = (
-            codes.find(entry) or pictures.get(picture_name(entry), "")
-            for entry, codes, pictures in zip(key, self._spellings, self._pictures, strict=True)
+            codes.find(entry) or loose.get(_loosely(entry), "")
+            for entry, codes, loose in zip(key, self._spellings, self._loose, strict=True)
         )
         return self._rows.get(tuple(spelled))
 
@@ -71,10 +72,17 @@ class Joined:
         if self.row(key) is not None or all(map(is_missing, key)):
             return ""
         hint = suggestion(clean(key[0]), [own[0] for own in self._rows]) if len(key) == 1 else ""
-        return f"{self.table.sheet.path.name} has no row for {listing(key)}. {hint} Add one, or leave such rows out"
+        advice = "Add one, leave such rows out with `drop`, or list a code under `missing: {COLUMN: [CODE]}`."
+        return f"{self.table.sheet.path.name} has no row for {listing(key)}. {hint} {advice}".replace("  ", " ")
 
 
-def _by_picture(keys: set[str]) -> dict[str, str]:
-    """Without those that share a name, as a/cat.png and b/cat.png do."""
-    counts = Counter(map(picture_name, keys))
-    return {picture_name(key): key for key in keys if counts[picture_name(key)] == 1}
+def _loosely(key: str) -> str:
+    """Without a picture's folder and ending, the rest of a BIDS name, or the zeros before a number."""
+    name = re.sub(r"^sub-([A-Za-z0-9]+)(_.*)?$", r"\1", picture_name(key))
+    return (name.lstrip("0") or "0") if name.isdecimal() else name
+
+
+def _by_loose_spelling(keys: set[str]) -> dict[str, str]:
+    """Without those that share one, as a/cat.png and b/cat.png do."""
+    counts = Counter(map(_loosely, keys))
+    return {_loosely(key): key for key in keys if counts[_loosely(key)] == 1}

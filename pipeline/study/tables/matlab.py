@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from thali.pipeline.errors import InputError, listing
-from thali.pipeline.study.tables.files import require_size
+from thali.pipeline.study.tables.files import Unfinished, require_size
 from thali.pipeline.study.tables.sheet import Sheet
 from thali.pipeline.study.tables.values import fold_name
 
@@ -58,7 +58,7 @@ def read_matlab(path: Path, data: bytes, expected: Collection[str]) -> list[Shee
     sheets = [sheet for name, value in variables.items() for sheet in _sheets(path, name, value, expected, 0)]
     sheets += _of_struct(path, "workspace", variables, 0)
     if not sheets:
-        raise InputError(f"{path}: the file holds no table, struct, cell array or matrix")
+        raise Unfinished(f"{path}: the file holds no table, struct, cell array or matrix")
     return sheets
 
 
@@ -117,6 +117,9 @@ def _of_struct(path: Path, name: str, fields: Struct, depth: int) -> Iterator[Sh
         length = max(lengths, key=lengths.count)
         columns = {title: vector for title, vector in vectors.items() if len(vector) == length}
         columns |= {title: [value] * length for title, value in fields.items() if isinstance(value, str | int | float)}
+        # response(t) = 'f' makes one piece of text, with a letter for each trial.
+        texts = {title: value for title, value in fields.items() if isinstance(value, str) and len(value) == length}
+        columns |= {title: list(text) for title, text in texts.items() if length >= 4 * len(set(text))}
         if len(columns) > 1:
             columns = {
                 t: v if isinstance(v, pd.Categorical) else pd.Series(list(v), dtype=object) for t, v in columns.items()

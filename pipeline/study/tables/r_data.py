@@ -1,75 +1,25 @@
-"""R's data frames, matrices and lists, as sheets. A large file is slow to parse, so its sheets are kept in a cache."""
+"""R's data frames, matrices and lists, as sheets."""
 
-import gzip
-import hashlib
-import json
-import time
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from thali.core.caches import private_folder
-from thali.pipeline.errors import InputError
-from thali.pipeline.paths import writing
 from thali.pipeline.study.tables.files import suffix
 from thali.pipeline.study.tables.sheet import Sheet
 from thali.pipeline.study.tables.values import as_text
 
-SLOW_SECONDS = 1.0
-KEPT_SECONDS = 7 * 24 * 3600  # the cache holds people's data, so it does not keep what is no longer read
 _DEEPEST = 3
 
 
 def read_r_data(path: Path, data: bytes) -> list[Sheet]:
-    folder = private_folder("tables")
-    # Named by the path, so that a file's new content replaces its old.
-    kept = folder and folder / f"{hashlib.sha256(bytes(path.resolve())).hexdigest()[:32]}.json.gz"
-    stamp = [hashlib.sha256(data + Path(__file__).read_bytes()).hexdigest(), metadata.version("rdata")]
-    if kept and (sheets := _recalled(kept, stamp, path)):
-        return sheets
-    started = time.monotonic()
-    sheets = _parsed(path, data)
-    if kept and time.monotonic() - started > SLOW_SECONDS:
-        _keep(kept, stamp, sheets)
-    return sheets
-
-
-def _recalled(kept: Path, stamp: list[str], path: Path) -> list[Sheet]:
-    with suppress(OSError, ValueError, EOFError):
-        for other in kept.parent.iterdir():
-            if time.time() - other.stat().st_mtime > KEPT_SECONDS:
-                other.unlink()
-        found, tables = json.loads(gzip.decompress(kept.read_bytes()))
-        if found == stamp:
-            kept.touch()
-            return [
-                replace(Sheet.of_rows(path, name, rows, first), depth=depth, levels=levels)
-                for name, depth, levels, first, rows in tables
-            ]
-        kept.unlink()
-    return []
-
-
-def _keep(kept: Path, stamp: list[str], sheets: list[Sheet]) -> None:
-    tables = [
-        (sheet.name, sheet.depth, sheet.levels, next(sheet.rows()).number, [row.entries for row in sheet.rows()])
-        for sheet in sheets
-        if sheet.top
-    ]
-    with suppress(InputError), writing(kept) as file:
-        file.write(gzip.compress(json.dumps([stamp, tables]).encode(), compresslevel=1))
-
-
-def _parsed(path: Path, data: bytes) -> list[Sheet]:
     """Variables are converted one by one, since a workspace also holds functions and models, which may not convert."""
-    from rdata.parser import RObjectType, parse_data
+    from rdata.parser import DEFAULT_ALTREP_MAP, RObjectType, parse_data
 
-    root = parse_data(data, extension=suffix(path)).object
+    sequences = {name: _whole_sequence(DEFAULT_ALTREP_MAP[name]) for name in (b"compact_intseq", b"compact_realseq")}
+    root = parse_data(data, extension=suffix(path), altrep_constructor_dict={**DEFAULT_ALTREP_MAP, **sequences}).object
     if root.info.type != RObjectType.LIST:
         return list(_sheets(path, "", root, 0))
     sheets: list[Sheet] = []
@@ -79,13 +29,25 @@ def _parsed(path: Path, data: bytes) -> list[Sheet]:
     return sheets
 
 
+def _whole_sequence(expand: Any) -> Any:
+    """R stores 4:1 as a length, a start and a step, and the library cuts such a falling sequence short."""
+
+    def whole(state: Any) -> tuple[Any, np.ndarray]:
+        info, values = expand(state)
+        length, start, step = state.value
+        return info, (start + step * np.arange(length)).astype(int if info.type.name == "INT" else values.dtype)
+
+    return whole
+
+
 def _sheets(path: Path, name: str, variable: Any, depth: int) -> Iterator[Sheet]:
     kind = variable.info.type.name
     if kind not in ("VEC", "STR", "REAL", "INT", "LGL") or depth > _DEEPEST:
         return
     attributes = _plain_attributes(variable)
     if "data.frame" in attributes.get("class", ()):
-        yield replace(Sheet.of_frame(path, name, _converted(variable)), depth=depth)
+        frame = _converted(variable)
+        yield replace(Sheet.of_frame(path, name, frame), depth=depth, labels=frame.attrs.get("labels", {}))
     elif kind != "VEC" and len(attributes.get("dim", ())) == 2:
         yield replace(_matrix(path, name, variable, attributes), depth=depth + 1)
     elif kind == "VEC" and (depth == 0 or "class" not in attributes):
@@ -133,6 +95,55 @@ def _matrix(path: Path, name: str, variable: Any, attributes: dict[str, Any]) ->
 
 
 def _converted(variable: Any) -> Any:
-    from rdata.conversion import convert
+    from rdata.conversion import DEFAULT_CLASS_MAP, convert
 
-    return convert(variable, default_encoding="utf-8")
+    own: dict[Any, Any] = {"data.frame": _frame, "factor": _factor, "ordered": _factor, "haven_labelled": _Labelled.of}
+    return convert(variable, default_encoding="utf-8", constructor_dict={**DEFAULT_CLASS_MAP, **own})
+
+
+class _Labelled(NamedTuple):
+    """A column that came into R from SPSS or Stata."""
+
+    values: np.ndarray
+    labels: dict[str, str]
+
+    @classmethod
+    def of(cls, values: Any, attributes: Mapping[str, Any]) -> "_Labelled":
+        named, values = attributes.get("labels"), np.ma.filled(np.ma.array(values, dtype=object), None)
+        low, high = attributes.get("na_range", (np.inf, -np.inf))
+        absent = [
+            v in attributes.get("na_values", ()) or (isinstance(v, int | float) and low <= v <= high) for v in values
+        ]
+        pairs = zip(named.values, named[named.dims[0]].values, strict=True) if hasattr(named, "dims") else ()  # type: ignore[index,union-attr]
+        return cls(
+            np.array(["" if gone else as_text(value) for value, gone in zip(values, absent, strict=True)]),
+            {as_text(value): str(label) for value, label in pairs},
+        )
+
+
+def _factor(codes: Any, attributes: Mapping[str, Any]) -> Any:
+    """NA may be one of its levels."""
+    import pandas as pd
+
+    levels = list(attributes["levels"])
+    values = [levels[code - 1] if code > 0 else None for code in np.ma.filled(codes, 0)]
+    return pd.Categorical(values, [level for level in levels if level is not None])
+
+
+def _frame(columns: Any, attributes: Mapping[str, Any]) -> Any:
+    """A column may be a matrix, as those of scale() and aggregate() are, or a data frame."""
+    import pandas as pd
+    from rdata.conversion import dataframe_constructor
+
+    flat, labels = {}, {}
+    for name, column in dict(columns).items():
+        if isinstance(column, _Labelled):
+            flat[name], labels[str(name)] = column
+        elif getattr(column, "ndim", 1) == 2:
+            parts = column.to_pandas() if hasattr(column, "dims") else pd.DataFrame(column)
+            flat |= {f"{name}.{title}" if parts.shape[1] > 1 else name: own.to_numpy() for title, own in parts.items()}
+        else:
+            flat[name] = column
+    frame = dataframe_constructor(flat, attributes)
+    frame.attrs["labels"] = labels
+    return frame

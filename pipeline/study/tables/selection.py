@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from thali.pipeline.errors import InputError
 from thali.pipeline.study.tables.codes import CodeBook
-from thali.pipeline.study.tables.columns import Filter, SourceColumns, cached_fold
+from thali.pipeline.study.tables.columns import SourceColumns, cached_fold
+from thali.pipeline.study.tables.qualtrics import not_people
 from thali.pipeline.study.tables.sheet import Row, Sheet, matches
 from thali.pipeline.study.tables.source import TableSource
 from thali.pipeline.study.tables.stack import stacked
@@ -33,7 +34,6 @@ class Selection:
         table = stacked(table, source.stack, key, self._skipped) if source.stack else table
         self.columns = SourceColumns(table, source, key, book, vocabulary, notes)
         self.table, self.marks = self.columns.table, self.columns.marks
-        self.also: Filter = lambda _: ""  # a further filter, on the file's own columns
 
     def rows(self, skipped: Counter[str], within: Column | None = None) -> Iterator[Row]:
         """The file's own columns are tested before any is derived, and derived ones before a join must succeed.
@@ -47,10 +47,10 @@ class Selection:
         distinct = [self.table.require(name, f"({self._key}.distinct)") for name in self._source.distinct]
         if distinct and within:
             distinct.append(within)
-        seen = set()
+        seen, previews = set(), not_people(columns.own, self._source.keep)
         skipped.update(self._skipped)
         for whole in columns.body(skipped):
-            if reason := own(whole.entries) or self.also(whole.entries):
+            if reason := own(whole.entries) or previews(whole.entries):
                 skipped[reason] += 1
                 continue
             for part, row in enumerate(map(columns.extended, self._split(whole, skipped))):

@@ -38,6 +38,7 @@ class Sheet:
     rows: Callable[[], Iterator[Row]]
     likely_decimal: str = "."
     origin: str = ""  # the file's path below the folder that was searched
+    label: str = ""  # the participant that it would stand for
     depth: int = 0  # a table that lies inside something else gives way to one that does not
     levels: Mapping[str, Sequence[str]] = field(default_factory=dict)  # a factor's, in order, by its column's title
     labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # a column's labels for its numbers
@@ -76,7 +77,14 @@ class Sheet:
     def about(self) -> dict[str, str]:
         """What can be used as columns that have one value throughout."""
         folder = self.path.absolute().parent.name
-        return {"file.name": stem(self.path), "file.folder": folder, "file.path": self.origin, "file.table": self.name}
+        about = {
+            "name": stem(self.path),
+            "folder": folder,
+            "path": self.origin,
+            "table": self.name,
+            "label": self.label,
+        }
+        return {f"file.{name}": value for name, value in about.items()}
 
     def place(self, row: int = 0) -> str:
         return str(self.path) + (f", table {self.name!r}" if self.name else "") + (f", row {row}" if row else "")

@@ -52,7 +52,7 @@ class TableSource:
         changes: dict[str, Any] = {}
         for name, value in vars(other).items():
             if value or value is False:
-                changes[name] = {**getattr(self, name), **value} if isinstance(value, Mapping) else value
+                changes[name] = _merged(getattr(self, name), value)
         return replace(self, **changes)
 
     def defaults(self) -> "TableSource":
@@ -96,6 +96,12 @@ class HumanSource(TableSource):
         ):
             if value and not designs[needed]:
                 raise InputError(f"human.{key} needs human.{needed}")
+
+
+def _merged(own: Any, other: Any) -> Any:
+    if isinstance(own, Mapping) and isinstance(other, Mapping):
+        return {**own, **{name: _merged(own.get(name), value) for name, value in other.items()}}
+    return other
 
 
 def _values(given: Field) -> tuple[str, ...]:

@@ -28,7 +28,7 @@ def stack_patterns(field: Field) -> dict[str, str]:
 
 def stacked(table: Table, patterns: Mapping[str, str], key: str, skipped: Counter[str]) -> Table:
     """The slots become columns too. The other columns are repeated, and each row keeps its number."""
-    slots = SLOT.findall(next(iter(patterns.values())))
+    slots = sorted(SLOT.findall(next(iter(patterns.values()))), key=lambda slot: slot == "trial")
     found = {name: _matching(table, pattern, slots, f"{key}.stack.{name}") for name, pattern in patterns.items()}
     places = sorted(set().union(*found.values()), key=lambda place: list(map(natural_key, place)))
     for name, own in found.items():

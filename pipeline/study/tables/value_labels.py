@@ -7,7 +7,7 @@ from typing import NamedTuple
 from thali.pipeline.study.tables.codes import Codes
 from thali.pipeline.study.tables.source import TableSource
 from thali.pipeline.study.tables.table import Table
-from thali.pipeline.study.tables.values import fold_name, is_missing, is_number
+from thali.pipeline.study.tables.values import fold_name, is_missing, is_number, is_word
 
 
 class Vocabulary(NamedTuple):
@@ -31,6 +31,16 @@ def chosen_labels(table: Table, source: TableSource, vocabulary: Vocabulary) -> 
                 if all(entry in labels or is_missing(entry) or missing.has(entry) for entry in entries):
                     chosen[index] = labels
     return chosen
+
+
+def missing_labels(table: Table, source: TableSource) -> dict[int, dict[str, str]]:
+    """By position, the labels that say that a number is no value. Those entries are read by them in any column."""
+    missing = Codes(["missing", "NA", "N/A", *(code for codes in source.missing.values() for code in codes)])
+    found = {
+        index: {old: new for old, new in table.sheet.labels.get(title, {}).items() if is_word(new) and missing.has(new)}
+        for index, title in enumerate(table.names)
+    }
+    return {index: labels for index, labels in found.items() if labels}
 
 
 def _declared_for(title: str, source: TableSource) -> Codes:

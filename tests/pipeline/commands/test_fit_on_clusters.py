@@ -45,10 +45,15 @@ def test_shards_run_a_fits_first_round_and_one_job_the_rest(toy, out, tmp_path, 
     assert not first.missing and "When all shards have ended: thali fit" in printed
     assert "its search may add tasks. To go on: thali fit" in printed
 
-    assert main(["fit", *words]) == 0
+    assert not thali.report(out).complete and not thali.load(out).complete
+    assert "The search has not ended" in capsys.readouterr().err
+
+    assert main(["fit", *words, "shard=last"]) == 0
     assert f"{first.done} already done" in capsys.readouterr().out
     assert thali.status(out).done > first.done and "not written yet" not in capsys.readouterr().out
-    assert len(thali.load(out).table("estimates"))
+    estimates = thali.load(out).table("estimates")
+    assert main(["fit", *words, "shard=1/2"]) == 0  # as a requeued job would
+    assert len(estimates) and thali.report(out).complete and thali.load(out).table("estimates").equals(estimates)
 
 
 def exact_fit(tmp_path):

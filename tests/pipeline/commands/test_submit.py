@@ -107,6 +107,7 @@ def test_memory_grows_with_the_plan_unless_it_is_chosen(toy, monkeypatch):
     array, report = megabytes()
     assert 2000 < array < 6000 and 1000 < report < array
     assert megabytes("slurm.cpus=16")[0] > 2 * array and megabytes("slurm.cpus=16")[1] == report
+    assert megabytes("slurm.options=['--cpus-per-task=16']") == megabytes("slurm.cpus=16")
     assert megabytes("sampler=particle", "sampler.particles=1000000")[0] > 2 * array
     assert megabytes("sampler.sweeps=10000000")[1] > 2 * report
     assert [own["--mem"] for own in options_of(*toy, "slurm.memory=9G")] == ["9G", "9G"]
@@ -135,9 +136,13 @@ def test_what_was_typed_beats_the_environment_and_a_cancelled_fit_stays_cancelle
         assert sorted(jobs) == ["1_[1-2]", "2"] and all(
             re.fullmatch(r"typed,7:00,\d+[MG]", one) for one in jobs.values()
         ), jobs
+        other = thali("submit", *words, "seed=1", cwd=tmp_path)
+        assert other.returncode == 2 and "scancel 1 2" in other.stderr, other.stderr
         subprocess.run(["scancel", "1"], check=True)
         subprocess.run(["scontrol", "release", "2"], check=True)
-        logs = logs_when_all_have_ended(out)
+        logs, plan = logs_when_all_have_ended(out), (out / "plan.zip").read_bytes()
+        refused = thali("submit", *words, "seed=1", "slurm.partition=none", cwd=tmp_path)
+    assert "sbatch refused" in refused.stderr and (out / "plan.zip").read_bytes() == plan
     assert "the shards did not finish" in logs and not stored_keys(out), logs
 
 

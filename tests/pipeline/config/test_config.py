@@ -86,11 +86,11 @@ def test_a_users_groups_come_before_the_built_in_ones(tmp_path):
 
 def test_config_yaml_says_what_was_run(toy, out):
     recorded(prepare(*toy, "sampler=gibbs,particle", "model.alpha=linear(1,2,3)"))
-    written = yaml.safe_load((out / "config.yaml").read_text())
+    written = yaml.safe_load((out / "config.yaml").read_text("utf-8"))
     assert written["grid"] == {"sampler": ["gibbs", "particle"], "model.alpha": [1, 1.5, 2]}
     assert (written["settings"]["model"], written["settings"]["model.beta"]) == ("Coins", 1)
     assert [choice.get("sampler.particles") for choice in written["by_choice"]] == [None, 100]
-    assert {"thali", "numpy", "numba", "ray", "python"} <= set(written["versions"])
+    assert {"thali", "numpy", "numba", "python"} <= set(written["versions"])
 
 
 def test_the_published_cell_is_found_only_for_the_published_model():

@@ -85,6 +85,7 @@ def test_another_version_and_a_wrong_token_are_refused(toy, out, tmp_path):
 
 
 def test_an_address_where_nothing_listens(toy, capsys):
+    pytest.importorskip("ray")
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         assert main(["run", *toy, f"executor.address=127.0.0.1:{unused.getsockname()[1]}"]) == 2

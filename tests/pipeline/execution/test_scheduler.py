@@ -104,7 +104,7 @@ def test_a_chain_longer_than_any_one_job_finishes(toy, out, tmp_path, number):
     def stop_after_three_steps(batch):
         steps.append(batch)
         if len(steps) % 3 == 0:
-            os.kill(os.getpid(), number)
+            signal.raise_signal(number)
 
     previous = signal.signal(number, signal.SIG_DFL)  # the tests may be running under nohup
     try:
@@ -120,7 +120,7 @@ def test_a_chain_longer_than_any_one_job_finishes(toy, out, tmp_path, number):
 
 def test_a_damaged_checkpoint_is_named_and_its_task_starts_again(toy, out, tmp_path, capsys):
     with pytest.raises(Stopped):
-        schedule(prepare(*toy, EVERY_STEP), lambda _: os.kill(os.getpid(), signal.SIGTERM))
+        schedule(prepare(*toy, EVERY_STEP), lambda _: signal.raise_signal(signal.SIGTERM))
     (checkpoint,) = (out / "store" / "checkpoints").iterdir()
     os.truncate(checkpoint, 300)
     assert run_tasks(*toy).done == 2

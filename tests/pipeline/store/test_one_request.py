@@ -12,6 +12,7 @@ import thali
 from tests.support.fitting.studies import DELTA, learners
 from tests.support.pipeline.helpers import REPOSITORY, THALI, prepare, run_tasks, started, wait_until
 from thali.pipeline.cli import main
+from thali.pipeline.commands.report import write_results
 from thali.pipeline.errors import InputError
 from thali.pipeline.execution.scheduler import Scheduler
 from thali.pipeline.store import claims, heartbeats
@@ -44,6 +45,17 @@ def test_another_request_is_refused_while_one_runs_and_its_shards_are_not(toy, o
         assert run_tasks(*toy, "model.alpha=1,2", "shard=2/2", "study=study/../study", "limits.failures=3").done == 2
         assert thali.report(out).tasks.done == 2
     assert run_tasks(*toy, "model.alpha=3").done == 2
+
+
+def test_of_two_requests_that_miss_each_other_only_the_later_writes_tables(toy, out, monkeypatch):
+    monkeypatch.setattr(claims, "running_jobs", lambda _: {})
+    with prepare(*toy, LOCAL, "model.alpha=1,2") as first:
+        first.run()
+        assert main(["run", *toy, LOCAL, "model.alpha=3,4"]) == 0
+        for go_on in (first.record, lambda: write_results(first.store, first.manifest)):
+            with pytest.raises(InputError, match="taken over by another request"):
+                go_on()
+    assert thali.load(out).table("cells")["model.alpha"].tolist() == [3, 4]
 
 
 def test_a_killed_job_frees_the_folder_at_once(toy, out):

@@ -66,7 +66,19 @@ def test_a_file_that_is_missing_for_a_while_is_found_again(toy, out, tmp_path, c
     [shard] = (out / "store" / "draws").iterdir()
     shard.rename(tmp_path / "away")
     assert run_tasks(*toy, "model.alpha=5").done == 2 and f"{shard} is missing" in capsys.readouterr().err
+    thali.compact(out)
     (tmp_path / "away").rename(shard)
+    assert run_tasks(*toy).done == 0
+
+
+def test_compacting_never_takes_an_error_for_a_missing_commit(toy, out, monkeypatch):
+    run_tasks(*toy)
+    for path in out.rglob("*.parquet"):
+        os.utime(path, (0, 0))
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "exists", lambda _: False)  # as it answers from Python 3.14 on
+        failing(patch, "store/tasks/", 3, ["stat"])
+        thali.compact(out)
     assert run_tasks(*toy).done == 0
 
 

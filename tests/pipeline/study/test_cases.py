@@ -51,6 +51,8 @@ def assert_is_clean(case, study):
 
 @pytest.mark.parametrize("case", sorted({path.name for path in CASES.iterdir()} - {*REFUSED, *WARNED}))
 def test_a_case_reads_as_its_clean_twin(case):
+    if case == "mat_v7_beside_string":
+        pytest.importorskip("matio")
     study = read(case)
     assert_is_clean(case, study)
     assert bool(study.warnings) == (case == "folder_with_empty_file")

@@ -141,3 +141,15 @@ def test_stimuli_from_the_file_of_responses_keep_their_zeros(tmp_path):
 
 def test_only_spaces_are_no_responses_and_say_so(tmp_path):
     assert "space bar" in refusal(responses, tmp_path, ['" "', ""])
+
+
+def test_one_code_on_the_command_line_keeps_the_studys_others(tmp_path):
+    write(tmp_path / "h.csv", "participant,item,response\np,0,1\np,1,7\n")
+    text = "conditions: {a: {train: train.npy}}\ntest: train.npy\nhuman: {path: h.csv, recode: {response: {1: 7}}}"
+    assert load(tmp_path, text, {"recode": {"response": {7: 1}}}).human.response.tolist() == [7, 1]
+
+
+def test_a_column_of_words_cannot_hold_a_numbers_code(tmp_path):
+    content = "participant,colour,kind,response\np,red,A,A\np,-99,B,A\np,blue,B,-99\n"
+    study = trials(tmp_path, "{colour: categorical, kind: [A, B]}", content, missing=-99)
+    assert study.conditions["sequence_1"].train.columns[0].levels == ("blue", "red")

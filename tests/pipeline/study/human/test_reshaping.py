@@ -152,3 +152,21 @@ def test_records_under_a_key_are_trials_only_if_they_hold_the_columns(tmp_path, 
             for who, own in TRIALS.groupby("participant")
         ]
     assert_trials(read(write(tmp_path / "a.txt", "\n".join(map(json.dumps, objects))))[0])
+
+
+def test_stacked_rows_go_by_block_and_then_by_trial_and_need_no_ids(tmp_path):
+    titles = {f"{name}.{n}": f"{name}_t{(n - 1) % 4}_b{(n - 1) // 4}" for name in STACK for n in range(1, 13)}
+    files = {"h.csv": wide(LONG).rename(columns=titles).drop(columns="participant")}
+    found = study(tmp_path, files, stack={name: f"{name}_t{{trial}}_b{{block}}" for name in STACK})
+    assert_is_long(tmp_path, found, LONG.replace({"participant": {"ann": "1", "bo": "2"}}))
+
+
+def test_an_id_from_a_files_name_can_be_filtered_and_joined(tmp_path):
+    rows = LONG.drop(columns="participant")
+    files = {f"data/sub-0{n}_events.csv": rows[12 * (n % 2) :][:12] for n in (1, 2, 3)}
+    files["data/participants.csv"] = pd.DataFrame({"id": [2, 1], "arm": ["old", "young"]})
+    join = {"path": "data/participants.csv", "by": {"participant": "id"}}
+    found = study(
+        tmp_path, files, path="data", join=join, drop={"participant": "sub-03_events"}, columns={"group": "arm"}
+    )
+    assert found.human.group.unique().tolist() == ["young", "old"]

@@ -44,6 +44,9 @@ def warnings(tmp_path, frame, trials="choices", **human):
         (range(101), [999]),
         (np.linspace(0, 1, 50), [-999, -998]),
         (range(1, 8), []),
+        (range(1, 8), [-999, -888, -777, -666]),
+        (range(101), [-99, -77]),
+        ([0, 1] * 10, [-1]),
     ],
 )
 def test_codes_lie_far_off(scale, codes):
@@ -101,7 +104,9 @@ def test_a_copied_file_is_named(tmp_path, name, ids, rows):
         write(tmp_path / "data" / f"{who}.csv", own.to_csv(index=False))
         if who == "p1":
             write(tmp_path / "data" / name, own[:rows].to_csv(index=False))
-    [warning] = load(tmp_path, OWN + "human: {path: data, trials: choices}").warnings
+    [warning] = [
+        text for text in load(tmp_path, OWN + "human: {path: data, trials: choices}").warnings if "twice" in text
+    ]
     assert repr(name) in warning and "'p1.csv'" in warning
 
 
@@ -168,3 +173,38 @@ def test_an_aborted_session_is_left_out_and_named(tmp_path, name, content):
 def test_a_whole_session_that_is_wrong_is_not_excused(tmp_path, content):
     write(tmp_path / "a.csv", TRIALS.to_csv(index=False))
     assert refusal(read, write(tmp_path / "b.csv", content).parent).startswith(str(tmp_path / "b.csv"))
+
+
+def test_a_copied_export_is_named_however_few_the_items_and_a_second_day_is_not(tmp_path):
+    rng = np.random.default_rng(0)
+    for day in ("a", "b"):
+        rows = "".join(f"p{n},{rng.integers(2)},{rng.integers(2)}\n" for n in range(40))
+        write(tmp_path / f"{day}.csv", f"participant,sun,moon\n{rows}")
+    assert "twice" not in read(tmp_path, conditions=["a"])[1]
+    write(tmp_path / "b (1).csv", (tmp_path / "b.csv").read_bytes())
+    assert "'b.csv' and 'b (1).csv' have the same 80 responses" in read(tmp_path, conditions=["a"])[1]
+
+
+def test_one_persons_trials_pasted_twice_are_named(tmp_path):
+    frame = learners()
+    assert "every row of 'p0' comes" in warnings(tmp_path, pd.concat([frame, frame[:60]]))
+
+
+def test_a_run_that_spans_files_is_named(tmp_path):
+    for name, seed in (("aborted", 1), ("again", 2)):
+        write(tmp_path / "data" / f"{name}.csv", learners(1, seed=seed).to_csv(index=False))
+    text = OWN + "human: {path: data, trials: choices}"
+    assert "'p0' are in several files" in load(tmp_path, text).warnings[0]
+    assert load(tmp_path, text, {"columns": {"session": "file.name"}}).warnings == ()
+
+
+def test_previews_are_known_by_their_channel_and_stay_out_beside_a_drop(tmp_path):
+    rows = "Vorschau,R_0,preview,1,1\nSpam,R_1,anonymous,1,2\nIP,R_2,anonymous,1,3\n"
+    path = write(tmp_path / "a.csv", f"Status,ResponseId,DistributionChannel,sun,moon\n{rows}")
+    assert read(path, conditions=["a"], drop={"Status": "Spam"})[0].response.tolist() == [1, 3]
+
+
+@pytest.mark.parametrize("y", [[1, 4, 9], [-1, 1, 3, 5, 7, 9, 11]])
+def test_a_functions_own_values_are_no_codes(tmp_path, y):
+    write(tmp_path / "s.csv", pd.DataFrame({"y": y}).to_csv(index_label="x"))
+    assert load(tmp_path, "{kind: function, data: s.csv}").warnings == ()

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 
 from tests.support.study_files import TRIALS, assert_trials, load, load_train, read, refusal, write
-from thali.pipeline.study.tables import r_data
+from thali.pipeline.study.tables import cache, formats
 from thali.pipeline.study.tables.files import decode
 
 FROM_R = Path(__file__).parent / "files" / "r"
@@ -40,10 +40,10 @@ def test_row_names_name_stimuli_and_a_factor_declares_its_levels(tmp_path):
 
 
 def test_a_slow_r_file_is_parsed_once_for_each_content(tmp_path, monkeypatch):
-    parsed, parse = [], r_data._parsed
+    parsed, parse = [], formats.read_r_data
     monkeypatch.setenv("THALI_CACHE_DIR", str(tmp_path / "cache"))
-    monkeypatch.setattr(r_data, "SLOW_SECONDS", -1)
-    monkeypatch.setattr(r_data, "_parsed", lambda *arguments: parsed.append(1) or parse(*arguments))
+    monkeypatch.setattr(cache, "SLOW_SECONDS", -1)
+    monkeypatch.setattr(formats, "read_r_data", lambda *arguments: parsed.append(1) or parse(*arguments))
     path = shutil.copy(FROM_R / "list.rds", tmp_path / "a.rds")
     assert read(path)[1] == read(path)[1]
     assert_trials(read(path)[0])
@@ -177,3 +177,18 @@ def test_one_late_accent_or_stray_byte_is_no_obstacle():
     text = "p,1\n" * 100_000
     assert decode(text.encode() + "ë".encode(), Path("a.csv"), []) == text + "ë"
     assert decode(text.encode() + b"\xeb\x81", Path("a.csv"), []) == text + "ë\x81"
+
+
+def test_a_label_may_be_missing_and_a_labelled_column_filtered_by_number(tmp_path):
+    frame = pd.DataFrame({"participant": [1, 2, 3, 4], "item": [1, 1, 1, 2], "response": [8, 9, 7, 6]})
+    labels = {"item": {1: "sun", 2: "moon"}, "response": {7: "None", 8: "Don't know", 9: "Missing"}}
+    pyreadstat.write_sav(frame, path := tmp_path / "a.sav", variable_value_labels=labels)
+    assert read(path, conditions=["a"], missing="Don't know", keep={"item": 1})[0].response.tolist() == [7]
+
+
+def test_psychtoolbox_may_keep_its_keys_as_one_text(tmp_path):
+    savemat(
+        tmp_path / "a.mat", {"participant": "p1", "item": np.array(["sun", "moon"] * 4, object), "response": "ffjfjjff"}
+    )
+    frame, _ = read(tmp_path / "a.mat", conditions=["a"], recode={"response": {"f": 0, "j": 1}})
+    assert frame.response.tolist() == [0, 0, 1, 0, 1, 1, 0, 0]
