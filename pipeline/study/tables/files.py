@@ -1,6 +1,7 @@
 """Finding files, and turning them into bytes and text."""
 
 import bz2
+import codecs
 import glob
 import gzip
 import json
@@ -163,6 +164,8 @@ def decode(data: bytes, path: Path, notes: list[str], encoding: str | None = Non
         "".encode(encoding or "utf-8")
     except LookupError:
         raise InputError(f"{path}: unknown encoding {encoding!r}; examples are cp1251 and shift_jis") from None
+    if not data.strip(codecs.BOM_UTF8 + codecs.BOM_UTF16):  # the library would complain of finding no text
+        return ""
     candidates = [encoding, _ANY_BYTES] if encoding else [json.detect_encoding(data), "cp1252", _ANY_BYTES]
     found = UnicodeDammit(data, user_encodings=candidates)
     if found.original_encoding == _ANY_BYTES and encoding:

@@ -18,7 +18,7 @@ def read_r_data(path: Path, data: bytes) -> list[Sheet]:
     """Variables are converted one by one, since a workspace also holds functions and models, which may not convert."""
     from rdata.parser import DEFAULT_ALTREP_MAP, RObjectType, parse_data
 
-    sequences = {name: _whole_sequence(DEFAULT_ALTREP_MAP[name]) for name in (b"compact_intseq", b"compact_realseq")}
+    sequences = {b"compact_intseq": _whole_sequence(DEFAULT_ALTREP_MAP[b"compact_intseq"])}
     root = parse_data(data, extension=suffix(path), altrep_constructor_dict={**DEFAULT_ALTREP_MAP, **sequences}).object
     if root.info.type != RObjectType.LIST:
         return list(_sheets(path, "", root, 0))
@@ -33,9 +33,8 @@ def _whole_sequence(expand: Any) -> Any:
     """R stores 4:1 as a length, a start and a step, and the library cuts such a falling sequence short."""
 
     def whole(state: Any) -> tuple[Any, np.ndarray]:
-        info, values = expand(state)
         length, start, step = state.value
-        return info, (start + step * np.arange(length)).astype(int if info.type.name == "INT" else values.dtype)
+        return expand(state)[0], (start + step * np.arange(length)).astype(np.int32)
 
     return whole
 
