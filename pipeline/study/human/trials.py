@@ -126,8 +126,8 @@ def _scored(
         if files.source.padding and len(given := np.flatnonzero(~np.isnan(response[rows]))):
             padded[rows[given[-1] + 1 :]] = True
     counted = ~np.isnan(response)
-    files.require_responses(counted.sum())
     files.skipped["with no response, whose trials the model still sees"] += int((~counted & ~padded).sum())
+    files.require_responses(counted.sum())
     frame = frame.assign(
         item=None, response=response if ratings else np.where(padded, outcome, response), counted=counted
     )

@@ -190,6 +190,10 @@ class TableReader:
                 yield kind(f"human.missing is for responses, so {listing(one.unsure)} is a value of {name!r}. {advice}")
             if one.columns[0].type == "continuous":
                 yield from codes_among(values, name)
+        for records in sources if len(gaps) == len(self._codings) > 1 else ():
+            for row in np.flatnonzero(np.isnan(self._values(records)).all(axis=1))[:1]:
+                place = f"{records.table.sheet.title}, row {records.rows[row].number}"
+                yield Slip(f"{place} has no value at all, and counts as an object. If it is none, use `drop`.")
         if gaps:
             counts = ", ".join(f"{count:,} in {name!r}" for name, count in islice(gaps.items(), 5))
             more = ", and more" if len(gaps) > 5 else ""

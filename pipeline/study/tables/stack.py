@@ -60,7 +60,10 @@ def _matching(table: Table, pattern: str, slots: list[str], key: str) -> dict[tu
     """The position of each column that matches, by what its title has in the slots."""
     parts = SLOT.split(pattern)
     groups = [f"(?P<s{slots.index(part)}>{'[0-9]+' if part in _COUNTS else '.+?'})" for part in parts[1::2]]
-    regex = "".join(re.escape(text) + group for text, group in zip(parts[::2], [*groups, ""], strict=True))
+    regex = "".join(
+        "[ _]".join(map(re.escape, re.split("[ _]", text))) + group
+        for text, group in zip(parts[::2], [*groups, ""], strict=True)
+    )
     found: dict[tuple[str, ...], int] = {}
     for index, title in enumerate(table.names):
         if match := re.fullmatch(regex, title, re.IGNORECASE):

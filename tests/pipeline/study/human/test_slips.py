@@ -68,6 +68,11 @@ def test_honest_scales_do_not(seed):
         assert far_off(values.astype(float)) == []
 
 
+def test_a_row_of_units_among_stimuli_is_named(tmp_path):
+    write(tmp_path / "s.csv", "name,size,big\n,-,-\nant,1.5,0\nbee,2,1\n")
+    assert "s.csv, row 2 has no value at all" in load(tmp_path, "{kind: table, data: s.csv}").warnings[0]
+
+
 def test_a_code_among_stimuli_is_named(tmp_path):
     write(tmp_path / "s.csv", "size,mass\n1,1\n2,2\n3,3\n-999,5000\n")
     assert load(tmp_path, "{kind: table, data: s.csv}").warnings[0].startswith("The column 'size' has -999")
