@@ -85,7 +85,7 @@ def test_bad_arguments(refusal, tmp_path, out, arguments, said):
 def test_bad_experiment_files_are_named(refusal, tmp_path, out, text, said):
     folder = write_files(tmp_path / "conf", {"experiment/mine.yaml": text})
     printed = refusal("run", f"--config-dir={folder}", "experiment=mine", "study=bars", f"out={out}")
-    assert said in printed and "experiment/mine.yaml" in printed
+    assert said in printed and "experiment/mine.yaml" in printed.replace("\\", "/")
 
 
 def test_an_unquoted_time_is_not_misread(refusal, tmp_path):

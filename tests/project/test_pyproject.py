@@ -38,7 +38,7 @@ def test_the_dependencies_are_the_libraries_that_are_imported():
 
 
 def test_the_pinned_versions_cover_the_dependencies_and_suit_them():
-    pins = [Requirement(line) for line in (ROOT / "constraints.txt").read_text().splitlines()]
+    pins = [Requirement(line) for line in (ROOT / "constraints.txt").read_text("utf-8").splitlines()]
     for requirement in DEPENDENCIES:
         versions = [next(iter(pin.specifier)).version for pin in pins if pin.name == requirement.name]
         assert versions, f"{requirement.name} is not pinned: run `make constraints`"

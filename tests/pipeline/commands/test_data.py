@@ -73,7 +73,11 @@ def test_an_edited_file_is_left_alone(server, toy_data, capsys):
     SAVED.parent.mkdir(parents=True)
     SAVED.write_text("my own work")
     assert main(["data", "get", "toy"]) == 2
-    assert "is not the original" in capsys.readouterr().err and SAVED.read_text() == "my own work" and not server.asked
+    assert (
+        "is not the original" in capsys.readouterr().err
+        and SAVED.read_text("utf-8") == "my own work"
+        and not server.asked
+    )
 
 
 @pytest.mark.parametrize(

@@ -151,7 +151,7 @@ def test_recovery_finds_the_parameters_and_the_model(tmp_path):
     confusion = results.table("confusion")
     assert (confusion.query("simulated == fitted")["share"] > 0.8).all()
     assert confusion.groupby(["criterion", "simulated"])["share"].sum().tolist() == pytest.approx([1] * 6)
-    assert "Model recovery" in results.report.read_text()
+    assert "Model recovery" in results.report.read_text("utf-8")
     pd.testing.assert_frame_equal(thali.report("run").table("recovery"), found)
 
 

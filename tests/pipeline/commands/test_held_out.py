@@ -19,7 +19,7 @@ def test_a_users_table_is_compared_over_all_its_folds(out, capsys):
     assert table.loc[1, ["gain", "gain_se", "behind"]].tolist() == pytest.approx([0, 0, 0], abs=1e-9)
     assert table["behind"][0] == pytest.approx(-table["gain"][0])
     assert "On 60 held-out observations" in capsys.readouterr().out
-    assert "Held-out prediction" in (out / "report.html").read_text()
+    assert "Held-out prediction" in (out / "report.html").read_text("utf-8")
 
 
 def test_a_run_predicts_each_mean_without_it_and_leaves_no_stale_table(toy, out, tmp_path, capsys):

@@ -110,7 +110,7 @@ def test_a_terminal_gets_a_bar(monkeypatch):
     with Progress(10) as progress:
         progress._shown -= 1
         progress.update(5, 0, 0)
-    assert "━" in screen.getvalue() and "5/10 tasks (50%), about" in screen.getvalue()
+    assert "\r" in screen.getvalue() and "5/10 tasks (50%), about" in screen.getvalue()
 
 
 def test_sweeping_an_inferred_parameter_gets_a_warning(capsys):

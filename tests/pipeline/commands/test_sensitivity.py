@@ -56,7 +56,7 @@ def test_shards_a_grid_whole_numbers_and_a_larger_design(command, capsys):
     assert len(table) == 8 and set(results.table("cells")["model.count"]) == {1, 2, 3, 4}
     assert table.loc[(1, "x1/a"), "mu_star"].tolist() == pytest.approx([0, 2 * np.pi], abs=1e-3)
     assert table.loc[(0, "count/a"), "total"].gt(0).tolist() == [True, False]
-    page = results.report.read_text()
+    page = results.report.read_text("utf-8")
     assert "&lt;b&gt;high" in page and "<b>high" not in page and page.count("<img") == 8
 
 

@@ -39,9 +39,9 @@ def test_one_bad_experiment_does_not_lose_the_others(command, out, capsys):
     assert overview[1].startswith("good  every effect holds in 0 of 1 cell")
     assert overview[2:] == ["    =prior: 1 of 1", "    backwards: 0 of 1"]
     assert [path.name for path in out.iterdir()] == ["good"]
-    assert f"thali run experiment=good out={out / 'good'} " in (out / "good" / "config.yaml").read_text().replace(
-        "\n ", ""
-    )
+    assert f"thali run experiment=good out={out / 'good'} " in (out / "good" / "config.yaml").read_text(
+        "utf-8"
+    ).replace("\n ", "")
 
     folder = thali.export(out / "good")
     assert {path.stem for path in folder.iterdir()} == {path.stem for path in (out / "good" / "summary").iterdir()}

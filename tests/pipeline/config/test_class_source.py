@@ -28,7 +28,9 @@ MINE = "model._target_=my_model.Mine"
 @pytest.fixture
 def folder(tmp_path):
     files = {"my_model.py": MODEL, "my_parts/__init__.py": "", "my_parts/numbers.py": "LEVEL = -1.0", "unused.py": ""}
-    return write_files(tmp_path, files | {"my_base.py": (REPOSITORY / "tests" / "support" / "toys.py").read_text()})
+    return write_files(
+        tmp_path, files | {"my_base.py": (REPOSITORY / "tests" / "support" / "toys.py").read_text("utf-8")}
+    )
 
 
 def levels(out):

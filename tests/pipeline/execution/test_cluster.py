@@ -56,7 +56,7 @@ def two_nodes(hidden, **second_environment):
 @pytest.mark.slow
 @pytest.mark.isolated("mount")
 def test_a_users_model_runs_on_a_node_without_its_files_and_survives_losing_it(toy, out, tmp_path):
-    (tmp_path / "coins.py").write_text((REPOSITORY / "tests" / "support" / "toys.py").read_text())
+    (tmp_path / "coins.py").write_text((REPOSITORY / "tests" / "support" / "toys.py").read_text("utf-8"))
     sweep = [*toy, "model._target_=coins.Coins", "chains=60", "model.pause=0.04", "shard=1/1"]
     with (
         two_nodes(tmp_path) as (address, member, second),

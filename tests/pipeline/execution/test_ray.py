@@ -54,7 +54,7 @@ def test_ray_touches_only_loopback_and_gives_the_local_numbers(toy, out, tmp_pat
     home.mkdir()
     done = thali("run", *sweep, NO_SUMMARY, cwd=tmp_path, prefix=watch, env=environment(HOME=str(home)))
     assert done.returncode == 0, done.stderr
-    calls = trace.read_text()
+    calls = trace.read_text("utf-8")
     addresses = set(re.findall(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]*)"', calls))
     assert addresses and addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
     assert "raylet" in calls and "dashboard.py" not in calls and not list(home.iterdir())

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 import time
 from pathlib import Path
 
@@ -141,3 +142,11 @@ def test_an_export_that_is_open_elsewhere_holds_up_nothing_else(toy, out, monkey
     assert len(pd.read_csv(out / "csv" / "predictions.csv")) == 6
     assert main(["export", f"out={out}"]) == 2
     assert re.search(r"thali: cannot write .*chains.csv: Access is denied.*1 of \d+ exports", capsys.readouterr().err)
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="only there does an open file stand in the way")
+def test_on_windows_an_open_export_is_named_with_the_remedy(toy, out, capsys):
+    assert main(["run", *toy, LOCAL]) == main(["export", f"out={out}"]) == 0
+    with (out / "csv" / "chains.csv").open("rb"):
+        assert main(["export", f"out={out}"]) == 2 and "close it there" in capsys.readouterr().err
+    assert main(["export", f"out={out}"]) == 0

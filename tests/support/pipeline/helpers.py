@@ -91,13 +91,18 @@ def environment(**more):
 
 
 def thali(*arguments, cwd, prefix=(), **options):
-    options = {"env": environment(), "capture_output": True, "text": True, "timeout": 900} | options
+    options = {"env": environment(), "capture_output": True, "encoding": "utf-8", "timeout": 900} | options
     return subprocess.run([*prefix, *THALI, *arguments], cwd=cwd, **options)
 
 
 @contextmanager
 def started(command, **options):
-    options = {"env": environment(), "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True} | options
+    options = {
+        "env": environment(),
+        "stdout": subprocess.PIPE,
+        "stderr": subprocess.STDOUT,
+        "encoding": "utf-8",
+    } | options
     with subprocess.Popen(command, **options) as process:
         try:
             yield process
@@ -120,7 +125,7 @@ def living_processes():
     found = {}
     for folder in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
-            state, parent = (folder / "stat").read_text().rpartition(")")[2].split()[:2]
+            state, parent = (folder / "stat").read_text("utf-8").rpartition(")")[2].split()[:2]
             if state != "Z":
                 found[int(folder.name)] = int(parent), (folder / "cmdline").read_bytes().decode(errors="replace")
     return found

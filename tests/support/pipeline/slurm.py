@@ -73,4 +73,4 @@ def submit(*arguments, cwd, **variables):
 def logs_when_all_have_ended(*folders):
     wait_until(lambda: not ask("squeue", "--noheader"))
     wait_until(lambda: not any("raylet" in command for _, command in living_processes().values()))
-    return "".join(path.read_text() for out in folders for path in sorted(out.glob("slurm/*.log")))
+    return "".join(path.read_text("utf-8") for out in folders for path in sorted(out.glob("slurm/*.log")))
