@@ -1,8 +1,8 @@
 """Small pure-Python models, which enter by the same door as a user's own."""
 
 import os
-import signal
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -116,9 +116,9 @@ class Faulty(Coins):
             raise ArithmeticError("the coin fell on its edge")
         if self.fault == "hang":
             time.sleep(3600)
-        if self.fault == "hang in compiled code":
-            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM])
-            time.sleep(3600)
+        while self.fault == "hang in compiled code":  # which no exception can end
+            with suppress(BaseException):
+                time.sleep(3600)
         if self.fault == "die":
             os._exit(9)
 

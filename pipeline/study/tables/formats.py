@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 from thali.pipeline.errors import InputError, listing, suggestion
 from thali.pipeline.study.tables.cache import read_once
@@ -64,16 +65,9 @@ def open_sheets(
     return sheets
 
 
-def open_sheet(
-    path: Path,
-    notes: list[str],
-    *,
-    name: str | None,
-    option: str,
-    expected: Collection[str] = (),
-    encoding: str | None = None,
-) -> Sheet:
-    sheets = open_sheets(path, notes, name=name, option=option, expected=expected, encoding=encoding)
+def open_sheet(path: Path, notes: list[str], *, option: str, **choice: Any) -> Sheet:
+    """As `open_sheets`, where only one will do."""
+    sheets = open_sheets(path, notes, option=option, **choice)
     if len(sheets) > 1:
         raise InputError(f"{path}: `{option}` must name one table here, not {listing(one.name for one in sheets)}")
     return sheets[0]
