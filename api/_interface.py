@@ -35,9 +35,7 @@ Folder = str | os.PathLike[str]
 class Results:
     out: Path
     tasks: Counts
-    interrupted: bool = (
-        False  # whether a fit stopped before its end, so that it may lack tasks that are not yet planned
-    )
+    interrupted: bool = False  # whether a fit stopped with rounds still to plan
 
     @property
     def complete(self) -> bool:

@@ -33,7 +33,8 @@ def trial(tasks: Sequence[AnyTask], family: str, limit: float | None) -> Cost | 
     sample = heapq.nsmallest(TRIAL_TASKS, tasks, key=lambda task: task.key)
     compile_for(sample)
     heading = f"Trial ({family})" if family else "Trial"
-    is_ours = limit is None or limit > PATIENCE_SECONDS
+    # A fit pauses often enough by itself, and may spend its first seconds compiling.
+    is_ours = not family and (limit is None or limit > PATIENCE_SECONDS)
     outcome = work(
         TaskBatch([Assignment(task) for task in sample], task_seconds=PATIENCE_SECONDS if is_ours else limit)
     )

@@ -143,6 +143,9 @@ def _frame(columns: Any, attributes: Mapping[str, Any]) -> Any:
             flat |= {f"{name}.{title}" if parts.shape[1] > 1 else name: own.to_numpy() for title, own in parts.items()}
         else:
             flat[name] = column
-    frame = dataframe_constructor(flat, attributes)
+    rows = len(dataframe_constructor({}, attributes))
+    # What is no column of entries, such as a POSIXlt's list of parts, is passed over.
+    whole = {name: own for name, own in flat.items() if not isinstance(own, Mapping) and len(own) == rows}
+    frame = dataframe_constructor(whole, attributes)
     frame.attrs["labels"] = labels
     return frame
