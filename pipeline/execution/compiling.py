@@ -37,7 +37,7 @@ def _distinct_kernels(tasks: Sequence[AnyTask]) -> list[TaskSpec]:
 
 
 def compile_kernels(specs: Sequence[TaskSpec]) -> None:
-    """Once a machine, before fanning out: with a cold cache every worker would compile by itself."""
+    """Call it once a machine before fanning out: with a cold cache every worker would compile by itself."""
     for spec in specs:
         with suppress(Exception):  # the spec's tasks will meet the same error, and be stored as failures
             spec.model().compile(spec.inference)

@@ -6,12 +6,12 @@ import time
 import traceback
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import pyarrow as pa
 
+from thali.pipeline.execution.compiling import compile_kernels
 from thali.pipeline.execution.runner import CHUNK_GROWTH, CHUNK_SECONDS, AnyTask, Computation, Paused, run_task
 from thali.pipeline.execution.time_limit import LONGEST_SECONDS, TaskTimeout, time_limit
 from thali.pipeline.store.schemas import Rows, to_tables
@@ -83,9 +83,7 @@ def work_or_die(batch: TaskBatch) -> Outcome:
     """No signal can interrupt compiled code, so a worker that is stuck in it past the time limit ends itself."""
     if batch.task_seconds is None:
         return work(batch)
-    for spec in dict.fromkeys(task.spec for task, _ in batch.assignments):
-        with suppress(Exception):  # the task will meet the same error, and be stored as a failure
-            spec.model().compile(spec.inference)
+    compile_kernels(list(dict.fromkeys(task.spec for task, _ in batch.assignments)))
     longest = min(batch.slice_seconds + batch.task_seconds + HUNG_SECONDS, LONGEST_SECONDS)
     faulthandler.dump_traceback_later(longest, exit=True, file=2)
     try:

@@ -132,15 +132,16 @@ def _scored(
         item=None, response=response if ratings else np.where(padded, outcome, response), counted=counted
     )
     more = f" {padded.sum():,} rows of padding are drawn in curves, and never scored." if padded.any() else ""
-    files.describe(frame[counted], more)
+    scored = frame[counted]
+    files.describe(scored, more)
     if ratings:
-        files.notes += doubts.off_the_scale(frame[counted], "response")
+        files.notes += doubts.off_the_scale(scored, "response")
         target = repr(train.columns[train.targets[0]].name) if train.targets else "the label"
         files.notes += doubts.rated_level(response[counted], outcome[counted], target, levels)
     else:
         files.notes += doubts.below_chance(response[counted], outcome[counted], len(levels))
-    files.notes += copies(frame[counted], shown[counted], np.unique(response[counted], return_inverse=True)[1])
-    files.notes += () if files.source.padding else doubts.short_sessions(frame["participant"][counted])
+    files.notes += copies(scored, shown[counted], np.unique(response[counted], return_inverse=True)[1])
+    files.notes += () if files.source.padding else doubts.short_sessions(scored["participant"])
     files.notes += [*doubts.mapped_in_vain(read.source, TRIAL_ROLES), *unused_columns(frame, runs, read.unmapped)]
     return frame.loc[counted | padded, [name for name in _COLUMNS if name in frame]].reset_index(drop=True)
 
