@@ -7,6 +7,9 @@ Read `sections`, the page that all reports share, and then the report of one com
 
 A run's figures are in `responses`, `targets`, `effects`, `validation`, `grid`, `sampling` and `cost`, and its pictures
 of data in `learned`, `matrices` and `trees`. All of them draw on `canvas`, `pictures` and `text`.
+
+Every figure is a `canvas.Drawing` among a section's values, where `names` finds it for export. `twins` draws in
+Matplotlib what the page itself draws in HTML.
 """
 
 from thali.analysis.report.page import render_report

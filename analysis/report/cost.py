@@ -7,8 +7,7 @@ import pandas as pd
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from thali.analysis.inputs import Run
-from thali.analysis.report.canvas import COLOURS, MARKERS, add_legend, embed, finite, panels
-from thali.analysis.report.pictures import Picture
+from thali.analysis.report.canvas import COLOURS, MARKERS, Drawing, add_legend, embed, finite, panels
 from thali.analysis.report.text import as_typed, is_unknown, label, setting, settings_of
 
 MOST_CELLS = 48
@@ -70,7 +69,7 @@ def _measure(run: Run, cells: pd.DataFrame) -> tuple[pd.DataFrame, int]:
     return cells.assign(distance=distance, distance_mcse=np.nan), reference
 
 
-def _chart(cells: pd.DataFrame, keys: list[str], measures: dict[str, str]) -> Picture:
+def _chart(cells: pd.DataFrame, keys: list[str], measures: dict[str, str]) -> Drawing:
     """A line follows the numeric key that has the most values."""
     numeric = cells[keys].select_dtypes("number").nunique()
     along = numeric.idxmax() if len(numeric) else None
@@ -103,4 +102,4 @@ def _chart(cells: pd.DataFrame, keys: list[str], measures: dict[str, str]) -> Pi
     if labelled:
         figure.suptitle(f"Points are labelled with {along}", size=9)
     add_legend(figure, 3 if len(others) < 2 else 2)
-    return embed(figure)
+    return embed(figure, "accuracy_and_cost")

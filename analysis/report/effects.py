@@ -43,7 +43,7 @@ def against_swept_key(run: Run, cells: pd.DataFrame, effects: pd.DataFrame, anch
         _draw(panel, rows[rows["effect"] == name].sort_values(along), along, list(dict.fromkeys(line_of.values())))
         panel.set(title=label(name), xlabel=along)
     add_legend(figure, min(2 * len(axes), 4) if len(lines) == 1 else min(len(axes), 2))
-    return {"chart": embed(figure), "along": along, "held": settings_of(cells.loc[anchor], held)}
+    return {"chart": embed(figure, "effects"), "along": along, "held": settings_of(cells.loc[anchor], held)}
 
 
 def _draw(panel: Axes, rows: pd.DataFrame, along: str, lines: list[str]) -> None:

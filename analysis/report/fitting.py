@@ -1,6 +1,6 @@
 """The report of `thali fit`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 import pandas as pd
@@ -18,6 +18,8 @@ from thali.analysis.report.text import fixed, label, setting
 from thali.core.study import Study
 
 Tables = Mapping[str, pd.DataFrame]
+Notes = Mapping[str, Sequence[str]]  # by model
+BY_MODEL = ("models", "estimates", "group_estimates", "checks", "points")
 
 
 class Provenance(Protocol):
@@ -50,9 +52,21 @@ def settings_section(record: Provenance, search: Search) -> Section:
 
 
 def render_fit(record: Provenance, search: Search, responses: Responses, tables: Tables, findings: Findings) -> str:
+    sections = fit_sections(record, search, responses, tables, findings.notes)
+    cards = _cards(tables["models"], responses)
+    return render_page(record.study, sections, cards, findings.warnings, conclusion=findings.conclusion)
+
+
+def _has_ceiling(models: pd.DataFrame, responses: Responses) -> bool:
+    return is_ceiling(models) or responses.people == [None]
+
+
+def fit_sections(
+    record: Provenance, search: Search, responses: Responses, tables: Tables, notes: Notes
+) -> list[Section]:
     models = tables["models"]
     order, measured = models["model"].tolist(), quantity(responses.scale, responses.questions, responses.rows)
-    ceiling = is_ceiling(models) or responses.people == [None]
+    ceiling = _has_ceiling(models, responses)
     titles = {"noise_ceiling": "noise ceiling" if ceiling else "prediction from other people"}
     baselines = {
         f"baseline_{name}": f"baseline: {name} response{'s' * (name == 'recent')}"
@@ -69,7 +83,7 @@ def render_fit(record: Provenance, search: Search, responses: Responses, tables:
             "references": titles | baselines | {"chance": "chance"},
             "scores": charts.scores(tables["comparison"], order, {"baseline": "baseline"} | titles),
             "fits": [
-                _of_model(name, search, tables, len(responses.people)) | {"notes": findings.notes[name]}
+                _of_model(name, search, tables, len(responses.people)) | {"notes": notes.get(name, ())}
                 for name in order
             ],
             "optima": tables["optima"],
@@ -83,19 +97,16 @@ def render_fit(record: Provenance, search: Search, responses: Responses, tables:
         "search": "Methods and errors",
     }
     sections = [Section(f"fit_{name}", title, values) for name, title in headings.items()]
-    sections.append(settings_section(record, search))
-    return render_page(
-        record.study, sections, _cards(models, responses, ceiling), findings.warnings, conclusion=findings.conclusion
-    )
+    return [*sections, settings_section(record, search)]
 
 
-def _cards(models: pd.DataFrame, responses: Responses, ceiling: bool) -> list[Card]:
+def _cards(models: pd.DataFrame, responses: Responses) -> list[Card]:
     best = models.iloc[0]
     scores = {
         label(best["model"]): HELD_OUT,
         "Chance": "chance",
         "Baseline": "baseline",
-        "Noise ceiling" if ceiling else "From other people": "noise_ceiling",
+        "Noise ceiling" if _has_ceiling(models, responses) else "From other people": "noise_ceiling",
     }
     cards = [
         Card(title, fixed(best[column] / best["n_held_out"], 3), "nats per held-out response")
@@ -108,7 +119,7 @@ def _cards(models: pd.DataFrame, responses: Responses, ceiling: bool) -> list[Ca
 
 def _of_model(name: str, search: Search, tables: Tables, people: int) -> dict[str, Any]:
     candidate = next(own for own in search.candidates if own.name == name)
-    own = {key: table[table["model"] == name] for key, table in tables.items()}
+    own = {key: tables[key][tables[key]["model"] == name] for key in BY_MODEL}
     checks, verdicts = own["checks"], own["estimates"].groupby("parameter")["verdict"]
     drawn = people > 1 and candidate.parameters
     return {
@@ -117,7 +128,7 @@ def _of_model(name: str, search: Search, tables: Tables, people: int) -> dict[st
         "group": own["group_estimates"],
         "determined": verdicts.agg(lambda column: (column == "determined").mean()).to_dict(),
         "estimates": charts.estimates(candidate, own["estimates"], own["group_estimates"]) if drawn else None,
-        "checks": charts.checks(checks),
+        "checks": charts.checks(name, checks),
         "checks_range": checks[["low", "high", "observed"]].stack().agg(["min", "max"]).tolist(),
         "inside": checks["observed"].between(checks["low"] - 1e-9, checks["high"] + 1e-9).mean(),
         "search": charts.search(candidate, own["points"]) if len(own["points"]) else None,

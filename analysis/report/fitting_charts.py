@@ -4,14 +4,24 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from thali.analysis.fitting.bounds import Bounds
 from thali.analysis.fitting.comparison import HELD_OUT
 from thali.analysis.fitting.search import Candidate
-from thali.analysis.report.canvas import COLOURS, DARK, GREY, MARKERS, PAGE_INCHES, add_legend, embed, finite, panels
-from thali.analysis.report.pictures import Picture
+from thali.analysis.report.canvas import (
+    COLOURS,
+    DARK,
+    GREY,
+    MARKERS,
+    PAGE_INCHES,
+    Drawing,
+    ReportFigure,
+    add_legend,
+    embed,
+    finite,
+    panels,
+)
 from thali.analysis.report.text import label
 from thali.core.study import Study
 
@@ -34,7 +44,7 @@ def bounded_axis(panel: Axes, axis: str, bounds: Bounds) -> None:
     ticks.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.3g}"))
 
 
-def scores(comparison: pd.DataFrame, order: list[str], references: dict[str, str]) -> Picture:
+def scores(comparison: pd.DataFrame, order: list[str], references: dict[str, str]) -> Drawing:
     first = comparison[comparison["model"] == order[0]]
     rows = [(name, comparison[comparison["model"] == name], HELD_OUT) for name in order]
     rows += [(title, first, name) for name, title in references.items() if first[name].notna().all()]
@@ -48,10 +58,10 @@ def scores(comparison: pd.DataFrame, order: list[str], references: dict[str, str
     panel.axvline(0, color=GREY, zorder=0)
     panel.set_yticks(range(len(rows)), [label(name) for name, *_ in rows])
     panel.set(ylim=(len(rows) - 0.4, -0.6), xlabel="held-out log likelihood above chance, nats per response")
-    return embed(figure)
+    return embed(figure, "scores")
 
 
-def estimates(candidate: Candidate, people: pd.DataFrame, group: pd.DataFrame) -> Picture:
+def estimates(candidate: Candidate, people: pd.DataFrame, group: pd.DataFrame) -> Drawing:
     figure, axes = panels(len(candidate.parameters), 3, 2.3, widest=3.6)
     for panel, (key, bounds) in zip(axes, candidate.parameters.items(), strict=True):
         own = people[people["parameter"] == key].sort_values("estimate")
@@ -67,7 +77,7 @@ def estimates(candidate: Candidate, people: pd.DataFrame, group: pd.DataFrame) -
         bounded_axis(panel, "y", bounds)
         panel.set(title=label(key), xticks=[], xlabel="participants, in order")
     add_legend(figure, 4 if len(axes) > 1 else 2)
-    return embed(figure)
+    return embed(figure, "estimates", candidate.name)
 
 
 def _in_view(table: pd.DataFrame) -> tuple[float, float]:
@@ -78,7 +88,7 @@ def _in_view(table: pd.DataFrame) -> tuple[float, float]:
     return (low, high) if high > low else (low - 0.5, high + 0.5)
 
 
-def curves(table: pd.DataFrame, order: list[str], along: str, by: str, quantity: str) -> Picture:
+def curves(table: pd.DataFrame, order: list[str], along: str, by: str, quantity: str) -> Drawing:
     names = list(dict.fromkeys(table[by].astype(str)))[:MOST_PANELS]
     figure, axes = panels(len(names), 4 if len(names) > 9 else 3, 2.2, widest=4.5, sharey=True)
     for panel, name in zip(axes, names, strict=True):
@@ -93,7 +103,7 @@ def curves(table: pd.DataFrame, order: list[str], along: str, by: str, quantity:
     low, high = _in_view(table)
     axes[0].set(ylabel=quantity, ylim=(low - 0.05 * (high - low), high + 0.05 * (high - low)))
     add_legend(figure, 2 * min(len(axes), 3))
-    return embed(figure)
+    return embed(figure, "beside_people")
 
 
 def along_inputs(study: Study, means: pd.DataFrame) -> pd.DataFrame | None:
@@ -105,7 +115,7 @@ def along_inputs(study: Study, means: pd.DataFrame) -> pd.DataFrame | None:
     return means.assign(x=[inputs[place] for place in zip(means["condition"], means["item"], strict=True)])
 
 
-def items(means: pd.DataFrame, order: list[str], quantity: str) -> Picture:
+def items(means: pd.DataFrame, order: list[str], quantity: str) -> Drawing:
     figure, axes = panels(len(order), 3, 3.0, widest=4.2, sharex=True, sharey=True)
     for place, (panel, model) in enumerate(zip(axes, order, strict=True)):
         own = means[means["model"] == model]
@@ -117,10 +127,10 @@ def items(means: pd.DataFrame, order: list[str], quantity: str) -> Picture:
         panel.axline((own["observed"].mean(),) * 2, slope=1, color=GREY, zorder=0)
         panel.set(title=label(model), xlabel="model")
     axes[0].set_ylabel(f"people's {quantity}")
-    return embed(figure)
+    return embed(figure, "beside_people")
 
 
-def checks(table: pd.DataFrame) -> Picture:
+def checks(model: str, table: pd.DataFrame) -> Drawing:
     """A tile for each person. They share one set of axes, since hundreds of panels are slow to lay out."""
     names = list(dict.fromkeys(table["participant"].fillna("")))[:MOST_PEOPLE]
     table = table[table["participant"].fillna("").isin(names)]
@@ -130,7 +140,7 @@ def checks(table: pd.DataFrame) -> Picture:
     values = np.clip(table[["low", "high", "predicted", "observed"]].to_numpy(float), *_in_view(table))
     low, high, predicted, observed = (0.05 + 0.68 * (values - values.min()) / (np.ptp(values) or 1) - line[:, None]).T
     x = column + 0.08 + 0.84 * (table["bin"].to_numpy() + 0.5) / (table["bin"].max() + 1)
-    figure = Figure((side * columns, side * lines))
+    figure = ReportFigure((side * columns, side * lines))
     panel = figure.add_axes((0, 0, 1, 1), xlim=(0, columns), ylim=(1 - lines, 1))
     panel.set_axis_off()
     tiles = np.column_stack(np.divmod(np.arange(len(names)), columns))
@@ -143,10 +153,10 @@ def checks(table: pd.DataFrame) -> Picture:
     panel.plot(x, predicted, "_", color=COLOURS[0], ms=5)
     outside = (observed < low - 1e-9) | (observed > high + 1e-9)
     panel.scatter(x, observed, 7, np.where(outside, COLOURS[1], DARK), lw=0, zorder=3)
-    return embed(figure)
+    return embed(figure, "checks", model)
 
 
-def search(candidate: Candidate, points: pd.DataFrame) -> Picture:
+def search(candidate: Candidate, points: pd.DataFrame) -> Drawing:
     figure, axes = panels(len(candidate.simulated), 4, 2.2, widest=3.6, sharey=True)
     for panel, (key, bounds) in zip(axes, candidate.simulated.items(), strict=True):
         for place, (role, own) in enumerate(points[points["parameter"] == key].groupby("role")):
@@ -159,4 +169,4 @@ def search(candidate: Candidate, points: pd.DataFrame) -> Picture:
         panel.set_xlabel(label(key))
     axes[0].set_ylabel("log likelihood")
     add_legend(figure, 3)
-    return embed(figure)
+    return embed(figure, "search", candidate.name)

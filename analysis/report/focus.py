@@ -29,6 +29,10 @@ class Focus:
         return self.tables[name][self.tables[name]["condition"] == condition]
 
     @property
+    def name(self) -> str:
+        return f"cell {self.cell}"
+
+    @property
     def shifts(self) -> str:
         return next(filter(None, self.batch.tasks["feature_shifts"].to_pylist()), "none")
 

@@ -1,5 +1,6 @@
 """Heat maps over the grid: a shaded table of every cell where they fit on a page, and a chart where they don't."""
 
+from functools import partial
 from itertools import combinations, groupby
 from typing import Any, NamedTuple
 
@@ -9,10 +10,10 @@ import pandas as pd
 from matplotlib.colors import to_hex
 
 from thali.analysis.inputs import Run
-from thali.analysis.report.canvas import HEAT, embed, finite, panels
+from thali.analysis.report.canvas import HEAT, Drawing, ReportFigure, embed, finite, panels
 from thali.analysis.report.focus import shown_conditions
-from thali.analysis.report.pictures import Picture
 from thali.analysis.report.text import as_typed, fixed, label, setting
+from thali.analysis.report.twins import Square, shaded_table
 from thali.analysis.stats.verdicts import SOUND
 
 MOST_COLUMNS, MOST_ROWS = 12, 32
@@ -21,10 +22,12 @@ MOST_PAIRS = 6
 MOST_MEASURES = 4
 MOST_EFFECTS = 8
 MOST_CELLS_COUNTED = 200_000  # for which the `posterior` table is read
+CORRELATIONS = {"spearman_rho": "Spearman ρ", "pearson_r": "Pearson r"}
 
 
 class Measure(NamedTuple):
     title: str
+    words: tuple[str, ...]  # for its figure's name
     values: pd.Series  # by cell
     decimals: int = 2
     least_span: float = 0.1  # of the colour scale, so that a trifling difference doesn't fill it
@@ -36,20 +39,25 @@ def _measures(run: Run, cells: pd.DataFrame, ranked: pd.DataFrame, effects: pd.D
     found = []
     if len(ranked):
         fit = ranked.set_index("cell")
-        found += [Measure("Spearman ρ", fit["spearman_rho"]), Measure("Pearson r", fit["pearson_r"])]
+        found += [Measure(title, (name,), fit[name]) for name, title in CORRELATIONS.items()]
     if effects["holds"].notna().any():
         held = effects["holds"].astype(float).groupby(effects["cell"]).sum(min_count=1)
-        found.append(Measure(f"Effects that hold, of {len(run.study.effects)}", held, 0, most=len(run.study.effects)))
+        count = len(run.study.effects)
+        found.append(Measure(f"Effects that hold, of {count}", ("effects",), held, 0, most=count))
     if not len(ranked) and len(cells) <= MOST_CELLS_COUNTED:
         counts = run.table("posterior", None).query("quantity == 'n_features'").set_index("cell")
         for name in shown_conditions(run):
-            found.append(Measure(f"Mean number of features: {name}", counts["mean"][counts["condition"] == name], 1, 1))
+            means = counts["mean"][counts["condition"] == name]
+            found.append(Measure(f"Mean number of features: {name}", ("n_features", name), means, 1, 1))
     return [measure for measure in found if measure.values.notna().any()][:MOST_MEASURES]
 
 
 def _each_effect(effects: pd.DataFrame) -> list[Measure]:
     judged = effects.set_index("cell").groupby("effect", sort=False)
-    found = [Measure(str(name), own["value"], shaded_by=own["holds"].eq(True) * 0.75) for name, own in judged]
+    found = [
+        Measure(str(name), ("effect", str(name)), own["value"], shaded_by=own["holds"].eq(True) * 0.75)
+        for name, own in judged
+    ]
     return [measure for measure in found if measure.values.notna().any()][:MOST_EFFECTS]
 
 
@@ -83,6 +91,9 @@ def heat_maps(run: Run, cells: pd.DataFrame, ranked: pd.DataFrame, effects: pd.D
         return {"charts": [(m.title, _chart(cells, keys, m)) for m in measures], "projected": len(keys) > 2}
     each = _each_effect(effects) if len(varied) > 1 else []
     tables = [_table(cells, typed, *min(splits)[2:], measure) for measure in measures + each]
+    best = ranked["cell"].iloc[0] if len(ranked) else None
+    for table, measure in zip(tables, measures + each, strict=True):
+        table["drawing"] = Drawing(("grid", *measure.words), partial(_shaded, table, best, run.published_cell))
     return {"tables": tables, "each_effect": bool(each)}
 
 
@@ -113,7 +124,19 @@ def _table(cells: pd.DataFrame, typed: pd.DataFrame, down: list[str], across: li
         for depth, key in enumerate(across)
     }
     body = [(names, [row.get(column) for column in columns]) for names, row in rows.items()]
-    return {"title": measure.title, "down": down, "headings": headings, "rows": body, "width": len(columns)}
+    return {"title": measure.title, "down": down, "headings": headings, "rows": body, "columns": list(columns)}
+
+
+def _shaded(table: dict[str, Any], best: int | None, published: int | None) -> ReportFigure:
+    def square(own: dict[str, Any]) -> Square:
+        return Square(own["text"] + "*" * own["doubtful"], own["colour"], own["cell"] == best, own["cell"] == published)
+
+    return shaded_table(
+        table["title"],
+        [[own and square(own) for own in row] for _, row in table["rows"]],
+        (", ".join(table["down"]), [", ".join(names) for names, _ in table["rows"]]),
+        (", ".join(table["headings"]), [", ".join(names) for names in table["columns"]]),
+    )
 
 
 def _levels(values: pd.Series) -> tuple[np.ndarray, list[str]]:
@@ -132,7 +155,7 @@ def _ticks(names: list[str], most: int) -> tuple[list[int], list[str]]:
     return places, [names[place] for place in places]
 
 
-def _chart(cells: pd.DataFrame, keys: list[str], measure: Measure) -> Picture:
+def _chart(cells: pd.DataFrame, keys: list[str], measure: Measure) -> Drawing:
     values, levels = finite(measure.values.reindex(cells.index)), {key: _levels(cells[key]) for key in keys}
     if len(keys) == 1:
         figure, (panel,) = panels(1, 1, 2.4, widest=8)
@@ -140,7 +163,7 @@ def _chart(cells: pd.DataFrame, keys: list[str], measure: Measure) -> Picture:
         panel.plot(pd.Series(values).groupby(places).max(), ".-")
         panel.set_xticks(*_ticks(names, 8))
         panel.set(xlabel=keys[0], ylabel=label(measure.title))
-        return embed(figure)
+        return embed(figure, "grid", *measure.words)
     pairs = list(combinations(keys, 2))[:MOST_PAIRS]
     figure, axes = panels(len(pairs), 3, 2.8 if len(pairs) > 1 else 3.6)
     planes = []
@@ -154,4 +177,4 @@ def _chart(cells: pd.DataFrame, keys: list[str], measure: Measure) -> Picture:
         panel.set_yticks(*_ticks(levels[y][1], 6))
         panel.set(xlabel=x, ylabel=y, facecolor="#d9dde2")
     figure.colorbar(image, ax=axes, aspect=30)
-    return embed(figure)
+    return embed(figure, "grid", *measure.words)

@@ -1,14 +1,17 @@
 """Pictures of the stimuli, and of what was learned from them."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from thali.analysis.inputs import Run
+from thali.analysis.report import twins
+from thali.analysis.report.canvas import Drawing
 from thali.analysis.report.focus import Focus, shown_conditions
-from thali.analysis.report.pictures import Picture, centred, picture
+from thali.analysis.report.pictures import Strip, centred, picture
 from thali.analysis.report.text import percent, settings_of
 from thali.core.objects import Objects
 
@@ -20,13 +23,6 @@ MOST_CLUSTERS = 12
 MOST_GALLERY_CELLS = 36
 MOST_GALLERY_FEATURES = 8
 USUAL = 0.25  # share of the draws
-
-
-class Strip(NamedTuple):
-    """Captioned pictures, and how many more there were."""
-
-    pictures: list[tuple[Picture, str]]
-    more: int
 
 
 def _objects(
@@ -44,22 +40,29 @@ def clustered_images(train: Objects, clusters: np.ndarray) -> list[Strip]:
     return [_objects(train.values[clusters == c], np.array(train.names)[clusters == c].tolist()) for c in largest]
 
 
-def stimuli(run: Run) -> dict[str, Strip]:
-    """By heading. Test items that all conditions share are shown once."""
-    conditions, strips, tests = shown_conditions(run), {}, {}
+def stimuli(run: Run) -> list[tuple[str, Strip, Drawing | None]]:
+    """Each under its heading. Test items that all conditions share are shown once."""
+    conditions, strips, tests = shown_conditions(run), [], {}
+
+    def add(heading: str, strip: Strip, *words: str) -> None:
+        strips.append((heading, strip, twins.sheet({"": strip}, *words)))
+
     for name in conditions:
-        own = run.study.conditions[name]
-        strips[f"Training objects: {name}"] = _objects(
-            own.train.values, own.train.names, own.train.labels, own.train.categories
-        )
-        if own.test is not None:
-            tests[name] = _objects(own.test.values, own.test_names, own.test.labels, own.train.categories)
+        train, test = run.study.conditions[name].train, run.study.conditions[name].test
+        strip = _objects(train.values, train.names, train.labels, train.categories)
+        add(f"Training objects: {name}", strip, "training", name)
+        if test is not None:
+            tests[name] = _objects(test.values, test.names, test.labels, train.categories)
     if patterns := run.study.patterns:
-        strips["Reference patterns, which no model sees"] = _objects(np.array(list(patterns.values())), list(patterns))
+        strip = _objects(np.array(list(patterns.values())), list(patterns))
+        add("Reference patterns, which no model sees", strip, "patterns")
     first = next(iter(tests.values()), None)
     if first is not None and len(tests) == len(conditions) and all(strip == first for strip in tests.values()):
-        return strips | {"Test items": first}
-    return strips | {f"Test items: {name}": strip for name, strip in tests.items()}
+        add("Test items", first, "test_items")
+    else:
+        for name, strip in tests.items():
+            add(f"Test items: {name}", strip, "test_items", name)
+    return strips
 
 
 def _features(rows: pd.DataFrame, train: np.ndarray, shifts: str, most: int, side: int) -> Strip:
@@ -83,36 +86,45 @@ def learned(run: Run, cell: Focus) -> list[dict[str, Any]]:
             continue
         chains = cell.rows("chains", condition).query("status == 'done' and variant == ''")["chain"].head(MOST_CHAINS)
         shared = next((matrix for matrix in cell.rows("sharing", condition)["shared"] if len(matrix) > 1), None)
+        usual, where = _features(matched, train, cell.shifts, MOST_FEATURES, 76), (cell.name, condition)
+        by_chain = {
+            f"chain {c}": _features(best[best["chain"] == c], train, cell.shifts, MOST_FEATURES // 2, 52)
+            for c in chains
+        }
+        likeliest = counts.nlargest(MOST_COUNTS, "probability").sort_values("n_features").to_dict("records")
+        bars = Drawing(("feature_counts", *where), partial(twins.feature_counts, likeliest))
         found.append(
             {
                 "condition": condition,
-                "matched": _features(matched, train, cell.shifts, MOST_FEATURES, 76),
-                "counts": counts.nlargest(MOST_COUNTS, "probability").sort_values("n_features").to_dict("records"),
-                "chains": {
-                    c: _features(best[best["chain"] == c], train, cell.shifts, MOST_FEATURES // 2, 52) for c in chains
-                },
+                "matched": usual,
+                "matched_sheet": twins.sheet({"": usual}, "features", *where),
+                "counts": likeliest,
+                "bars": bars if likeliest else None,
+                "chains": by_chain,
+                "chains_sheet": twins.sheet(by_chain, "best_draws", *where),
                 "any_best": len(best) > 0,
-                "sharing": None if shared is None else _sharing(shared),
+                "sharing": None if shared is None else _sharing(shared, where),
             }
         )
     return found
 
 
-def _sharing(shared: np.ndarray) -> tuple[Picture | None, float]:
+def _sharing(shared: np.ndarray, where: tuple[str, str]) -> dict[str, Any]:
     """The matrix and its highest value, with no picture if it would be all one shade."""
-    most = float(shared.max())
+    most, matrix = float(shared.max()), shared.reshape(round(np.sqrt(len(shared))), -1)
     if np.ptp(shared) < 0.05:
-        return None, most
-    return picture(shared.reshape(round(np.sqrt(len(shared))), -1) / most, 100), most
+        return {"most": most, "picture": None}
+    drawing = Drawing(("shared_features", *where), partial(twins.sharing, matrix))
+    return {"most": most, "picture": picture(matrix / most, 100), "drawing": drawing}
 
 
-def gallery(run: Run, cells: pd.DataFrame, shifts: str) -> list[dict[str, Any]]:
+def gallery(run: Run, cells: pd.DataFrame, shifts: str) -> dict[str, Any]:
     """The usual features of cells spread evenly over the grid."""
     chosen = cells.iloc[np.unique(np.linspace(0, len(cells) - 1, MOST_GALLERY_CELLS).round().astype(int))]
     matched = run.table("matched_features", chosen["cell"].tolist())
     usual = matched[matched["frequency"] >= USUAL]
     if len(chosen) < 2 or not len(usual):
-        return []
+        return {}
     rows = []
     for cell in chosen.to_dict("records"):
         own, strips = usual[usual["cell"] == cell["cell"]], []
@@ -120,4 +132,8 @@ def gallery(run: Run, cells: pd.DataFrame, shifts: str) -> list[dict[str, Any]]:
             train = run.study.conditions[name].train.values
             strips.append(_features(own[own["condition"] == name], train, shifts, MOST_GALLERY_FEATURES, 40))
         rows.append(cell | {"settings": settings_of(cell, run.axes), "strips": strips})
-    return rows
+    sheets = [
+        twins.sheet({row["settings"]: row["strips"][place] for row in rows}, "gallery", name, captions=False)
+        for place, name in enumerate(shown_conditions(run))
+    ]
+    return {"rows": rows, "sheets": sheets}

@@ -7,10 +7,8 @@ import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
-from thali.analysis.report.canvas import COLOURS, PAGE_INCHES, embed, panels
-from thali.analysis.report.pictures import Picture
+from thali.analysis.report.canvas import COLOURS, PAGE_INCHES, ReportFigure, panels
 from thali.analysis.report.text import label
 from thali.core.objects import Objects, Relation
 from thali.core.study import Condition
@@ -84,21 +82,21 @@ def draw_matrix(
     panel.spines[:].set_visible(True)
 
 
-def _figure(rows: MatrixAxis, columns: MatrixAxis, margins: float = 1.3) -> Figure:
+def _figure(rows: MatrixAxis, columns: MatrixAxis, margins: float = 1.3) -> ReportFigure:
     width = min(PAGE_INCHES, max(2.0, 1.6 * columns.inches) + margins)
-    return Figure((width, max(0.7, rows.inches) + 1.1), layout="constrained")
+    return ReportFigure((width, max(0.7, rows.inches) + 1.1), layout="constrained")
 
 
-def matrix(values: np.ndarray, rows: MatrixAxis, columns: MatrixAxis) -> Picture:
+def matrix(values: np.ndarray, rows: MatrixAxis, columns: MatrixAxis) -> ReportFigure:
     """A tall, thin matrix is laid on its side."""
     if len(rows.names) > TALL * len(columns.names):
         values, rows, columns = values.T, columns, rows
     figure = _figure(rows, columns)
     draw_matrix(figure.subplots(), values, rows, columns)
-    return embed(figure)
+    return figure
 
 
-def views(train: Objects, partitions: Mapping[str, np.ndarray]) -> Picture:
+def views(train: Objects, partitions: Mapping[str, np.ndarray]) -> ReportFigure:
     """The largest views side by side, each with the objects in its own order."""
     values, names, view_of = shades(train), np.array(column_names(train)), partitions["columns"]
     sizes = pd.Series(view_of).value_counts().head(MOST_VIEWS)
@@ -110,7 +108,7 @@ def views(train: Objects, partitions: Mapping[str, np.ndarray]) -> Picture:
         panel.set_title(name)
         if len(names) > MOST_NAMES:
             panel.set(xticks=[], xlabel=f"{size:,} columns")
-    return embed(figure)
+    return figure
 
 
 def _slices(train: Objects, number: int, relation: Relation) -> list[tuple[str, Relation, np.ndarray]]:
@@ -129,7 +127,7 @@ def _truth_of(stimuli: Condition, domain: str) -> np.ndarray | None:
     return next((groups for name, groups in stimuli.truth.items() if stimuli.truth_of.get(name, name) == domain), None)
 
 
-def relations(stimuli: Condition, partitions: Mapping[str, np.ndarray]) -> Picture | None:
+def relations(stimuli: Condition, partitions: Mapping[str, np.ndarray]) -> ReportFigure | None:
     """Each relation's first argument down and its second across. Repeated observations are averaged."""
     slices = [
         part for n, relation in enumerate(stimuli.train.relations) for part in _slices(stimuli.train, n, relation)
@@ -156,4 +154,4 @@ def relations(stimuli: Condition, partitions: Mapping[str, np.ndarray]) -> Pictu
         panel.set(
             title=label(title), ylabel=label(domains[0].name), xlabel=label(domains[1].name) if domains[1:] else ""
         )
-    return embed(figure)
+    return figure

@@ -25,6 +25,12 @@ MOST_FAILED_CELLS_READ = 100
 
 def render_report(run: Run, sections: Sequence[Section] = ()) -> str:
     """`sections` are an analysis's own, and come after the stimuli and the fit."""
+    shown = run_sections(run, sections)
+    cells, fit = shown[-1].values["cells"], shown[-1].values["fit"]
+    return render_page(run.study, shown, _cards(cells, fit), list_warnings(run), _errors(run, cells))
+
+
+def run_sections(run: Run, sections: Sequence[Section]) -> list[Section]:
     cells, effects, ranked = run.table("cells", None), run.table("effects", None), rank_cells(run)
     focus = choose_focus(run, cells, ranked, effects)
     filters = choose_filter(run, cells, focus)
@@ -39,12 +45,12 @@ def render_report(run: Run, sections: Sequence[Section] = ()) -> str:
             "curves": _of_each(focus + filters, responses.learning_curves, run),
             "traces": _of_each(focus, sampling.traces, run),
             "steps": _of_each(focus + filters, sampling.filter_steps, run),
-            "stimuli": learned.stimuli(run) if drawable else {},
+            "stimuli": learned.stimuli(run) if drawable else [],
             "learned": _of_each(models, learned.learned, run) if drawable else {},
             "data": structure.data(run),
             "structure": _of_each(models, structure.structure, run),
             "effect_chart": against_swept_key(run, cells, effects, focus[0].cell) if focus and len(effects) else {},
-            "gallery": learned.gallery(run, cells, focus[0].shifts) if drawable and focus else [],
+            "gallery": learned.gallery(run, cells, focus[0].shifts) if drawable and focus else {},
         }
     values = parts | {
         "run": run,
@@ -74,7 +80,7 @@ def render_report(run: Run, sections: Sequence[Section] = ()) -> str:
     shown = [Section(name, title, values) for name, title, content in contents if content]
     first = sum(section.name in ("stimuli", "fit") for section in shown)
     shown[first:first] = sections
-    return render_page(run.study, shown, _cards(cells, parts["fit"]), list_warnings(run), _errors(run, cells))
+    return shown
 
 
 def _cards(cells: pd.DataFrame, fit: dict[str, Any]) -> list[Card]:

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +16,19 @@ MOST_OBJECTS_TRIED = 20
 STEADY = 0.1  # objects whose ink along an axis varies by less than this share of its range don't move along it
 
 
-class Picture(NamedTuple):
+@dataclass(frozen=True)
+class Picture:
     uri: str
     width: int  # as shown
     height: int
+    image: Image.Image = field(compare=False)  # with all its pixels
+
+
+class Strip(NamedTuple):
+    """Captioned pictures, and how many more there were."""
+
+    pictures: list[tuple[Picture, str]]
+    more: int
 
 
 def data_uri(content: bytes, media_type: str) -> str:
@@ -35,13 +45,15 @@ def picture(values: np.ndarray, side: int = 64) -> Picture:
     if shades.min() < 0:
         shades = (1 + shades / abs(shades).max()) / 2
         palette = np.concatenate([np.linspace(NEGATIVE, PAPER, 128), np.linspace(PAPER, INK, 128)])
-    image = Image.fromarray((shades / max(shades.max(), 1) * 255).round().astype(np.uint8))
+    whole = Image.fromarray((shades / max(shades.max(), 1) * 255).round().astype(np.uint8))
+    image = whole.copy()
     image.thumbnail((MOST_PIXELS_A_SIDE, MOST_PIXELS_A_SIDE), Image.Resampling.BOX)
-    image.putpalette(palette.round().astype(np.uint8).tobytes())
+    for own in (whole, image):
+        own.putpalette(palette.round().astype(np.uint8).tobytes())
     content = io.BytesIO()
     image.save(content, "PNG")
     zoom = max(1, min(round(side / np.sqrt(image.width * image.height)), 3 * side // max(image.size)))
-    return Picture(data_uri(content.getvalue(), "image/png"), image.width * zoom, image.height * zoom)
+    return Picture(data_uri(content.getvalue(), "image/png"), image.width * zoom, image.height * zoom, whole)
 
 
 def centred(image: np.ndarray, train: np.ndarray, shifts: str) -> np.ndarray:

@@ -5,13 +5,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from thali.analysis.inputs import Run
-from thali.analysis.report.canvas import COLOURS, DARK, GREY, MARKERS, add_legend, embed, finite, panels
+from thali.analysis.report.canvas import (
+    COLOURS,
+    DARK,
+    GREY,
+    MARKERS,
+    Drawing,
+    ReportFigure,
+    add_legend,
+    embed,
+    finite,
+    panels,
+)
 from thali.analysis.report.focus import MOST_CONDITIONS, Focus, shown_conditions
-from thali.analysis.report.pictures import Picture
 from thali.analysis.report.text import fixed, label
 from thali.analysis.summary.human import ITEM, People
 
@@ -28,7 +37,7 @@ def _on_human_scale(cell: Focus) -> pd.DataFrame:
     )
 
 
-def _item_panels(items: dict[str, list[str]], quantity: str) -> tuple[Figure, list[Axes], list[list[str]]]:
+def _item_panels(items: dict[str, list[str]], quantity: str) -> tuple[ReportFigure, list[Axes], list[list[str]]]:
     shown = [names[:MOST_ITEMS] for names in items.values()]
     figure, axes = panels(len(items), 2, 0.9 + 0.29 * max(map(len, shown)), sharex=True)
     for panel, (condition, names), drawn in zip(axes, items.items(), shown, strict=True):
@@ -47,7 +56,7 @@ def _dots(panel: Axes, condition: str, names: list[str], models: dict[str, pd.Da
         panel.errorbar(finite(own["value"]), heights, xerr=finite(own["error"]), **style)
 
 
-def beside_people(run: Run, focus: list[Focus], people: People) -> Picture:
+def beside_people(run: Run, focus: list[Focus], people: People) -> Drawing:
     judged = set(zip(people.means["condition"], people.means["item"], strict=True))
     items = {c: [i for i in stimuli.test_names if (c, i) in judged] for c, stimuli in run.study.conditions.items()}
     items = dict([(condition, names) for condition, names in items.items() if names][:MOST_CONDITIONS])
@@ -61,10 +70,10 @@ def beside_people(run: Run, focus: list[Focus], people: People) -> Picture:
         )
         _dots(panel, condition, names, models, 0.42)
     add_legend(figure)
-    return embed(figure)
+    return embed(figure, "beside_people")
 
 
-def against_people(focus: list[Focus], people: People) -> Picture:
+def against_people(focus: list[Focus], people: People) -> Drawing:
     figure, axes = panels(len(focus), 2, 3.3, sharex=True, sharey=True)
     conditions = people.means["condition"].unique()
     for panel, cell in zip(axes, focus, strict=True):
@@ -80,10 +89,10 @@ def against_people(focus: list[Focus], people: People) -> Picture:
         panel.set(xlabel="model, on people's scale", title=f"{cell.title}: r = {fixed(cell.first('fit')['pearson_r'])}")
     axes[0].set_ylabel("people")
     add_legend(figure)
-    return embed(figure)
+    return embed(figure, "against_people")
 
 
-def log_probabilities(run: Run, focus: list[Focus]) -> Picture | None:
+def log_probabilities(run: Run, focus: list[Focus]) -> Drawing | None:
     items = {c: list(tested) for c in shown_conditions(run) if (tested := run.study.conditions[c].test_names)}
     models = {
         c.title: c.tables["predictions"].rename(columns={"log_predictive": "value", "mcse": "error"}) for c in focus
@@ -95,10 +104,10 @@ def log_probabilities(run: Run, focus: list[Focus]) -> Picture | None:
         panel.grid(axis="y", color="#e8ebef")
         _dots(panel, condition, names, models, 0.3)
     add_legend(figure)
-    return embed(figure)
+    return embed(figure, "predictions")
 
 
-def learning_curves(run: Run, cell: Focus) -> Picture | None:
+def learning_curves(run: Run, cell: Focus) -> Drawing | None:
     curves = {c: rows for c in shown_conditions(run) if len(rows := cell.rows("curves", c))}
     if not curves:
         return None
@@ -113,4 +122,4 @@ def learning_curves(run: Run, cell: Focus) -> Picture | None:
         panel.set(title=label(condition), xlabel="objects seen", ylabel="response")
         panel.xaxis.set_major_locator(MaxNLocator(integer=True))
     add_legend(figure, 3 * min(len(curves), 2))
-    return embed(figure)
+    return embed(figure, "learning_curves", cell.name)

@@ -6,9 +6,8 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from thali.analysis.inputs import Run
-from thali.analysis.report.canvas import COLOURS, add_legend, embed, finite, panels
+from thali.analysis.report.canvas import COLOURS, Drawing, add_legend, embed, finite, panels
 from thali.analysis.report.focus import Focus, shown_conditions
-from thali.analysis.report.pictures import Picture
 from thali.analysis.report.text import label
 from thali.analysis.summary.layout import chain_draws
 
@@ -16,7 +15,7 @@ MOST_TRACES = 12
 MOST_POINTS = 500
 
 
-def traces(run: Run, cell: Focus) -> Picture | None:
+def traces(run: Run, cell: Focus) -> Drawing | None:
     if "chain" not in cell.batch.tasks["method"].to_pylist() or cell.first("cells")["verdict"] in (
         "replicates",
         "exact",
@@ -46,10 +45,10 @@ def traces(run: Run, cell: Focus) -> Picture | None:
     for panel in axes[-2:]:
         panel.set_xlabel("kept draw")
     add_legend(figure, 4 * min(len(axes), 2))
-    return embed(figure)
+    return embed(figure, "traces", cell.name)
 
 
-def filter_steps(run: Run, cell: Focus) -> Picture | None:
+def filter_steps(run: Run, cell: Focus) -> Drawing | None:
     steps = {c: rows for c in shown_conditions(run) if len(rows := cell.rows("steps", c))}
     if not steps:
         return None
@@ -62,4 +61,4 @@ def filter_steps(run: Run, cell: Focus) -> Picture | None:
         panel.set(title=label(condition), xlabel="objects seen", ylabel="effective particles")
         panel.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes[0].set_ylim(bottom=0)
-    return embed(figure)
+    return embed(figure, "effective_particles", cell.name)

@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from thali.analysis.report import text
+from thali.analysis.report.names import name_drawings
 from thali.core.study import Study
 
 
@@ -36,8 +37,9 @@ def render_page(
 ) -> str:
     environment = _environment()
     parts, filled = environment.get_template("parts.html"), []
+    figure_names = name_drawings(sections)
     for name, title, values in sections:
-        context = {"study": study, **values}
+        context = {"study": study, "figure_names": figure_names, **values}
         content = environment.get_template(f"{name}.html").render(context, show=parts.make_module(context))
         filled.append((name, title, Markup(content)))
     page = environment.get_template("page.html")

@@ -8,15 +8,26 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
-from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from thali.analysis.fitting.bounds import Bounds
 from thali.analysis.inputs import Run
-from thali.analysis.report.canvas import COLOURS, DARK, GREY, HEAT, add_legend, chart_style, embed, panels
-from thali.analysis.report.pictures import Picture
+from thali.analysis.report import text
+from thali.analysis.report.canvas import (
+    COLOURS,
+    DARK,
+    GREY,
+    HEAT,
+    Drawing,
+    ReportFigure,
+    add_legend,
+    chart_style,
+    embed,
+    panels,
+)
 from thali.analysis.report.sections import Card, Section, render_page
 from thali.analysis.report.text import label, percent, settings_of
+from thali.analysis.report.twins import Square, shaded_table
 from thali.analysis.sensitivity import regions
 from thali.analysis.sensitivity.design import Design
 from thali.analysis.sensitivity.tables import Analysis
@@ -31,6 +42,10 @@ MARKS: dict[int, dict[str, Any]] = {
 
 
 def render_sensitivity(run: Run, design: Design, analyses: Sequence[Analysis], warnings: Sequence[str]) -> str:
+    return render_page(run.study, sensitivity_sections(run, design, analyses), _cards(design, analyses), warnings)
+
+
+def sensitivity_sections(run: Run, design: Design, analyses: Sequence[Analysis]) -> list[Section]:
     with chart_style():
         parts = [_part(design, analysis) for analysis in analyses[:MOST_ANALYSES]]
     values = {"design": design, "parts": parts, "left_out": len(analyses) - len(parts)}
@@ -38,8 +53,7 @@ def render_sensitivity(run: Run, design: Design, analyses: Sequence[Analysis], w
     sections = [Section("sensitivity", "Which parameters matter", values)]
     if any(part["shares"] for part in parts):
         sections.append(Section("regions", "Where the effects hold", values))
-    sections.append(Section("settings", "What was run", {"run": run, "axes": axes}))
-    return render_page(run.study, sections, _cards(design, analyses), warnings)
+    return [*sections, Section("settings", "What was run", {"run": run, "axes": axes})]
 
 
 def _cards(design: Design, analyses: Sequence[Analysis]) -> list[Card]:
@@ -60,15 +74,18 @@ def _part(design: Design, analysis: Analysis) -> dict[str, Any]:
     }
     whole = analysis.regions[analysis.regions["parameter"].isna()]
     mapped = list(whole["effect"][whole["n_points"] > 0][-MOST_MAPS:])
+    settings = settings_of(analysis.settings.iloc[0].to_dict(), list(analysis.settings))
+    listed = [_row(design, name, rows) for name, rows in list(outputs.items())[:MOST_LISTED]]
     return {
-        "settings": settings_of(analysis.settings.iloc[0].to_dict(), list(analysis.settings)),
-        "sobol": _sobol(charted["total"]) if charted["total"] else None,
-        "morris": _morris(charted["mu_star"]) if charted["mu_star"] else None,
-        "rows": [_row(design, name, rows) for name, rows in list(outputs.items())[:MOST_LISTED]],
+        "settings": settings,
+        "sobol": _sobol(charted["total"], settings) if charted["total"] else None,
+        "morris": _morris(charted["mu_star"], settings) if charted["mu_star"] else None,
+        "rows": listed,
+        "table": Drawing(("indices", settings), lambda: _shaded(design, listed)) if listed else None,
         "n_outputs": len(outputs),
         "shares": whole.to_dict("records"),
-        "maps": _maps(design, analysis, mapped) if mapped and len(design.parameters) > 1 else None,
-        "profiles": _profiles(design, analysis.regions, mapped) if mapped else None,
+        "maps": _maps(design, analysis, mapped, settings) if mapped and len(design.parameters) > 1 else None,
+        "profiles": _profiles(design, analysis.regions, mapped, settings) if mapped else None,
     }
 
 
@@ -81,7 +98,13 @@ def _row(design: Design, name: str, rows: pd.DataFrame) -> dict[str, Any]:
     return {"name": name, "cells": cells, **rows.iloc[0][["mean", "sd", "noise_share"]]}
 
 
-def _index_panels(outputs: dict[str, pd.DataFrame], **shared: bool) -> tuple[Figure, list[Axes]]:
+def _shaded(design: Design, rows: list[dict[str, Any]]) -> ReportFigure:
+    title, printed = ("Total index", text.fixed) if "sobol" in design.methods else ("μ*", text.figure)
+    squares = [[Square(printed(value), colour) for value, colour, _ in row["cells"]] for row in rows]
+    return shaded_table(title, squares, ("", [row["name"] for row in rows]), ("", list(design.parameters)))
+
+
+def _index_panels(outputs: dict[str, pd.DataFrame], **shared: bool) -> tuple[ReportFigure, list[Axes]]:
     keys = next(iter(outputs.values()))["parameter"]
     figure, axes = panels(len(outputs), 3, 0.7 + 0.34 * len(keys), sharey=True, **shared)
     for panel, name in zip(axes, outputs, strict=True):
@@ -98,7 +121,7 @@ def _bars(panel: Axes, rows: pd.DataFrame, column: str, shift: float, **style: A
     panel.hlines(heights, rows[f"{column}_low"], rows[f"{column}_high"], color=DARK, lw=0.9)
 
 
-def _sobol(outputs: dict[str, pd.DataFrame]) -> Picture:
+def _sobol(outputs: dict[str, pd.DataFrame], settings: str) -> Drawing:
     figure, axes = _index_panels(outputs, sharex=True)
     for panel, rows in zip(axes, outputs.values(), strict=True):
         _bars(panel, rows, "first_order", -0.19, color=COLOURS[5], label="first order: the parameter alone")
@@ -106,17 +129,17 @@ def _sobol(outputs: dict[str, pd.DataFrame]) -> Picture:
         panel.axvline(0, color=GREY, lw=0.8)
         panel.set(xlim=(-0.15, 1.3), xticks=[0, 0.5, 1], xlabel=f"noise {percent(rows['noise_share'].iloc[0])}")
     add_legend(figure)
-    return embed(figure)
+    return embed(figure, "sobol", settings)
 
 
-def _morris(outputs: dict[str, pd.DataFrame]) -> Picture:
+def _morris(outputs: dict[str, pd.DataFrame], settings: str) -> Drawing:
     figure, axes = _index_panels(outputs)
     for panel, rows in zip(axes, outputs.values(), strict=True):
         _bars(panel, rows, "mu_star", 0, color=COLOURS[2], label="μ*: mean size of an elementary effect")
         panel.plot(rows["sigma"], np.arange(len(rows)) + 0.18, "D", color=COLOURS[4], ms=4, label="σ: their spread")
         panel.axvline(rows["mu_star_noise"].iloc[0], color=COLOURS[1], ls="--", lw=1, label="μ* from noise alone")
     add_legend(figure)
-    return embed(figure)
+    return embed(figure, "morris", settings)
 
 
 def _ticks(bounds: Bounds) -> tuple[np.ndarray, list[str]]:
@@ -124,7 +147,7 @@ def _ticks(bounds: Bounds) -> tuple[np.ndarray, list[str]]:
     return bounds.unit(values), [f"{value:.3g}" if value < 1000 else f"{value:,.0f}" for value in values]
 
 
-def _maps(design: Design, analysis: Analysis, effects: list[str]) -> Picture:
+def _maps(design: Design, analysis: Analysis, effects: list[str], settings: str) -> Drawing:
     """Each over the two parameters along which its share changes most."""
     figure, axes = panels(len(effects), 3, 2.9, widest=3.6)
     keys, step = list(design.parameters), -(-len(analysis.units) // MOST_POINTS)
@@ -140,10 +163,10 @@ def _maps(design: Design, analysis: Analysis, effects: list[str]) -> Picture:
         panel.set_xticks(*_ticks(design.parameters[keys[x]]))
         panel.set_yticks(*_ticks(design.parameters[keys[y]]))
     add_legend(figure)
-    return embed(figure)
+    return embed(figure, "regions", settings)
 
 
-def _profiles(design: Design, shares: pd.DataFrame, effects: list[str]) -> Picture:
+def _profiles(design: Design, shares: pd.DataFrame, effects: list[str], settings: str) -> Drawing:
     figure, axes = panels(len(design.parameters), 4, 2.5, sharey=True)
     middles = (np.arange(regions.BANDS) + 0.5) / regions.BANDS
     for panel, (key, bounds) in zip(axes, design.parameters.items(), strict=True):
@@ -156,4 +179,4 @@ def _profiles(design: Design, shares: pd.DataFrame, effects: list[str]) -> Pictu
         panel.yaxis.set_major_formatter(PercentFormatter(1))
     axes[0].set_ylabel("share in which it holds")
     add_legend(figure, min(5, 2 * len(axes)))
-    return embed(figure)
+    return embed(figure, "region_profiles", settings)

@@ -3,12 +3,10 @@
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from thali.analysis.report.canvas import COLOURS, DARK, add_legend, embed, finite, panels
+from thali.analysis.report.canvas import COLOURS, DARK, ReportFigure, add_legend, finite, panels
 from thali.analysis.report.matrices import MatrixAxis, column_names, draw_matrix, shades
-from thali.analysis.report.pictures import Picture
 from thali.analysis.report.text import label
 from thali.core.objects import Objects
 from thali.core.study import Condition
@@ -27,13 +25,13 @@ def outcomes(train: Objects) -> np.ndarray | None:
     return train.values[:, train.targets[0]] if train.targets else train.labels
 
 
-def over_trials(train: Objects, forecasts: pd.DataFrame, clusters: np.ndarray | None) -> Picture:
+def over_trials(train: Objects, forecasts: pd.DataFrame, clusters: np.ndarray | None) -> ReportFigure:
     """From the top: what each trial showed, the cause that it was put down to, and what was expected of it."""
     cues = [place for place in range(len(train.columns)) if place not in train.targets][:MOST_CUES]
     causes = None if clusters is None else _in_order_of_appearance(clusters) + 1
     heights = [0.15 + 0.16 * len(cues)] * bool(cues)
     heights += [] if causes is None else [min(0.4 + 0.12 * causes.max(), 1.6)]
-    figure = Figure((8, sum(heights) + 2.4), layout="constrained")
+    figure = ReportFigure((8, sum(heights) + 2.4), layout="constrained")
     axes = list(figure.subplots(len(heights) + 1, squeeze=False, sharex=True, height_ratios=[*heights, 1.5])[:, 0])
     if cues:
         names = MatrixAxis([column_names(train)[place] for place in cues])
@@ -44,7 +42,7 @@ def over_trials(train: Objects, forecasts: pd.DataFrame, clusters: np.ndarray | 
         axes[-2].yaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
     _draw_forecasts(axes[-1], train, forecasts)
     add_legend(figure)
-    return embed(figure)
+    return figure
 
 
 def _draw_forecasts(panel: Axes, train: Objects, forecasts: pd.DataFrame) -> None:
@@ -71,7 +69,9 @@ def is_curve(train: Objects) -> bool:
     return train.targets == (1,) and [column.type for column in train.columns] == ["continuous"] * 2
 
 
-def curve(stimuli: Condition, expectations: pd.DataFrame | None = None, clusters: np.ndarray | None = None) -> Picture:
+def curve(
+    stimuli: Condition, expectations: pd.DataFrame | None = None, clusters: np.ndarray | None = None
+) -> ReportFigure:
     figure, (panel,) = panels(1, 1, 2.8, widest=4.8)
     if expectations is not None and stimuli.test is not None:
         own = (
@@ -92,10 +92,10 @@ def curve(stimuli: Condition, expectations: pd.DataFrame | None = None, clusters
     panel.scatter(x, y, s=12, c=colours, linewidths=0, zorder=3, label="training")
     panel.set(xlabel=label(stimuli.train.columns[0].name), ylabel=label(stimuli.train.columns[1].name))
     add_legend(figure)
-    return embed(figure)
+    return figure
 
 
-def intervals(expectations: pd.DataFrame) -> Picture:
+def intervals(expectations: pd.DataFrame) -> ReportFigure:
     own = expectations.head(MOST_ITEMS)
     figure, (panel,) = panels(1, 1, 0.7 + 0.22 * len(own))
     panel.errorbar(own["mean"], range(len(own)), xerr=2 * own["sd"], fmt="o", ms=4, lw=1)
@@ -103,4 +103,4 @@ def intervals(expectations: pd.DataFrame) -> Picture:
     panel.set(ylim=(len(own) - 0.4, -0.6), xlabel="predicted value")
     if len(own) < len(expectations):
         panel.set_title(f"The first {len(own)} of {len(expectations):,} items")
-    return embed(figure)
+    return figure

@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from thali.analysis.report.canvas import COLOURS, GREY, embed, panels
-from thali.analysis.report.pictures import Picture
+from thali.analysis.report.canvas import COLOURS, GREY, ReportFigure, panels
 from thali.analysis.report.text import label
 
 MOST_LEAVES = 40
@@ -24,7 +23,7 @@ def label_homes(paths: np.ndarray, labelled: Mapping[str, np.ndarray]) -> dict[t
     return homes
 
 
-def tree(levels: Sequence[np.ndarray], names: Sequence[str], labelled: Mapping[str, np.ndarray]) -> Picture:
+def tree(levels: Sequence[np.ndarray], names: Sequence[str], labelled: Mapping[str, np.ndarray]) -> ReportFigure:
     """`levels` run from the root down. A leaf lists its objects, and only the largest leaves are drawn."""
     members: dict[tuple[int, ...], list[str]] = {}
     for path, name in zip(np.transpose(levels).tolist(), names, strict=True):
@@ -61,4 +60,4 @@ def tree(levels: Sequence[np.ndarray], names: Sequence[str], labelled: Mapping[s
     if len(members) > len(leaves):
         panel.set_title(f"The {len(leaves)} largest of {len(members):,} leaves")
     panel.set_axis_off()
-    return embed(figure)
+    return figure

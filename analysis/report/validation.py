@@ -1,14 +1,25 @@
 """Sections on prediction of what was not seen: held-out observations, and people's means left out one at a time."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from thali.analysis.inputs import Run
-from thali.analysis.report.canvas import COLOURS, DARK, GREY, MARKERS, add_legend, chart_style, embed, finite, panels
+from thali.analysis.report.canvas import (
+    COLOURS,
+    DARK,
+    GREY,
+    MARKERS,
+    Drawing,
+    add_legend,
+    chart_style,
+    embed,
+    finite,
+    panels,
+)
 from thali.analysis.report.focus import MOST_CONDITIONS
-from thali.analysis.report.pictures import Picture
 from thali.analysis.report.sections import Section
 from thali.analysis.report.text import label, settings_of
 from thali.analysis.summary.leave_one_out import scores
@@ -17,7 +28,13 @@ MOST_CELLS = 12
 MOST_POINTS = 500
 
 
-def held_out_section(run: Run, table: pd.DataFrame) -> Section:
+def validation_sections(run: Run, tables: Mapping[str, pd.DataFrame]) -> list[Section]:
+    """For those of their tables that the run has."""
+    makers = {"held_out": _held_out_section, "leave_one_out": _leave_one_out_section}
+    return [make(run, tables[name]) for name, make in makers.items() if name in tables]
+
+
+def _held_out_section(run: Run, table: pd.DataFrame) -> Section:
     verdicts = run.table("cells", None)[["cell", "verdict"]]
     ranked = table.merge(verdicts).dropna(subset="log_probability").sort_values("behind", kind="stable")
     ranked["name"] = [settings_of(row, run.axes) or "the model" for row in ranked.to_dict("records")]
@@ -27,7 +44,7 @@ def held_out_section(run: Run, table: pd.DataFrame) -> Section:
     return Section("held_out", "Held-out prediction", values)
 
 
-def _gains(best: dict[str, pd.DataFrame]) -> Picture:
+def _gains(best: dict[str, pd.DataFrame]) -> Drawing:
     figure, axes = panels(len(best), 1, 0.9 + 0.35 * max(map(len, best.values())), widest=8, sharex=True)
     for panel, (condition, rows) in zip(axes, best.items(), strict=True):
         heights, bars = np.arange(len(rows)), {"ecolor": DARK, "elinewidth": 0.9, "capsize": 2}
@@ -38,10 +55,10 @@ def _gains(best: dict[str, pd.DataFrame]) -> Picture:
         panel.set(ylim=(len(rows) - 0.4, -0.6), title=label(condition) if len(best) > 1 else "")
         panel.tick_params(left=False)
     axes[-1].set_xlabel("gain over the baseline, in nats per observation")
-    return embed(figure)
+    return embed(figure, "held_out")
 
 
-def leave_one_out_section(run: Run, table: pd.DataFrame) -> Section:
+def _leave_one_out_section(run: Run, table: pd.DataFrame) -> Section:
     fit = run.table("fit", None).query("complete").dropna(subset="pearson_r")
     chosen: list[dict[str, Any]] = [
         {"cell": cell, "settings": settings_of(rows.iloc[0].to_dict(), run.axes), "count": len(rows)}
@@ -53,7 +70,7 @@ def leave_one_out_section(run: Run, table: pd.DataFrame) -> Section:
         return Section("leave_one_out", "Leaving each item out", values | {"picture": _scatter(table)})
 
 
-def _scatter(table: pd.DataFrame) -> Picture:
+def _scatter(table: pd.DataFrame) -> Drawing:
     figure, (panel,) = panels(1, 1, 3.3)
     points = table.iloc[:: -(-len(table) // MOST_POINTS)]
     few = points["condition"].nunique() <= MOST_CONDITIONS
@@ -65,4 +82,4 @@ def _scatter(table: pd.DataFrame) -> Picture:
     panel.axline((middle, middle), slope=1, color=GREY, zorder=0)
     panel.set(xlabel="predicted without the item", ylabel="people")
     add_legend(figure, 3)
-    return embed(figure)
+    return embed(figure, "leave_one_out")

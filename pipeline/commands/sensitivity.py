@@ -89,11 +89,16 @@ def perform(session: Session) -> None:
 
 
 def rebuild(store: Store, manifest: Manifest) -> Counts:
+    return write_summary(store, manifest, partial(_conclude, *stored_design(manifest)))
+
+
+def stored_design(manifest: Manifest) -> tuple[Design, list[str]]:
+    """With the patterns that choose its outputs."""
     start = f"{SECTION}."
     given = {key.removeprefix(start): value for key, value in manifest.settings.items() if key.startswith(start)}
     settings = build_section(SensitivitySettings, SECTION, given)
     design = settings.design({key: manifest.cells[key].type == "int64" for key in settings.varied})
-    return write_summary(store, manifest, partial(_conclude, design, [str(name) for name in settings.outputs or ()]))
+    return design, [str(name) for name in settings.outputs or ()]
 
 
 def _unset_bounds_of_typed_keys(experiment: Experiment) -> None:

@@ -15,6 +15,7 @@ from thali.pipeline.store.folder import Store
 from thali.pipeline.store.manifest import Manifest
 from thali.pipeline.store.stored_run import Counts, StoredRun, read_run
 from thali.pipeline.store.summaries import (
+    StoredTables,
     read_table,
     remove_other_tables,
     report_path,
@@ -31,14 +32,11 @@ def conclude_sweep(out: Path, run: Run) -> None:
     from thali.analysis.summary.held_out import compare_on_held_out
     from thali.analysis.summary.leave_one_out import leave_one_out
 
-    held_out, left_out, sections = compare_on_held_out(run), leave_one_out(run), []
-    if held_out is not None:
-        write_table(out, "held_out", held_out)
-        sections.append(validation.held_out_section(run, held_out))
-    if left_out is not None:
-        write_table(out, "leave_one_out", left_out)
-        sections.append(validation.leave_one_out_section(run, left_out))
-    write_text(report_path(out), render_report(run, sections))
+    held_out, left_out = compare_on_held_out(run), leave_one_out(run)
+    for name, table in {"held_out": held_out, "leave_one_out": left_out}.items():
+        if table is not None:
+            write_table(out, name, table)
+    write_text(report_path(out), render_report(run, validation.validation_sections(run, StoredTables(out))))
     print_fit(run, left_out)
     if len(effects := run.table("effects", None)):
         say("\nBeyond Monte Carlo error, " + "\n".join(describe_effects(effects)))
@@ -54,7 +52,7 @@ def write_summary(store: Store, manifest: Manifest, conclude: Callable[[Path, Ru
 
     def write(stored: StoredRun) -> Counts:
         _write_tables(store.out, stored)
-        conclude(store.out, _run(store, stored))
+        conclude(store.out, summarised_run(store.out, stored))
         return stored.counts
 
     counts = read_run(store, manifest, write)
@@ -75,12 +73,12 @@ def _write_tables(out: Path, stored: StoredRun) -> None:
     remove_other_tables(out, writers)
 
 
-def _run(store: Store, stored: StoredRun) -> Run:
+def summarised_run(out: Path, stored: StoredRun) -> Run:
     manifest = stored.manifest
     return Run(
         study=manifest.study,
         axes=tuple(manifest.cells.column_names[1:]),
-        table=partial(read_table, store.out),
+        table=partial(read_table, out),
         batch=stored.batch,
         settings=manifest.settings,
         published_cell=manifest.published_cell,

@@ -1,13 +1,15 @@
 """The summary tables, their exports and the report of a run folder: where they are, and reading and writing them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 
+from thali.pipeline.errors import InputError
 from thali.pipeline.paths import CannotWrite, remove, writing
-from thali.pipeline.terminal import warn
+from thali.pipeline.terminal import command_line, warn
 
 _WITHOUT_SCHEMAS = ("held_out", "leave_one_out", "sensitivity", "regions")
 
@@ -24,10 +26,46 @@ def report_path(out: Path) -> Path:
     return out / "report.html"
 
 
+def require_summary(out: Path) -> None:
+    if not table_names(out):
+        raise InputError(f"{out} has no summary yet: {command_line('report', f'out={out}')} makes it")
+
+
 def read_table(out: Path, name: str, cells: Sequence[int] | None = None) -> pd.DataFrame:
     wanted = None if cells is None else [("cell", "in", [int(cell) for cell in cells] or [-1])]
-    with table_path(out, name).open("rb") as file:
-        return pq.read_table(file, filters=wanted).to_pandas()
+    try:
+        with table_path(out, name).open("rb") as file:
+            return pq.read_table(file, filters=wanted).to_pandas()
+    except (OSError, pa.ArrowException):
+        raise unreadable(table_path(out, name)) from None
+
+
+def unreadable(path: Path) -> InputError:
+    return InputError(f"{path} cannot be read. `thali report` writes it again.")
+
+
+class StoredTables(Mapping[str, pd.DataFrame]):
+    """Each is read when it is first asked for. Columns of `schemas` that an earlier release did not write are null."""
+
+    def __init__(self, out: Path, schemas: Mapping[str, pa.Schema] | None = None) -> None:
+        self._out, self._schemas = out, schemas or {}
+        self._names, self._read = table_names(out), dict[str, pd.DataFrame]()
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        if name not in self._read:
+            table = read_table(self._out, name)
+            declared = self._schemas[name].names if name in self._schemas else []
+            self._read[name] = table.reindex(columns=list(dict.fromkeys([*table.columns, *declared])))
+        return self._read[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
 
 
 def write_table(out: Path, name: str, table: pd.DataFrame) -> None:
