@@ -1,14 +1,17 @@
 """The mathematics: arrays and a random generator in, arrays out. The names exported here are all that a model needs.
 
-Read `protocol` first, for what a model and a sampler are, and then `settings`, for what a user can ask of inference.
-Then read `inference`, which runs the chains and filters of every model, and then any one family:
+A rule that learns trial by trial is a `learner`, or a plain function that `function_model` wraps. Both stand on
+`trial_model`, and see a condition as `trials` describes.
+
+For any other model, read `protocol`, for what a model and a sampler are, and `settings`, for what a user can ask of
+inference. Then read `inference`, which runs the chains and filters of every model, and then any one family:
 
     features     the Indian buffet process and its relatives
     mixtures     the CRP mixture, the latent-cause model and CrossCat
     relations    the infinite relational model
     trees        the nested CRP
     functions    Gaussian processes, their mixture, and polynomial regression
-    baselines    the exemplar model, the Rescorla-Wagner rule, PCA and ICA
+    baselines    exemplar, prototype and network models of categories, rules of conditioning, PCA and ICA
 
 No family imports another. What they share is in the rest of this package:
 
@@ -22,8 +25,10 @@ No family imports another. What they share is in the rest of this package:
 
 from thali.core.objects import Column, Domain, Objects, Relation
 from thali.core.validate import SettingError
+from thali.model.function_model import model_of
 from thali.model.inference.mcmc import Kernel, MarkovChain
 from thali.model.inference.smc import ParticleFilter, ParticleKernel
+from thali.model.learner import Learner
 from thali.model.protocol import (
     Arrays,
     BatchFunction,
@@ -37,6 +42,7 @@ from thali.model.protocol import (
     Sampler,
 )
 from thali.model.settings import MCMC, Anneal, Gibbs, Inference, LocalMAP, Particle
+from thali.model.trials import TrialDesign
 
 __all__ = [
     "MCMC",
@@ -50,6 +56,7 @@ __all__ = [
     "Gibbs",
     "Inference",
     "Kernel",
+    "Learner",
     "Learners",
     "LocalMAP",
     "MarkovChain",
@@ -64,4 +71,6 @@ __all__ = [
     "Relation",
     "Sampler",
     "SettingError",
+    "TrialDesign",
+    "model_of",
 ]

@@ -1,4 +1,4 @@
-"""The interface of every model, built in or a user's own: simulate, infer, predict."""
+"""The interface of every model, built in or a user's own: infer, and where they are needed, predict and simulate."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -8,6 +8,7 @@ from typing import ClassVar, Literal, NamedTuple
 import numpy as np
 
 from thali.core.objects import Objects
+from thali.core.validate import SettingError
 from thali.model.settings import Inference
 
 Arrays = dict[str, np.ndarray]
@@ -56,6 +57,8 @@ class Posterior:
     # (objects in input order, levels): the log probability of each level of the first target, or of each category,
     # given the rest of the object and those presented before it. The object's own feedback plays no part.
     forecasts: np.ndarray | None = None
+    # Named values inside the model, such as a prediction error: each has one for every object, in input order.
+    inner: Mapping[str, np.ndarray] = field(default_factory=dict)
 
 
 class Learners(ABC):
@@ -69,6 +72,10 @@ class Learners(ABC):
     def select(self, ancestors: np.ndarray) -> None:
         """Make each run a copy of its ancestor, with randomness of its own from here on. An ancestor is its own."""
 
+    def inner(self) -> Arrays:
+        """The inner values on the trials of the last call of `present`, each of shape (runs, trials)."""
+        return {}
+
 
 class Sampler(ABC):
     """An initialiser and a step.
@@ -80,6 +87,7 @@ class Sampler(ABC):
     steps: int
     sequential: ClassVar[bool] = False  # a step is one more object, and `collect` works after each
     deterministic = False  # replicates would be identical, so one is run
+    ignores_settings: ClassVar[bool] = False  # the `sampler` and `anneal` keys change nothing, so cells share tasks
 
     @abstractmethod
     def init(self, rng: np.random.Generator) -> Arrays: ...
@@ -130,23 +138,31 @@ class Model(ABC):
         """The wrapped shifts under which two feature images are one feature: none, horizontal, vertical or both."""
         return "none"
 
-    @abstractmethod
     def simulate(self, shape: tuple[int, ...], rng: np.random.Generator) -> Objects:
-        """Objects drawn from the prior, with values of this shape."""
+        """Objects drawn from the prior, with values of this shape. No command needs it."""
+        raise SettingError(f"model: {type(self).__name__} has no method simulate, so it cannot make up objects")
 
     @abstractmethod
     def infer(self, train: Objects, inference: Inference) -> Sampler:
         """A sampler, not yet run. Must be cheap: the planner calls it, so that a SettingError comes before any work."""
 
-    @abstractmethod
     def predict(
         self, train: Objects, draws: Sequence[Arrays], test: Objects, new_features: bool, rng: np.random.Generator
     ) -> Prediction:
-        """The log probability of each test item under each draw.
+        """The log probability of each test item under each draw. Only a study with test items needs it.
 
         An item is the next object, or more entries of the one that it `extends`. Missing entries are summed out. Where
         it has a label, or a value in a target column, the probability is of that alone, given the rest of the item.
         """
+        raise self._lacks_predict()
+
+    def check_test(self, train: Objects, test: Objects) -> None:
+        """Raise SettingError if `predict` could not score these items. The planner calls it before any work."""
+        if type(self).predict is Model.predict:
+            raise self._lacks_predict()
+
+    def _lacks_predict(self) -> SettingError:
+        return SettingError(f"model: the study has test items, and {type(self).__name__} has no method predict")
 
     def batch_forecasts(self, train: Objects, inference: Inference, varied: Collection[str]) -> BatchFunction | None:
         """For fitting a deterministic model: `Posterior.forecasts` as a function of the named arguments.

@@ -17,7 +17,7 @@ from thali.model.settings import Inference
 class RescorlaWagner(Model):
     """V = initial + Σ weight × cue, and after each trial every weight gains rate × (outcome − V) × cue.
 
-    The outcome's probability is V, kept within `floor` of 0 and 1.
+    The outcome's probability is V, kept within `floor` of 0 and 1. The inner values are V and outcome − V.
     """
 
     learning_rate: float = 0.2
@@ -61,7 +61,9 @@ class RescorlaWagner(Model):
                 history.append(self._learned(history[-1], *trial))
             chances = self._chance(np.array(history[:-1]), cues)
             forecasts = np.log(np.column_stack([1 - chances, chances]))
-            return Posterior("exact", {}, [{"weights": history[-1]}], forecasts=forecasts)
+            values = self.initial + (np.array(history[:-1]) * cues).sum(axis=-1)
+            inner = {"value": values, "error": outcomes - values}
+            return Posterior("exact", {}, [{"weights": history[-1]}], forecasts=forecasts, inner=inner)
 
         return ClosedForm(solve)
 

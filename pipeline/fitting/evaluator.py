@@ -204,8 +204,10 @@ class _Guarded(Learners):
 
 
 def _is_its_own(owner: object, shortcut: str) -> bool:
-    """A user's class that only inherits a shortcut may have changed what it stands for."""
-    return shortcut in vars(type(owner)) or type(owner).__module__.startswith("thali.")
+    """A user's class that only inherits a shortcut may have changed what it stands for. A learner sees to that."""
+    from thali.model import Learner
+
+    return isinstance(owner, Learner) or shortcut in vars(type(owner)) or type(owner).__module__.startswith("thali.")
 
 
 def misfit(name: str, form: Form) -> str:

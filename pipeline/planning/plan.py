@@ -117,7 +117,7 @@ class _Traits(NamedTuple):
 
     sequential: bool
     deterministic: bool
-    ignores_settings: bool  # a closed form, whichever sampler is asked for
+    ignores_settings: bool  # a closed form or a learner, whichever sampler is asked for
 
 
 def _traits(model: Model, train: Objects, inference: Inference) -> _Traits:
@@ -126,7 +126,7 @@ def _traits(model: Model, train: Objects, inference: Inference) -> _Traits:
     if isinstance(sampler, ClosedForm):
         with suppress(SettingError):
             always_closed = isinstance(model.infer(train, Inference()), ClosedForm)
-    return _Traits(sampler.sequential, sampler.deterministic, always_closed)
+    return _Traits(sampler.sequential, sampler.deterministic, always_closed or sampler.ignores_settings)
 
 
 class _Planner:
@@ -201,8 +201,12 @@ class _Planner:
             raise InputError(
                 f"the model {setup.source.name} takes {kinds}, and {self.study.name} is of kind {self.study.kind}"
             )
+        train, test = self.study.conditions[condition].train, self.study.conditions[condition].test
         try:
-            return _traits(setup.model, self.study.conditions[condition].train, inference)
+            traits = _traits(setup.model, train, inference)
+            if test is not None:
+                setup.model.check_test(train, test)
+            return traits
         except SettingError as error:
             raise InputError(f"{error} (model {setup.source.name}, condition {condition})") from None
         except Exception as error:

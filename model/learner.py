@@ -1,0 +1,112 @@
+"""A model that is a trial-by-trial rule: a start, a forecast and an update."""
+
+import dataclasses
+import inspect
+from abc import abstractmethod
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import Any, ClassVar, dataclass_transform
+
+import numpy as np
+
+from thali.core.objects import Objects
+from thali.model.inference.reach import Reach
+from thali.model.inference.rehearsal import inner_shapes, rehearse
+from thali.model.inference.runs import LearnerRuns, PythonRuns
+from thali.model.protocol import Arrays, BatchFunction, Learners
+from thali.model.settings import Inference
+from thali.model.trial_model import TrialModel
+from thali.model.trials import TrialDesign, TrialSequence, as_trials
+
+SETTINGS_AT_ONCE = 64  # each holds a state in memory
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+class Learner(TrialModel):
+    """A rule that learns trial by trial. Write `start`, `forecast` and `update`, and keep what it learns on `self`.
+
+    Annotated class attributes are its parameters, and a list arrives as a NumPy vector. Every run has a `self` of its
+    own. A learner that draws from `self.rng`, a NumPy generator, is random, and a person is then one run of it.
+    """
+
+    compiled: ClassVar[bool] = False  # whether Numba compiles the methods, and the functions that they call
+    inner: ClassVar[tuple[str, ...]] = ()  # the attributes to record at the end of each trial
+    rng: np.random.Generator
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        for name in inspect.get_annotations(cls):
+            if isinstance(default := vars(cls).get(name), list | np.ndarray):  # a dataclass refuses such a default
+                setattr(cls, name, tuple(default.tolist() if isinstance(default, np.ndarray) else default))
+        dataclasses.dataclass(cls, kw_only=True, eq=False)  # type: ignore[call-overload]
+
+    @abstractmethod
+    def start(self, design: TrialDesign) -> None:
+        """Set up what the learner knows before its first trial."""
+
+    @abstractmethod
+    def forecast(self, cues: np.ndarray) -> float | np.ndarray:
+        """The probability of each level of the outcome. Where there are two, that of level 1 is enough."""
+
+    @abstractmethod
+    def update(self, cues: np.ndarray, outcome: int) -> None:
+        """Learn from the level that occurred. It follows `forecast` on each trial that has feedback."""
+
+    def check_design(self, design: TrialDesign) -> None:
+        """Raise SettingError if the parameters don't suit the study. It runs before any work, and is never compiled."""
+
+    def batch_forecasts(self, train: Objects, inference: Inference, varied: Collection[str]) -> BatchFunction | None:
+        trials = as_trials(train, self.missing_cue)
+        return self._in_batches(trials, lambda runs: runs.forecasts(trials))
+
+    def batch_predictions(
+        self, train: Objects, test: Objects, inference: Inference, new_features: bool, varied: Collection[str]
+    ) -> BatchFunction | None:
+        self.check_test(train, test)
+        trials, items = as_trials(train, self.missing_cue), as_trials(test, self.missing_cue)
+        return self._in_batches(trials, lambda runs: runs.transfer(trials, items)[:, range(len(test)), items.outcomes])
+
+    def _in_batches(self, trials: TrialSequence, use: Callable[[LearnerRuns], np.ndarray]) -> BatchFunction | None:
+        if self._is_random() or type(self).infer is not Learner.infer or type(self).predict is not Learner.predict:
+            return None
+        begin = self._runs(trials)
+
+        def evaluate(batch: Arrays) -> np.ndarray:
+            count = len(next(iter(batch.values())))
+            parts = []
+            for first in range(0, count, SETTINGS_AT_ONCE):
+                varied = {name: values[first : first + SETTINGS_AT_ONCE] for name, values in batch.items()}
+                parts.append(use(begin(min(SETTINGS_AT_ONCE, count - first), None, varied)))
+            return np.concatenate(parts)
+
+        return evaluate
+
+    def _runs(self, trials: TrialSequence) -> Callable[[int, np.random.Generator | None, Arrays], LearnerRuns]:
+        """What starts so many runs, with their generator, and the parameters in which they differ."""
+        self.check_design(trials.design)
+        reach = Reach(type(self), Learner)
+        seen = rehearse(self, reach, trials)
+        if self.compiled:
+            from thali.model.inference.compiled_runs import CompiledRuns, program_for
+
+            if program := program_for(self, reach, seen, trials):
+                return partial(CompiledRuns, program, self, reach, trials)
+        return partial(PythonRuns, self, reach, trials)
+
+    def _is_random(self) -> bool:
+        return Reach(type(self), Learner).is_random
+
+    def _rehearse(self, trials: TrialSequence) -> None:
+        self._runs(trials)
+
+    def _play(self, trials: TrialSequence, rng: np.random.Generator) -> tuple[np.ndarray, Arrays]:
+        runs = self._side_by_side(trials, 1, rng)
+        return runs.present(range(len(trials.cues)))[0], {name: values[0] for name, values in runs.inner().items()}
+
+    def _transfer(self, trials: TrialSequence, items: TrialSequence, rng: np.random.Generator) -> np.ndarray:
+        return self._runs(trials)(1, rng, {}).transfer(trials, items)[0]
+
+    def _side_by_side(self, trials: TrialSequence, count: int, rng: np.random.Generator) -> Learners:
+        runs = self._runs(trials)(count, rng, {})
+        runs.shapes = inner_shapes(self, runs.reach, trials)
+        return runs
