@@ -52,6 +52,7 @@ class Batch:
     partitions: "pa.Table"  # key, draw, name, clusters
     forecasts: "pa.Table"  # key, level, log_probabilities
     expectations: "pa.Table"  # key, mean, sd
+    inner: "pa.Table | None" = None  # key, name, values
 
 
 @dataclass(frozen=True, eq=False)

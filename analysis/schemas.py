@@ -98,6 +98,7 @@ _COLUMNS = {
     },
     "forecasts": {"condition": TEXT, "trial": WHOLE, "level": WHOLE, **_reals("probability mcse"), **_POOLED},
     "expectations": {"condition": TEXT, "item": TEXT, **_reals("mean mean_mcse sd sd_mcse"), **_POOLED},
+    "inner": {"condition": TEXT, "trial": WHOLE, "name": TEXT, **_reals("mean mcse"), **_POOLED},
 }
 SCHEMAS = {name: pa.schema(columns) for name, columns in _COLUMNS.items()}
 

@@ -96,6 +96,13 @@ sections:
     slurm.partition: '`null`'
     slurm.account: '`null`'
 models:
+  alcove:
+    model.specificity: '`6.5`'
+    model.phi: '`2`'
+    model.learning_rate: '`0.03`'
+    model.attention_rate: '`0.0033`'
+    model.initial_attention: '`null`'
+    model.humble: '`true`'
   crosscat:
     model.beta: '`1`'
     model.target_beta: '`null`'
@@ -123,6 +130,15 @@ models:
     model.background: '`1`'
     model.decay: '`0`'
     model.attention: '`null`'
+  gcm:
+    model.specificity: '`3`'
+    model.attention: '`null`'
+    model.bias: '`null`'
+    model.gamma: '`1`'
+    model.background: '`0.1`'
+    model.decay: '`0`'
+    model.distance_power: '`1`'
+    model.similarity_power: '`1`'
   gp:
     model.kernel: '`se`'
     model.kernel_weights: '`null`'
@@ -200,15 +216,35 @@ models:
     model.components: '`4`'
     model.noise: '`0.1`'
     model.label_bits: '`35`'
+  pearce_hall:
+    model.learning_rate: '`0.3`'
+    model.associability_rate: '`0.3`'
+    model.initial_associability: '`1`'
+    model.initial: '`null`'
+    model.floor: '`0.01`'
   polynomial:
     model.degree: '`1`'
     model.noise: '`0.1`'
     model.standardize: '`true`'
+  prototype:
+    model.specificity: '`3`'
+    model.attention: '`null`'
+    model.bias: '`null`'
+    model.gamma: '`1`'
+    model.background: '`0.1`'
+    model.decay: '`0`'
+    model.distance_power: '`1`'
+    model.similarity_power: '`1`'
   rescorla_wagner:
     model.learning_rate: '`0.2`'
     model.extinction_rate: '`null`'
     model.initial: '`0`'
     model.floor: '`0.01`'
+  sustain:
+    model.focus: '`9.01245`'
+    model.competition: '`1.25223`'
+    model.consistency: '`16.9241`'
+    model.learning_rate: '`0.092327`'
   tibp:
     model.alpha: '`2`'
     model.epsilon: '`0.01`'

@@ -372,6 +372,44 @@ models:
       model.decay: How fast an exemplar's weight fades. The weight is exp(−decay × the trials since it was seen).
       model.attention: A positive weight for each column or pixel that is not a target. By default they are equal.
 
+  gcm:
+    keys:
+      model.specificity: How fast similarity falls with distance. This is c, at least 0.
+      model.attention: A weight of at least 0 for each column or pixel that is not the target. By default they are equal
+        and sum to 1. Fit them with `simplex(SIZE)`.
+      model.bias: A response bias for each level of the target. By default they are equal.
+      model.gamma: The response-scaling exponent γ, above 0. In a fit to choices it does the work of `response.gamma`.
+      model.background: What is added to each category's similarity, so that a learner with few memories guesses. It is
+        0 in the classic model.
+      model.decay: How fast a memory fades. Its weight is exp(−decay × the trials since it was stored).
+      model.distance_power: The exponent r of the metric, from 0.1 to 10. It is 1 for city-block distance, and 2 for
+        Euclidean.
+      model.similarity_power: The exponent p of the gradient, from 0.1 to 10. It is 1 for an exponential gradient, and 2
+        for a Gaussian one.
+
+  prototype:
+    extends: gcm
+    keys: {}
+
+  alcove:
+    keys:
+      model.specificity: How fast a node's activation falls with distance. This is c.
+      model.phi: How sharply the outputs decide the choice. This is φ. In a fit to choices it does the work of
+        `response.gamma`.
+      model.learning_rate: The learning rate of the weights, λ<sub>w</sub>.
+      model.attention_rate: The learning rate of attention, λ<sub>α</sub>. With 0, attention stays as it starts.
+      model.initial_attention: The first attention to each column or pixel that is not the target. By default they are
+        equal and sum to 1.
+      model.humble: Whether an output beyond its teacher's value counts as no error.
+
+  sustain:
+    keys:
+      model.focus: How much the most sharply tuned dimensions dominate. This is r, at least 0.
+      model.competition: How little the other clusters inhibit the winner. This is β, at least 0.
+      model.consistency: How sharply the outputs decide the choice. This is d. In a fit to choices it does the work of
+        `response.gamma`.
+      model.learning_rate: The learning rate of positions, tunings and weights. This is η, from 0 to 1.
+
   pca:
     keys:
       model.components: The most components. Those with a standard deviation below `noise` are dropped.
@@ -388,6 +426,15 @@ models:
         expectation would overshoot the outcome.
       model.extinction_rate: The rate on trials without the outcome, which is `learning_rate` unless you give it.
       model.initial: The expectation before any learning, from 0 to 1.
+      model.floor: The forecast is the expectation, kept at least this far from 0 and 1.
+
+  pearce_hall:
+    keys:
+      model.learning_rate: The fixed part of the learning rate. This is κ, from 0 to 1.
+      model.associability_rate: How fast associability follows surprise. This is η, from 0 to 1. With 0, the model is
+        `rescorla_wagner`.
+      model.initial_associability: Each cue's associability before any learning, from 0 to 1.
+      model.initial: The expectation before any learning, from 0 to 1. By default all levels are equally expected.
       model.floor: The forecast is the expectation, kept at least this far from 0 and 1.
 
   polynomial:

@@ -1,4 +1,4 @@
-"""Predictions of a target, pooled over replicates: the `forecasts` and `expectations` tables."""
+"""Predictions of a target and the values behind them, pooled over replicates: `forecasts`, `inner`, `expectations`."""
 
 import numpy as np
 import pandas as pd
@@ -30,6 +30,20 @@ def pool_forecasts(layout: BatchLayout, forecasts: pa.Table) -> pd.DataFrame:
         parts.append(long_frame(keys | pooled))
     order = ["group", "trial", "level"]
     return layout.describe(stack(parts, [*order, "probability", "mcse", "n_chains"], order))
+
+
+def pool_inner(layout: BatchLayout, inner: pa.Table) -> pd.DataFrame:
+    names, labels = np.unique(np.array(inner["name"].to_pylist(), object), return_inverse=True)
+    parts = []
+    for block in layout.blocks(inner, "values", labels, np.zeros(len(inner), int)):
+        values = _by_chain(block)
+        keys = {"group": block.group[:, None], "trial": np.arange(values.shape[1]), "name": names[block.label, None]}
+        with np.errstate(invalid="ignore", over="ignore"):
+            mean = values.mean(-1)
+            mcse = np.where(np.isnan(mean), np.nan, _error(values, block))
+        parts.append(long_frame(keys | {"mean": mean, "mcse": mcse, "n_chains": values.shape[-1]}))
+    order = ["group", "name", "trial"]
+    return layout.describe(stack(parts, [*order, "mean", "mcse", "n_chains"], order))
 
 
 def pool_expectations(layout: BatchLayout, expectations: pa.Table) -> pd.DataFrame:

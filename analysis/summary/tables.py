@@ -14,7 +14,7 @@ from thali.analysis.stats.verdicts import worst
 from thali.analysis.summary.effects import judge_effects
 from thali.analysis.summary.features import best_features, pool_features
 from thali.analysis.summary.fit import fit_cells
-from thali.analysis.summary.forecasts import pool_expectations, pool_forecasts
+from thali.analysis.summary.forecasts import pool_expectations, pool_forecasts, pool_inner
 from thali.analysis.summary.human import item_responses, summarise_people
 from thali.analysis.summary.layout import BatchLayout, numbers
 from thali.analysis.summary.measures import Measures
@@ -65,6 +65,7 @@ def summarise(batch: Batch, study: Study) -> dict[str, pa.Table]:
         "agreement": _own(measures.agreement.table()),
         "forecasts": _own(measures.forecasts),
         "expectations": _own(expectations),
+        "inner": {} if batch.inner is None else _own(pool_inner(layout, batch.inner)),
     }
     tables["effects"], tables["contrasts"] = judge_effects(study.effects, measures)
     tables["matched_features"], tables["sharing"] = pool_features(layout, batch.features, study)

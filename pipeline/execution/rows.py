@@ -26,6 +26,7 @@ def posterior_rows(key: str, posterior: Posterior, objects: int) -> Rows:
         "steps": [(key, step, *row) for step, row in enumerate(zip(*steps, strict=True))],
         "partitions": [(key, draw, *row) for draw, found in partitions for row in _partitions(found)],
         "forecasts": [(key, *row) for row in _forecasts(posterior.forecasts, objects)],
+        "inner": [(key, str(name), _inner(name, values, objects)) for name, values in posterior.inner.items()],
     }
 
 
@@ -88,6 +89,12 @@ def _forecasts(forecasts: np.ndarray | None, objects: int) -> Iterable[tuple[int
     if not (values < np.inf).all():
         raise ValueError("a forecast is NaN or infinitely large")
     return enumerate(np.ascontiguousarray(values.T))
+
+
+def _inner(name: str, values: np.ndarray, objects: int) -> np.ndarray:
+    if np.shape(values) != (objects,):
+        raise ValueError(f"the inner value {name} must be of shape ({objects} objects,), not {np.shape(values)}")
+    return np.ascontiguousarray(values, float)
 
 
 def _features(found: Features, objects: int) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:

@@ -46,6 +46,7 @@ RESULTS = {
     "partitions": pa.schema(_KEY | {"draw": pa.int32(), "name": pa.string(), "clusters": pa.list_(pa.int32())}),
     "forecasts": pa.schema(_KEY | {"level": pa.int32(), "log_probabilities": pa.list_(pa.float64())}),
     "expectations": pa.schema(_KEY | {"mean": pa.list_(pa.float64()), "sd": pa.list_(pa.float64())}),
+    "inner": pa.schema(_KEY | {"name": pa.string(), "values": pa.list_(pa.float64())}),
 }
 FAILURES = pa.schema(_KEY | {"parameters": pa.string(), "error": pa.string(), "traceback": pa.string()})
 SCHEMAS = RESULTS | {"failures": FAILURES}

@@ -44,6 +44,11 @@ MODELS = {
     "polynomial": ("study=extrapolation model=polynomial", "exact"),
     "exemplar": ("study=medin_schaffer model=exemplar", "exact"),
     "rescorla_wagner": ("study=medin_schaffer model=rescorla_wagner", "exact"),
+    "gcm": ("study=medin_schaffer model=gcm", "exact"),
+    "prototype": ("study=medin_schaffer model=prototype", "exact"),
+    "alcove": ("study=medin_schaffer model=alcove", "exact"),
+    "sustain": ("study=medin_schaffer model=sustain", "exact"),
+    "pearce_hall": ("study=medin_schaffer model=pearce_hall", "exact"),
     "pca": ("study=bars model=pca", "exact"),
     "ica": ("study=bars model=ica", "exact"),
 }
