@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 
 MATCH = 0.9  # the Dice overlap from which a feature counts as a pattern, unless an effect says otherwise
+# In `Study.human`, before the name of a covariate with one value a person, and of a condition within a person.
+BETWEEN, WITHIN = "covariate.", "within."
 RESPONSE = "response."  # the start of the response rule's config keys
 
 

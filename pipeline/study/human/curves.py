@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from thali.core.study import Condition
+from thali.core.study import WITHIN, Condition
 from thali.pipeline.errors import InputError
 from thali.pipeline.study.human.files import HumanFiles
 
@@ -35,9 +35,10 @@ def _resampled(
 ) -> "pd.DataFrame":
     """Straight lines join a curve's points, and several y's at one x count as their mean. Nothing is extrapolated."""
     keys = [key for key in ("participant", "condition", "group", "block") if key in frame]
+    keys += [key for key in frame if key.startswith(WITHIN)]
     all_x, all_y, conditions = (frame[key].to_numpy() for key in ("x", "response", "condition"))
     firsts, items, responses = [], [], []
-    for rows in sorted(frame.groupby(keys).indices.values(), key=min):
+    for rows in sorted(frame.groupby(keys, observed=True).indices.values(), key=min):
         grid, names = grids[conditions[rows[0]]]
         x, point, count = np.unique(all_x[rows], return_inverse=True, return_counts=True)
         inside = (grid >= x[0]) & (grid <= x[-1])

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -10,6 +10,7 @@ from thali.core.study import Condition
 from thali.pipeline.errors import InputError, listing
 from thali.pipeline.study.human import doubts
 from thali.pipeline.study.human.copies import copies, row_hashes
+from thali.pipeline.study.human.covariates import covariate_columns, names_groups, typed_covariates
 from thali.pipeline.study.human.curves import on_curves
 from thali.pipeline.study.human.files import HumanFiles
 from thali.pipeline.study.human.layout import ColumnRoles, Slot, find_layout
@@ -45,10 +46,12 @@ def read_human(
     files = HumanFiles(source, folder, notes)
     names = Names(conditions, source.recode, files.codes)
     reader = _ResponseReader(files, names)
-    files.read(reader.add, names.all_items, [*names.all_items, *conditions, *source.options], lambda _: False)
+    files.read(
+        reader.add, names.all_items, [*names.all_items, *conditions, *source.options], partial(names_groups, source)
+    )
     files.require_responses(len(reader.columns["condition"]))
     whole = pd.DataFrame(reader.columns)
-    frame = whole[[name for name in _ORDER if name in whole]]
+    frame = whole[[name for name in _ORDER if name in whole]].assign(**typed_covariates(whole, source, notes))
     if "block" in frame:
         frame = frame.astype({"block": int})
     if "x" in frame:
@@ -85,6 +88,10 @@ class _ResponseReader:
         for role in ("mean", "se", "n") if layout.means else layout.slots[0].numbers:
             texts = [observation.numbers.get(role, "") for observation in observations]
             self.columns[role] += self.files.answers.numbers(selection, rows, texts, role)
+        for name, column in covariate_columns(selection.table, self.files.source).items():
+            if layout.means:
+                raise InputError(f"{sheet.path}: these are means, and covariates need participants' own responses")
+            self.columns[name] += [clean(column(observation.row.entries)) for observation in observations]
         self.columns["row"] += rows
         self.columns["sheet"] += [sheet] * len(rows)
         self.columns["table"] += [sheet.title] * len(rows)

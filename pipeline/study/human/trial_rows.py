@@ -9,6 +9,7 @@ import numpy as np
 from thali.pipeline.errors import InputError
 from thali.pipeline.study.human import doubts
 from thali.pipeline.study.human.copies import row_hashes
+from thali.pipeline.study.human.covariates import covariate_columns, names_groups
 from thali.pipeline.study.human.files import HumanFiles
 from thali.pipeline.study.human.layout import lacks, role_column
 from thali.pipeline.study.human.names import Names
@@ -47,7 +48,7 @@ class TrialRows:
         def has_open_levels(title: str) -> bool:
             if fold_name(title) == response:
                 return by_label and any(map(is_open, targets))
-            return fold_name(title) in shown and is_open(title)
+            return names_groups(self.source, title) or (fold_name(title) in shown and is_open(title))
 
         self.files.read(self._add, self._shown, self._words.declared, has_open_levels)
         self.files.require_responses(len(self._parts))
@@ -90,6 +91,8 @@ class TrialRows:
         roles = [role for role in doubts.PLAIN_TITLES if role not in found and not (role == "trial" and source.order)]
         unmapped = doubts.unmapped(table, source, roles, [*self._shown, *found])
         part |= {UNUSED + title: records.names(title) for title in unmapped if table.names.count(title) == 1}
+        for name, column in covariate_columns(table, source).items():
+            part[name] = [clean(column(row.entries)) for row in rows]
         part |= {ORDER + title: records.names(title, "(human.order)") for title in source.order}
         if rows:
             self.unmapped |= {title: role for title, role in unmapped.items() if UNUSED + title in part}

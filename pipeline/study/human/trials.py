@@ -13,6 +13,7 @@ from thali.pipeline.errors import InputError, listing
 from thali.pipeline.study.fields import Field
 from thali.pipeline.study.human import doubts
 from thali.pipeline.study.human.copies import copies
+from thali.pipeline.study.human.covariates import typed_covariates
 from thali.pipeline.study.human.files import HumanFiles
 from thali.pipeline.study.human.names import Names
 from thali.pipeline.study.human.sequences import in_order, row_error, runs_of_learning, unused_columns
@@ -143,7 +144,9 @@ def _scored(
     files.notes += copies(scored, shown[counted], np.unique(response[counted], return_inverse=True)[1])
     files.notes += () if files.source.padding else doubts.short_sessions(scored["participant"])
     files.notes += [*doubts.mapped_in_vain(read.source, TRIAL_ROLES), *unused_columns(frame, runs, read.unmapped)]
-    return frame.loc[counted | padded, [name for name in _COLUMNS if name in frame]].reset_index(drop=True)
+    covariates = typed_covariates(frame[counted | padded], files.source, files.notes)
+    kept = frame.loc[counted | padded, [name for name in _COLUMNS if name in frame]]
+    return kept.assign(**covariates).reset_index(drop=True)
 
 
 def _no_level(source: HumanSource, answer: str, levels: Sequence[str]) -> str:

@@ -10,11 +10,14 @@ from thali.pipeline.study.fields import Field
 from thali.pipeline.study.tables.derive import Derivation, pattern_of
 from thali.pipeline.study.tables.join import Join
 from thali.pipeline.study.tables.stack import stack_patterns
+from thali.pipeline.study.tables.values import fold
 
 # These count only where they are mapped, since exports have columns of these names that mean other things.
 MAPPED_ROLES = ("trial", "session", "group", "block", "x")
 ROLES = ("participant", "condition", "item", "response", "mean", "se", "n", *MAPPED_ROLES)
 RECODED_ROLES = ("condition", "item", "response")
+Kind = str | tuple[str, ...]  # of a covariate: number, group, its levels in order, or "" where its entries decide
+_PLAIN_KINDS = (("",), ("number",), ("group",))
 UNNAMED = ""  # in `missing`, the key of the codes that were given with no column
 
 
@@ -80,11 +83,18 @@ class HumanSource(TableSource):
     padding: bool | None = None  # whether the rows after a participant's last response only pad the learning curve
     options: Sequence[str] = ()  # the columns that name the test items on offer
     resample: bool | None = None  # whether curves are read off at the test items
+    covariates: Mapping[str, Kind] = field(default_factory=dict)  # the columns that hold one value a person
+    within: Mapping[str, Kind] = field(default_factory=dict)  # those that name a condition within a person
+
+    def named_columns(self) -> list[str]:
+        return [*super().named_columns(), *self.covariates, *self.within]
 
     def require_one_design(self) -> None:
         designs = {"trials": self.trials, "options": self.options, "columns.x": self.columns.get("x")}
         if len(given := [f"human.{key}" for key, value in designs.items() if value]) > 1:
             raise InputError(f"{given[0]} and {given[1]} cannot be combined")
+        for name in (name for name in self.covariates if name in self.within):
+            raise InputError(f"{name!r} is in both human.covariates and human.within. Keep it in one.")
         if self.order and "trial" in self.columns:
             raise InputError("human.order and human.columns.trial cannot be combined: list that column in human.order")
         for key, value, needed in (
@@ -120,6 +130,18 @@ def _missing(given: Field) -> dict[str, tuple[str, ...]]:
     return _filters(given) if isinstance(given.value, dict) else {UNNAMED: _values(given)}
 
 
+def _kinds(given: Field) -> dict[str, Kind]:
+    if not isinstance(given.value, dict):
+        return dict.fromkeys(filter(None, _values(given)), "")
+    kinds: dict[str, Kind] = {}
+    for name, kind in given.mapping().items():
+        levels = _values(kind)
+        if len(set(map(fold, levels))) < len(levels) or (len(levels) < 2 and levels not in _PLAIN_KINDS):
+            raise kind.error("expected number, group, or a list of two or more different levels")
+        kinds[name] = levels if len(levels) > 1 else levels[0]
+    return kinds
+
+
 def _split(given: Field) -> tuple[str, re.Pattern[str]]:
     if len(given.mapping()) != 1:
         raise given.error("expected one column, with the regular expression that finds its parts")
@@ -148,6 +170,8 @@ _READERS: dict[str, Any] = {
     "padding": Field.flag,
     "options": _values,
     "resample": Field.flag,
+    "covariates": _kinds,
+    "within": _kinds,
     "table": Field.text,
     "header": _values,
     "decimal": lambda given: given.choice((".", ",")),
