@@ -1,11 +1,14 @@
 """What a comparison of models comes to, in a sentence or two."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
 from thali.analysis.fitting.comparison import LEVELS, Gain, gain_over, in_common, lead
 from thali.analysis.fitting.references import BASELINES
 
+SURE = 0.95  # a protected exceedance probability
 BASELINE_KNOWS = {
     "baseline_usual": "each person's usual response",
     "baseline_last": "each person's previous response",
@@ -42,6 +45,34 @@ def conclude(comparison: pd.DataFrame, models: pd.DataFrame) -> str:
     if not others:
         return against_baseline
     return f"{_against_rivals(best, {name: lead(rows[best], rows[name]) for name in others})} {against_baseline}"
+
+
+def most_frequent(frequencies: pd.DataFrame) -> Iterator[str]:
+    for row in frequencies.head(1).itertuples():
+        share = f"{row.frequency:.0%} of people ({row.low:.0%} to {row.high:.0%})"
+        sure = row.protected_exceedance >= SURE
+        start = (
+            f"The most frequent model is {row.model}"
+            if sure
+            else f"No model is clearly the most frequent: {row.model} leads"
+        )
+        yield f"{start}, with {share} and a protected exceedance probability of {row.protected_exceedance:.2f}."
+
+
+def power_found(power: pd.DataFrame) -> Iterator[str]:
+    """Of the greatest effect, with the most participants."""
+    if not (size := power["effect"].abs().max()) > 0:
+        return
+    rows = power[(power["effect"].abs() == size) & (power["participants"] == power["participants"].max())]
+    best, worst = (rows.loc[place] for place in (rows["power"].idxmax(), rows["power"].idxmin()))
+
+    def described(row: pd.Series) -> str:
+        model = f" of {row['model']}" if power["model"].nunique() > 1 else ""
+        share = f"{row['power']:.0%} ({row['low']:.0%} to {row['high']:.0%})"
+        return f"{share} for {row['term']} on `{row['parameter']}`{model}"
+
+    found = described(best) if best.name == worst.name else f"from {described(worst)} up to {described(best)}"
+    yield f"With {best['participants']:,} participants and an effect of size {size:g}, the power is {found}."
 
 
 def _nats(gain: Gain) -> str:

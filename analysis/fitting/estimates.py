@@ -1,6 +1,6 @@
 """Parameters with intervals: each person's own, partially pooled, and the group's."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -22,12 +22,20 @@ POPULATION_DRAWS = 4000
 
 
 def people_table(
-    candidate: Candidate, names: Sequence[str | None], fits: Sequence[Fit | None], population: GroupDistribution | None
+    candidate: Candidate,
+    names: Sequence[str | None],
+    fits: Sequence[Fit | None],
+    population: GroupDistribution | None,
+    regressed: Mapping[int, np.ndarray] | None = None,
 ) -> pd.DataFrame:
+    """`regressed` has the weights of some people's draws, by their number, in a population with covariates."""
     space, rows = candidate.space, []
-    for name, fit in ((name, fit) for name, fit in zip(names, fits, strict=True) if fit):
-        pooled = _pooled(space, fit, population) if population else {}
-        rows += [{"participant": name, **row, **pooled.get(row["parameter"], {})} for row in _rows(candidate, fit)]
+    for number, fit in ((number, fit) for number, fit in enumerate(fits) if fit):
+        weights = regressed.get(number) if regressed else None
+        weights = population.weights(fit.z) if population and weights is None else weights
+        pooled = {} if weights is None else _pooled(space, fit, weights)
+        own = _rows(candidate, fit)
+        rows += [{"participant": names[number], **row, **pooled.get(row["parameter"], {})} for row in own]
     return pd.DataFrame(rows)
 
 
@@ -117,8 +125,8 @@ def _rows(candidate: Candidate, fit: Fit, from_people: np.ndarray | float = 0.0)
     return rows
 
 
-def _pooled(space: Space, fit: Fit, population: GroupDistribution) -> dict[str, dict[str, float]]:
-    weights, values = population.weights(fit.z), space.values(space.unit(_widened(fit)[0]))
+def _pooled(space: Space, fit: Fit, weights: np.ndarray) -> dict[str, dict[str, float]]:
+    values = space.values(space.unit(_widened(fit)[0]))
     columns = ("pooled_estimate", "pooled_low", "pooled_high")
     counting = {"pooled_effective_draws": min(fit.effective_draws, len(weights)) * effective(weights) / len(weights)}
     return {

@@ -25,12 +25,17 @@ class ResampledRuns(Protocol):
 
     def select(self, ancestors: np.ndarray) -> None: ...
 
+    def inner(self) -> Values: ...
+
 
 class Evaluator(Protocol):
     """Outputs are NaN at a setting where the model is undefined."""
 
     def outputs(self, conditions: Sequence[str], values: Values) -> np.ndarray:
         """Of a deterministic model: (outputs, settings). With no values, there is one setting."""
+
+    def inner(self, condition: str, setting: Setting) -> Values:
+        """Of a deterministic model: its named values, with one for each trial."""
 
     def runs(self, condition: str, setting: Setting, seeds: Sequence[int]) -> np.ndarray:
         """Of a stochastic learner: (outputs, runs). A seed always gives the same run."""

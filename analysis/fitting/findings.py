@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 from scipy.stats import binom
 
-from thali.analysis.fitting.conclusion import conclude
+from thali.analysis.fitting.conclusion import conclude, most_frequent, power_found
 from thali.analysis.fitting.estimates import FEWEST_DRAWS, LARGE_ERROR
 from thali.analysis.fitting.recovery import ONLY_PRIOR
 from thali.analysis.fitting.responses import Responses
@@ -17,7 +17,7 @@ from thali.analysis.fitting.search import EMULATED, EXACT, ONE_RUN, Candidate, S
 from thali.analysis.summary.findings import ADVICE
 
 FEWEST_SIMULATED = 20
-FEWEST_POOLED_DRAWS = 15
+FEWEST_POOLED_DRAWS, FEWEST_REGRESSION_DRAWS = 15, 400
 MOST_FROM_SIMULATION = 0.5
 MOST_UNDEFINED = 0.02  # of the prior
 MANY, SOME = 0.25, 0.1  # of the participants
@@ -39,6 +39,7 @@ def fit_findings(search: Search, responses: Responses, tables: Tables, unfinishe
         *_unfinished(unfinished),
         *_left_out(search, responses, tables),
         *_about_simulation(candidates, own),
+        *_about_regressions(candidates, own),
         *_for_models(
             "The group's estimate sits on a bound for {}. Wider bounds may fit better.",
             {one.name: _keys(_pressed(one, own[one.name]["group_estimates"])["parameter"]) for one in candidates},
@@ -53,7 +54,8 @@ def fit_findings(search: Search, responses: Responses, tables: Tables, unfinishe
         ),
     ]
     notes = {one.name: list(_notes(one, own[one.name], len(responses.people))) for one in candidates}
-    return Findings(conclude(tables["comparison"], models), warnings, notes)
+    conclusion = [conclude(tables["comparison"], models), *most_frequent(tables["model_frequencies"])]
+    return Findings(" ".join(conclusion), warnings, notes)
 
 
 def recovery_findings(search: Search, tables: Tables, unfinished: int) -> Findings:
@@ -66,7 +68,8 @@ def recovery_findings(search: Search, tables: Tables, unfinished: int) -> Findin
     for candidate in search.candidates:
         rows = summary[summary["model"] == candidate.name]
         too_few = binom.cdf((rows["coverage"] * rows["n"]).round(), rows["n"], 0.95) < 0.005
-        if narrow := _keys(rows["parameter"][too_few]):
+        # Intervals need cover the truth so often only if the truth follows the prior.
+        if (narrow := _keys(rows["parameter"][too_few])) and search.spread == 1 and not search.power:
             warnings.append(f"In {candidate.name}, the intervals of {narrow} miss too often. {_more(candidate)}")
         if (error := rows["person_error"].max()) > LARGE_ERROR and candidate.method != EXACT:
             withheld = ", so the models are not compared by AIC or BIC" if len(confusion) else ""
@@ -75,7 +78,9 @@ def recovery_findings(search: Search, tables: Tables, unfinished: int) -> Findin
                 + _more(candidate)
             )
         notes[candidate.name] = list(_about_verdicts(candidate, rows, "This design can't determine {}."))
-    return Findings(" ".join([*_recovered(summary), *_identified(confusion)]), warnings, notes)
+    return Findings(
+        " ".join([*power_found(tables["power"]), *_recovered(summary), *_identified(confusion)]), warnings, notes
+    )
 
 
 def _listed(names: Iterable[str]) -> str:
@@ -141,9 +146,31 @@ def _about_simulation(candidates: Sequence[Candidate], own: Mapping[str, Tables]
         yield f"Where the fit lies, the verdict on the chains is {verdicts}. {advice}"
 
 
+def _about_regressions(candidates: Sequence[Candidate], own: Mapping[str, Tables]) -> Iterator[str]:
+    for candidate in (one for one in candidates if one.predictors):
+        name, tables = candidate.name, own[candidate.name]
+        draws = tables["estimates"].groupby("participant")["pooled_effective_draws"].first()
+        if tables["coefficients"].empty:
+            yield f"Too few participants have a fit by {name} for its coefficients to be estimated."
+        elif (few := draws < FEWEST_POOLED_DRAWS).mean() > SOME:
+            yield (
+                f"The coefficients of {name} are rough, because {few.sum():,} of {len(few):,} participants enter them "
+                f"with fewer than {FEWEST_POOLED_DRAWS} effective draws. Raise `fit.draws`."
+            )
+        elif (effective := tables["coefficients"]["effective_draws"].min()) < FEWEST_REGRESSION_DRAWS:
+            yield (
+                f"The intervals of the coefficients of {name} rest on only {effective:,.0f} effective draws. "
+                "Give it fewer predictors, or fit fewer parameters."
+            )
+
+
 def _pressed(candidate: Candidate, estimates: pd.DataFrame) -> pd.DataFrame:
     """A lapse rate or a share of 0 is an answer, and not a bound in the way."""
-    natural = [name for name, bounds in candidate.parameters.items() if name == "response.lapse" and bounds.low == 0]
+    natural = [
+        name
+        for name, bounds in candidate.parameters.items()
+        if candidate.original(name) == "response.lapse" and bounds.low == 0
+    ]
     shares = [name for name, bounds in candidate.parameters.items() if bounds.share]
     at_zero = estimates["parameter"].isin(natural) & (estimates["maximum_likelihood"] < estimates["estimate"])
     return estimates[(estimates["verdict"] == "on bound") & ~at_zero & ~estimates["parameter"].isin(shares)]

@@ -1,4 +1,4 @@
-"""Simulated participants: what they are asked, what they answer, and how well a fit finds their parameters."""
+"""Simulated participants: what they answer, and how well a fit finds their parameters."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -14,6 +14,7 @@ from thali.analysis.fitting.evaluator import Evaluator
 from thali.analysis.fitting.fitted import Fit, Fits
 from thali.analysis.fitting.person import Person, people_of
 from thali.analysis.fitting.pooling import pool
+from thali.analysis.fitting.power import power_table
 from thali.analysis.fitting.responder import Responder
 from thali.analysis.fitting.responses import Responses
 from thali.analysis.fitting.search import EXACT, Candidate, Point, Search
@@ -23,31 +24,10 @@ from thali.analysis.fitting.surface import Surface, evaluated
 from thali.analysis.fitting.tables import RECOVERY_TABLES, gather
 from thali.analysis.stats import correlation
 from thali.analysis.stats.montecarlo import standard_error
-from thali.core.study import Study
 
 WELL, POORLY = 0.7, 0.4  # rank correlations
 ONLY_PRIOR = 0.85  # of the prior: a 95% interval that holds more is little but the prior's own
 DIGITS = 7  # of a simulated response, so that its fit has one key on any machine
-
-
-def sessions(study: Study) -> pd.DataFrame:
-    """What the study's participants did; or else every test item, or every trial, with no response."""
-    if study.human is not None and "participant" in study.human:
-        return study.human
-    items = [(name, item) for name, stimuli in study.conditions.items() for item in stimuli.test_names]
-    trials = [(name, trial) for name, stimuli in study.conditions.items() for trial in range(len(stimuli.train))]
-    table = pd.DataFrame(items or trials, columns=["condition", "item" if items else "trial"])
-    return table.assign(participant="", response=np.nan)
-
-
-def assign_sessions(table: pd.DataFrame, participants: int, repeats: int) -> pd.DataFrame:
-    """The simulated participants take the real ones' places in turn."""
-    if "counted" in table:
-        table = table[table["counted"]]
-    places = list(table.groupby("participant", sort=False, observed=True).indices.values())
-    rows = [np.tile(places[number % len(places)], repeats) for number in range(participants)]
-    names = np.repeat([f"simulated {number + 1}" for number in range(participants)], list(map(len, rows)))
-    return table.iloc[np.concatenate(rows)].assign(participant=names).reset_index(drop=True)
 
 
 def simulate_people(search: Search, candidate: Candidate, blank: Responses, model: Evaluator | Outputs) -> Responses:
@@ -95,7 +75,9 @@ def recovery_tables(search: Search, blank: Responses, fits: Mapping[tuple[str, s
             found = found.merge(pd.DataFrame(truth, columns=["participant", "parameter", "true"]))
             error = _scores(source, own, counts)["log_likelihood_error"].mean()
             parts.append({"recovery": found, "recovery_summary": _summary(source, found).assign(person_error=error)})
-        if len(search.candidates) > 1:
+        if search.power and source.predictors and any(own):
+            parts.append({"power": power_table(search, source, blank.table, own).assign(model=source.name)})
+        if len(search.candidates) > 1 and not search.power:
             scores = [_scores(one, fits[source.name, one.name].people, counts) for one in search.candidates]
             parts.append({"confusion": _confusion(search.candidates, scores).assign(simulated=source.name)})
     if not any(len(table) for part in parts for table in part.values()):

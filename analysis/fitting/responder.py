@@ -1,5 +1,6 @@
 """A response rule, applied to one person's questions. The last axis of every array runs over settings."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from thali.analysis.fitting.search import Candidate
 from thali.analysis.fitting.signals import signals_of
 from thali.analysis.fitting.space import Values
 from thali.analysis.response import Luce
+from thali.core.study import RESPONSE
 
 ALL = slice(None)
 
@@ -23,30 +25,25 @@ class Responder:
         if self.questions.form == "label":
             self._offered = np.ones((len(self._offered), 2), bool)
         self.likelihood, self._categorical = scale.distribution, scale.categorical
+        self._by_cell = _copies_by_cell(candidate, self.rows.cell)
 
     def rule(self, values: Values) -> Values:
         """The response parameters, fitted and fixed, by their names after `response.`."""
         given = {key: np.array(value, float) for key, value in self.candidate.fixed.items()}
         given |= {key: values[key] for key in self.candidate.response}
-        return {key.removeprefix("response."): value for key, value in given.items()}
+        return {key.removeprefix(RESPONSE): value for key, value in given.items()}
 
     def signals(self, outputs: np.ndarray) -> np.ndarray:
         return signals_of(outputs, self.questions, self.scale, self.candidate.background)
 
     def predict(self, signals: np.ndarray, rule: Values, chosen: slice = ALL) -> np.ndarray:
         """Each option's chance, (responses, options, settings), or else the centre, (responses, settings)."""
-        if self._categorical:
-            return self.likelihood.chances(self._by_row(signals), self._offered[chosen], rule)
-        return rule["intercept"] + rule["slope"] * self._by_row(self._strength(signals, rule))
+        return self._in_each_cell(lambda own: self._predict(signals, own, chosen), rule, chosen)
 
     def log_probabilities(self, signals: np.ndarray, rule: Values, chosen: slice = ALL) -> np.ndarray:
         """(responses, settings). They are NaN where the model is undefined."""
-        response = self.rows.response[chosen]
         with np.errstate(all="ignore"):
-            if self._categorical:
-                return self.likelihood.log_probability(self._by_row(signals), self._offered[chosen], response, rule)
-            centre = self.predict(signals, rule, chosen)
-            return self.likelihood.log_probability(centre, response, self.rows.se[chosen], rule)
+            return self._in_each_cell(lambda own: self._log_probabilities(signals, own, chosen), rule, chosen)
 
     def simulate(self, predicted: np.ndarray, rule: Values, rng: np.random.Generator) -> np.ndarray:
         """(responses, settings). The points of a curve share their noise, as they share their weight.
@@ -57,7 +54,31 @@ class Responder:
         shape = (2, self.rows.curve.max() + 1, count)
         evenly = np.broadcast_to((np.arange(count) + 0.5) / count, shape)
         uniforms = rng.permuted(evenly, axis=2) if count > 1 else rng.random(shape)
-        return self.likelihood.simulate(predicted, self.rows.se, rule, uniforms[:, self.rows.curve])
+        uniforms = uniforms[:, self.rows.curve]
+        return self._in_each_cell(lambda own: self.likelihood.simulate(predicted, self.rows.se, own, uniforms), rule)
+
+    def _in_each_cell(self, compute: Callable[[Values], np.ndarray], rule: Values, chosen: slice = ALL) -> np.ndarray:
+        """Each response's result, under the copies of the response parameters that hold for it."""
+        if not self._by_cell:
+            return compute(rule)
+        found = None
+        for names, rows in self._by_cell:
+            own = compute({**rule, **{name: rule[copy] for name, copy in names.items()}})
+            found = own if found is None else np.where(rows[chosen], own.T, found.T).T
+        assert found is not None
+        return found
+
+    def _predict(self, signals: np.ndarray, rule: Values, chosen: slice) -> np.ndarray:
+        if self._categorical:
+            return self.likelihood.chances(self._by_row(signals), self._offered[chosen], rule)
+        return rule["intercept"] + rule["slope"] * self._by_row(self._strength(signals, rule))
+
+    def _log_probabilities(self, signals: np.ndarray, rule: Values, chosen: slice) -> np.ndarray:
+        response = self.rows.response[chosen]
+        if self._categorical:
+            return self.likelihood.log_probability(self._by_row(signals), self._offered[chosen], response, rule)
+        centre = self._predict(signals, rule, chosen)
+        return self.likelihood.log_probability(centre, response, self.rows.se[chosen], rule)
 
     def _by_row(self, by_stimulus: np.ndarray) -> np.ndarray:
         return by_stimulus if self.questions.form == "trial" else by_stimulus[self.rows.stimulus]
@@ -73,3 +94,13 @@ class Responder:
             return luce.respond(signals.T)[:, 1].T
         firsts = np.flatnonzero(np.diff(self.questions.conditions)) + 1
         return np.hstack([luce.respond(logs) for logs in np.split(signals[:, 0].T, firsts, axis=1)]).T
+
+
+def _copies_by_cell(candidate: Candidate, cells: np.ndarray) -> list[tuple[dict[str, str], np.ndarray]]:
+    """Each different choice among the response parameters' copies, with the responses for which it holds."""
+    found: dict[tuple[tuple[str, str], ...], list[int]] = {}
+    for cell in np.unique(cells).tolist() if candidate.copies else ():
+        pairs = (pair for pair in candidate.copies_in(cell).items() if pair[1] in candidate.response)
+        names = tuple((name.removeprefix(RESPONSE), copy.removeprefix(RESPONSE)) for name, copy in pairs)
+        found.setdefault(names, []).append(cell)
+    return [(dict(names), np.isin(cells, own)) for names, own in found.items() if names]

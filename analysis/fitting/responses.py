@@ -11,7 +11,9 @@ from thali.analysis.fitting.errors import Unfittable
 from thali.analysis.fitting.questions import Questions
 from thali.analysis.fitting.scale import Scale, choose_scale
 from thali.analysis.fitting.search import Search
+from thali.analysis.fitting.within import cells_of
 
+STATED_SESSION = "stated_session"  # the column of the data's own names for sessions
 HELD_TOGETHER = {
     "past": [],
     "session": ["condition", "session"],
@@ -35,6 +37,7 @@ class Rows(NamedTuple):
     session: np.ndarray  # the responses of one run of a learner share this number
     panel: np.ndarray  # in Responses.panels
     answer: np.ndarray  # a trial's true level, or NaN
+    cell: np.ndarray  # of the conditions within a person
 
     def take(self, chosen: np.ndarray) -> "Rows":
         return Rows(*(column[chosen] for column in self))
@@ -69,7 +72,7 @@ def arrange(questions: Questions, table: pd.DataFrame, search: Search) -> Respon
     together, trials = HELD_TOGETHER[search.hold_out], questions.form == "trial"
     if search.hold_out == "past" and not trials:
         raise Unfittable("fit.hold_out=past needs responses to trials of learning, and these are to test items")
-    table = table.assign(session=_sessions(table, person, trials))
+    table = table.assign(**{STATED_SESSION: table.get("session"), "session": _sessions(table, person, trials)})
     if any(column not in table for column in together):
         raise Unfittable(f"fit.hold_out={search.hold_out} needs human data with blocks")
     row = np.arange(len(table))
@@ -92,6 +95,7 @@ def arrange(questions: Questions, table: pd.DataFrame, search: Search) -> Respon
         session=table["session"].to_numpy(),
         panel=panels.ngroup().to_numpy(),
         answer=table["target"].to_numpy(float) if answered else np.full(len(table), np.nan),
+        cell=cells_of(table, search.within)[1],
     )
     return Responses(questions, search.scale, table, list(names), rows, panels.size().index.to_frame(index=False))
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from thali.analysis.fitting import comparison
 from thali.analysis.fitting.checks import check_tables
+from thali.analysis.fitting.coefficients import regressed
 from thali.analysis.fitting.emulation import Emulation
 from thali.analysis.fitting.errors import Unfittable
 from thali.analysis.fitting.estimates import draws_table, group_table, people_table
@@ -16,6 +17,7 @@ from thali.analysis.fitting.pooling import pool, pooled_scores
 from thali.analysis.fitting.references import score_references
 from thali.analysis.fitting.responses import Responses
 from thali.analysis.fitting.search import EXACT, FRESH, Candidate, Search
+from thali.analysis.fitting.selection import selection_tables
 from thali.analysis.fitting.tables import FIT_TABLES, gather
 
 Tables = dict[str, pd.DataFrame]
@@ -31,7 +33,7 @@ def fit_tables(
     """Both mappings are by a model's name. `verdicts` says, by cell, whether the chains at a fresh point converged."""
     people = people_of(responses)
     parts = [
-        _of_model(own, responses, people, fits[own.name], emulations.get(own.name), verdicts)
+        _of_model(search, own, responses, people, fits[own.name], emulations.get(own.name), verdicts)
         for own in search.candidates
         if any(fits[own.name].people)
     ]
@@ -48,10 +50,12 @@ def fit_tables(
     withheld = models["withheld"].notna()
     scores.loc[scores["model"].isin(models["model"][withheld]), ["aic", "bic"]] = np.nan
     models.loc[withheld, ["aic", "bic", "group_aic", "group_bic"]] = np.nan
-    return gather(FIT_TABLES, [*parts, {"comparison": scores, "models": models}])
+    frequencies, scores["posterior_probability"] = selection_tables(common)
+    return gather(FIT_TABLES, [*parts, {"comparison": scores, "models": models, "model_frequencies": frequencies}])
 
 
 def _of_model(
+    search: Search,
     candidate: Candidate,
     responses: Responses,
     people: Sequence[Person],
@@ -71,8 +75,9 @@ def _of_model(
         "verdict": next((verdicts[point.cell] for point in fresh if point.cell in verdicts), None),
         "undefined_share": np.mean([fit.impossible for fit in fits.people if fit]),
     }
-    tables = {
-        "estimates": people_table(candidate, names, fits.people, population),
+    weights, tables = regressed(candidate, search, responses, fits.people)
+    tables |= {
+        "estimates": people_table(candidate, names, fits.people, population, weights),
         "draws": draws_table(candidate, names, fits.people),
         "group_estimates": group_table(candidate, group, population, len(people)),
         "comparison": comparison.scores_table(candidate, fits, counts, pooled_scores(fits.people)),

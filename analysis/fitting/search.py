@@ -6,7 +6,7 @@ These classes are stored by their field names. Each default is what held before 
 import math
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -31,6 +31,14 @@ class Point:
 
 
 @dataclass(frozen=True)
+class Copy:
+    """A parameter in some of the conditions within a person, which `within` calls cells."""
+
+    of: str
+    cells: tuple[int, ...]
+
+
+@dataclass(frozen=True)
 class Candidate:
     """A model to be fitted."""
 
@@ -49,6 +57,8 @@ class Candidate:
     fits: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # each person's task, by where people come from
     errors: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # the emulator's for each of them, in nats
     group: str = ""  # the task that fits one setting to everybody
+    predictors: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # a config key -> its terms, as a:b
+    copies: Mapping[str, Copy] = field(default_factory=dict)  # by their names among the parameters
 
     @property
     def parameters(self) -> dict[str, Bounds]:
@@ -57,6 +67,20 @@ class Candidate:
     @property
     def space(self) -> Space:
         return Space(self.simulated, self.response)
+
+    def original(self, name: str) -> str:
+        return self.copies[name].of if name in self.copies else name
+
+    def copies_in(self, cell: int) -> dict[str, str]:
+        """For each parameter that has copies, the one that holds there."""
+        return {copy.of: name for name, copy in self.copies.items() if cell in copy.cells}
+
+    @property
+    def undivided(self) -> "Candidate":
+        simulated, response = (
+            {self.original(name): bounds for name, bounds in own.items()} for own in (self.simulated, self.response)
+        )
+        return replace(self, simulated=simulated, response=response, copies={})
 
     @property
     def distinct_points(self) -> float:
@@ -67,6 +91,16 @@ class Candidate:
 
     def with_role(self, *roles: str) -> list[Point]:
         return [point for point in self.points if point.role in roles]
+
+
+@dataclass(frozen=True)
+class Power:
+    """The experiments that a recovery draws from its simulated participants."""
+
+    effects: tuple[float, ...]
+    sizes: tuple[int, ...]
+    experiments: int
+    correlation: float  # between a person's true parameters in two conditions
 
 
 @dataclass(frozen=True)
@@ -81,6 +115,10 @@ class Search:
     draws: int = 500
     tolerance: float = 0.5
     group: bool = True
+    within: tuple[str, ...] = ()  # the factors within a person on which some parameter depends
+    pointwise_draws: int = 0
+    spread: float = 1.0  # of simulated participants' true z
+    power: Power | None = None
 
     def stream(self, *purpose: str) -> np.random.Generator:
         """So that a model's results don't depend on which others are fitted."""

@@ -36,7 +36,7 @@ class LearnerLikelihood:
     """Settings are in the unit cube. `share` is of the most runs that a setting may cost."""
 
     def __init__(self, candidate: Candidate, scale: Scale, person: Person, evaluator: Evaluator) -> None:
-        self.candidate, self.scale, self.whole, self._evaluator = candidate, scale, person, evaluator
+        self.candidate, self.scale, self.whole, self.evaluator = candidate, scale, person, evaluator
         self.space, self.person = candidate.space, person.counted
         self.on_trials, self.of_means = person.questions.form == "trial", scale.of_means
         self._responder, rows = Responder(candidate, scale, self.person), self.person.rows
@@ -67,66 +67,67 @@ class LearnerLikelihood:
         return self._by_session(runs, self._logs(runs, unit), 0)
 
     def runs(self, guide: np.ndarray, share: float, seed: int, target: int = 0) -> Runs:
-        setting, rule = self._split(guide)
-        count, sessions = self._count(setting, share), self._sums[0].shape[0]
+        setting, rule = self.split(guide)
+        count, sessions = self.count(setting, share), self._sums[0].shape[0]
         if not self.on_trials:
-            signals = self._independent(self._responder, setting, count, seed)
+            signals = self.independent(self._responder, setting, count, seed)
             return Runs(signals, np.full((sessions, count), -np.log(count)))
-        if "response.lapse" in self.candidate.response:
-            rule = {**rule, "lapse": np.maximum(rule["lapse"], LEAST_GUIDING_LAPSE)}
+        for key in (key for key in self.candidate.response if self.candidate.original(key) == "response.lapse"):
+            name = key.removeprefix("response.")
+            rule = {**rule, name: np.maximum(rule[name], LEAST_GUIDING_LAPSE)}
         rng, parts = np.random.default_rng([seed, target]), []
-        for condition, rows, trials in _sessions(self.person):
+        for condition, rows, trials in sessions_of(self.person):
 
             def weigh(forecasts: np.ndarray, own: slice, first: int = rows.start) -> np.ndarray:
                 chosen = slice(first + own.start, first + own.stop)
                 logs, mask = self._responder.log_probabilities(forecasts, rule, chosen), self._masks[target, chosen]
                 return logs[mask > 0].sum(0)
 
-            if learners := self._evaluator.learners(condition, setting, count, rng):
+            if learners := self.evaluator.learners(condition, setting, count, rng):
                 parts.append(follow(learners, count, trials, weigh, rng))
             else:
-                parts.append((self._whole_runs(condition, setting, count, trials, rng), np.full(count, -np.log(count))))
+                parts.append((self.whole_runs(condition, setting, count, trials, rng), np.full(count, -np.log(count))))
         return Runs(np.concatenate([paths for paths, _ in parts]), np.array([weights for _, weights in parts]))
 
     def predictions(self, unit: np.ndarray, count: int, seed: int) -> tuple[Responder, np.ndarray, Values]:
         """As `Surface.predictions`, from so many runs at one setting, which know nothing of the responses."""
-        responder, (setting, rule) = Responder(self.candidate, self.scale, self.whole), self._split(unit)
+        responder, (setting, rule) = Responder(self.candidate, self.scale, self.whole), self.split(unit)
         if self.on_trials:
             rng = np.random.default_rng(seed)
             signals = np.concatenate(
-                [self._free_runs(own[0], setting, count, own[2], rng) for own in _sessions(self.whole)]
+                [self._free_runs(own[0], setting, count, own[2], rng) for own in sessions_of(self.whole)]
             )
         else:
-            signals = self._independent(responder, setting, self._count(setting, 1) if self.of_means else count, seed)
+            signals = self.independent(responder, setting, self.count(setting, 1) if self.of_means else count, seed)
         with np.errstate(all="ignore"):
             predicted = responder.predict(signals, rule)
         return responder, np.repeat(predicted.mean(1, keepdims=True), count, 1) if self.of_means else predicted, rule
 
-    def _split(self, unit: np.ndarray) -> tuple[Setting, Values]:
+    def split(self, unit: np.ndarray) -> tuple[Setting, Values]:
         values = self.space.values(unit[None])
         return {name: float(values[name][0]) for name in self.candidate.simulated}, self._responder.rule(values)
 
-    def _count(self, setting: Setting, share: float) -> int:
+    def count(self, setting: Setting, share: float) -> int:
         """The number of runs that means average is part of their likelihood, so it never changes."""
-        return max(1, round(self._evaluator.most_runs(setting) * (1 if self.of_means else share)))
+        return max(1, round(self.evaluator.most_runs(setting) * (1 if self.of_means else share)))
 
-    def _independent(self, responder: Responder, setting: Setting, count: int, seed: int) -> np.ndarray:
+    def independent(self, responder: Responder, setting: Setting, count: int, seed: int) -> np.ndarray:
         seeds = range(seed * SEEDS_APART, seed * SEEDS_APART + count)
-        outputs = [self._evaluator.runs(condition, setting, seeds) for condition in responder.questions.starts]
+        outputs = [self.evaluator.runs(condition, setting, seeds) for condition in responder.questions.starts]
         with np.errstate(all="ignore"):
             return responder.signals(np.vstack(outputs))
 
-    def _whole_runs(
+    def whole_runs(
         self, condition: str, setting: Setting, count: int, trials: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
-        outputs = self._evaluator.runs(condition, setting, rng.integers(2**62, size=count).tolist())
+        outputs = self.evaluator.runs(condition, setting, rng.integers(2**62, size=count).tolist())
         return outputs.reshape(self.person.questions.places.shape[1], -1, count)[:, trials].swapaxes(0, 1)
 
     def _free_runs(
         self, condition: str, setting: Setting, count: int, trials: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
-        if not (learners := self._evaluator.learners(condition, setting, count, rng)):
-            return self._whole_runs(condition, setting, count, trials, rng)
+        if not (learners := self.evaluator.learners(condition, setting, count, rng)):
+            return self.whole_runs(condition, setting, count, trials, rng)
         steps = range(trials[-1] + 1)
         blocks = [learners.present(steps[at : at + LONGEST_BLOCK]) for at in steps[::LONGEST_BLOCK]]
         return np.hstack(blocks)[:, trials].transpose(1, 2, 0)
@@ -150,7 +151,7 @@ class LearnerLikelihood:
         return np.where(np.diff(self._sums[target].indptr)[:, None], sums, 0.0)
 
 
-def _sessions(person: Person) -> list[tuple[str, slice, np.ndarray]]:
+def sessions_of(person: Person) -> list[tuple[str, slice, np.ndarray]]:
     """Of trials: each session's condition, its responses, and the trial of each."""
     questions, names = person.questions, list(person.questions.starts)
     ends = [*(np.flatnonzero(np.diff(person.rows.session)) + 1).tolist(), len(person.rows.session)]

@@ -43,6 +43,11 @@ class Lattice:
     def __init__(self, space: Space, side: int, seed: int) -> None:
         self._space, self.side, self._seed = space, side, seed
 
+    @classmethod
+    def usual(cls, learner: LearnerLikelihood, seed: int) -> "Lattice":
+        space = learner.space
+        return cls(space, 0 if learner.on_trials else LATTICE_SIDES.get(space.model_dimensions, 0), seed)
+
     def cells(self, z: np.ndarray) -> np.ndarray:
         return np.minimum(ndtr(z[:, : self._space.model_dimensions]) * self.side, self.side - 1).astype(int)
 
@@ -66,11 +71,10 @@ def fit_learner(
     learner: LearnerLikelihood, draws: int, seed: int, rng: np.random.Generator, remember: Remember = compute
 ) -> Fit:
     """`seed` is the root seed, which all people have in common."""
-    space = learner.space
-    lattice = Lattice(space, 0 if learner.on_trials else LATTICE_SIDES.get(space.model_dimensions, 0), seed)
+    lattice = Lattice.usual(learner, seed)
     fit, sample = _posterior(learner, lattice, draws, rng, remember)
     if lattice.blurs(sample):
-        lattice = Lattice(space, 0, seed)
+        lattice = Lattice(learner.space, 0, seed)
         fit, sample = _posterior(learner, lattice, draws, rng, remember)
     starts = [lattice.place(z[None], rng) for z in _most_promising(learner, sample)]
     found = remember(starts[0][0], partial(_maximum, learner, [(unit[0], own) for unit, own in starts]))

@@ -68,12 +68,16 @@ class Surface:
     def log_likelihood(self, unit: np.ndarray) -> np.ndarray:
         return with_and_without(self.by_fold(unit), 0)[:, 0]
 
-    def predictions(self, unit: np.ndarray) -> tuple[Responder, np.ndarray, Values]:
+    def signals_at(self, unit: np.ndarray) -> tuple[Responder, np.ndarray, Values]:
         """For all the person's responses, counted or not."""
         responder = Responder(self.candidate, self.scale, self.whole)
-        rule = responder.rule(self.space.values(unit))
         with np.errstate(all="ignore"):
             signals = self._signals(responder, self.whole, unit[:, : self.space.model_dimensions])
+        return responder, signals, responder.rule(self.space.values(unit))
+
+    def predictions(self, unit: np.ndarray) -> tuple[Responder, np.ndarray, Values]:
+        responder, signals, rule = self.signals_at(unit)
+        with np.errstate(all="ignore"):
             return responder, responder.predict(signals, rule), rule
 
     def _logs(self, unit: np.ndarray) -> np.ndarray:

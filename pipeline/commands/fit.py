@@ -7,6 +7,8 @@ from thali.analysis.fitting.conclusion import is_ceiling
 from thali.analysis.fitting.findings import fit_findings
 from thali.analysis.fitting.results import Tables, fit_tables
 from thali.analysis.fitting.search import PEOPLE, Search
+from thali.analysis.fitting.tables import gather
+from thali.analysis.fitting.trials import trials_table
 from thali.analysis.summary.tables import summarise
 from thali.pipeline.commands.printing import formatted
 from thali.pipeline.execution.session import Session
@@ -42,6 +44,8 @@ def rebuild(store: Store, manifest: Manifest) -> Counts:
     say("Pooling the fits, and scoring the baselines.")
     fits = {own.name: stored.fits(own, PEOPLE, responses) for own in search.candidates}
     tables = fit_tables(search, responses, fits, stored.emulations, _verdicts(stored.run, search))
+    records = {own.name: stored.records(own, fits[own.name]) for own in search.candidates}
+    tables |= gather(["trials"], [{"trials": trials_table(manifest.study, responses, records)}])
     findings = fit_findings(search, responses, tables, counts.total - counts.done)
     _show(tables)
     publish(store, tables, render_fit(manifest, search, responses, tables, findings), findings)
@@ -60,6 +64,11 @@ def _show(tables: Tables) -> None:
     ]
     if len(group):
         say(f"\nThe group's parameters, with 95% intervals:\n{formatted(group, ())}")
+    if len(frequencies := tables["model_frequencies"].drop(columns=["exceedance", "omnibus_risk"])):
+        say(f"\nThe share of people whose model each is, with 95% intervals:\n{formatted(frequencies, ())}")
+    if len(terms := tables["coefficients"].dropna(subset="effect_size")):
+        shown = terms[["model", "parameter", "term", "estimate", "low", "high", "effect_size"]]
+        say(f"\nCoefficients, in standard deviations of the prior, with 95% intervals:\n{formatted(shown, ())}")
 
 
 def _verdicts(stored: StoredRun, search: Search) -> dict[int, str]:

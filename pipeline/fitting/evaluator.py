@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -22,6 +22,7 @@ UNDEFINED = (ValueError, ArithmeticError)  # what a model raises at a setting th
 GUIDED_PARTICLES, GUIDED_RUNS = 2560, (4, 1024)  # over all the runs at one setting; and the fewest and most runs
 FREE_RUNS = 64
 MOST_KEPT_BYTES = 2**27
+Value = TypeVar("Value")
 
 
 class Misfit(Exception):
@@ -55,16 +56,28 @@ class ModelEvaluator:
     targets: Mapping[str, Sequence[str]]  # for each fitted config key: itself, and those that refer to it
     runs_asked: int | None = None
     last_error: str = ""
+    # For each condition, where parameters differ within a person: each one's name -> that of its copy there.
+    copies: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     _batches: dict[str, BatchFunction | None] = field(default_factory=dict)
 
     def only(self, conditions: Collection[str]) -> "ModelEvaluator":
         tasks, sizes = ({name: own[name] for name in conditions} for own in (self.tasks, self.sizes))
-        return replace(self, tasks=tasks, sizes=sizes, _batches={})  # type: ignore[arg-type]
+        copies = {name: self.copies[name] for name in conditions if name in self.copies}
+        return replace(self, tasks=tasks, sizes=sizes, copies=copies, _batches={})  # type: ignore[arg-type]
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_batches": {}}
 
     def outputs(self, conditions: Sequence[str], values: Values) -> np.ndarray:
+        if not self.copies:
+            return self._outputs(conditions, values)
+        return np.vstack([self._outputs([name], self._holding_in(name, values)) for name in conditions])
+
+    def _holding_in(self, condition: str, values: Mapping[str, Value]) -> Mapping[str, Value]:
+        copies = self.copies.get(condition)
+        return {name: values[copies.get(name, name)] for name in self.candidate.simulated} if copies else values
+
+    def _outputs(self, conditions: Sequence[str], values: Values) -> np.ndarray:
         table = np.column_stack(list(values.values())) if values else np.empty((1, 0))
         distinct: dict[tuple, int] = {}  # settings often differ only in their response parameters
         places = [distinct.setdefault(tuple(row), len(distinct)) for row in table.tolist()]
@@ -80,7 +93,13 @@ class ModelEvaluator:
             found = list(map(outputs_in, conditions))
         return np.vstack(found) if len(distinct) == len(places) else np.vstack(found)[:, places]
 
+    def inner(self, condition: str, setting: Setting) -> Values:
+        with np.errstate(all="ignore"), suppress(*UNDEFINED):
+            return self.run_once(condition, self._holding_in(condition, setting), 0)[1].inner
+        return {}
+
     def runs(self, condition: str, setting: Setting, seeds: Sequence[int]) -> np.ndarray:
+        setting = self._holding_in(condition, setting)
         key = (self.candidate.identity, self.tasks[condition].key, self.form, *setting.values(), seeds[0])
         known = _recent.get(key, np.empty((self.sizes[condition], 0))) if isinstance(seeds, range) else None
         have = 0 if known is None else known.shape[1]
@@ -93,7 +112,7 @@ class ModelEvaluator:
     def learners(self, condition: str, setting: Setting, count: int, rng: np.random.Generator) -> Learners | None:
         spec = self.tasks[condition].spec
         try:
-            model, inference = self._configured(spec, setting)
+            model, inference = self._configured(spec, self._holding_in(condition, setting))
             sampler = model.infer(spec.train, inference)
             learners = sampler.learners(count, rng) if _is_its_own(sampler, "learners") else None
         except UNDEFINED:
@@ -201,6 +220,9 @@ class _Guarded(Learners):
     def select(self, ancestors: np.ndarray) -> None:
         if self.learners:
             self.learners.select(ancestors)
+
+    def inner(self) -> Arrays:
+        return self.learners.inner() if self.learners else {}
 
 
 def _is_its_own(owner: object, shortcut: str) -> bool:

@@ -4,21 +4,34 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
+from thali.analysis.fitting.fitted import STORED_A_DRAW
 from thali.analysis.fitting.likelihoods.table import LIKELIHOODS
 from thali.analysis.fitting.responses import HELD_TOGETHER
-from thali.core.validate import SettingError, require_at_most, require_choice, require_count, require_within
+from thali.analysis.fitting.search import Power
+from thali.core.validate import (
+    SettingError,
+    require_at_most,
+    require_between,
+    require_choice,
+    require_count,
+    require_count_within,
+    require_within,
+)
 
 MOST_POINTS = 2000  # the emulator's cost grows with their cube
 MOST_FOLDS = 50
 MOST_DRAWS = 100_000
 PEOPLE_A_POINT, BATCHES = 4, (4, 16)  # the points of a round, where `fit.batch` is not given
 MOST_SIMULATED = 10_000
+SMALLEST_POOL, POOL_A_PARTICIPANT = 300, 5
+LARGEST_EFFECT = 3
 
 
 @dataclass
 class FitSettings:
     parameters: dict[str, Any] = field(default_factory=dict)  # config key -> its bounds, or its value
     models: dict[str, Any] = field(default_factory=dict)  # the same, after a model's name and a dot
+    predictors: dict[str, Any] = field(default_factory=dict)  # config key -> the covariates on which it depends
     likelihood: str | None = None
     scale: list[float] | None = None
     design: str | None = None
@@ -33,6 +46,7 @@ class FitSettings:
     group: bool = True
     emulate: list[str] = field(default_factory=list)
     tolerance: float = 0.5
+    pointwise_draws: int = 200
 
     @property
     def own_likelihood(self) -> str | None:
@@ -59,6 +73,8 @@ class FitSettings:
         require_at_most("fit.folds", self.folds, MOST_FOLDS)
         require_at_most("fit.draws", self.draws, MOST_DRAWS)
         require_at_most("fit.learners", self.learners or 0, MOST_DRAWS)
+        require_count("fit.pointwise_draws", self.pointwise_draws, 0)
+        require_at_most("fit.pointwise_draws", self.pointwise_draws, STORED_A_DRAW * self.draws)
         if self.tolerance != math.inf:
             require_within("fit.tolerance", self.tolerance, 0)
         ends = self.scale
@@ -69,10 +85,38 @@ class FitSettings:
 
 @dataclass
 class RecoverSettings:
-    participants: int = 40
+    participants: int | list[int] = 40  # several only with an effect
     repeats: int = 1
+    trials: int | None = None
+    spread: float = 1.0
+    effect: list[float] | None = None
+    experiments: int = 200
+    correlation: float = 0.5
+    pool: int | None = None
 
     def __post_init__(self) -> None:
-        for name, least in {"participants": 3, "repeats": 1}.items():
-            require_count(f"recover.{name}", getattr(self, name), least)
-            require_at_most(f"recover.{name}", getattr(self, name), MOST_SIMULATED)
+        given: list[Any] = self.participants if isinstance(self.participants, list) else [self.participants]
+        self.sizes = [int(size) if isinstance(size, float) and size.is_integer() else size for size in given or [None]]
+        for size in self.sizes:
+            require_count_within("recover.participants", size, 3, MOST_SIMULATED)
+        for name, least in {"repeats": 1, "trials": 1, "experiments": 20, "pool": 20}.items():
+            if getattr(self, name) is not None:
+                require_count_within(f"recover.{name}", getattr(self, name), least, MOST_SIMULATED)
+        require_within("recover.spread", self.spread, 0.01, 1)
+        require_between("recover.correlation", self.correlation, -1e-9, 1)
+        for effect in self.effect or ():
+            require_within("recover.effect", effect, -LARGEST_EFFECT, LARGEST_EFFECT)
+        if not self.effect and (len(self.sizes) > 1 or self.pool):
+            key = "recover.pool is" if self.pool else "recover.participants takes several numbers only"
+            raise SettingError(f"{key} for working out power, so give recover.effect too")
+
+    @property
+    def simulated(self) -> int:
+        """For each model."""
+        usual = min(max(SMALLEST_POOL, POOL_A_PARTICIPANT * max(self.sizes)), MOST_SIMULATED)
+        return (self.pool or usual) if self.effect else self.sizes[0]
+
+    @property
+    def power(self) -> Power | None:
+        effects = tuple(sorted(set(map(float, self.effect or ()))))
+        return Power(effects, tuple(sorted(set(self.sizes))), self.experiments, self.correlation) if effects else None

@@ -14,6 +14,7 @@ from thali.analysis.fitting.findings import Findings
 from thali.analysis.fitting.fitted import Fit, Fits
 from thali.analysis.fitting.person import Person, everybody, people_of
 from thali.analysis.fitting.questions import Questions, locate
+from thali.analysis.fitting.record import POINTWISE, Record
 from thali.analysis.fitting.refinement import verified_errors
 from thali.analysis.fitting.responses import Responses, arrange
 from thali.analysis.fitting.search import FRESH, PEOPLE, Candidate, Search
@@ -23,12 +24,15 @@ from thali.pipeline.errors import InputError
 from thali.pipeline.fitting.evaluator import misfit
 from thali.pipeline.fitting.own_likelihood import find_again
 from thali.pipeline.fitting.problem import SEARCH, human_rows
-from thali.pipeline.fitting.tasks import Kind, make_fit
+from thali.pipeline.fitting.settings import FitSettings
+from thali.pipeline.fitting.tasks import Kind, make_fit, make_record
 from thali.pipeline.paths import write_text, writing
 from thali.pipeline.store.folder import Store
 from thali.pipeline.store.stored_run import StoredRun
 from thali.pipeline.store.summaries import remove_other_tables, report_path, table_path
 from thali.pipeline.terminal import counted, say, warn
+
+READ_AT_ONCE = 64
 
 
 def read_simulations(stored: StoredRun, search: Search, questions: Questions, first: int = 0) -> dict[int, np.ndarray]:
@@ -42,13 +46,20 @@ def read_simulations(stored: StoredRun, search: Search, questions: Questions, fi
     return outputs
 
 
-def read_fits(stored: StoredRun, keys: Sequence[str]) -> dict[str, Fit]:
-    """Those that are done."""
-    table = stored.rows_of(keys, "draws")
+def read_vectors(stored: StoredRun, keys: Sequence[str], pointwise: bool = False) -> dict[str, dict[str, np.ndarray]]:
+    """Of the fits that are done. Their pointwise log likelihoods are most of their size, so few are read at a time."""
     vectors: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
-    for key, name, values in zip(table["key"].to_pylist(), table["quantity"].to_pylist(), table["values"], strict=True):
-        vectors[key][name] = values.values.to_numpy()
-    return {key: Fit.from_vectors(own) for key, own in vectors.items()}
+    for at in range(0, len(keys), READ_AT_ONCE):
+        table = stored.rows_of(keys[at : at + READ_AT_ONCE], "draws")
+        names = zip(table["key"].to_pylist(), table["quantity"].to_pylist(), strict=True)
+        for (key, name), values in zip(names, table["values"], strict=True):
+            if pointwise or name != POINTWISE:
+                vectors[key][name] = values.values.to_numpy().copy()
+    return vectors
+
+
+def read_fits(stored: StoredRun, keys: Sequence[str]) -> dict[str, Fit]:
+    return {key: Fit.from_vectors(own) for key, own in read_vectors(stored, keys).items()}
 
 
 class StoredFits:
@@ -58,7 +69,9 @@ class StoredFits:
         self.run, self.search = stored, search
         self.responses = arrange(*locate(study, human_rows(study, search.participants, search.repeats)), search)
         keys = (key for own in search.candidates for keys in ([own.group], *own.fits.values()) for key in keys)
-        self._found = read_fits(stored, list(keys))
+        vectors = read_vectors(stored, list(keys))
+        self._found = {key: Fit.from_vectors(own) for key, own in vectors.items()}
+        self._records = {key: Record.from_vectors(own) for key, own in vectors.items()}
         self.outputs = read_simulations(stored, search, self.responses.questions)
         self.emulations = emulations_of(search.candidates, self.outputs, self.responses)
 
@@ -80,6 +93,20 @@ class StoredFits:
                     group = self._fit_here("group", emulation, everybody(responses))
             errors = verified_errors(emulation, emulation.finished(*FRESH), persons, people).tolist()
         return Fits(_with_errors(people, errors), group)
+
+    def records(self, candidate: Candidate, fits: Fits, pointwise: bool = False) -> list[Record | None]:
+        """Of the study's own people. Those of fits that were made from stored simulations are made here too."""
+        keys = candidate.fits.get(PEOPLE, ())
+        if keys and pointwise:
+            vectors = read_vectors(self.run, keys, pointwise)
+            return [Record.from_vectors(vectors[key]) for key in keys]
+        if keys or not (emulation := self.emulations.get(candidate.name)):
+            return [self._records.get(key) for key in keys] or [None] * len(fits.people)
+        search = replace(self.search, pointwise_draws=FitSettings.pointwise_draws * pointwise)
+        return [
+            make_record(search, candidate, person, emulation.emulator, fit, search.stream("record")) if fit else None
+            for person, fit in zip(people_of(self.responses), fits.people, strict=True)
+        ]
 
     def _fit_here(self, kind: Kind, emulation: Emulation, person: Person) -> Fit | None:
         try:

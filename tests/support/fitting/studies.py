@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pandas as pd
+from scipy.stats import norm
 
 from tests.support.fitting.toys import forecast_ones
 from tests.support.pipeline.helpers import prepare, write_study
@@ -104,3 +105,38 @@ def choosers(folder, likelihood):
     else:
         rows = rows.assign(item=shown, response=np.where(follows, shown, 1 - shown))
     return _write(folder, {"conditions": {"a": {"train": "train.npy"}}, "test": "test.npy", "human": human}, rows)
+
+
+def rescorla_wagner(outcomes, rate):
+    """V before each trial of one cue that is always there, as that model has it with `initial` at 0.5."""
+    return np.clip(forecast_ones(outcomes, rate), 0.01, 0.99)
+
+
+def tracking(rng, rate, noise=6.0, trials=40, outcome=None):
+    """One simulated run of ratings from 0 to 100, by the delta rule."""
+    if outcome is None:
+        outcome = (rng.random(trials) < np.repeat(rng.random(trials // 10), 10)).astype(int)
+    response = np.clip(np.round(rng.normal(100 * rescorla_wagner(outcome, rate), noise)), 0, 100)
+    return pd.DataFrame({"cue": 1, "outcome": outcome, "response": response})
+
+
+def trackers(folder, rows, **human):
+    """The settings that fit Rescorla-Wagner's rate and the noise to rows of `tracking`."""
+    human = {"path": "people.csv", "trials": "ratings", **human}
+    table = {"columns": {"cue": "binary", "outcome": "binary"}, "target": "outcome"}
+    rule = {"intercept": 0, "slope": 100, "lapse": 0, "noise": "log(2,40)"}
+    return {
+        "study": _write(folder, {"kind": "table", "table": table, "human": human}, rows),
+        "model": "rescorla_wagner",
+        "model.initial": 0.5,
+        "fit.parameters": {"model.learning_rate": "log(0.03,0.9)", "response": rule},
+        "fit": {"scale": [0, 100], "likelihood": "rating", "draws": 150, "group": False},
+        "executor": "local",
+        "out": folder / "out",
+    }
+
+
+def log_rating(response, centre, noise):
+    """Of a whole number from 0 to 100."""
+    upper, lower = np.where(response < 100, response + 0.5, np.inf), np.where(response > 0, response - 0.5, -np.inf)
+    return np.log(norm.cdf(upper, centre, noise) - norm.cdf(lower, centre, noise))

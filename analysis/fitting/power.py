@@ -1,0 +1,150 @@
+"""Power: how often a coefficient's 95% interval excludes zero, over simulated experiments with a known effect.
+
+A person's fit depends on nothing but their own responses. So one *pool* of simulated people is fitted, and each
+experiment draws its participants from it: a member is taken with the probability that makes the true parameters follow
+that participant's place in the population. Every experiment then gets the regression that a fit would give it.
+"""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr, ndtri, softmax
+from scipy.stats import binomtest
+
+from thali.analysis.fitting.coefficients import design_for
+from thali.analysis.fitting.estimates import QUANTILES
+from thali.analysis.fitting.fitted import Fit
+from thali.analysis.fitting.importance import spread_points
+from thali.analysis.fitting.predictors import Block, Design
+from thali.analysis.fitting.regression import regress
+from thali.analysis.fitting.search import Candidate, Search
+from thali.analysis.fitting.within import cells_of
+
+EFFECTIVE_DRAWS, DRAWS_A_PERSON = 300, 500  # in each experiment
+
+
+class _Planted(NamedTuple):
+    block: Block
+    place: int  # among the block's coefficients
+    effect: float
+
+    def coefficients(self, design: Design, spread: float) -> np.ndarray:
+        found = np.zeros(design.means.shape[2])
+        found[self.block.coefficients.start + self.place] = self.effect * spread
+        return found
+
+
+def _planted(design: Design, search: Search) -> Iterator[_Planted]:
+    """Each effect on each coefficient in turn. With no effect, the same experiments serve them all."""
+    assert search.power
+    for effect, block in itertools.product(search.power.effects, design.blocks):
+        yield from (_Planted(block, place, effect) for place in range(1, len(block.formula.names)))
+
+
+def _spreads(design: Design, search: Search) -> np.ndarray:
+    """Of like people, in the design's turned dimensions. A person's conditions are equally correlated."""
+    assert search.power
+    variances, correlation = np.empty(len(design.strata)), search.power.correlation
+    for block in design.blocks:
+        variances[block.axes] = 1 - correlation
+        variances[block.axes[0]] += len(block.axes) * correlation
+    return search.spread * np.sqrt(variances)
+
+
+def _pool_spreads(design: Design, search: Search) -> np.ndarray:
+    """Wide enough for every population that is drawn from the pool."""
+    shifts = [design.means @ own.coefficients(design, search.spread) for own in _planted(design, search)]
+    return np.sqrt(_spreads(design, search) ** 2 + np.square(shifts).mean(1).max(0))
+
+
+def true_ranks(search: Search, candidate: Candidate, table: pd.DataFrame) -> np.ndarray:
+    """For each simulated person, the share of each dimension's prior that lies below their true value."""
+    ranks = spread_points(search.participants, candidate.space.dimensions, search.stream("truth", candidate.identity))
+    if not (search.power and candidate.predictors):
+        return ranks if search.spread == 1 else ndtr(search.spread * ndtri(ranks))
+    design = design_for(candidate, search, table)[0]
+    return ndtr(_pool_spreads(design, search) * ndtri(ranks) @ design.rotation.T)
+
+
+def experiment_design(search: Search, candidate: Candidate, table: pd.DataFrame, size: int) -> Design:
+    """So many participants, whose covariates are in the proportions of the study's."""
+    people = design_for(candidate, search, table)[1]
+    ordered = people.sort_values(list(people), kind="stable") if len(people.columns) else people
+    chosen = ordered.iloc[((np.arange(size) + 0.5) * len(ordered) / size).astype(int)]
+    return Design(candidate, chosen, cells_of(table, search.within)[0])
+
+
+def power_table(search: Search, candidate: Candidate, table: pd.DataFrame, fits: Sequence[Fit | None]) -> pd.DataFrame:
+    assert search.power
+    whole = design_for(candidate, search, table)[0]
+    truths = ndtri(true_ranks(search, candidate, table).clip(1e-15, 1 - 1e-15))[[fit is not None for fit in fits]]
+    truths, draws = truths @ whole.rotation, [fit.z[:DRAWS_A_PERSON] for fit in fits if fit]
+    estimates, rows = np.array([z.mean(0) for z in draws]) @ whole.rotation, []
+    from_pool = 0.5 * ((truths / _pool_spreads(whole, search)) ** 2).sum(1)
+    for size in search.power.sizes:
+        design, found = experiment_design(search, candidate, table, size), dict[bytes, np.ndarray]()
+        for planted in _planted(design, search):
+            coefficients = planted.coefficients(design, search.spread)
+            gaps = (truths - (design.means @ coefficients)[:, None]) / _spreads(design, search)
+            chances = softmax(from_pool - 0.5 * (gaps**2).sum(2), axis=1)
+            if (name := (coefficients + 0.0).tobytes()) not in found:
+                rng = search.stream("power", candidate.identity, str(size))
+                found[name] = _detections(design, draws, chances, search.power.experiments, rng)
+            column = planted.block.coefficients.start + planted.place
+            rows.append(
+                {
+                    "parameter": planted.block.parameter,
+                    "term": planted.block.formula.names[planted.place],
+                    "effect": planted.effect,
+                    "participants": size,
+                    "experiments": search.power.experiments,
+                    **_share(found[name][:, column], _pool_error(design, column, chances, estimates)),
+                    **_in_own_units(candidate, planted, search.spread),
+                }
+            )
+    return pd.DataFrame(rows)
+
+
+def _detections(
+    design: Design, draws: Sequence[np.ndarray], chances: np.ndarray, experiments: int, rng: np.random.Generator
+) -> np.ndarray:
+    """(experiments, coefficients): whether the interval excludes zero. `chances` is (participants, pool)."""
+    found, summed = [], chances.cumsum(1)[:, :-1]
+    for _ in range(experiments):
+        members = (rng.random((len(summed), 1)) > summed).sum(1)
+        regression = regress(design, [draws[member] for member in members], rng, EFFECTIVE_DRAWS)
+        low, high = np.quantile(np.hstack(list(map(regression.coefficients, design.blocks))), QUANTILES[1:], axis=0)
+        found.append((low > 0) | (high < 0))
+    return np.array(found)
+
+
+def _pool_error(design: Design, column: int, chances: np.ndarray, estimates: np.ndarray) -> float:
+    """How far another pool would move the coefficient, in standard errors of one experiment.
+
+    It is worked out for the least-squares coefficient of people's posterior means, by the delta method.
+    """
+    people, dimensions, _ = design.means.shape
+    contrast = np.linalg.pinv(design.means.reshape(people * dimensions, -1))[column].reshape(people, dimensions)
+    terms = contrast @ estimates.T
+    terms -= (chances * terms).sum(1, keepdims=True)
+    return float(np.sqrt(((chances * terms).sum(0) ** 2).sum() / (chances * terms**2).sum()))
+
+
+def _share(detected: np.ndarray, pool_error: float) -> dict[str, float]:
+    """Wilson's interval, widened on the probit scale by the pool's error."""
+    hits, count = int(detected.sum()), len(detected)
+    ends = ndtri(np.array(binomtest(hits, count).proportion_ci(method="wilson")))
+    middle = ndtri((hits + 0.5) / (count + 1))
+    low, high = ndtr(middle + np.array([-1, 1]) * np.hypot(ends - middle, ndtri(QUANTILES[2]) * pool_error))
+    return {"power": hits / count, "low": low, "high": high}
+
+
+def _in_own_units(candidate: Candidate, planted: _Planted, spread: float) -> dict[str, float]:
+    """The typical values that are half the effect below and above the middle of the prior."""
+    space = candidate.undivided.space
+    z = np.zeros((2, space.dimensions))
+    z[:, space.axis_of[planted.block.parameter]] = np.array([-0.5, 0.5]) * planted.effect * spread
+    return dict(zip(("from_value", "to_value"), space.values(space.unit(z))[planted.block.parameter], strict=True))
