@@ -13,6 +13,7 @@ from pathlib import Path
 import yaml
 
 from thali.pipeline.errors import InputError, listing, suggestion
+from thali.pipeline.study.held import Held
 
 MAX_VALUES = 1_000_000  # aliases can make a few lines stand for billions
 _NULL = "tag:yaml.org,2002:null"
@@ -38,7 +39,7 @@ class Field:
             return cls({str(name): cls.of(inner, f"{key}.{name}") for name, inner in value.items()}, key)
         if isinstance(value, Sequence) and not isinstance(value, str):
             return cls([cls.of(inner, key) for inner in value], key)
-        return cls(None if value is None else str(value), key)
+        return cls(value if value is None or isinstance(value, Held) else str(value), key)
 
     def error(self, problem: str) -> InputError:
         return InputError(": ".join(part for part in (self.place, self.key, problem) if part))

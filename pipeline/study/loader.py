@@ -10,6 +10,8 @@ from thali.core.study import Condition, Study
 from thali.pipeline.errors import InputError, listing, suggestion
 from thali.pipeline.study.effects import overrides, read_effect
 from thali.pipeline.study.fields import Field, parse_yaml
+from thali.pipeline.study.from_python import PLACE
+from thali.pipeline.study.held import Held
 from thali.pipeline.study.human.files import HumanFiles
 from thali.pipeline.study.human.responses import read_human
 from thali.pipeline.study.human.trials import read_own_trials, read_trials
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
 _ROW_READERS = {"table": read_tables, "relation": read_relations, "function": read_functions}
 KINDS = ("images", *_ROW_READERS)
 MAX_STUDY_FILE_BYTES = 2_000_000
+UNTITLED = "untitled"  # the name of a dict that gives none
 _PROSE = ("name", "title", "description", "citation")
 _KEYS = (*_PROSE, "kind", *KINDS, "data", "conditions", "test", "patterns", "human", "effects", "published")
 Source = TypeVar("Source", bound=TableSource)
@@ -42,10 +45,13 @@ def builtin_studies() -> list[str]:
 
 
 def load_study(name_or_path: str, human: HumanSource | None = None, data: TableSource | None = None) -> Study:
-    """A built-in study by name, or the study in a .yaml file. `human` and `data` override its own, key by key."""
-    path = _study_file(str(name_or_path))
+    """A built-in study's name, a .yaml file, or a held `study_field`. `human` and `data` override its own, by key."""
     notes: list[str] = []
-    root = _parse(path, notes)
+    if isinstance(name_or_path, Held):
+        path, root, usual_name = Path(PLACE), name_or_path.content, UNTITLED
+    else:
+        path = _study_file(str(name_or_path))
+        root, usual_name = _parse(path, notes), path.resolve().parent.name if path.stem == "study" else path.stem
     given = root.keys(_KEYS)
     kind = _kind(given)
     people, people_folder = _source(given.get("human"), human or HumanSource(), path.parent)
@@ -63,7 +69,7 @@ def load_study(name_or_path: str, human: HumanSource | None = None, data: TableS
         trials = _human(people, people_folder, human or HumanSource(), conditions, notes)
     notes += sources.codes.notes()
     return Study(
-        name=prose["name"] or (path.resolve().parent.name if path.stem == "study" else path.stem),
+        name=prose["name"] or usual_name,
         kind=kind,
         title=prose["title"],
         description=prose["description"],

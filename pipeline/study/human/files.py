@@ -116,18 +116,18 @@ class HumanFiles:
 
     def _excuse(self, failed: dict[Path, InputError]) -> None:
         """Among whole sessions, a file that is empty, breaks off, or is short and lacks a column, was aborted."""
+        if not failed:
+            return
         sizes = [path.stat().st_size for path in self._files if path not in failed]
         for path, error in sorted(failed.items(), key=lambda item: isinstance(item[1], Unfinished)):
             if not sizes or not (
                 isinstance(error, Unfinished) or path.stat().st_size < _SHORT * statistics.median(sizes)
             ):
                 raise error
-        if failed:
-            first = str(next(iter(failed.values()))).replace(str(next(iter(failed))), next(iter(failed)).name)
-            count = f"{len(failed):,} of {len(self._files):,} files"
-            self.remarks[
-                Slip(f"Left out {count} as aborted sessions: {listing((p.name for p in failed), 5)} ({first}).")
-            ] = None
+        first = str(next(iter(failed.values()))).replace(str(next(iter(failed))), next(iter(failed)).name)
+        count = f"{len(failed):,} of {len(self._files):,} files"
+        names = listing((path.name for path in failed), 5)
+        self.remarks[Slip(f"Left out {count} as aborted sessions: {names} ({first}).")] = None
         self._files = [path for path in self._files if path not in failed]
 
     def participant(self, entry: str | None, label: str | None) -> str:

@@ -17,6 +17,7 @@ from thali.pipeline.study.stimuli.design import Built, ConditionSpec, gather
 from thali.pipeline.study.stimuli.hold_out import hold_out
 from thali.pipeline.study.tables.arrays import NAME_COLUMNS
 from thali.pipeline.study.tables.codes import Codes
+from thali.pipeline.study.tables.columns import BLANKED
 from thali.pipeline.study.tables.records import Expectation, Records, Sources
 from thali.pipeline.study.tables.stack import ROW
 from thali.pipeline.study.tables.value_labels import Vocabulary
@@ -180,10 +181,14 @@ class TableReader:
                 gaps[name] = int(absent.sum())
                 spelled = set(compress((text for records in holders for text in records.texts(name)), absent))
                 are_tags = one.columns[0].name != name
-                if "none" in map(fold, spelled) and (are_tags or one.columns[0].type == "categorical"):
+                # A DataFrame has NaN for what is missing, so any text there may be meant.
+                is_held = any(records.table.sheet.is_held for records in holders)
+                words = {text for text in spelled if is_held and text not in ("", BLANKED)}
+                words = words or {"none"} & set(map(fold, spelled))
+                if words and (are_tags or one.columns[0].type == "categorical"):
                     advice = "If it is a level, list the column's levels in table.columns."
                     advice = "If it means that there are no tags, leave the entry empty." if are_tags else advice
-                    yield Slip(f"In the column {name!r}, 'none' was read as missing. {advice}")
+                    yield Slip(f"In the column {name!r}, {listing(sorted(words))} was read as missing. {advice}")
             if one.unsure:
                 advice = f"If it is missing there too, write `missing: {{{name}: [{', '.join(one.unsure)}]}}`."
                 kind = str if one.unsure == ("0",) else Slip

@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from thali.pipeline.errors import InputError, listing, suggestion
+from thali.pipeline.study.held import content_at
 from thali.pipeline.study.tables.files import read_bytes, reading, suffix
 from thali.pipeline.study.tables.formats import open_sheet, require_unpacked_size
+from thali.pipeline.study.tables.frames import named_by_index
 from thali.pipeline.study.tables.sheet import Row, Sheet, matches
 from thali.pipeline.study.tables.table import Table, below_title, skipped_rows
 from thali.pipeline.study.tables.values import (
@@ -36,7 +38,9 @@ class Array(NamedTuple):
 
 
 def read_array(path: Path, name: str | None, label_column: str | None, notes: list[str]) -> Array:
-    if suffix(path) not in (".npy", ".npz", ".mat"):
+    if isinstance(held := content_at(path), np.ndarray) and (held.dtype.kind in "biuf" or held.ndim > 2):
+        return _from_memory(path, held, label_column)
+    if held is not None or suffix(path) not in (".npy", ".npz", ".mat"):
         return _from_table(path, name, label_column, notes)
     data = read_bytes(path)
     if suffix(path) == ".mat":
@@ -57,6 +61,15 @@ def read_array(path: Path, name: str | None, label_column: str | None, notes: li
     labels = variables.pop(label_column) if label_column else None
     texts = [None if entries is None else [_name(entry) for entry in np.ravel(entries)] for entries in (names, labels)]
     return Array(_choose(path, variables, name), texts[0], texts[1])
+
+
+def _from_memory(path: Path, values: np.ndarray, label_column: str | None) -> Array:
+    if label_column:
+        raise InputError(f"{path} has no column {label_column!r}: give `labels` as a list, with one for each image")
+    if values.dtype.kind == "c":
+        raise InputError(f"{path} holds complex numbers")
+    with reading(path, "numbers"):
+        return Array(values if values.dtype.kind in "biuf" else values.astype(float), None, None)
 
 
 def _numpy_variables(path: Path, data: bytes) -> dict[str, Any]:
@@ -100,7 +113,7 @@ def _choose(path: Path, variables: Mapping[str, Any], name: str | None) -> np.nd
 
 
 def _from_table(path: Path, name: str | None, label_column: str | None, notes: list[str]) -> Array:
-    sheet = open_sheet(path, notes, name=name, option="array")
+    sheet = named_by_index(open_sheet(path, notes, name=name, option="array"))
     table = find_table(sheet)
     skipped: Counter[str] = Counter()
     rows = list(table.body(skipped))
@@ -130,11 +143,12 @@ def find_table(sheet: Sheet) -> Table:
         # A first row that lost its separators, or its end, would otherwise pass for a title.
         if is_number("".join(title.entries)):
             raise InputError(f"{sheet.place(title.number)}: one number, where {sheet.top[first].filled} are expected")
-    if not _is_header(sheet.top[first]):
+    if sheet.untitled or not _is_header(sheet.top[first]):
         return Table(sheet, [str(index + 1) for index in range(len(sheet.top[first].entries))], first, header_rows=0)
     # Details of the export, or names for groups of columns, may stand above the column names.
     words = list(takewhile(lambda row: not any(map(is_number, row.entries)), sheet.top[first:]))
-    first += next((index for index, row in enumerate(words) if matches(row, NAME_COLUMNS)), 0)
+    if sheet.top[first].number:
+        first += next((index for index, row in enumerate(words) if matches(row, NAME_COLUMNS)), 0)
     return Table(sheet, [clean(entry) for entry in sheet.top[first].entries], first, header_rows=1)
 
 

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from thali.pipeline.errors import InputError, listing
+from thali.pipeline.study.held import Held, path_to
 from thali.pipeline.study.tables.values import natural_key
 
 MAX_BYTES = 500_000_000
@@ -62,6 +63,8 @@ def natural_order(path: Path) -> tuple[list[str | int], str]:
 
 def locate(name: str, folder: Path) -> Path:
     """A file or folder that exists, though its name was typed on Windows or its accents were stored by macOS."""
+    if isinstance(name, Held):
+        return path_to(name)
     with reading(folder / name, "a path"):
         if (typed := folder / _at_home(name)).exists():
             return typed
@@ -86,6 +89,8 @@ def _pattern(name: str) -> str:
 
 def find_files(name: str, folder: Path, suffixes: Collection[str], notes: list[str]) -> tuple[list[Path], bool]:
     """The files that a path stands for, in natural order, and whether it was a folder or a pattern."""
+    if isinstance(name, Held):
+        return [path_to(name)], False
     try:
         path = locate(name, folder)
     except InputError:
@@ -116,6 +121,8 @@ def find_files(name: str, folder: Path, suffixes: Collection[str], notes: list[s
 
 def origin(path: Path, name: str, folder: Path) -> str:
     """A found file's path, from the first wildcard of `name` on, or else its name. It says nothing of the machine."""
+    if isinstance(name, Held):
+        return path.name
     fixed = takewhile(lambda part: not re.search(r"[*?]", part), (folder / _pattern(name)).parts)
     start = Path(*fixed)
     below = path.relative_to(start) if path != start and path.is_relative_to(start) else Path(path.name)
@@ -123,6 +130,8 @@ def origin(path: Path, name: str, folder: Path) -> str:
 
 
 def subfolders(name: str, folder: Path) -> list[Path]:
+    if isinstance(name, Held):
+        raise InputError(f"{name} has no subfolders: give `labels` as a list, with one for each image")
     path = locate(name, folder)
     with reading(path, "a folder"):
         found = sorted(filter(_is_visible, path.iterdir()), key=lambda inner: natural_key(inner.name))

@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from thali.pipeline.errors import InputError, listing, suggestion
+from thali.pipeline.study.held import content_at
 from thali.pipeline.study.tables.cache import read_once
 from thali.pipeline.study.tables.delimited import read_delimited
 from thali.pipeline.study.tables.files import Unfinished, decode, find_files, read_bytes, reading, require_size, suffix
+from thali.pipeline.study.tables.frames import held_sheet
 from thali.pipeline.study.tables.json_tables import read_json
 from thali.pipeline.study.tables.r_data import read_r_data
 from thali.pipeline.study.tables.sheet import Sheet, matches, require_rows
@@ -91,6 +93,8 @@ def _with_expected(path: Path, sheets: list[Sheet], expected: Collection[str], n
 
 
 def _sheets(path: Path, notes: list[str], expected: Collection[str], encoding: str | None) -> list[Sheet]:
+    if content_at(path) is not None:
+        return [held_sheet(path)]
     data, kind = read_bytes(path), suffix(path)
     # Lab software writes text under the name .xls, and people rename workbooks to .csv.
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):

@@ -16,6 +16,7 @@ from thali.pipeline.study.tables.arrays import find_table
 from thali.pipeline.study.tables.codes import CodeBook, Codes
 from thali.pipeline.study.tables.files import locate, origin
 from thali.pipeline.study.tables.formats import find_tables, open_sheets
+from thali.pipeline.study.tables.frames import named_by_index
 from thali.pipeline.study.tables.selection import Selection, with_given_header
 from thali.pipeline.study.tables.sheet import MAX_ROWS, Row, Sheet, matches
 from thali.pipeline.study.tables.source import UNNAMED, HumanSource, TableSource
@@ -167,9 +168,11 @@ class Sources:
                 raise listed.error("give `path` or `rows`, not both")
             return [_inline(self.study, given["rows"], source.header, expected)]
         known = set(map(fold_name, (*expected.columns, *source.named_columns())))
+        words = {name for name in known if not is_number(name)}
         tables, (name, folder) = [], self.path(listed, given)
+        is_matrix = "layout" in given and given["layout"].text() == "matrix"
         sheets = (
-            replace(sheet, origin=origin(path, name, folder))
+            replace(named_by_index(sheet, is_matrix), origin=origin(path, name, folder))
             for path in find_tables(name, folder, self.notes)[0]
             for sheet in open_sheets(
                 path, self.notes, name=source.table, option="table", expected=known, encoding=source.encoding
@@ -178,9 +181,9 @@ class Sources:
         for sheet in sheets:
             if source.header:
                 tables.append(with_given_header(sheet, source.header, "`header`"))
-            elif "layout" in given and given["layout"].text() == "matrix":
+            elif is_matrix:
                 tables.append(_matrix(sheet))
-            elif any(matches(row, {name for name in known if not is_number(name)}) for row in sheet.top):
+            elif not sheet.untitled and any(matches(row, words) for row in sheet.top):
                 tables.append(Table.with_header(sheet, known))
             else:
                 tables.append(self._unknown_header(sheet, expected))
@@ -191,7 +194,8 @@ class Sources:
         if table.header_rows:
             return table
         first = sheet.top[table.first]
-        if len(set(first.entries)) == len(first.entries) and not all(map(is_number, filter(str.strip, first.entries))):
+        has_words = not all(map(is_number, filter(str.strip, first.entries)))
+        if len(set(first.entries)) == len(first.entries) and has_words and not sheet.untitled:
             raise InputError(
                 f"{sheet.place(first.number)}: this row of words and numbers could be a header or data. "
                 "If the file has no header, give `header`; if it has, declare a column or call the first one `name`."
@@ -238,7 +242,7 @@ def _matrix(sheet: Sheet) -> Table:
     """A matrix has a header unless it starts with a number."""
     first = below_title(sheet)
     entries = [clean(entry) for entry in sheet.top[first].entries]
-    if is_number(entries[0]):
+    if sheet.untitled or is_number(entries[0]):
         return Table(sheet, [str(index + 1) for index in range(len(entries))], first, header_rows=0)
     return Table(sheet, entries, first, header_rows=1)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from thali.pipeline.errors import InputError
+from thali.pipeline.study.held import content_at
 from thali.pipeline.study.tables.files import stem
 from thali.pipeline.study.tables.values import as_text, clean, fold_name
 
@@ -42,6 +43,7 @@ class Sheet:
     depth: int = 0  # a table that lies inside something else gives way to one that does not
     levels: Mapping[str, Sequence[str]] = field(default_factory=dict)  # a factor's, in order, by its column's title
     labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # a column's labels for its numbers
+    untitled: bool = False  # it is known to have no header, as an array of numbers is
 
     @classmethod
     def of_rows(cls, path: Path, name: str, rows: Sequence[Iterable[object]], first: int = 1) -> "Sheet":
@@ -86,7 +88,15 @@ class Sheet:
         }
         return {f"file.{name}": value for name, value in about.items()}
 
+    @property
+    def is_held(self) -> bool:
+        return content_at(self.path) is not None
+
     def place(self, row: int = 0) -> str:
+        if row and self.is_held:
+            labels = getattr(content_at(self.path), "index", None)
+            label = row - 1 if labels is None else labels[row - 1 : row].tolist()[0]
+            return f"{self.path}, row {row} (index {label!r})"
         return str(self.path) + (f", table {self.name!r}" if self.name else "") + (f", row {row}" if row else "")
 
     @cached_property

@@ -32,6 +32,8 @@ class Table:
     def with_header(cls, sheet: Sheet, expected: Collection[str]) -> "Table":
         """The header is the first row with the most expected names, or else the first that is not a title."""
         top = sheet.top
+        if sheet.untitled:
+            raise InputError(f"{sheet.place()} has no column titles. Give a DataFrame, or name them in `header`.")
         if len(top) > 2 and any(re.match(r"\{['\"]ImportId", entry) for entry in top[2].entries):
             return cls(sheet, [clean(entry) for entry in top[0].entries], 0, 3)
         if len(top) > 1 and [clean(row.entries[0]) for row in top[:2]] == ["V1", "ResponseID"]:
@@ -162,6 +164,8 @@ def _is_another_header(row: Row, header: Sequence[str]) -> bool:
 
 def below_title(sheet: Sheet) -> int:
     """The index in sheet.top of the first row that has more than a title in it."""
+    if sheet.untitled or not sheet.top[0].number:
+        return 0
     return next((index for index, row in enumerate(sheet.top) if row.filled > 1), 0)
 
 
