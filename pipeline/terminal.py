@@ -6,7 +6,7 @@ import re
 import shlex
 import sys
 from contextlib import suppress
-from typing import TextIO
+from typing import Any, TextIO
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -24,11 +24,18 @@ def say(text: str = "") -> None:
 
 
 def note(text: str) -> None:
-    _write(sys.stderr, text)
+    """A notebook shows standard error in red, which is kept for warnings."""
+    _write(sys.stdout if notebook() else sys.stderr, text)
 
 
 def warn(text: str) -> None:
-    note(f"Warning: {text}")
+    _write(sys.stderr, f"Warning: {text}")
+
+
+def notebook() -> Any:
+    """The shell of the Jupyter kernel in which this runs, or None."""
+    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+    return shell if hasattr(shell, "kernel") else None
 
 
 def _write(stream: TextIO, text: str) -> None:

@@ -12,6 +12,7 @@ from thali.pipeline.commands.sbatch import Job, jobs_for
 from thali.pipeline.config.request import Request
 from thali.pipeline.errors import InputError
 from thali.pipeline.paths import write_text
+from thali.pipeline.study.held import Held
 from thali.pipeline.terminal import command_line, say, warn
 
 _SUBMITTED = "jobs.json"
@@ -21,6 +22,9 @@ _NEVER_PASSED = ("SBATCH_ARRAY_INX", "SRUN_CPUS_PER_TASK", *(f"SLURM_{name}" for
 
 
 def submit(request: Request, dry_run: bool) -> None:
+    for key, value in request.overrides.items():
+        if isinstance(value, Held):
+            raise InputError(f"{key}: Slurm's jobs can't reach {value}, which is in this process. Put it in a file.")
     with prepare(request) as session:
         jobs, folder = jobs_for(session), session.store.out.absolute() / "slurm"
         if dry_run:

@@ -11,6 +11,7 @@ from typing import Any
 from thali.pipeline.errors import InputError
 
 REQUIRED = "???"  # as in Hydra
+_FITTED = ("model.", "response.")
 _NAMES = {float: "a number", int: "a whole number", bool: "true or false", str: "text", type(None): "null"}
 
 
@@ -19,9 +20,24 @@ class Argument:
     default: Any
     kinds: tuple[Any, ...] = ()  # the members of its annotation; empty where it has none
 
+    @property
+    def takes_lists(self) -> bool:
+        return any(map(_is_list, self.kinds)) or isinstance(self.default, list | tuple)
+
+    @property
+    def takes_numbers(self) -> bool:
+        return not {int, float}.isdisjoint(self.kinds) or (not self.kinds and type(self.default) in (int, float))
+
+    @property
+    def takes_rows(self) -> bool:
+        """Whether it is a list of lists."""
+        inner = [own for kind in self.kinds if _is_list(kind) for own in typing.get_args(kind)]
+        first = self.default[:1] if isinstance(self.default, list | tuple) else ()
+        return any(map(_is_list, [*inner, *map(type, first)]))
+
     def coerce(self, key: str, value: Any) -> Any:
         """The value in the argument's type, so that 1 and 1.0, or 1000 and 1e3, are one setting."""
-        kind = type(value)
+        kind = str if isinstance(value, str) else type(value)
         if kind in self.kinds:
             return value
         if kind is int and (float in self.kinds or (not self.kinds and isinstance(self.default, float))):
@@ -35,6 +51,8 @@ class Argument:
         if not self.kinds or not all(known in _NAMES for known in self.kinds):
             return value
         hint = f". To sweep it, write {key}=A,B or put it under `grid:`" if kind is list else ""
+        if float in self.kinds and key.startswith(_FITTED) and (bounds := _as_bounds(value)):
+            hint += f". To fit it, give its bounds as fit.parameters.{key}={bounds}"
         raise InputError(f"{key} must be {' or '.join(_NAMES[known] for known in self.kinds)}, not {value!r}{hint}")
 
 
@@ -49,6 +67,16 @@ def arguments_of(cls: type) -> dict[str, Argument]:
         for name, parameter in parameters.items()
         if parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
     }
+
+
+def _as_bounds(value: Any) -> str:
+    """The bounds that a value seems to be meant as, if any."""
+    if isinstance(value, str):
+        return value if value.startswith(("linear(", "log(")) else ""
+    if isinstance(value, list) and value[2:] in ([], ["log"], ["linear"]) and len(value) > 1:
+        are_numbers = all(type(end) in (int, float) for end in value[:2])
+        return f"{(value[2:] or ['linear'])[0]}({value[0]},{value[1]})" if are_numbers else ""
+    return ""
 
 
 def _is_list(kind: Any) -> bool:

@@ -20,6 +20,7 @@ from thali.pipeline.config.class_source import ClassSource, describe_error
 from thali.pipeline.config.request import SOURCES, flatten, in_section, is_literal, unflatten
 from thali.pipeline.errors import InputError
 from thali.pipeline.paths import typed_path
+from thali.pipeline.study.held import Held
 
 Cell = Mapping[str, Any]  # the values that set one cell apart, by dotted key
 
@@ -66,7 +67,7 @@ class Choice:
         self.written = flatten({key: composed[key] for key in composed if key not in ("grid", "zip", "experiments")})
         given = self.written | dict(overrides)
         self.source = find_model(given.get("model._target_"))
-        if given["model._target_"] != self.written.get("model._target_"):
+        if isinstance(given["model._target_"], Held) or given["model._target_"] != self.written.get("model._target_"):
             self.groups = {**groups, "model": self.source.name}  # the chosen file's name would now mislead
         self._classes = {"model": self.source.load(), **_SCHEMAS}
         self._classes |= {section: _built_in(section, given.get(f"{section}._target_")) for section in _TARGETS}
@@ -97,6 +98,9 @@ class Choice:
         if key not in self._arguments or _refers(value) or value == REQUIRED:
             return value
         return self._arguments[key].coerce(key, value)
+
+    def argument(self, key: str) -> Argument | None:
+        return self._arguments.get(key)
 
     def value(self, key: str, cell: Cell) -> Any:
         return cell[key] if key in cell else self.groups.get(key, self.settings.get(key))
@@ -135,7 +139,9 @@ class Choice:
         name = section + repr([item for item in cell.items() if item[0].startswith(section)])
         if name not in self._built:
             arguments = self._section_arguments(section, cell)
-            if section == "sampler" and is_literal("sampler.init", arguments.get("init")):
+            if isinstance(arguments.get("init"), Held):
+                arguments["init"] = arguments["init"].content
+            elif section == "sampler" and is_literal("sampler.init", arguments.get("init")):
                 arguments["init"] = _read_start(typed_path(arguments["init"]))
             self._built[name] = self._construct(section, arguments)
         return self._built[name]

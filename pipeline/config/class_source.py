@@ -5,17 +5,20 @@ import atexit
 import hashlib
 import importlib
 import importlib.util
+import inspect
 import shutil
 import sys
 import tempfile
 import traceback
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
-from thali.model import Model
+from thali.model import Model, SettingError, model_of
+from thali.pipeline.config.closure import is_installed, is_jitted
 from thali.pipeline.errors import InputError, suggestion
 
 _imported: dict[str, str] = {}  # a user's module -> the digest of the source from which this process imported it
@@ -31,7 +34,7 @@ class ClassSource:
     @cached_property
     def digest(self) -> str:
         """Git gives the same file other line endings on Windows."""
-        return _digest([text.replace(b"\r\n", b"\n") for _, text in self.files])
+        return digest_of([text.replace(b"\r\n", b"\n") for _, text in self.files])
 
     @cached_property
     def revision(self) -> str:
@@ -42,12 +45,17 @@ class ClassSource:
     @property
     def earlier_revision(self) -> str:
         """By which stored runs know it, if they are from when line endings counted."""
-        return self.revision.replace(self.digest, _digest([text for _, text in self.files]))
+        return self.revision.replace(self.digest, digest_of([text for _, text in self.files]))
 
     def load(self) -> Any:
+        return as_class(getattr(self.import_module(), self.name))
+
+    def import_module(self) -> ModuleType:
+        if self.files and self.module in sys.modules and is_installed(self.root):
+            _imported.setdefault(self.module, self.digest)  # a library may not survive being imported twice
         if self.files and _imported.get(self.module) != self.digest:
             self._import_afresh()
-        return getattr(importlib.import_module(self.module), self.name)
+        return importlib.import_module(self.module)
 
     def _import_afresh(self) -> None:
         """Import exactly the source that was hashed, whatever a notebook or an earlier job has imported."""
@@ -62,7 +70,7 @@ class ClassSource:
         if any(b"cache" in text for _, text in self.files):
             from thali.model.jit.cache import cache_others_under
 
-            cache_others_under(_digest(sorted((_imported | {self.module: self.digest}).items())))
+            cache_others_under(digest_of(sorted((_imported | {self.module: self.digest}).items())))
         sys.path.insert(0, root)
         try:
             importlib.import_module(self.module)
@@ -87,12 +95,17 @@ class ClassSource:
         return root
 
 
-def _digest(parts: Sequence[object]) -> str:
+def digest_of(parts: Sequence[object]) -> str:
     return hashlib.sha256(repr(list(parts)).encode()).hexdigest()[:16]
 
 
-def find_model(target: object, folders: Sequence[Path]) -> ClassSource:
-    return find_class("model._target_", target, Model, "thali.model", folders)
+@cache
+def as_class(code: Any) -> type:
+    """A function stands for the model that `model_of` makes of it."""
+    try:
+        return code if isinstance(code, type) else model_of(code)
+    except SettingError as error:
+        raise InputError(str(error).removeprefix("model: ")) from None
 
 
 def find_class(key: str, target: object, base: type, home: str, folders: Sequence[Path]) -> ClassSource:
@@ -100,25 +113,34 @@ def find_class(key: str, target: object, base: type, home: str, folders: Sequenc
     module, _, name = str(target).rpartition(".")
     where = f"{key}={target}"
     if module == "__main__":
-        raise InputError(f"{where}: put the class in a file of its own and import it, so that its source can be hashed")
+        raise InputError(
+            f"{where}: a name can't reach a class in a notebook or a script. From Python, give the class itself. "
+            "For the command line, put it in a file."
+        )
     if not all(part.isidentifier() for part in (*module.split("."), name)):
         raise InputError(f"{where}: a class is named as MODULE.CLASS, such as mine.Mine for a class Mine in mine.py")
     try:
-        source = ClassSource(module, name) if module.split(".")[0] == "thali" else _read(module, name, folders)
-        if source.files and _imported.get(module) != source.digest:
-            source._import_afresh()
-        defined = vars(importlib.import_module(module))
+        source = ClassSource(module, name) if module.split(".")[0] == "thali" else read_source(module, name, folders)
+        defined = vars(source.import_module())
+        if base is Model and source.files and (inspect.isfunction(own := defined.get(name)) or is_jitted(own)):
+            source.load()
+            return source
     except InputError as error:
         raise InputError(f"{where}: {error}") from None
     except Exception as error:
         raise InputError(f"{where} cannot be imported: {describe_error(error)}") from None
     classes = [own for own, cls in defined.items() if isinstance(cls, type) and issubclass(cls, base) and cls != base]
     if name not in classes:
-        advice = suggestion(name, classes)
+        functions = (own for own, value in defined.items() if inspect.isfunction(value) and value.__module__ == module)
+        advice = suggestion(name, [*classes, *(functions if base is Model and source.files else ())])
         raise InputError(f"{where}: {module} has no subclass of {home}.{base.__name__} by that name. {advice}")
-    if missing := sorted(defined[name].__abstractmethods__):
-        raise InputError(f"{where}: the class must define {', '.join(missing)}")
+    require_complete(where, defined[name])
     return source
+
+
+def require_complete(where: str, cls: Any) -> None:
+    if missing := sorted(cls.__abstractmethods__):
+        raise InputError(f"{where}: the class must define {', '.join(missing)}")
 
 
 def describe_error(error: BaseException) -> str:
@@ -130,7 +152,7 @@ def describe_error(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}{place}"
 
 
-def _read(module: str, name: str, folders: Sequence[Path]) -> ClassSource:
+def read_source(module: str, name: str, folders: Sequence[Path]) -> ClassSource:
     root = _root(module, folders)
     # Beside an installed package lie all the other libraries, which are no part of the class.
     only = module.split(".")[0] if root.name in ("site-packages", "dist-packages") else None

@@ -1,10 +1,11 @@
 """A request, composed and checked: what holds for the whole run, the grid, and the setup of any cell."""
 
+import hashlib
 import os
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from difflib import get_close_matches
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +13,24 @@ from thali.conf import schema
 from thali.conf.catalogue import key_sections, model_keys
 from thali.model import SettingError
 from thali.pipeline.config.choice import Cell, Choice, Setup
-from thali.pipeline.config.class_source import find_model
+from thali.pipeline.config.class_source import ClassSource
 from thali.pipeline.config.compose import Composer
 from thali.pipeline.config.grid import Grid
+from thali.pipeline.config.meant_bounds import as_meant, doubt_pair
 from thali.pipeline.config.request import SECTIONS, Request, flatten, in_section, unflatten
 from thali.pipeline.config.sweeps import Sweep, axis_of
+from thali.pipeline.config.targets import find_model
+from thali.pipeline.config.tuples import takes_bounds
 from thali.pipeline.errors import InputError, listing, suggestion
 from thali.pipeline.paths import typed_path
 from thali.pipeline.study import HumanSource, Study, TableSource, builtin_studies, load_study
+from thali.pipeline.study.held import Held
+from thali.pipeline.study.loader import UNTITLED
 
 OPERATIONAL = ("out", "shard", "executor", "limits", "slurm", "zip", "grid")  # these say nothing of the results
 RUN_WIDE = ("experiment", "study", "human", "data", "command", *SECTIONS, *OPERATIONAL)
 LAST_SHARD = "last"  # the job that follows all shards, and does nothing unless they have finished
+MOST_LETTERS = 60  # of models' names in a folder's
 _OTHER_NAMES = {"lambda": "lam", "λ": "lam", "α": "alpha", "ε": "epsilon", "θ": "theta", "γ": "gamma"}
 
 
@@ -31,7 +38,7 @@ class Experiment:
     def __init__(self, request: Request) -> None:
         self.request = request
         self._composer = Composer(request.config_dirs)
-        self._find_model = cache(lambda target: find_model(target, (Path.cwd(), *request.config_dirs)))
+        self._sources: dict[tuple[str, int], ClassSource] = {}
         self._choices: dict[str, Choice] = {}
         given = {key: value for key, value in request.overrides.items() if key != "zip"}
         given |= {key: list(value) for key, value in given.items() if in_section(key) and isinstance(value, Sweep)}
@@ -65,6 +72,34 @@ class Experiment:
         if self.command not in ("run", *SECTIONS):
             raise InputError(f"command={self.command}: no such command. {suggestion(self.command, ['run', *SECTIONS])}")
         self.verb = request.verb or self.command
+        self._read_tuples()
+
+    def _read_tuples(self) -> None:
+        """Only a model can say whether a pair of numbers is its bounds, or the value of a key that takes a list."""
+        meant = {}
+        for place, value in self.request.overrides.items():
+            written = self.request.tuples.get(place, value)
+            if takes_bounds(place) and isinstance(written, tuple | list):
+                key, choices = self.fitted_under(place)
+                if (bounds := as_meant(place, key, written, choices)) is not None:
+                    meant[place] = bounds
+            elif place in self.request.tuples:
+                doubt_pair(place, written, self.choices())
+        self._run_wide |= meant
+        self.request = replace(self.request, overrides={**self.request.overrides, **meant})
+
+    def fitted_under(self, place: str) -> tuple[str, list[Choice]]:
+        """The key that a place in `fit` or `sensitivity` sets, and the models for which it does."""
+        if not place.startswith("fit.models."):
+            return place.split(".", 2)[2], self.choices()
+        name, _, key = place.removeprefix("fit.models.").partition(".")
+        first = self.grid.branches[0][1]
+        return key, [self._choices_in_sections(first).get(f"fit.models.{name}", first)]
+
+    def choices(self) -> list[Choice]:
+        """Those that `fit.models` names, or else the grid's."""
+        named = self._choices_in_sections(self.grid.branches[0][1])
+        return list(named.values()) or [choice for _, choice in self.grid.branches]
 
     def unset(self, key: str) -> None:
         """Make a key of a command's section null, as if it had been typed so."""
@@ -78,6 +113,8 @@ class Experiment:
     @property
     def study(self) -> str:
         name = self._run_wide["study"]
+        if isinstance(name, Held):
+            return name
         if not name:
             raise InputError("say what to run: experiment=NAME (try experiment=bars), or study=NAME or a study.yaml")
         own = (folder / "study" / file for folder in self.request.config_dirs for file in _study_files(name))
@@ -98,15 +135,26 @@ class Experiment:
     def load_study(self) -> Study:
         return load_study(self.study, HumanSource.parse(self.human), TableSource.parse(self.data))
 
-    def out(self, study_name: str) -> Path:
+    def out(self, study: Study) -> Path:
         if self._run_wide["out"] == "":
             raise InputError("out is empty: name a folder")
-        default = Path("runs", self.name or re.sub(r"[^\w-]+", "_", study_name))
-        return typed_path(self._run_wide["out"] or default)
+        if self._run_wide["out"]:
+            return typed_path(self._run_wide["out"])
+        name = self._name_for(study) if isinstance(self.study, Held) and study.name == UNTITLED else study.name
+        return Path("runs", self.name or re.sub(r"[^\w-]+", "_", name))
+
+    def _name_for(self, study: Study) -> str:
+        """So that two analyses in one notebook don't replace each other's tables."""
+        content = hashlib.sha256(b"" if study.human is None else study.human.to_csv(lineterminator="\n").encode())
+        for condition in study.conditions.values():
+            for objects in filter(None, (condition.train, condition.test)):
+                content.update(objects.values.tobytes())
+        models = dict.fromkeys(choice.groups["model"] for choice in self.choices())
+        return f"{'-'.join([self.verb, *models])[:MOST_LETTERS]}-{content.hexdigest()[:6]}"
 
     def choice(self, cell: Cell) -> Choice:
         structure = {key: value for key, value in cell.items() if self._is_structural(key)}
-        name = repr(structure)
+        name = repr([(key, value, _held_by(value)) for key, value in structure.items()])
         if name not in self._choices:
             self._choices[name] = self._choose(self._fixed | structure)
         return self._choices[name]
@@ -163,15 +211,22 @@ class Experiment:
         return {key: value for key, value in values.items() if key in self._composer.groups}
 
     def _choose(self, values: Mapping[str, Any]) -> Choice:
+        if isinstance(own := values.get("model"), Held):  # a class, in a grid of models
+            values = {**{key: value for key, value in values.items() if key != "model"}, "model._target_": own.content}
         groups = self._groups_in(values)
         composed, chosen = self._composer.compose(groups)
         overrides = {key: value for key, value in values.items() if key not in groups}
-        return Choice(composed, chosen, overrides, lambda target: self._find_model(str(target)))
+        return Choice(composed, chosen, overrides, self._find_model)
+
+    def _find_model(self, target: Any) -> ClassSource:
+        if (identity := (str(target), _held_by(target))) not in self._sources:
+            self._sources[identity] = find_model(target, (Path.cwd(), *self.request.config_dirs))
+        return self._sources[identity]
 
     def _check_keys(self, typed: Iterable[str]) -> None:
         choices = [choice for _, choice in self.grid.branches]
         if unknown := _unknown(typed, choices):
-            named = choices + self._choices_in_sections(choices[0])
+            named = [*choices, *self._choices_in_sections(choices[0]).values()]
             for key in _unknown(unknown, named):
                 raise InputError(self.unknown_key(key, named))
         written = dict.fromkeys([*self._own_axes, *(key for choice in choices for key in choice.written)])
@@ -186,14 +241,14 @@ class Experiment:
             files = [f"{group}/{groups[group]}.yaml" for group in ("experiment", key.split(".")[0]) if group in groups]
             raise InputError(f"{' or '.join(files)}: {self.unknown_key(key, choices)}")
 
-    def _choices_in_sections(self, base: Choice) -> list[Choice]:
+    def _choices_in_sections(self, base: Choice) -> dict[str, Choice]:
         """An entry in a command's section may choose its own model or sampler, whose keys can then be typed."""
         entries: dict[str, dict[str, Any]] = {}
         for path, value in base.settings.items():
             entry, _, group = path.removesuffix("._target_").rpartition(".")
             if in_section(entry) and group in self._composer.groups and value is not None:
                 entries.setdefault(entry, {})[path.removeprefix(f"{entry}.")] = value
-        return [self.choice(own) for own in entries.values()]
+        return {entry: self.choice(own) for entry, own in entries.items()}
 
     def unknown_key(self, key: str, choices: list[Choice]) -> str:
         every = (name for choice in choices for name in (*self._composer.groups, *choice.settings))
@@ -210,6 +265,11 @@ class Experiment:
             hint = suggestion(name, names).replace("mean '", f"mean '{section}.")
             return f"{start}. {hint}"
         return f"{start}. {suggestion(key, [*known, 'zip'])}"
+
+
+def _held_by(value: object) -> int:
+    """Two classes may have one name."""
+    return id(value.content) if isinstance(value, Held) else 0
 
 
 def _unknown(keys: Iterable[str], choices: list[Choice]) -> list[str]:

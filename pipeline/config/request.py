@@ -2,12 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from thali.pipeline.config.sweeps import Sweep, axis_of, parse_value
+from thali.pipeline.config.sweeps import parse_value
 from thali.pipeline.errors import InputError
 from thali.pipeline.paths import typed_path
 from thali.pipeline.terminal import command_line
@@ -33,6 +33,7 @@ class Request:
     config_dirs: tuple[Path, ...] = ()
     arguments: tuple[str, ...] = ()  # as typed; empty from Python
     verb: str | None = "run"  # the command that is to carry it out, or None for the one that the experiment is for
+    tuples: Mapping[str, Any] = field(default_factory=dict)  # the overrides that Python gave as pairs, as it gave them
 
     def command_line(self, verb: str) -> str:
         """What would run the whole sweep, from any shell."""
@@ -55,12 +56,10 @@ class Request:
     def from_python(
         cls, settings: Mapping[str, Any], config_dirs: Sequence[str | os.PathLike[str]] = (), verb: str | None = "run"
     ) -> "Request":
-        given = _plain(settings)
-        grid = given.pop("grid", None) or {}
-        if isinstance(settings.get("model"), type):
-            given["model._target_"] = given.pop("model")
-        axes = {key: axis_of(key, values) for key, values in flatten(grid).items()}
-        return cls(flatten(given) | axes, _folders(config_dirs), verb=verb)
+        from thali.pipeline.config.python_values import PythonSettings
+
+        given = PythonSettings(settings)
+        return cls(given.values, _folders(config_dirs), verb=verb, tuples=given.tuples)
 
 
 def split_argument(argument: str) -> tuple[str, str]:
@@ -113,23 +112,6 @@ def unflatten(flat: Mapping[str, Any]) -> dict[str, Any]:
                 raise InputError(f"{key}: {parent} is one value, and has no keys inside it")
         node[name] = value
     return nested
-
-
-def _plain(value: Any) -> Any:
-    """Python's and NumPy's many forms of a value, as YAML would give it."""
-    if isinstance(value, type):
-        return f"{value.__module__}.{value.__qualname__}"
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    if isinstance(value, Mapping):
-        return {name: _plain(inner) for name, inner in value.items()}
-    if isinstance(value, Iterable) and not isinstance(value, str):
-        return [_plain(inner) for inner in value]
-    if value is None or isinstance(value, str | int | float | Sweep):
-        return value
-    raise InputError(f"a setting must be a number, text, a path, a list or a model's class, not {value!r}")
 
 
 def _folders(given: Sequence[str | os.PathLike[str]]) -> tuple[Path, ...]:

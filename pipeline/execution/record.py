@@ -21,6 +21,7 @@ from thali.pipeline.store.manifest import (
 )
 from thali.pipeline.store.summaries import remove_summary, table_names
 from thali.pipeline.study import Study
+from thali.pipeline.study.held import Held
 from thali.pipeline.terminal import warn
 
 
@@ -100,4 +101,5 @@ class _Dumper(yaml.SafeDumper):
         return True
 
 
+_Dumper.add_representer(Held, lambda dumper, held: dumper.represent_str(str(held)))
 _Dumper.add_multi_representer(object, lambda dumper, value: dumper.represent_str(repr(value)))

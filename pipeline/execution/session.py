@@ -77,7 +77,7 @@ class Session(ExitStack):
 
     @cached_property
     def store(self) -> Store:
-        store = Store(self.experiment.out(self.study.name))
+        store = Store(self.experiment.out(self.study))
         store.exists()  # refuses a folder that holds something else
         return store
 

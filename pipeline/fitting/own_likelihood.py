@@ -1,4 +1,4 @@
-"""A likelihood from a user's file: finding it, trying it before any work, and finding it again for a report."""
+"""A likelihood of a user's: finding it, trying it before any work, and finding it again for a report."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,15 +11,20 @@ from thali.analysis.fitting.likelihoods.table import is_known, register, target_
 from thali.analysis.fitting.questions import Questions
 from thali.analysis.fitting.scale import Scale
 from thali.analysis.fitting.space import Values
-from thali.pipeline.config.class_source import ClassSource, describe_error, find_class
+from thali.pipeline.config.class_source import ClassSource, describe_error
+from thali.pipeline.config.targets import find_target
 from thali.pipeline.errors import InputError
 
 SETTINGS = 3
 MOST_LEVELS = 10_000
 
 
+class AbsentLikelihood(InputError):
+    """It was defined in a notebook or a script, and this is another process."""
+
+
 def find_likelihood(target: str, folders: Sequence[Path] = ()) -> ClassSource:
-    source = find_class("fit.likelihood", target, Likelihood, likelihoods.__name__, (Path.cwd(), *folders))
+    source = find_target("fit.likelihood", target, Likelihood, likelihoods.__name__, (Path.cwd(), *folders))
     kind, where = source.load(), f"fit.likelihood={target}"
     if not issubclass(kind, OptionLikelihood | ScaleLikelihood):
         raise InputError(f"{where}: the class must extend OptionLikelihood or ScaleLikelihood, or a subclass of one")
@@ -41,6 +46,12 @@ def find_again(name: str) -> None:
     if is_known(name):
         return
     start = f"this fit used a likelihood of your own, {target_of(name)},"
+    if name.startswith("__main__."):
+        raise AbsentLikelihood(
+            f"this fit's likelihood, {target_of(name).removeprefix('__main__.')}, was defined in a notebook or a "
+            "script, and a run's folder holds no code. Its tables and report stay as they are. To write them again, "
+            "repeat the fit there: it redoes no finished task."
+        )
     try:
         source = find_likelihood(target_of(name))
     except InputError as error:

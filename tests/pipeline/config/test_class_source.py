@@ -63,7 +63,7 @@ def test_a_task_carries_its_models_source(folder, toy, monkeypatch):
     [
         ("class Mine(:", r"my_model.py, line 1"),
         ("\nimport absent_library", r"No module named 'absent_library' \(.*my_model.py, line 2\)"),
-        ("from thali.model import Model\nclass Mine(Model): pass", "must define infer, predict, simulate"),
+        ("from thali.model import Model\nclass Mine(Model): pass", "must define infer"),
         (
             "from my_base import Coins\nclass Mine(Coins):\n def __init__(self, depth): pass",
             "model.depth has no default",

@@ -1,0 +1,1 @@
+../../api/_results.py
