@@ -50,46 +50,85 @@ class ALCOVE(Learner):
         require_one_each("model.initial_attention", self.initial_attention, design.n_dimensions, things)
 
     def start(self, design: TrialDesign) -> None:
-        self.nodes, self.dimension, self.scales = design.stimuli, design.dimension, cue_scales(design.dimension)
+        self.dimension, self.scales = design.dimension, cue_scales(design.dimension)
         self.attention = shares_or_equal(self.initial_attention, design.n_dimensions)
-        self.weights = np.zeros((design.n_levels, len(self.nodes)))
-        self.activations, self.blame = np.zeros(len(self.nodes)), np.zeros(len(self.nodes))
+        count = len(design.stimuli)
+        self.nodes, self.gaps = np.empty((design.n_cues, count)), np.empty((design.n_cues, count))
+        self.binary = True
+        for node in range(count):
+            self.binary &= is_binary(design.stimuli[node])
+            for cue in range(design.n_cues):
+                self.nodes[cue, node] = design.stimuli[node, cue]
+        self.weights, self.activations, self.blame = (
+            np.zeros((design.n_levels, count)),
+            np.zeros(count),
+            np.zeros(count),
+        )
         self.outputs, self.chances = np.zeros(design.n_levels), np.zeros(design.n_levels)
 
-    def forecast(self, cues: np.ndarray) -> np.ndarray:
+    def sensitivity(self, cue: int) -> float:
+        return self.specificity * self.attention[self.dimension[cue]] * self.scales[cue]
+
+    def activate(self, cues: np.ndarray) -> None:
         activations = self.activations
         for node in range(len(activations)):
-            distance = 0.0
-            for cue in range(len(cues)):
-                distance += (
-                    self.attention[self.dimension[cue]] * self.scales[cue] * gap(cues[cue], self.nodes[node, cue])
-                )
-            activations[node] = math.exp(-self.specificity * distance)
+            activations[node] = 0.0
+        for cue in range(len(cues)):
+            sensitivity = self.sensitivity(cue)
+            for node in range(len(activations)):
+                self.gaps[cue, node] = gap(cues[cue], self.nodes[cue, node])
+                activations[node] -= sensitivity * self.gaps[cue, node]
+        for node in range(len(activations)):
+            activations[node] = math.exp(activations[node])
+
+    def activate_binary(self, cues: np.ndarray) -> None:
+        """The same as a product over mismatches, with one exponential for each cue and none for each node."""
+        activations = self.activations
+        for node in range(len(activations)):
+            activations[node] = 1.0
+        for cue in range(len(cues)):
+            value, mismatch = cues[cue], math.exp(-self.sensitivity(cue))
+            for node in range(len(activations)):
+                self.gaps[cue, node] = apart = abs(value - self.nodes[cue, node])
+                activations[node] *= 1 - apart + apart * mismatch
+
+    def forecast(self, cues: np.ndarray) -> np.ndarray:
+        # This lets the compiler drop the checks of bounds from the loops over nodes.
+        assert len(self.activations) == len(self.blame) == self.nodes.shape[1]
+        assert len(self.activations) == self.gaps.shape[1] == self.weights.shape[1]
+        if self.binary and is_binary(cues):
+            self.activate_binary(cues)
+        else:
+            self.activate(cues)
         for level in range(len(self.outputs)):
             total = 0.0
-            for node in range(len(activations)):
-                total += self.weights[level, node] * activations[node]
+            for node in range(len(self.activations)):
+                total += self.weights[level, node] * self.activations[node]
             self.outputs[level] = total
         return softmax(self.outputs, self.phi, self.chances)
 
     def update(self, cues: np.ndarray, outcome: int) -> None:
-        activations, blame = self.activations, self.blame
-        for node in range(len(blame)):
-            blame[node] = 0.0
-        self.error = 0.0
+        blame, self.error = self.blame, 0.0
         for level in range(len(self.outputs)):
             teacher = 1.0 if level == outcome else -1.0
             shortfall = 1 - teacher * self.outputs[level]
             error = teacher * min(max(shortfall, 0.0 if self.humble else -LARGEST_ERROR), LARGEST_ERROR)
             self.error += error * error / 2
             for node in range(len(blame)):
-                step = error * activations[node]
-                blame[node] += step * self.weights[level, node]
+                step = error * self.activations[node]
+                blame[node] = step * self.weights[level, node] + (blame[node] if level else 0.0)
                 self.weights[level, node] += self.learning_rate * step
         for cue in range(len(cues)):
             slope = 0.0
             for node in range(len(blame)):
-                slope += blame[node] * gap(cues[cue], self.nodes[node, cue])
+                slope += blame[node] * self.gaps[cue, node]
             self.attention[self.dimension[cue]] -= self.attention_rate * self.specificity * self.scales[cue] * slope
         for dimension in range(len(self.attention)):
             self.attention[dimension] = max(self.attention[dimension], 0.0)
+
+
+def is_binary(cues: np.ndarray) -> bool:
+    binary = True
+    for value in cues:
+        binary &= value * (1 - value) == 0
+    return binary
