@@ -11,8 +11,8 @@ import numpy as np
 
 from thali.core.objects import Objects
 from thali.model.inference.reach import Reach
-from thali.model.inference.rehearsal import inner_shapes, rehearse
-from thali.model.inference.runs import LearnerRuns, PythonRuns
+from thali.model.inference.rehearsal import Seen, opening, rehearse
+from thali.model.inference.runs import Begin, LearnerRuns, PythonRuns
 from thali.model.protocol import Arrays, BatchFunction, Learners
 from thali.model.settings import Inference
 from thali.model.trial_model import TrialModel
@@ -32,13 +32,15 @@ class Learner(TrialModel):
     compiled: ClassVar[bool] = False  # whether Numba compiles the methods, and the functions that they call
     inner: ClassVar[tuple[str, ...]] = ()  # the attributes to record at the end of each trial
     rng: np.random.Generator
+    _writes_init: ClassVar[bool] = False
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         for name in inspect.get_annotations(cls):
             if isinstance(default := vars(cls).get(name), list | np.ndarray):  # a dataclass refuses such a default
                 setattr(cls, name, tuple(default.tolist() if isinstance(default, np.ndarray) else default))
-        dataclasses.dataclass(cls, kw_only=True, eq=False)  # type: ignore[call-overload]
+        cls._writes_init |= "__init__" in vars(cls)
+        dataclasses.dataclass(cls, init=not cls._writes_init, kw_only=True, eq=False)  # type: ignore[call-overload]
 
     @abstractmethod
     def start(self, design: TrialDesign) -> None:
@@ -67,7 +69,8 @@ class Learner(TrialModel):
         return self._in_batches(trials, lambda runs: runs.transfer(trials, items)[:, range(len(test)), items.outcomes])
 
     def _in_batches(self, trials: TrialSequence, use: Callable[[LearnerRuns], np.ndarray]) -> BatchFunction | None:
-        if self._is_random() or type(self).infer is not Learner.infer or type(self).predict is not Learner.predict:
+        changed = type(self).infer is not Learner.infer or type(self).predict is not Learner.predict
+        if changed or self._writes_init or self._is_random():
             return None
         begin = self._runs(trials)
 
@@ -81,17 +84,19 @@ class Learner(TrialModel):
 
         return evaluate
 
-    def _runs(self, trials: TrialSequence) -> Callable[[int, np.random.Generator | None, Arrays], LearnerRuns]:
-        """What starts so many runs, with their generator, and the parameters in which they differ."""
+    def _runs(self, trials: TrialSequence) -> Begin:
         self.check_design(trials.design)
         reach = Reach(type(self), Learner)
-        seen = rehearse(self, reach, trials)
-        if self.compiled:
-            from thali.model.inference.compiled_runs import CompiledRuns, program_for
 
-            if program := program_for(self, reach, seen, trials):
-                return partial(CompiledRuns, program, self, reach, trials)
-        return partial(PythonRuns, self, reach, trials)
+        def prepare(seen: Seen) -> Begin:
+            if self.compiled:
+                from thali.model.inference.compiled_runs import CompiledRuns, program_for
+
+                if program := program_for(self, reach, seen, trials):
+                    return partial(CompiledRuns, program, self, reach, trials)
+            return partial(PythonRuns, self, reach, trials)
+
+        return rehearse(self, reach, trials, prepare)
 
     def _is_random(self) -> bool:
         return Reach(type(self), Learner).is_random
@@ -107,6 +112,10 @@ class Learner(TrialModel):
         return self._runs(trials)(1, rng, {}).transfer(trials, items)[0]
 
     def _side_by_side(self, trials: TrialSequence, count: int, rng: np.random.Generator) -> Learners:
-        runs = self._runs(trials)(count, rng, {})
-        runs.shapes = inner_shapes(self, runs.reach, trials)
+        begin = self._runs(trials)
+        runs = begin(count, rng, {})
+        if self.inner:
+            sample = begin(1, np.random.default_rng(0), {})
+            sample.forecasts(opening(trials))
+            runs.shapes = sample.measure(self.inner)
         return runs

@@ -40,10 +40,14 @@ def as_trials(objects: Objects, missing_cue: float = math.nan) -> TrialSequence:
     """Its arrays are shared by every run, so they are read-only."""
     cues, dimension, outcomes, levels = _from_images(objects) if objects.kind == "images" else _from_table(objects)
     cues = np.where(np.isnan(cues), missing_cue, cues)
-    _, first = np.unique(np.nan_to_num(cues, nan=np.inf), return_index=True, axis=0)
     counts = cues.shape[1], levels, len(cues), len(set(dimension.tolist()))
-    design = TrialDesign(*counts, _read_only(dimension.astype(np.int64)), _read_only(cues[np.sort(first)]))
+    design = TrialDesign(*counts, _read_only(dimension.astype(np.int64)), distinct_rows(cues))
     return TrialSequence(design, _read_only(cues), _read_only(outcomes.astype(np.int64)))
+
+
+def distinct_rows(cues: np.ndarray) -> np.ndarray:
+    _, first = np.unique(np.nan_to_num(cues, nan=np.inf), return_index=True, axis=0)
+    return _read_only(cues[np.sort(first)])
 
 
 def _from_images(images: Objects) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
@@ -86,17 +90,27 @@ def forecast_wanted(levels: int) -> str:
     return f"the probability of outcome 1, or {vector}" if levels == 2 else vector
 
 
-def log_forecasts(name: str, chances: np.ndarray, trials: TrialSequence, first: int | None = 0) -> np.ndarray:
-    """The logs of (runs, trials, levels), which is used up. `first` is the first trial's position; None for a test."""
+def log_forecasts(
+    name: str, chances: np.ndarray, trials: TrialSequence, first: int | None = 0, strict: bool = True
+) -> np.ndarray:
+    """The logs of (runs, trials, levels), which is used up. `first` is the first trial's position; None for a test.
+
+    A forecast that is no probability is refused. Unless `strict`, its run's forecasts become NaN instead.
+    """
     with np.errstate(all="ignore"):
-        excess = np.abs(chances.reshape(-1, chances.shape[-1]) @ np.ones(chances.shape[-1]) - 1)
-        lowest = chances.min(initial=0)
-        if not (lowest >= -ROUNDING and excess.max(initial=0) <= ROUNDING):
-            right = (chances >= -ROUNDING).all(-1) & (excess <= ROUNDING).reshape(chances.shape[:-1])
-            run, trial = np.argwhere(~right)[0]
-            place = "for a test item" if first is None else f"on trial {first + trial + 1}"
-            raise SettingError(f"model: {place}, {name} {_fault(chances[run, trial], trials.cues[trial])}")
-        return np.log(chances.clip(0, 1) if lowest < 0 else chances, out=chances)
+        totals = (chances.reshape(-1, chances.shape[-1]) @ np.ones(chances.shape[-1])).reshape(chances.shape[:-1])
+        if not (
+            chances.min(initial=0) >= 0
+            and 1 - ROUNDING <= totals.min(initial=1) <= totals.max(initial=1) <= 1 + ROUNDING
+        ):
+            wrong = ~((chances >= -ROUNDING).all(-1) & (np.abs(totals - 1) <= ROUNDING))
+            if strict and wrong.any():
+                run, trial = np.argwhere(wrong)[0]
+                place = "for a test item" if first is None else f"on trial {first + trial + 1}"
+                raise SettingError(f"model: {place}, {name} {_fault(chances[run, trial], trials.cues[trial])}")
+            chances = chances.clip(0, 1)
+            chances[wrong.any(1)] = np.nan
+        return np.log(chances, out=chances)
 
 
 def _fault(chances: np.ndarray, cues: np.ndarray) -> str:

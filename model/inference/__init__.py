@@ -9,10 +9,11 @@ warm_up      the brief run that compiles a model's kernels
 
 The rest runs a `Learner`, whose three methods stand in place of a kernel:
 
-runs            runs of a learner side by side, in plain Python
-rehearsal       a few trials in Python, which find a learner's mistakes before any work
-reach           the functions and values that a learner's methods use, and their hash
-compiled_runs   the same runs in machine code
-program         the loops around a learner's methods, compiled and cached for each class
-state_type      what `self` is in compiled code
+runs              runs of a learner side by side, in plain Python
+rehearsal         a brief try, which finds a learner's mistakes before any work
+reach             the functions and values that a learner's methods use, and their hash
+compiled_runs     the same runs in machine code
+program           the loops around a learner's methods, compiled and cached for each class
+state_type        what `self` is in compiled code
+strict_compiler   the checks that Numba lacks
 """

@@ -4,7 +4,7 @@ import copy
 import dataclasses
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, Self
 
@@ -19,7 +19,7 @@ from thali.model.inference import program as loops
 from thali.model.inference.program import Program
 from thali.model.inference.reach import Reach
 from thali.model.inference.rehearsal import Seen
-from thali.model.inference.runs import LearnerRuns, at_setting, attributes_of
+from thali.model.inference.runs import LearnerRuns, Shapes, at_setting, attributes_of
 from thali.model.inference.state_type import StateType
 from thali.model.jit.mode import MODE, JitMode
 from thali.model.protocol import Arrays
@@ -50,12 +50,21 @@ def program_for(learner: Any, reach: Reach, seen: Seen, trials: TrialSequence) -
     kinds = [(name, own.dtype, own.ndim, name in optional) for name, own in passed.items()]
     key = (reach.digest, *learner.inner, *constants.items(), *kinds)
     if key not in _built:
-        fields = _field_types(reach, {name: [own] for name, own in attributes.items()}, seen)
+        fields = _field_types(reach, {name: [_as_held(own)] for name, own in attributes.items()}, seen)
         fields |= {
             name: types.Optional(getattr(fields[name], "type", fields[name])) for name in optional if name in passed
         }
         _built[key] = _build(learner, reach, trials, fields, constants, passed)
     return _built[key]
+
+
+def _as_held(value: Any) -> Any:
+    return np.array(value) if isinstance(value, list | tuple | np.ndarray) else value
+
+
+def _dimensions(kind: Any) -> int:
+    """Of an array, or of one that may be None. A number has none."""
+    return getattr(getattr(kind, "type", kind), "ndim", 0)
 
 
 def _may_be_none(field: dataclasses.Field) -> bool:
@@ -102,7 +111,9 @@ def _glue(learner: Any, reach: Reach, fields: dict[str, Any], constants: dict[st
     load += [f"self.{name} = {value!r}" for name, value in constants.items()] + ["self.rng = rng"] * reach.is_random
     for place, (name, example) in enumerate(passed.items()):
         guard = f"if given[{place}]: " if isinstance(fields[name], types.Optional) else ""
-        load.append(f"{guard}self.{name} = columns[{place}][run]{'.copy()' if example.ndim else ''}")
+        load.append(
+            f"{guard}self.{name} = columns[{place}][run % len(columns[{place}])]{'.copy()' if example.ndim else ''}"
+        )
     record = [f"_write_inner(self.{name}, inner, ends[{i}], ends[{i + 1}])" for i, name in enumerate(learner.inner)]
     separate = [
         f"if self.{name} is not None: self.{name} = self.{name}.copy()"
@@ -112,6 +123,11 @@ def _glue(learner: Any, reach: Reach, fields: dict[str, Any], constants: dict[st
     ]
     methods = {"_load(self, columns, given, run, rng)": load, "_record(self, ends, inner)": record}
     methods["_separate(self)"] = separate
+    methods["_measure(self, sizes)"] = [
+        f"if self.{name} is not None: sizes[{place}, {axis}] = self.{name}.shape[{axis}]"
+        for place, name in enumerate(learner.inner)
+        for axis in range(_dimensions(fields.get(name)))
+    ]
     return "".join("\n    ".join([f"def {head}:", *lines, "return\n"]) for head, lines in methods.items())
 
 
@@ -125,6 +141,7 @@ def _build(
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", NumbaWarning)
                 runs = CompiledRuns(built, learner, reach, trials, 0, np.random.default_rng(0), {})
+                runs.measure(learner.inner)
                 runs.forecasts(trials)
                 runs.select(np.zeros(0, int))
             return built
@@ -158,17 +175,16 @@ def _not_compiled(reach: Reach, program: Program, trials: TrialSequence, error: 
 
 
 def _columns(learner: Any, reach: Reach, passed: Arrays, count: int, varied: Arrays) -> tuple[tuple, np.ndarray]:
-    """Each attribute's value in each run, and whether it is other than None."""
-    values = attributes_of(learner, reach)
+    """Each attribute's value in each run, or its one value in all; and whether it is other than None."""
+    values, finish = attributes_of(learner, reach), getattr(learner, "__post_init__", None)
     # Thali's own constructors only check their arguments. Another may work out something from them.
-    if varied and not getattr(learner, "__post_init__", Reach).__module__.startswith("thali."):
+    if varied and finish and not (finish.__module__ or "").startswith("thali."):
         each = [attributes_of(at_setting(learner, varied, row), reach) for row in range(count)]
         varied = {name: np.array([own[name] for own in each]) for name in passed if each[0][name] is not None}
     columns = []
     for name, example in passed.items():
-        own = np.asarray(varied[name] if name in varied else example if values[name] is None else values[name])
-        columns.append(column := np.empty((count, *own.shape[name in varied :]), example.dtype))
-        column[...] = own.round() if example.dtype.kind == "i" else own
+        own = np.asarray(varied[name] if name in varied else [example if values[name] is None else values[name]])
+        columns.append(np.array(own.round() if example.dtype.kind == "i" else own, example.dtype, order="C"))
     return tuple(columns), np.array([name in varied or values[name] is not None for name in passed], bool)
 
 
@@ -185,7 +201,8 @@ class CompiledRuns(LearnerRuns):
         rng: np.random.Generator | None,
         varied: Arrays,
     ) -> None:
-        super().__init__(reach, trials, count)
+        super().__init__(reach, trials, count, varied)
+        self._fields = built.program.layout.fields
         self._loop, self._release = built.program.loop, built.program.loop(loops.release)
         self._shown = [trials.cues]  # a run may hold an uncounted view of any of them
         columns = _columns(learner, reach, built.passed, count, varied)
@@ -198,13 +215,20 @@ class CompiledRuns(LearnerRuns):
             yield
         except IndexError:
             advice = "To see the line, remove compiled = True"
-            raise IndexError(f"{self.reach.name} used an index beyond the end of an array. {advice}") from None
+            raise IndexError(f"an index was beyond the end of an array. {advice}") from None
 
     def _advance(self, trials: TrialSequence, chances: np.ndarray, ends: np.ndarray, inner: np.ndarray) -> None:
         if not np.may_share_memory(trials.cues, self._shown[0]):
             self._shown.append(trials.cues)
         with self._explained():
             self._loop(loops.advance)(self._slots, trials.cues, trials.outcomes, chances, ends, inner)
+
+    def measure(self, names: Sequence[str]) -> Shapes:
+        axes = [_dimensions(self._fields.get(name)) for name in names]
+        sizes = np.zeros((len(names), max(axes, default=0)), np.int64)
+        if sizes.size:
+            self._loop(loops.measure)(self._slots, sizes)
+        return {name: tuple(sizes[place, : axes[place]].tolist()) for place, name in enumerate(names)}
 
     def select(self, ancestors: np.ndarray) -> None:
         rows = np.arange(self.count, dtype=np.int64)[ancestors]

@@ -17,7 +17,8 @@ from numba.extending import overload
 
 from thali.core.validate import SettingError
 from thali.model.inference.reach import Reach, outer_values, plain
-from thali.model.inference.state_type import StateCompiler, StateLayout, lend, slot_operations
+from thali.model.inference.state_type import StateLayout, lend, slot_operations
+from thali.model.inference.strict_compiler import StrictCompiler
 from thali.model.jit.decorators import entry
 from thali.model.trials import NO_FEEDBACK, TrialDesign
 
@@ -62,6 +63,13 @@ def duplicate(slots: np.ndarray, ancestors: np.ndarray) -> np.ndarray:
         learner._separate()
         put(learner, twins, run)  # noqa: F821
     return twins
+
+
+def measure(slots: np.ndarray, sizes: np.ndarray) -> None:
+    for run in range(len(slots)):
+        learner = take(slots, run)  # noqa: F821
+        learner._measure(sizes)
+        put(learner, slots, run)  # noqa: F821
 
 
 def release(slots: np.ndarray) -> None:
@@ -119,7 +127,7 @@ def _renamed(function: FunctionType, scope: dict[str, Any], tag: str, cells: tup
 
 
 class Program:
-    """`glue` is the source of the methods _load, _record and _separate, which name the learner's attributes."""
+    """`glue` is the source of _load, _record, _measure and _separate, the methods that name each attribute."""
 
     def __init__(self, reach: Reach, fields: Mapping[str, Any], glue: str) -> None:
         lent = sorted(set(fields) - reach.assigned_on_trials)
@@ -139,7 +147,7 @@ class Program:
 
     def _jit(self, function: FunctionType) -> Any:
         options: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
-        return numba.njit(boundscheck=True, error_model="numpy", pipeline_class=StateCompiler, **options)(function)
+        return numba.njit(boundscheck=True, error_model="numpy", pipeline_class=StrictCompiler, **options)(function)
 
     def _translated(self, function: FunctionType) -> Any:
         """The function compiled, in a scope in which the author's other functions are compiled too."""

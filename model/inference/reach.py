@@ -59,15 +59,16 @@ class Reach:
         self.name, self.base = cls.__name__, base
         own = [ancestor for ancestor in reversed(cls.__mro__) if ancestor not in base.__mro__]
         self.members = {name: value for ancestor in own for name, value in vars(ancestor).items() if name[:2] != "__"}
+        self._ancestors, self._inner = own, getattr(cls, "inner", ())
         self._packages = {"thali", *(ancestor.__module__.partition(".")[0] for ancestor in own)}
 
     @cached_property
     def functions(self) -> list[FunctionType]:
-        return self._reached_from(*METHODS)
+        return self._reached_from(*METHODS, *map(str, self._inner or ()))
 
     @cached_property
     def mentioned(self) -> set[str]:
-        return _names(self.functions, "")
+        return _names(self.functions, "") | set(map(str, self._inner or ()))
 
     @cached_property
     def assigned(self) -> set[str]:
@@ -83,7 +84,7 @@ class Reach:
 
     @property
     def is_random(self) -> bool:
-        return "rng" in _names(self.functions, "LOAD_ATTR") - self.assigned
+        return "rng" in _names(self.functions, "LOAD_ATTR")
 
     def is_own(self, value: Any) -> bool:
         """Whether a function, a class or a module is the author's own, and not an installed library's."""
@@ -108,7 +109,9 @@ class Reach:
             if isinstance(value, ModuleType | type) and value not in opened and self.is_own(value):
                 opened.append(value)
                 used += [(f"{path}.{name}", plain(part)) for name, part in self.parts(value, function).items()]
-        methods = ((name, plain(self.members.get(name))) for name in names_in(function.__code__))
+        names = names_in(function.__code__)
+        scopes = [vars(ancestor) for ancestor in self._ancestors] if "super" in names else [self.members]
+        methods = ((name, plain(scope.get(name))) for scope in scopes for name in names)
         return used + [(f"self.{name}", method) for name, method in methods if isinstance(method, FunctionType)]
 
     def _reached_from(self, *methods: str) -> list[FunctionType]:

@@ -4,7 +4,7 @@ import copy
 import dataclasses
 import inspect
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from numbers import Real
 from types import FunctionType
@@ -15,10 +15,11 @@ import numpy as np
 
 from thali.core.validate import SettingError
 from thali.model.inference.reach import METHODS, Reach
-from thali.model.inference.runs import PythonRuns, Shapes, attributes_of
-from thali.model.trials import NO_FEEDBACK, TrialSequence
+from thali.model.inference.runs import Begin, PythonRuns, attributes_of
+from thali.model.trials import NO_FEEDBACK, TrialSequence, distinct_rows
 
-TRIALS = 8
+TRIALS, REPEATED_TRIALS = 8, 300
+MOST_ENTRIES = 2000
 Seen = dict[str, list[Any]]  # the values that each attribute had
 _rehearsed: WeakKeyDictionary[type, dict[tuple, Seen]] = WeakKeyDictionary()
 
@@ -44,36 +45,35 @@ def explained(name: str, functions: list[FunctionType]) -> Iterator[None]:
         raise SettingError(f"model: {name} raised {type(error).__name__}{place}: {error}{advice}") from None
 
 
-def rehearse(learner: Any, reach: Reach, trials: TrialSequence) -> Seen:
-    """Once for each class and each kind of setting and of study."""
+def rehearse(learner: Any, reach: Reach, trials: TrialSequence, prepare: Callable[[Seen], Begin]) -> Begin:
+    """What `prepare` makes of the attributes' values. A class is tried once for each kind of setting and study."""
     known = _rehearsed.setdefault(type(learner), {})
     kinds = [(name, kind_of(value)) for name, value in attributes_of(learner, reach).items()]
     key = (reach.digest if learner.compiled else "", *trials.design[:2], trials.design.n_dimensions, *kinds)
-    if key not in known:
-        _check_definition(learner, reach)
-        with explained(reach.name, reach.functions):
-            known[key] = _try_twice(learner, reach, _opening(trials))
-    return known[key]
+    if key in known:
+        return prepare(known[key])
+    _check_definition(learner, reach)
+    with explained(reach.name, reach.functions):
+        seen = _step_by_step(learner, reach, _affordable(opening(trials)) if learner.compiled else opening(trials))
+    begin, longer = prepare(seen), trials.part(slice(REPEATED_TRIALS))
+    with explained(reach.name, reach.functions):
+        _require_same(reach, *(begin(1, np.random.default_rng(0), {}).forecasts(longer) for _ in range(2)))
+    known[key] = seen
+    return begin
 
 
-def inner_shapes(learner: Any, reach: Reach, trials: TrialSequence) -> Shapes:
-    """In the order of `inner`. A value that the first trials don't set is taken to be one number."""
-    if not learner.inner:
-        return {}
-    runs, opening = PythonRuns(learner, reach, trials, 1, np.random.default_rng(0), {}), _opening(trials)
-    for trial in range(len(opening.cues)):
-        runs.forecasts(opening.part(slice(trial, trial + 1)), trial)
-        values = {name: getattr(runs.runs[0], name, None) for name in learner.inner}
-        if opening.outcomes[trial] != NO_FEEDBACK and all(value is not None for value in values.values()):
-            break
-    return {name: np.shape(value) for name, value in values.items()}  # type: ignore[arg-type]
-
-
-def _opening(trials: TrialSequence) -> TrialSequence:
+def opening(trials: TrialSequence) -> TrialSequence:
     """The first few trials, and the first few that have feedback. Where none has, they are given some."""
     if not len(taught := np.flatnonzero(trials.outcomes != NO_FEEDBACK)):
         trials = trials._replace(outcomes=np.zeros_like(trials.outcomes))
     return trials.part(np.union1d(np.arange(len(trials.cues))[:TRIALS], taught[:TRIALS]))
+
+
+def _affordable(trials: TrialSequence) -> TrialSequence:
+    """Loops that are written to be compiled take too long in Python over many large stimuli."""
+    if trials.design.stimuli.size <= MOST_ENTRIES:
+        return trials
+    return trials._replace(design=trials.design._replace(stimuli=distinct_rows(trials.cues)))
 
 
 def _check_definition(learner: Any, reach: Reach) -> None:
@@ -85,6 +85,8 @@ def _check_definition(learner: Any, reach: Reach) -> None:
     ):
         advice = "Give the parameter another name" if callable(getattr(base, taken, dir)) else "Remove its annotation"
         raise SettingError(f"model: {taken} has a meaning for every learner, so it is no parameter of {name}. {advice}")
+    if "rng" in reach.assigned:
+        raise SettingError(f"model: {name} sets self.rng. Leave that out, since each run is given its own generator")
     for method in METHODS:
         wanted = list(inspect.signature(getattr(base, method)).parameters)
         try:
@@ -97,7 +99,15 @@ def _check_definition(learner: Any, reach: Reach) -> None:
         raise SettingError(f"model: {name}.inner names {absent!r}, and no method sets self.{absent}")
 
 
-def _try_twice(learner: Any, reach: Reach, trials: TrialSequence) -> Seen:
+def _require_same(reach: Reach, one: np.ndarray, other: np.ndarray) -> None:
+    if not np.allclose(np.exp(one), np.exp(other), rtol=1e-9, atol=1e-12):
+        raise SettingError(
+            f"model: two runs of {reach.name} with one seed gave different forecasts. Take random numbers only from "
+            "self.rng, keep all that it learns on self, and let no attribute be a view of another"
+        )
+
+
+def _step_by_step(learner: Any, reach: Reach, trials: TrialSequence) -> Seen:
     """The second run is replaced by its copy before each trial, as a fit and a test item replace runs."""
     first, second = (PythonRuns(learner, reach, trials, 1, np.random.default_rng(0), {}) for _ in range(2))
     seen: Seen = {name: [value] for name, value in vars(first.runs[0]).items()}
@@ -106,12 +116,7 @@ def _try_twice(learner: Any, reach: Reach, trials: TrialSequence) -> Seen:
         if learner.compiled:  # there, two attributes that were one array become two
             state = vars(second.runs[0])
             state |= {name: copy.copy(value) for name, value in state.items() if isinstance(value, np.ndarray)}
-        one, other = (runs.forecasts(trials.part(slice(trial, trial + 1)), trial) for runs in (first, second))
-        if not np.allclose(np.exp(one), np.exp(other), rtol=1e-9, atol=1e-12):
-            raise SettingError(
-                f"model: two runs of {reach.name} with one seed gave different forecasts. Take random numbers only "
-                "from self.rng, keep all that it learns on self, and let no attribute be a view of another"
-            )
+        _require_same(reach, *(runs.forecasts(trials.part(slice(trial, trial + 1)), trial) for runs in (first, second)))
         for name, value in vars(first.runs[0]).items():
             seen.setdefault(name, []).append(value)
     for name in learner.inner:

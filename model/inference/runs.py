@@ -5,7 +5,7 @@ import dataclasses
 import math
 import re
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from typing import Any, Self
 
@@ -45,8 +45,9 @@ def at_setting(learner: Any, varied: Arrays, row: int) -> Any:
 
 
 class LearnerRuns(Learners):
-    def __init__(self, reach: Reach, trials: TrialSequence, count: int) -> None:
+    def __init__(self, reach: Reach, trials: TrialSequence, count: int, varied: Arrays) -> None:
         self.reach, self.trials, self.count = reach, trials, count
+        self._strict = not varied  # one setting at which the learner is undefined must not spoil its batch
         self.shapes: Shapes = {}  # of the inner values that `present` records
         self._inner: Arrays = {}
 
@@ -56,6 +57,10 @@ class LearnerRuns(Learners):
 
     @abstractmethod
     def copy(self) -> Self: ...
+
+    @abstractmethod
+    def measure(self, names: Sequence[str]) -> Shapes:
+        """The shapes of these attributes where there is one run. One that it has not yet set counts as a number."""
 
     def forecasts(self, trials: TrialSequence, first: int | None = 0, shapes: Shapes | None = None) -> np.ndarray:
         """Forecast and learn these trials. Log probabilities: (runs, trials, levels)."""
@@ -68,14 +73,15 @@ class LearnerRuns(Learners):
             if name not in self.reach.used_by_forecast:  # it would be left over from an earlier trial
                 inner[:, trials.outcomes == NO_FEEDBACK, place] = np.nan
         self._inner = {element: inner[..., place] for place, (_, element) in enumerate(elements)}
-        return log_forecasts(self.reach.name, chances, trials, first)
+        return log_forecasts(self.reach.name, chances, trials, first, self._strict)
 
     def transfer(self, trials: TrialSequence, items: TrialSequence) -> np.ndarray:
         """Learn the trials, and then forecast each item from a copy, since a forecast may change the learner."""
-        self.forecasts(trials)
+        undefined = np.isnan(self.forecasts(trials)).any((1, 2))
         unanswered = items._replace(outcomes=np.full(len(items.cues), NO_FEEDBACK))
-        return np.hstack(
-            [self.copy().forecasts(unanswered.part(slice(i, i + 1)), None) for i in range(len(items.cues))]
+        singly = (unanswered.part(slice(item, item + 1)) for item in range(len(items.cues)))
+        return np.where(
+            undefined[:, None, None], np.nan, np.hstack([self.copy().forecasts(own, None) for own in singly])
         )
 
     def present(self, trials: range) -> np.ndarray:
@@ -83,6 +89,10 @@ class LearnerRuns(Learners):
 
     def inner(self) -> Arrays:
         return self._inner
+
+
+# Starts so many runs, with their generator, and the parameters in which they differ.
+Begin = Callable[[int, np.random.Generator | None, Arrays], LearnerRuns]
 
 
 class PythonRuns(LearnerRuns):
@@ -95,7 +105,7 @@ class PythonRuns(LearnerRuns):
         rng: np.random.Generator | None,
         varied: Arrays,
     ) -> None:
-        super().__init__(reach, trials, count)
+        super().__init__(reach, trials, count, varied)
         self.runs = [object.__new__(type(learner)) for _ in range(count)]
         for row, run in enumerate(self.runs):
             vars(run).update(copy.deepcopy(attributes_of(at_setting(learner, varied, row), reach)))
@@ -127,6 +137,9 @@ class PythonRuns(LearnerRuns):
                 if np.size(value) != stop - first:
                     raise SettingError(f"model: the inner value {name} of {self.reach.name} must keep its size")
                 inner[first:stop] = np.ravel(value)
+
+    def measure(self, names: Sequence[str]) -> Shapes:
+        return {name: np.shape(getattr(self.runs[0], name, 0)) for name in names}
 
     def select(self, ancestors: np.ndarray) -> None:
         self.runs = [self.runs[own] if own == row else _twin(self.runs[own]) for row, own in enumerate(ancestors)]

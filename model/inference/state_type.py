@@ -15,12 +15,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.compiler import CompilerBase, DefaultPassBuilder
-from numba.core.compiler_machinery import AnalysisPass, register_pass
-from numba.core.errors import TypingError
 from numba.core.imputils import impl_ret_borrowed
-from numba.core.ir import SetAttr
-from numba.core.typed_passes import NopythonTypeInference
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate
 from numba.extending import (
     infer_getattr,
@@ -81,35 +76,6 @@ class _Attributes(AttributeTemplate):
         if name in layout.properties:
             return _signature(layout.properties[name], self.context, (state,), {}).return_type
         return types.BoundFunction(_method_template(name, state), state) if name in layout.methods else None
-
-
-@register_pass(mutates_CFG=False, analysis_only=True)
-class _CheckAssignments(AnalysisPass):
-    """Numba would cut a fraction down to fit a field of whole numbers. This notes the type that the field needs."""
-
-    _name = "thali_check_assignments"
-
-    def __init__(self) -> None:
-        super().__init__()
-
-    def run_pass(self, state: Any) -> bool:
-        for step in (step for block in state.func_ir.blocks.values() for step in block.find_insts(SetAttr)):
-            if isinstance(target := state.typemap[step.target.name], StateType):
-                name, held, given = step.attr, state.calltypes[step].args[1], state.typemap[step.value.name]
-                both = state.typingctx.unify_pairs(held, types.unliteral(given))
-                if both is not None and both != held:
-                    target.layout.wider[name] = both
-                if both != held or name in target.lent:
-                    raise TypingError(f"self.{name} holds {held}, so it cannot be given {given}", step.loc)
-        return False
-
-
-class StateCompiler(CompilerBase):
-    def define_pipelines(self) -> list[Any]:
-        passes = DefaultPassBuilder.define_nopython_pipeline(self.state)
-        passes.add_pass_after(_CheckAssignments, NopythonTypeInference)
-        passes.finalize()
-        return [passes]
 
 
 def _method_template(name: str, state: StateType) -> type:

@@ -57,11 +57,13 @@ def test_the_tutorial_prints_what_it_shows(tmp_path):
 def test_the_guides_model_is_swept_and_fitted(tmp_path):
     printed = follow(DOCS / "guide/own-model.md", tmp_path)
     assert "Best 3 cells" in printed and len(helpers.stored(tmp_path / "runs/coins")["tasks"]) == 24
+    assert set(thali.load(tmp_path / "runs/delta").table("inner")["name"]) == {"error"}
+    assert "model.rate" in set(thali.load(tmp_path / "runs/delta-fit").table("estimates")["parameter"])
     assert "model.alpha" in set(thali.load(tmp_path / "runs/coins-fit").table("estimates")["parameter"])
 
 
 def test_the_guides_model_stays_finite_at_a_small_alpha():
     example = {}
-    exec(blocks(DOCS / "guide/own-model.md")[0][1], example)
+    exec(next(text for _, text in blocks(DOCS / "guide/own-model.md") if text.startswith("# model.py")), example)
     kernel = example["CoinKernel"](0.01, np.ones((3, 5, 5)))
     assert np.isfinite(kernel.measure(kernel.sweep({}, 1.0, np.random.default_rng(0)))["log_joint"])
