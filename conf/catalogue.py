@@ -61,6 +61,11 @@ def model_bases() -> dict[str, str]:
     return {name: own["extends"] for name, own in _read("keys.yaml")["models"].items() if "extends" in own}
 
 
+def citations() -> dict[str, Any]:
+    """The references, and which of them each built-in model and study cites."""
+    return _read("citations.yaml")
+
+
 def _entries(descriptions: dict[str, str], defaults: dict[str, str]) -> list[KeyEntry]:
     return [KeyEntry(tuple(key.split(", ")), text, defaults.get(key, "")) for key, text in descriptions.items()]
 

@@ -10,6 +10,8 @@ from thali.analysis.report import text
 from thali.analysis.report.names import name_drawings
 from thali.core.study import Study
 
+_ROOM_FOR_LINK, _ROOM_FOR_SECTION = "<!-- link to methods -->", "<!-- methods -->"
+
 
 class Section(NamedTuple):
     """Filled in from templates/NAME.html, which has `study`, the macros of parts.html as `show`, and these values."""
@@ -50,6 +52,17 @@ def render_page(
         warnings=[*study.warnings, *warnings],
         errors=errors,
         conclusion=conclusion,
+        room_for_link=Markup(_ROOM_FOR_LINK),
+        room_for_section=Markup(_ROOM_FOR_SECTION),
+    )
+
+
+def with_methods(page: str, paragraph: str, references: Sequence[str]) -> str:
+    """The methods are computed from the tables as they are stored, and so join a page that is otherwise finished."""
+    content = _environment().get_template("methods.html").render(paragraph=paragraph, references=references)
+    section = f'<section id="methods">\n<h2>Methods, for a paper</h2>\n{content}\n</section>'
+    return page.replace(_ROOM_FOR_LINK, '<a href="#methods">Methods, for a paper</a>').replace(
+        _ROOM_FOR_SECTION, section
     )
 
 

@@ -1,6 +1,6 @@
 """The report of `thali sensitivity`: indices for each output, and a map for each effect."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -54,6 +54,29 @@ def sensitivity_sections(run: Run, design: Design, analyses: Sequence[Analysis])
     if any(part["shares"] for part in parts):
         sections.append(Section("regions", "Where the effects hold", values))
     return [*sections, Section("settings", "What was run", {"run": run, "axes": axes})]
+
+
+def stored_analyses(run: Run, design: Design, tables: Mapping[str, pd.DataFrame]) -> list[Analysis]:
+    """As `analyse` gave them, from its tables, and so without resampling anything again."""
+    cells = run.table("cells", None)
+    outcomes = regions.outcomes(run.table("effects", None)).reindex(cells["cell"])
+    keys = [key for key in run.axes if key not in (*design.parameters, "seed")]
+    units = np.column_stack([bounds.unit(cells[key]) for key, bounds in design.parameters.items()])
+
+    def rows_at(cell: int, name: str) -> pd.DataFrame:
+        alike = text.as_typed(tables[name], keys) == text.as_typed(cells.iloc[[cell]], keys).iloc[0]
+        return tables[name][alike.all(axis=1)]
+
+    return [
+        Analysis(
+            cells[keys].iloc[[at]],
+            units[at : at + design.size],
+            outcomes.iloc[at : at + design.size],
+            rows_at(at, "sensitivity"),
+            rows_at(at, "regions"),
+        )
+        for at in range(0, len(cells), design.size)[:MOST_ANALYSES]
+    ]
 
 
 def _cards(design: Design, analyses: Sequence[Analysis]) -> list[Card]:

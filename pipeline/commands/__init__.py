@@ -7,6 +7,7 @@ first round without running it, `check` only reads the study, and `sets` repeats
 `trial` times tasks for `plan`, and `sbatch` writes the scripts for `submit`.
 
 `status`, `report`, `export` and `compact` need only a run's folder, and `data` downloads public data sets.
-`summarise` writes a sweep's tables, and `printing` shows the chief of them. `figures` gives a report's figures, from a
-folder that `summarised` opens. `parser` declares the arguments, and `help` is what `--help` prints.
+`summarise` writes a sweep's tables, and `printing` shows the chief of them. `figures`, `latex` and `methods` give what
+a paper needs, from a folder that `summarised` opens, and `paper_files` makes files of them for `export`.
+`parser` declares the arguments, and `help` is what `--help` prints.
 """

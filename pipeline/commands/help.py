@@ -55,7 +55,9 @@ HELP = {
     ),
     "status": CommandHelp("show how far a run has come, also while it runs", ("thali status out=runs/bars",)),
     "report": CommandHelp("rebuild the tables and the report from whatever is stored", ("thali report out=runs/bars",)),
-    "export": CommandHelp("write the summary tables as CSV", ("thali export out=runs/bars",)),
+    "export": CommandHelp(
+        "write the tables as CSV, and the figures, LaTeX tables and methods for a paper", ("thali export out=runs/bars",)
+    ),
     "compact": CommandHelp("merge a store's small files", ("thali compact out=runs/bars",)),
     "data": CommandHelp(
         "list the public data sets that experiments use, or download one",
@@ -65,6 +67,14 @@ HELP = {
 SWEEPS = """sweeps:
   model.alpha=0.5,1,2      anneal=linear,geometric      'model.theta=range(0.1,0.5,0.1)'
   'model.theta=linear(0.1,0.4,4)'      'model.alpha=log(0.1,10,5)'      zip=model.alpha,model.theta"""
+
+EXPORTS = """what it writes in the run's folder:
+  csv/        every summary table
+  figures/    every figure of the report, as PDF, SVG and PNG
+  latex/      the main tables, for booktabs
+  methods/    a paragraph of methods, as text and as LaTeX, with its references as BibTeX
+
+Later commands keep these up to date, and leave your own files there. Delete a folder to stop that."""
 
 
 def overview() -> str:
@@ -77,7 +87,7 @@ def details(command: str, words: Sequence[str]) -> str:
     parts = [_examples(HELP[command].examples)]
     listed = [section for section in key_sections().values() if command in section.listed_by]
     if not listed:
-        return parts[0]
+        return "\n\n".join([*parts, EXPORTS]) if command == "export" else parts[0]
     listed.sort(key=lambda section: "run" in section.commands)  # the command's own keys come first
     parts += [_keys(section.title, section.entries) for section in listed]
     chosen = [name for word in words if word.startswith("model=") for name in word.partition("=")[2].split(",")]

@@ -6,11 +6,14 @@ from pathlib import Path
 from thali.pipeline.commands.export import refresh_export
 from thali.pipeline.commands.registry import load_command
 from thali.pipeline.execution.notices import show_warnings
+from thali.pipeline.paths import write_text
 from thali.pipeline.store.claims import claim, turn_at_the_summary
 from thali.pipeline.store.contents import scan_and_warn
+from thali.pipeline.store.damage import read_whole
 from thali.pipeline.store.folder import Store
 from thali.pipeline.store.manifest import Manifest, load_manifest, occupant, require_occupant
 from thali.pipeline.store.stored_run import Counts
+from thali.pipeline.store.summaries import report_path
 
 CUT_SHORT = "The search has not ended, so these results are rough. Repeat the command that began it, and it goes on."
 
@@ -32,6 +35,16 @@ def write_results(store: Store, manifest: Manifest) -> Counts:
     with turn_at_the_summary(store):
         require_occupant(store, manifest)
         counts = load_command(manifest.verb).rebuild(store, manifest)
+        _add_methods(store.out, manifest)
         refresh_export(store.out)
     show_warnings(manifest.study)
     return counts
+
+
+def _add_methods(out: Path, manifest: Manifest) -> None:
+    from thali.analysis.report.sections import with_methods
+    from thali.pipeline.commands.methods import methods_of
+    from thali.pipeline.commands.summarised import Summarised
+
+    paragraph, page = methods_of(Summarised(out, manifest)), read_whole(report_path(out)).decode()
+    write_text(report_path(out), with_methods(page, paragraph.text, list(map(str, paragraph.references.values()))))

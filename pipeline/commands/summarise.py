@@ -1,13 +1,13 @@
 """Rebuilding a run's summary tables and report from its store, a batch of cells at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
 import pyarrow.parquet as pq
 
-from thali.analysis.inputs import Run
+from thali.analysis.inputs import Batch, Run
 from thali.analysis.summary.tables import summarise
 from thali.pipeline.commands.printing import describe_effects, print_fit, print_held_out
 from thali.pipeline.paths import write_text, writing
@@ -52,7 +52,7 @@ def write_summary(store: Store, manifest: Manifest, conclude: Callable[[Path, Ru
 
     def write(stored: StoredRun) -> Counts:
         _write_tables(store.out, stored)
-        conclude(store.out, summarised_run(store.out, stored))
+        conclude(store.out, summarised_run(store.out, manifest, stored.batch))
         return stored.counts
 
     counts = read_run(store, manifest, write)
@@ -73,13 +73,12 @@ def _write_tables(out: Path, stored: StoredRun) -> None:
     remove_other_tables(out, writers)
 
 
-def summarised_run(out: Path, stored: StoredRun) -> Run:
-    manifest = stored.manifest
+def summarised_run(out: Path, manifest: Manifest, batch: Callable[[Sequence[int]], Batch]) -> Run:
     return Run(
         study=manifest.study,
         axes=tuple(manifest.cells.column_names[1:]),
         table=partial(read_table, out),
-        batch=stored.batch,
+        batch=batch,
         settings=manifest.settings,
         published_cell=manifest.published_cell,
         versions=manifest.versions,

@@ -1,5 +1,6 @@
 """A folder whose tables are written, as figures, LaTeX and methods read it: changing nothing, and running no model."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -11,11 +12,18 @@ from thali.analysis.fitting.questions import locate
 from thali.analysis.fitting.responses import Responses, arrange
 from thali.analysis.fitting.scale import Scale
 from thali.analysis.fitting.search import Search
+from thali.analysis.inputs import Batch, Run
 from thali.pipeline.commands.registry import ADAPTIVE
+from thali.pipeline.commands.summarise import summarised_run
+from thali.pipeline.errors import InputError
 from thali.pipeline.fitting.problem import SEARCH, human_rows
+from thali.pipeline.store.contents import scan
+from thali.pipeline.store.damage import DamagedShard
 from thali.pipeline.store.folder import Store
 from thali.pipeline.store.manifest import Manifest, load_manifest
+from thali.pipeline.store.stored_run import StoredRun
 from thali.pipeline.store.summaries import StoredTables, require_summary
+from thali.pipeline.terminal import command_line
 
 
 class Summarised:
@@ -24,6 +32,22 @@ class Summarised:
         self.manifest = manifest or load_manifest(self.store)
         require_summary(out)
         self.tables = StoredTables(out, tables.SCHEMAS if self.manifest.verb in ADAPTIVE else schemas.SCHEMAS)
+
+    @cached_property
+    def run(self) -> Run:
+        return summarised_run(self.store.out, self.manifest, self._batch)
+
+    def _batch(self, cells: Sequence[int]) -> Batch:
+        """Unlike `read_run`, this sets no damaged file aside."""
+        try:
+            return self._stored.batch(cells)
+        except DamagedShard as shard:
+            remedy = command_line("report", f"out={self.store.out}")
+            raise InputError(f"{shard}. To go on with what is left, first give: {remedy}") from None
+
+    @cached_property
+    def _stored(self) -> StoredRun:
+        return StoredRun(self.store, self.manifest, scan(self.store))
 
     @cached_property
     def search(self) -> Search:

@@ -9,8 +9,10 @@ import pyarrow.parquet as pq
 
 from thali.pipeline.errors import InputError
 from thali.pipeline.paths import CannotWrite, remove, writing
+from thali.pipeline.store.exported import replace_exports, was_exported
 from thali.pipeline.terminal import command_line, warn
 
+PAPER_FOLDERS = ("latex", "methods", "figures")
 _WITHOUT_SCHEMAS = ("held_out", "leave_one_out", "sensitivity", "regions")
 
 
@@ -97,8 +99,20 @@ def remove_other_exports(out: Path, kept: Collection[str] = ()) -> None:
             warn(f"an export from an earlier request is still there: {error}")
 
 
+def _empty_paper_folders(out: Path) -> None:
+    """Their ledgers stay, so that the next tables are exported too."""
+    for folder in (out / name for name in PAPER_FOLDERS if was_exported(out / name)):
+        try:
+            refusals = replace_exports(folder, {})
+        except CannotWrite as error:
+            refusals = [error]
+        for refusal in refusals:
+            warn(f"an export from an earlier request is still there: {refusal}")
+
+
 def remove_summary(out: Path) -> None:
     """All that was derived from the store. The report goes first, since it says that the rest is whole."""
     remove(report_path(out))
     remove_other_exports(out)
+    _empty_paper_folders(out)
     remove_other_tables(out, ())
