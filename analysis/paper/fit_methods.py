@@ -141,8 +141,8 @@ def _about_fitting(record: Provenance, search: Search, responses: Responses) -> 
     whom = "the means" if responses.people == [None] else "each participant"
     yield (
         f"We fitted {'each' if len(search.candidates) > 1 else 'the'} model to {whom} by adaptive importance sampling "
-        f"with mixtures of t distributions {cite('cappe2008')}, aiming for {search.draws:,} effective draws, and report "
-        "posterior medians with central 95% intervals."
+        f"with mixtures of t distributions {cite('cappe2008')}, aiming for {search.draws:,} effective draws, and "
+        "report posterior medians with central 95% intervals."
     )
     by_method = {name: [own for own in search.candidates if own.method == name] for name in (EXACT, ONE_RUN, EMULATED)}
     if exact := by_method[EXACT]:

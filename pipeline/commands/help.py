@@ -56,7 +56,8 @@ HELP = {
     "status": CommandHelp("show how far a run has come, also while it runs", ("thali status out=runs/bars",)),
     "report": CommandHelp("rebuild the tables and the report from whatever is stored", ("thali report out=runs/bars",)),
     "export": CommandHelp(
-        "write the tables as CSV, and the figures, LaTeX tables and methods for a paper", ("thali export out=runs/bars",)
+        "write the tables as CSV, and the figures, LaTeX tables and methods for a paper",
+        ("thali export out=runs/bars",),
     ),
     "compact": CommandHelp("merge a store's small files", ("thali compact out=runs/bars",)),
     "data": CommandHelp(

@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+import pandas as pd
+
 from thali.analysis import schemas
 from thali.analysis.fitting import tables
 from thali.analysis.fitting.likelihoods.table import is_known
@@ -22,7 +24,7 @@ from thali.pipeline.store.damage import DamagedShard
 from thali.pipeline.store.folder import Store
 from thali.pipeline.store.manifest import Manifest, load_manifest
 from thali.pipeline.store.stored_run import StoredRun
-from thali.pipeline.store.summaries import StoredTables, require_summary
+from thali.pipeline.store.summaries import StoredTables, read_table, report_path, require_summary
 from thali.pipeline.terminal import command_line
 
 
@@ -35,7 +37,14 @@ class Summarised:
 
     @cached_property
     def run(self) -> Run:
-        return summarised_run(self.store.out, self.manifest, self._batch)
+        return replace(summarised_run(self.store.out, self.manifest, self._batch), table=self._table)
+
+    def _table(self, name: str, cells: Sequence[int] | None) -> pd.DataFrame:
+        """A summary that has its report is whole, so what it lacks was not yet written by its release."""
+        declared = [*self.manifest.cells.column_names, *schemas.SCHEMAS[name].names]
+        if name not in self.tables and report_path(self.store.out).exists():
+            return pd.DataFrame(columns=declared)
+        return read_table(self.store.out, name, cells).reindex(columns=declared)
 
     def _batch(self, cells: Sequence[int]) -> Batch:
         """Unlike `read_run`, this sets no damaged file aside."""

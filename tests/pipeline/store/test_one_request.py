@@ -29,6 +29,12 @@ def one_attempt(monkeypatch):
     monkeypatch.setattr(claims, "ATTEMPTS", 1)
 
 
+@pytest.fixture(autouse=True)
+def no_figures(monkeypatch):
+    """They are slow to export, and tests/pipeline/commands/test_paper.py follows them from request to request."""
+    monkeypatch.setattr("thali.pipeline.commands.paper_files.figures", lambda out: {})
+
+
 @pytest.fixture
 def fit(tmp_path, out):
     model = [f"model._target_={DELTA}", "fit.scale=[0,100]", "fit.draws=100"]
