@@ -12,9 +12,11 @@ MOST_ROWS, MOST_WARNINGS = 12, 5
 # The tables that are shown if they are there, each with its title and its columns. With none listed, all are shown.
 MAIN_TABLES = {
     "models": ("Models", ("model", "method", "held_out_log_likelihood", "held_out_error", "aic", "bic", "n_best")),
+    "model_frequencies": ("How common each model is", ("model", "frequency", "low", "high", "protected_exceedance")),
     "group_estimates": ("The group's parameters", ("model", "parameter", "estimate", "low", "high", "verdict")),
     "coefficients": ("Coefficients", ("model", "parameter", "term", "estimate", "low", "high")),
     "recovery_summary": ("Recovery", ("model", "parameter", "bias", "spearman_rho", "coverage", "verdict")),
+    "power": ("Power", ("model", "parameter", "term", "participants", "effect", "power", "low", "high")),
     "sensitivity": ("Sensitivity", ("output", "parameter", "first_order", "total", "mu_star")),
     "fit": ("Fit to people", ()),
     "effects": ("Effects", ()),

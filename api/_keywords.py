@@ -45,7 +45,7 @@ def study_settings(keywords: Settings, has_study: bool, verb: str | None, terms:
     if has_design and has_study:
         raise InputError("cues= and outcome= make a study of data=, so leave out either them or the study")
     settings: Settings = {}
-    if verb in ("recover", None) and isinstance(keywords.get("participants"), int | np.integer):
+    if verb in ("recover", None) and _are_counts(keywords.get("participants")):
         settings["recover.participants"] = keywords.pop("participants")
     if (scale := keywords.pop("scale", None)) is not None and verb not in ("run", "sensitivity"):
         settings["fit.scale"] = scale
@@ -82,7 +82,9 @@ class _People:
 
     def __init__(self, keywords: Settings, trials: _Table, roles: Sequence[str]) -> None:
         given = {name: keywords.pop(name, None) for name in (*roles, *_COVARIATES)}
-        self.named = {name: _names(name, own) for name, own in given.items() if own is not None}
+        self.kinds = {name: _typed_columns(name, given[name]) for name in _COVARIATES if given[name] is not None}
+        self.named = {role: _names(role, given[role]) for role in roles if given[role] is not None}
+        self.named |= {name: list(kinds) for name, kinds in self.kinds.items()}
         for role in (role for role in roles if role != "trial" and len(self.named.get(role, [""])) != 1):
             raise InputError(f"{role}= names one column, not {listing(self.named[role])}")
         self.trials, self.ids = trials, self.named.get("participant", ["participant"])[0]
@@ -121,7 +123,7 @@ class _People:
         found: Settings = {} if self.joined is None else {"human.join": [self._join(key)]}
         for keyword, names in self.named.items():
             if keyword in _COVARIATES:
-                found[f"human.{keyword}"] = names
+                found[f"human.{keyword}"] = dict.fromkeys(names) | self.kinds.get(keyword, {})
             else:
                 found |= {f"human.columns.{keyword}": names[0]} if len(names) == 1 else {"human.order": names}
         return found
@@ -167,6 +169,10 @@ def _own_trials(keywords: Settings, terms: list[str]) -> Settings:
         "human.path": data if _is_file(data) else hold_table(data, "data"),
         **people.settings(people.ids),
     }
+
+
+def _are_counts(value: object) -> bool:
+    return all(isinstance(one, int | np.integer) for one in (value if isinstance(value, list | tuple) else [value]))
 
 
 def _is_file(value: object) -> bool:

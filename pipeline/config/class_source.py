@@ -149,6 +149,8 @@ def describe_error(error: BaseException) -> str:
         return f"{error.filename}, line {error.lineno}: {error.msg}"
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith("<")]
     place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
+    if frames and Path(frames[-1].filename).parent.name.startswith("ipykernel_"):
+        place = f" (in {frames[-1].name}, line {frames[-1].lineno} of its cell)"
     return f"{type(error).__name__}: {error}{place}"
 
 

@@ -30,6 +30,7 @@ _HEAP_TYPE = 1 << 9
 _IDLE_ATTRIBUTES = {
     *("__module__", "__doc__", "__dict__", "__weakref__", "__firstlineno__", "__static_attributes__", "__slotnames__"),
     *("__annotations__", "__annotate_func__", "__annotate__", "__annotations_cache__", "_abc_impl"),
+    "__classdictcell__",
 }
 
 

@@ -23,14 +23,14 @@ def name_of(code: Any) -> str:
 
 
 def target_for(code: Any) -> str:
-    """MODULE.NAME, which holds the object too unless that name finds it in a file."""
+    """MODULE.NAME if that finds it in a file, and otherwise a name that holds the object itself."""
     module = sys.modules.get(code.__module__) if code.__module__ != "__main__" else None
     found = getattr(module, code.__qualname__, None)
     # A file that was edited has been imported again, and the name then finds its new class.
     is_named = found is not None and isinstance(found, type) == isinstance(code, type) and not _is_made_here(code)
     if is_named and str(getattr(module, "__file__", "")).endswith(".py"):
         return f"{code.__module__}.{code.__qualname__}"
-    return Held(f"{code.__module__ if module and module.__name__ != 'builtins' else '__main__'}.{name_of(code)}", code)
+    return Held(f"__main__.{name_of(code)}", code)
 
 
 def _is_made_here(code: Any) -> bool:

@@ -63,10 +63,16 @@ def ray_node(head: str, cores: int, ip: str) -> Iterator[Any]:
             node.kill_all_processes(check_alive=False, allow_graceful=False)
 
 
+def _is_warning(record: logging.LogRecord) -> bool:
+    return record.levelno >= logging.WARNING
+
+
 @contextmanager
 def _guarded(new_cluster: bool) -> Iterator[Any]:
     token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)} if new_cluster else {}
     with patch.dict(os.environ, _SETTINGS | token):
+        # In a notebook it would advise installing widgets that Thali never shows.
+        logging.getLogger("ray.widgets.util").addFilter(_is_warning)
         ray: Any = import_module("ray")
 
         # Ray reads these when it is first imported, which an earlier run or the caller may have done.

@@ -13,6 +13,8 @@ import pytest
 import thali
 from tests.support.notebooks import DELTA, RATES, forecasts, planned, run_cell, simulated_people, study_of, task_keys
 from tests.support.pipeline import helpers
+from thali._request import request_for
+from thali.core.study import BETWEEN, WITHIN
 from thali.pipeline.commands.submit import submit
 from thali.pipeline.config.request import Request
 
@@ -162,6 +164,17 @@ def test_a_table_of_participants_is_joined_by_id():
     frame = PEOPLE.rename(columns={"participant": "subj"})
     human = study_of(**DESIGN | {"data": frame}, participant="subj", participants=people[::-1], group="arm").human
     assert dict(zip(human["participant"], human["group"], strict=True)) == people["arm"].to_dict()
+
+
+def test_predictors_name_their_columns_and_the_frame_tells_within_from_between():
+    frame = PEOPLE.assign(half=np.where(PEOPLE["trial"] > 15, "late", "early"), age=PEOPLE.index // 30 * 7.5 + 20)
+    people = pd.DataFrame({"participant": list(RATES), "arm": ["drug", "placebo", "drug"], "phone": "secret"})
+    call = CALL | {"data": frame, "participants": people, "model": run_cell(DELTA)["Delta"]}
+    call |= {"predictors": {"rate": ["arm * age", "half"]}, "covariates": {"arm": ["placebo", "drug"]}}
+    assert request_for("fit", None, None, call).overrides["fit.predictors.model.rate"] == ["arm * age", "half"]
+    human = study_of(**call).human
+    assert {name for name in human if "." in name} == {f"{BETWEEN}arm", f"{BETWEEN}age", f"{WITHIN}half"}
+    assert list(human[f"{BETWEEN}arm"].cat.categories) == ["placebo", "drug"] and "secret" not in human.to_csv()
 
 
 def assert_workers_run_the_cell(executor):

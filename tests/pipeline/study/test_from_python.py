@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+import yaml
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from tests.support.notebooks import study_of, task_keys
+from tests.support.repository import ROOT
 from tests.support.study_files import IMAGES, refusal
 from thali.pipeline.planning.task import fingerprint
 
@@ -135,6 +137,14 @@ def test_tables_of_data_joins_and_truths_may_be_frames():
     for grouping in (kinds.set_index("who")["k"], np.array([5, 5, 3, 3]), pd.Series(list("vvuu"))):
         own = study_of(study=study | {"conditions": {"all": {"truth": {"objects": grouping}}}}).conditions["all"]
         assert own.truth["objects"].tolist() == found.truth["objects"].tolist() == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("name", ["bars", "taxonomy", "extrapolation"])
+def test_a_study_files_content_gives_its_study(name, monkeypatch):
+    monkeypatch.chdir(ROOT / "conf" / "study" / name)
+    found, wanted = study_of(study=yaml.safe_load(Path("study.yaml").read_bytes())), study_of(study=name)
+    assert fingerprint(found.conditions) == fingerprint(wanted.conditions)
+    assert (found.effects, found.published, found.notes) == (wanted.effects, wanted.published, wanted.notes)
 
 
 def test_a_frame_overrides_the_file_of_a_study():
