@@ -211,7 +211,7 @@ def advice_in_keywords(keywords: Mapping[str, Any]) -> Iterator[None]:
     except InputError as error:
         if "cues" not in keywords:
             raise
-        text = re.sub(rf"human\.(?:columns\.({'|'.join(ROLES)})|(covariates|within))\b=?", r"\1\2=", str(error))
+        text = re.sub(rf"human\.(?:columns\.({'|'.join(ROLES)})|(covariates|within))\b(?!\.\w)=?", r"\1\2=", str(error))
         text = text.replace("say `trials: ratings`", "give scale=(LOW, HIGH) if the responses are ratings")
         text = text.replace("human.order=[block,trial]", "trial=['block', 'trial']")
         raise InputError(text) from None

@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -66,7 +67,7 @@ def test_a_fit_from_a_cell_is_right_is_shown_and_stands_by_itself(capsys):
     assert "nats" in conclusion and html.escape(conclusion) in shown and "<td>steady</td>" in shown
     assert "<code>estimates</code>" in shown and html.escape(str(results.report)) in shown
 
-    script = "import sys, thali\nout = sys.argv[1]\nthali.status(out), thali.export(out)\n"
+    script = "import sys, thali\nout = sys.argv[1]\nthali.status(out)\n"
     script += "assert thali.report(out).complete and len(thali.load(out).table('comparison')) == 6"
     results.report.unlink()
     subprocess.run([sys.executable, "-c", script, results.out], check=True)
@@ -180,12 +181,13 @@ def test_predictors_name_their_columns_and_the_frame_tells_within_from_between()
 def assert_workers_run_the_cell(executor):
     cell = run_cell(DELTA.replace("0.5", "0.3").replace("def moved", "import numba\n@numba.njit\ndef moved"))
     settings = QUICK | {"executor.workers": 1}
-    assert_maxima(thali.fit(settings, **CALL, model=cell["Delta"], executor=executor), start=0.3)
+    assert_maxima(thali.fit(settings, **CALL, model=cell["Delta"], executor=executor, out="run"), start=0.3)
 
 
 @pytest.mark.slow
 def test_a_cell_reaches_other_processes():
     assert_workers_run_the_cell("processes")
+    assert helpers.thali("export", "out=run", cwd=".").returncode == 0 and Path("run/csv/estimates.csv").exists()
 
 
 @pytest.mark.slow
