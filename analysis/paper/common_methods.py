@@ -1,5 +1,6 @@
 """The sentences that the methods of every command have: the study, a model and its sampler, and the software."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -99,10 +100,13 @@ def range_of(bounds: Bounds) -> str:
     return spread + ", in whole numbers" * bounds.whole
 
 
-def ranges(parameters: Mapping[str, Bounds]) -> str:
-    names = [short_key(key) for key in parameters]
-    names = [name if names.count(name) == 1 else one_line(key) for key, name in zip(parameters, names, strict=True)]
-    return listed(f"{name} ({range_of(bounds)})" for name, bounds in zip(names, parameters.values(), strict=True))
+def ranges(parameters: Mapping[str, Bounds], others: Iterable[str] = ()) -> str:
+    """A name keeps its section if it could be taken for another parameter's, or for that of one of these other keys."""
+    alike = Counter(map(short_key, {*parameters, *others}))
+    return listed(
+        f"{short_key(key) if alike[short_key(key)] == 1 else one_line(key)} ({range_of(bounds)})"
+        for key, bounds in parameters.items()
+    )
 
 
 def about_study(study: Study, settings: Mapping[str, Any], bibliography: Bibliography) -> str:

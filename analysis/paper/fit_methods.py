@@ -71,7 +71,7 @@ def recovery_sentences(
     each = len(blank.counted.row) / search.participants
     yield (
         f"We simulated {many(search.participants, 'participant')}{' from each model' * several}, who gave {each:,.0f} "
-        f"responses each{' on average' * (not each.is_integer())}, with true parameters that filled the prior evenly."
+        f"responses each{' on average' * (not each.is_integer())}, with true parameters {_truths(search)}."
     )
     if summary["method"].notna().all():
         yield from _about_fitting(record, search, blank)
@@ -88,6 +88,14 @@ def recovery_sentences(
         yield _about_hold_out(search)
     yield from _about_errors(search, tables["recovery"], summary.groupby("model", as_index=False)["person_error"].max())
     yield from about_software(search.seed, record.versions)
+
+
+def _truths(search: Search) -> str:
+    if search.power:
+        return "that were spread widely enough to hold each simulated effect"
+    if search.spread == 1:
+        return "that filled the prior evenly"
+    return f"whose quantiles under the prior, as normal scores, had a standard deviation of {search.spread:g}"
 
 
 def _about_data(responses: Responses) -> str:
@@ -110,7 +118,7 @@ def _about_models(record: Provenance, search: Search, bibliography: Bibliography
     several = len(search.candidates) > 1
     if several:
         yield f"We compared {len(search.candidates)} models."
-    for own in search.candidates:
+    for own in (candidate.undivided for candidate in search.candidates):
         given = {"chains": record.settings.get("chains", 1), **own.defaults, **own.settings}
         if given.get("model") == record.settings.get("model"):
             given.setdefault("model._target_", record.settings.get("model._target_", "thali."))
@@ -121,7 +129,7 @@ def _about_models(record: Provenance, search: Search, bibliography: Bibliography
         yield from about_sampler(given, _randomness(own), bibliography)
         if own.parameters:
             free = "parameters and their priors" if len(own.parameters) > 1 else "parameter and its prior"
-            yield f"Its free {free} were {ranges(own.parameters)}."
+            yield f"Its free {free} were {ranges(own.parameters, given)}."
         else:
             yield "It had no free parameter."
         if fixed := unusual_response(given) | section_of(own.fixed, "response"):
@@ -134,7 +142,7 @@ def _about_likelihood(search: Search) -> str:
         return f"Responses were scored by the likelihood {quoted(scale.name)}."
     sentence = LIKELIHOODS[scale.likelihood].format(scale=f"from {value_of(scale.low)} to {value_of(scale.high)}")
     lapses = any("response.lapse" in own.response or own.fixed.get("response.lapse") for own in search.candidates)
-    return sentence + ", and a share lapse of the responses was uniformly random" * lapses + "."
+    return sentence + ", and a response was uniformly random with the probability lapse" * lapses + "."
 
 
 def _about_fitting(record: Provenance, search: Search, responses: Responses) -> Iterator[str]:

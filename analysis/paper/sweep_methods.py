@@ -60,7 +60,7 @@ def sensitivity_sentences(
     each = f" for each of {grids:,} combinations of the other settings" * (grids > 1)
     yield (
         f"In a global sensitivity analysis with SALib {cite('herman2017')}, we varied {ranges(design.parameters)}, "
-        f"and ran {design.size:,} settings, which we call cells{each}."
+        f"and ran {design.size:,} settings (cells){each}."
     )
     if "sobol" in design.methods:
         yield (

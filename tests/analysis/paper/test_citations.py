@@ -5,8 +5,9 @@ import pytest
 import yaml
 
 from tests.support.repository import ROOT
+from thali.analysis.fitting.bounds import Bounds
 from thali.analysis.paper.bibliography import Bibliography
-from thali.analysis.paper.common_methods import Swept, about_model, about_sampler, about_study
+from thali.analysis.paper.common_methods import Swept, about_model, about_sampler, about_study, ranges
 from thali.analysis.paper.paragraph import Paragraph, cite
 from thali.conf.catalogue import citations
 from thali.core.study import Study
@@ -61,6 +62,13 @@ def test_what_only_has_a_built_in_name_is_not_cited_as_that():
 def test_a_parameter_that_the_model_infers_is_given_no_value():
     settings = {"model": "irm", "model.alpha": 1.0, "model.alpha_prior": [1, 2], "model.beta": Swept([1, 2])}
     assert said(about_model(settings, BIBLIOGRAPHY)).endswith("2006), with alpha_prior = [1, 2]; beta = 1 or 2")
+
+
+def test_a_parameter_is_told_from_a_setting_of_the_same_name():
+    free = {"response.gamma": Bounds(1, 9, log=True), "model.depth": Bounds(1, 3, whole=True)}
+    assert ranges(free, ["model.gamma", "model.depth"]) == (
+        "response.gamma (log-uniform from 1 to 9) and depth (uniform from 1 to 3, in whole numbers)"
+    )
 
 
 @pytest.mark.parametrize(
