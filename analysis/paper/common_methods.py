@@ -138,6 +138,8 @@ def about_sampler(settings: Mapping[str, Any], randomness: Randomness, bibliogra
     """Every run has sampler keys, so what the model did decides whether they are mentioned."""
     known, name, own = built_in(settings, bibliography), settings.get("sampler"), section_of(settings, "sampler")
     heeded = known.sampled if known else randomness in ("runs", "chains")
+    if name in ("local_map", "particle"):
+        own.pop("burn_in", None)  # the manifest gives that of any chains as a setting of the whole run
     if heeded and name == "local_map":
         yield f"It learned by the local MAP algorithm {cite('anderson1991')}{with_settings(own)}."
     elif heeded and name == "particle":

@@ -83,6 +83,7 @@ def test_a_parameter_is_told_from_a_setting_of_the_same_name():
         ),
         ({"model": "crp_mixture", "sampler": "local_map"}, "none", "local MAP"),
         ({"model": "exemplar", "sampler": "local_map"}, "none", "^Its predictions are deterministic"),
+        ({"model": "ibp", "sampler": "particle", "sampler.burn_in": 4}, "runs", "^(?!.*burn).*particle filter"),
         ({"model": "exemplar"}, "unknown", "^$"),
         ({"model": "Mine"}, "runs", "^$"),
     ],
