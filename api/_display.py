@@ -22,7 +22,7 @@ MAIN_TABLES = {
     "effects": ("Effects", ()),
     "held_out": ("Held-out entries", ()),
 }
-_OTHERWISE = {"predictions": ("Predictions", ()), "posterior": ("Posterior", ())}
+_OTHERWISE = {"predictions": ("Predictions", ()), "forecasts": ("Forecasts", ()), "posterior": ("Posterior", ())}
 
 
 def as_html(out: Path, state: str) -> str:
