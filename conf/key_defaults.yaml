@@ -103,6 +103,9 @@ models:
     model.attention_rate: '`0.0033`'
     model.initial_attention: '`null`'
     model.humble: '`true`'
+    model.wrong_teacher: '`-1`'
+    model.background: '`null`'
+    model.normalize: '`false`'
   crosscat:
     model.beta: '`1`'
     model.target_beta: '`null`'

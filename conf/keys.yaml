@@ -401,6 +401,10 @@ models:
       model.initial_attention: The first attention to each column or pixel that is not the target. By default they are
         equal and sum to 1.
       model.humble: Whether an output beyond its teacher's value counts as no error.
+      model.wrong_teacher: The teacher of a category that is not the right one, from −1 to 0.
+      model.background: With this constant b, above 0, P(category) is proportional to max(output, 0) + b, and `phi` plays
+        no part.
+      model.normalize: Whether attention keeps a sum of 1. Its steps are then centred on 0, and the result is rescaled.
 
   sustain:
     keys:

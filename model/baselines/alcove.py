@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from thali.core.validate import require_within
+from thali.core.validate import require_between, require_within
 from thali.model.baselines.comparing import (
     cue_scales,
     gap,
@@ -24,10 +24,13 @@ class ALCOVE(Learner):
     """Each distinct training stimulus is a hidden node, with activation a = exp(−c Σ attention × |difference|).
 
     A category's output is o = Σ weight × a, and P(category) ∝ exp(phi × o). Its teacher is 1 if it is the right one,
-    and otherwise −1. A humble teacher is content with an output beyond that. With e = teacher − o:
+    and otherwise `wrong_teacher`. A humble teacher is content with an output beyond that. With e = teacher − o:
 
         Δweight = learning_rate × e × a
         Δattention = −attention_rate × c × Σ over nodes of (Σ e × weight) × a × |difference|, and it stops at 0
+
+    Nosofsky et al. (1994) used a `background`, with which P(category) ∝ max(o, 0) + background, and a wrong teacher of
+    0. They also kept the sum of attention at 1, as `normalize` does.
     """
 
     specificity: float = 6.5
@@ -36,6 +39,9 @@ class ALCOVE(Learner):
     attention_rate: float = 0.0033
     initial_attention: Sequence[float] | None = None
     humble: bool = True
+    wrong_teacher: float = -1.0
+    background: float | None = None
+    normalize: bool = False
 
     compiled = True
     inner = ("error", "attention")
@@ -44,6 +50,9 @@ class ALCOVE(Learner):
         for name in ("specificity", "phi", "learning_rate", "attention_rate"):
             require_within(f"model.{name}", getattr(self, name), 0, 1e6)
         require_shares("model.initial_attention", self.initial_attention)
+        require_within("model.wrong_teacher", self.wrong_teacher, -1, 0)
+        if self.background is not None:
+            require_between("model.background", self.background, 0)
 
     def check_design(self, design: TrialDesign) -> None:
         things = "columns or pixels that are cues"
@@ -105,26 +114,45 @@ class ALCOVE(Learner):
             for node in range(len(self.activations)):
                 total += self.weights[level, node] * self.activations[node]
             self.outputs[level] = total
-        return softmax(self.outputs, self.phi, self.chances)
+        return softmax(self.outputs, self.phi, self.chances) if self.background is None else self.ratio(self.background)
+
+    def ratio(self, background: float) -> np.ndarray:
+        total = 0.0
+        for level in range(len(self.outputs)):
+            self.chances[level] = max(self.outputs[level], 0.0) + background
+            total += self.chances[level]
+        for level in range(len(self.outputs)):
+            self.chances[level] /= total
+        return self.chances
 
     def update(self, cues: np.ndarray, outcome: int) -> None:
         blame, self.error = self.blame, 0.0
         for level in range(len(self.outputs)):
-            teacher = 1.0 if level == outcome else -1.0
-            shortfall = 1 - teacher * self.outputs[level]
-            error = teacher * min(max(shortfall, 0.0 if self.humble else -LARGEST_ERROR), LARGEST_ERROR)
+            sign, teacher = (1.0, 1.0) if level == outcome else (-1.0, self.wrong_teacher)
+            shortfall = sign * (teacher - self.outputs[level])
+            error = sign * min(max(shortfall, 0.0 if self.humble else -LARGEST_ERROR), LARGEST_ERROR)
             self.error += error * error / 2
             for node in range(len(blame)):
                 step = error * self.activations[node]
                 blame[node] = step * self.weights[level, node] + (blame[node] if level else 0.0)
                 self.weights[level, node] += self.learning_rate * step
-        for cue in range(len(cues)):
+        self.shift_attention()
+
+    def shift_attention(self) -> None:
+        attention, moved, total = self.attention, 0.0, 0.0
+        for cue in range(len(self.gaps)):
             slope = 0.0
-            for node in range(len(blame)):
-                slope += blame[node] * self.gaps[cue, node]
-            self.attention[self.dimension[cue]] -= self.attention_rate * self.specificity * self.scales[cue] * slope
-        for dimension in range(len(self.attention)):
-            self.attention[dimension] = max(self.attention[dimension], 0.0)
+            for node in range(len(self.blame)):
+                slope += self.blame[node] * self.gaps[cue, node]
+            step = -self.attention_rate * self.specificity * self.scales[cue] * slope
+            attention[self.dimension[cue]] += step
+            moved += step
+        for dimension in range(len(attention)):
+            attention[dimension] = max(attention[dimension] - (moved / len(attention) if self.normalize else 0.0), 0.0)
+            total += attention[dimension]
+        if self.normalize and total > 0:
+            for dimension in range(len(attention)):
+                attention[dimension] /= total
 
 
 def is_binary(cues: np.ndarray) -> bool:

@@ -161,7 +161,7 @@ def _not_compiled(reach: Reach, program: Program, trials: TrialSequence, error: 
         except Exception as its_error:
             culprit, error = f"{reach.name}.{method}", its_error
             break
-    text = re.sub(r"\x1b\[[0-9;]*m|<\w+ \w+ (\S+) at 0x\w+>", r"\1", str(error))
+    text = re.sub(r"\x1b\[[0-9;]*m|Function\(<[\w -]+? (\S+)(?: at 0x\w+)?>\)", r"\1", str(error))
     lines = [line.strip() for line in text.splitlines() if line.strip() and "mode pipeline" not in line]
     reason = " ".join(lines[:2]) if lines and lines[0].endswith(":") else "".join(lines[:1])
     if unknown := re.search(r"Unknown attribute '(\w+)' of type Learner_|setattr: \(Learner_\w+\)\.(\w+)", reason):
@@ -169,7 +169,7 @@ def _not_compiled(reach: Reach, program: Program, trials: TrialSequence, error: 
     if "super" in reach.mentioned:
         reason = "it calls super(). Name the class instead, as in Base.update(self, cues, outcome)"
     files = "|".join(re.escape(own.__code__.co_filename) for own in reach.functions)
-    place = re.search(rf"at ({files}) \((\d+)\)", text)
+    place = re.search(rf"at ({files}) \((\d+)\)", text) or re.search(r'File "(.+)", line (\d+)', text)
     where = f" ({place[1]}, line {place[2]})" if place else ""
     return f"model: Numba cannot compile {culprit}{where}: {reason.rstrip('.')[:300]}. Rewrite that, {_PLAIN_PYTHON}"
 

@@ -118,6 +118,14 @@ def _inner_writer(value: Any, inner: Any, first: Any, stop: Any) -> Callable[...
     return array if isinstance(getattr(value, "type", value), types.Array) else number
 
 
+@overload(np.clip, strict=False)
+def _clip_number(a: Any, a_min: Any, a_max: Any) -> Callable[..., Any] | None:
+    """Numba clips only arrays, and a forecast is often clipped."""
+    if all(isinstance(kind, types.Number) for kind in (a, a_min, a_max)):
+        return lambda a, a_min, a_max: np.minimum(np.maximum(a, a_min), a_max)
+    return None
+
+
 def _renamed(function: FunctionType, scope: dict[str, Any], tag: str, cells: tuple[CellType, ...] = ()) -> FunctionType:
     """A copy that belongs to this module, which any process that loads its machine code can import."""
     twin = FunctionType(function.__code__, scope, function.__name__, function.__defaults__, cells)

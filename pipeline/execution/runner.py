@@ -72,8 +72,9 @@ AnyTask = Task | Computation
 
 def run_task(task: Task, model: Model, paused: Paused | None, deadline: float, first_chunk: int = 1) -> Rows | Paused:
     """Takes at least one step. The results don't depend on where, or how often, a task is paused."""
-    started, clock = time.monotonic(), time.process_time()
+    started = time.monotonic()
     sampler = model.infer(task.spec.train, task.spec.inference)
+    clock = time.process_time()  # a learner's first `infer` loads its machine code
     now = paused or Paused(int(sampler.steps), state=sampler.init(np.random.default_rng(task_seed(task.key))))
     now.sampling_seconds += time.process_time() - clock
     chunk = 1 if task.spec.each_object else first_chunk

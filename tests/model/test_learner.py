@@ -136,7 +136,7 @@ class Tally(Learner):
         for outcome in self.recent:
             weights[outcome] += 2.0 if self.rule == "mean" else 1.0
         if self.last is not None:
-            weights[1] += self.last[0] > 0
+            weights[1] += np.clip(self.counts[1], 1.0, 3.0) * (self.last[0] > 0)
         return self.shares(weights)
 
     def update(self, cues, outcome):

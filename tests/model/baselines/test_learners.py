@@ -88,20 +88,30 @@ def by_alcove(model, train):
         nudged = state + 1e-30j * np.eye(len(state))  # a complex step gives a derivative with no rounding
         activations = np.exp(-model.specificity * nudged[:, -3:] @ gaps.T)
         outputs = (nudged[:, :-3].reshape(len(state), levels, -1) * activations[:, None]).sum(2)
-        found.append(softmax(model.phi * (now := outputs[0].real)))
+        now = outputs[0].real
+        found.append(softmax(np.log(now.clip(0) + model.background) if model.background else model.phi * now))
         if outcome is not None:
-            teachers = np.where(np.arange(levels) == outcome, 1.0, -1.0)
-            teachers = np.where(teachers * now > 1, now, teachers) if model.humble else teachers
-            state = state - rates * (((teachers - outputs) ** 2).sum(1) / 2).imag * 1e30
-            state[-3:] = state[-3:].clip(0)
+            right = np.arange(levels) == outcome
+            teachers = np.where(right, 1.0, model.wrong_teacher)
+            teachers = np.where(right, now.clip(1), now.clip(None, model.wrong_teacher)) if model.humble else teachers
+            steps = -rates * (((teachers - outputs) ** 2).sum(1) / 2).imag * 1e30
+            steps[-3:] -= model.normalize * steps[-3:].mean()
+            state = state + steps
+            state[-3:] = state[-3:].clip(0) / (state[-3:].clip(0).sum() if model.normalize else 1)
     return np.array(found)
 
 
 @each_study
-@pytest.mark.parametrize("humble", [True, False])
-def test_alcove_descends_the_gradient_of_its_error(train, humble):
-    attention = [0.5, 0.2, 0.4] if humble else None
-    model = ALCOVE(specificity=4, learning_rate=0.12, attention_rate=0.05, humble=humble, initial_attention=attention)
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"initial_attention": [0.5, 0.2, 0.4]},
+        {"humble": False},
+        {"wrong_teacher": 0, "normalize": True, "background": 0.05, "attention_rate": 0.3},
+    ],
+)
+def test_alcove_descends_the_gradient_of_its_error(train, settings):
+    model = ALCOVE(**{"specificity": 4, "learning_rate": 0.12, "attention_rate": 0.05} | settings)
     np.testing.assert_allclose(chances(model, train), by_alcove(model, train), atol=1e-9)
     if train is STUDIES["binary"]:  # attention to a useless cue has met its floor
         assert min(solved(model, train).inner[f"attention[{place}]"].min() for place in range(3)) == 0
@@ -228,3 +238,18 @@ def test_catlearns_outputs_trial_by_trial(name):
     for _, trials in pd.read_csv(CATLEARN).groupby("type"):
         found = chances(model, binary_trials(trials[["a", "b", "c", "category"]]))
         np.testing.assert_allclose(found[:, 1], trials[name], rtol=0, atol=1e-12)
+
+
+@pytest.mark.skipif(not CATLEARN.exists(), reason="THALI_TEST_DATA has no learning curves of the six types")
+def test_alcove_at_the_published_values_follows_the_six_learning_curves():
+    curves = pd.read_csv(CATLEARN.with_name("nosof94_curves.csv")).pivot(index="type", columns="block", values="error")
+    rates = {"learning_rate": 0.179, "attention_rate": 0.409}
+    model = ALCOVE(specificity=6.33, background=0.011, wrong_teacher=0, normalize=True, **rates)
+    rng, errors = np.random.default_rng(0), np.zeros((6, 16))
+    for row, rule in enumerate(["00001111", "11000011", "00100111", "00010111", "10000111", "01101001"]):
+        for _ in range(30):
+            order = np.concatenate([rng.permutation(size) % 8 for size in (8, 8, *[16] * 15)])
+            labels = np.array(list(rule), int)[order]
+            found = chances(model, binary_trials(np.column_stack([order >> 2, order >> 1 & 1, order & 1, labels])))
+            errors[row] += found[np.arange(256), 1 - labels].reshape(16, 16).mean(1) / 30
+    assert np.sqrt(((errors - curves.to_numpy()) ** 2).mean()) < 0.03
