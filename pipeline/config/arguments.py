@@ -19,6 +19,7 @@ _NAMES = {float: "a number", int: "a whole number", bool: "true or false", str: 
 class Argument:
     default: Any
     kinds: tuple[Any, ...] = ()  # the members of its annotation; empty where it has none
+    added_later: bool = False  # to a class that was released without it, and whose results its default leaves alone
 
     @property
     def takes_lists(self) -> bool:
@@ -63,7 +64,7 @@ def arguments_of(cls: type) -> dict[str, Argument]:
     except NameError:  # an annotation that exists only for type checkers
         parameters = inspect.signature(cls).parameters
     return {
-        name: Argument(_default(cls, parameter), _kinds(parameter.annotation))
+        name: Argument(_default(cls, parameter), _kinds(parameter.annotation), _added_later(cls, parameter))
         for name, parameter in parameters.items()
         if parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
     }
@@ -88,6 +89,11 @@ def _default(cls: type, parameter: inspect.Parameter) -> Any:
     if field is not None and callable(field.default_factory):
         return field.default_factory()
     return REQUIRED if parameter.default is parameter.empty else parameter.default
+
+
+def _added_later(cls: type, parameter: inspect.Parameter) -> bool:
+    field = getattr(cls, "__dataclass_fields__", {}).get(parameter.name)
+    return field is not None and field.metadata.get("added_later", False) and parameter.default is field.default
 
 
 def _kinds(annotation: Any) -> tuple[Any, ...]:

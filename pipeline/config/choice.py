@@ -86,6 +86,8 @@ class Choice:
         for key in filter(in_section, self._interpolated):
             raise InputError(f"{key} holds for a whole run, so it cannot refer to another key")
         self._built: dict[str, Any] = {}
+        arguments = arguments_of(self._classes["model"])
+        self._later_defaults = {name: own.default for name, own in arguments.items() if own.added_later}
 
     def has(self, key: str) -> bool:
         """A model's argument may be a mapping, and `human` and the commands' sections check their own keys."""
@@ -133,7 +135,11 @@ class Choice:
             require_count("seed", counts["seed"], 0)
             self._built[others] = counts | {section: self.build(section, cell) for section in _CELL_SECTIONS}
         parameters = self._section_arguments("model", cell)
-        return Setup(self.source, parameters, self._construct("model", parameters), **self._built[others])
+        model = self._construct("model", parameters)
+        for name, default in self._later_defaults.items():
+            if parameters[name] == default:  # left out, so that stored tasks and fits keep their keys
+                del parameters[name]
+        return Setup(self.source, parameters, model, **self._built[others])
 
     def build(self, section: str, cell: Cell) -> Any:
         name = section + repr([item for item in cell.items() if item[0].startswith(section)])

@@ -28,6 +28,13 @@ def test_what_a_task_ignores_does_not(toy, change):
     assert keys(*toy) == keys(*toy, *change.split())
 
 
+def test_an_argument_added_later_counts_only_away_from_its_default():
+    mixture = ("study=medin_schaffer", "model=crp_mixture", "sampler=local_map")
+    lasting, fading = (prepare(*mixture, f"model.decay={decay}").plan.tasks[0] for decay in (0, 0.1))
+    assert "decay" not in lasting.spec.parameters and fading.spec.model().decay == 0.1
+    assert lasting.key in keys(*mixture) and fading.key not in keys(*mixture)
+
+
 def test_prediction_settings_do_not_matter_without_test_items(toy, tmp_path):
     write_study(tmp_path / "study", test=False)
     assert keys(*toy) == keys(*toy, "predict.draws=3", "predict.new_features=false")
