@@ -5,6 +5,7 @@ Read `models` first, and then the modules of one sampler, in the order given:
     Markov chains     chain, sweep, clusters; and for CrossCat, the package `crosscat`
     particle filter   filter, sequential, particles
     local MAP         local_map, ties; it shares the filter's loops and state
+    forgetting        forgetting, which defines what the filter and local MAP do with `decay`
     fitting people    learners, and its fast path for small discrete tables, discrete
 
 `predict` and `scoring` give the probability of test items under the draws of any of them.

@@ -3,7 +3,7 @@
 A cluster is one row of numbers: a scale, size / Π_columns (n + Σ β); its size; the constant 1; and for each column
 n + Σ β, followed by each level's count + β. Its weight for a trial is the scale times one number of each column, so
 only the cluster that is joined needs a division. A missing entry takes its column's n + Σ β, which cancels. The row
-after a partition's last cluster is the empty one, whose size is α.
+after a partition's last cluster is the empty one, whose size is α. Under forgetting, the others fade towards it.
 """
 
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from thali.model.inference.resampling import count_copies
 from thali.model.jit.decorators import entry, inlined, kernel
 from thali.model.jit.random import new_stream, uniform
 from thali.model.jit.struct_ref import by_reference
+from thali.model.mixtures.forgetting import FadingCRP
 from thali.model.mixtures.particles import Trials
 from thali.model.mixtures.ties import most_probable
 from thali.model.partitions.conjugate import Columns
@@ -38,6 +39,7 @@ class FilterRule(NamedTuple):
     ties: int
     scheme: int
     least_ess: float
+    crp: FadingCRP
 
 
 def supports(trials: Trials, c: Columns) -> bool:
@@ -123,6 +125,36 @@ def _join(at: EntryIndices, trial: int, clusters: np.ndarray, count: int, k: int
     return max(count, k + 1)
 
 
+@kernel
+def _fade(at: EntryIndices, crp: FadingCRP, clusters: np.ndarray, count: int, chosen: int) -> tuple[int, int]:
+    """Fade every cluster, and drop those that become too small, except the chosen. Returns the count and its place."""
+    empty, kept, place_chosen = clusters[count], 0, -1
+    for k in range(count):
+        size = clusters[k, SIZE] * crp.retention
+        if k == chosen:
+            place_chosen = kept
+        elif size < crp.least_size:
+            continue
+        old, row, product = clusters[k], clusters[kept], 1.0
+        for place in range(np.uint64(COLUMNS), np.uint64(len(row))):
+            row[place] = empty[place] + crp.retention * (old[place] - empty[place])
+        for j in range(np.uint64(len(at.starts))):
+            product *= row[at.starts[j]]
+        row[SIZE], row[SCALE] = size, size / product
+        kept += 1
+    for place in range(len(empty)):
+        clusters[kept, place] = empty[place]
+    return kept, kept if place_chosen < 0 else place_chosen
+
+
+@inlined
+def _learn(at: EntryIndices, crp: FadingCRP, trial: int, clusters: np.ndarray, count: int, k: int) -> int:
+    """Put the trial in cluster k, as the earlier trials fade. Returns the new count."""
+    if crp.retention < 1:
+        count, k = _fade(at, crp, clusters, count, k)
+    return _join(at, trial, clusters, count, k)
+
+
 @inlined
 def _normalise(values: np.ndarray) -> float:
     """Returns the sum of their squares afterwards."""
@@ -190,12 +222,13 @@ def _seat(
     s: OptionWeights,
     learner: int,
     trial: int,
-    ties: int,
+    rule: FilterRule,
     rng: np.ndarray,
 ) -> None:
     clusters, counts = particles.clusters[learner], particles.counts[learner]
     for p in range(len(counts)):
-        counts[p] = _join(at, trial, clusters[p], counts[p], _choose(s.options[p], counts[p], s.totals[p], ties, rng))
+        k = _choose(s.options[p], counts[p], s.totals[p], rule.ties, rng)
+        counts[p] = _learn(at, rule.crp, trial, clusters[p], counts[p], k)
 
 
 @entry
@@ -218,7 +251,7 @@ def present_trials(
                 for p in range(size):
                     uniforms[p] = uniform(rng)
                 _resample(particles, s, learner, count_copies(rule.scheme, particles.weights[learner], size, uniforms))
-            _seat(at, particles, s, learner, first + step, rule.ties, rng)
+            _seat(at, particles, s, learner, first + step, rule, rng)
 
 
 @entry
@@ -234,18 +267,23 @@ def copy_learners(particles: LearnerParticles, ancestors: np.ndarray) -> None:
 
 
 @entry
-def local_map_forecasts(at: EntryIndices, empties: np.ndarray, ties: int, forecasts: np.ndarray) -> None:
-    """Local MAP from each of these empty clusters. Fills `forecasts`, of shape (settings, trials, levels)."""
+def local_map_forecasts(
+    at: EntryIndices, empties: np.ndarray, crps: np.ndarray, ties: int, forecasts: np.ndarray
+) -> None:
+    """Local MAP from each of these empty clusters. Fills `forecasts`, of shape (settings, trials, levels).
+
+    A row of `crps` holds the fields of that setting's `FadingCRP`.
+    """
     at = by_reference(at)
     trials, unused = forecasts.shape[1], np.ones(4, np.uint64)
     clusters, options = np.empty((trials + 1, empties.shape[1])), np.empty(trials + 1)
     for setting in range(len(empties)):
         _copy_clusters(empties[setting : setting + 1], 0, clusters)
-        count = 0
+        count, crp = 0, FadingCRP(crps[setting, 0], crps[setting, 1], crps[setting, 2])
         for trial in range(trials):
             total = _weigh_clusters(at, trial, clusters, count, 1.0, options, forecasts[setting, trial])
             _normalise(forecasts[setting, trial])
-            count = _join(at, trial, clusters, count, _choose(options, count, total, ties, unused))
+            count = _learn(at, crp, trial, clusters, count, _choose(options, count, total, ties, unused))
 
 
 class DiscreteLearners(Learners):
@@ -255,7 +293,7 @@ class DiscreteLearners(Learners):
         self,
         trials: Trials,
         c: Columns,
-        alpha: float,
+        crp: FadingCRP,
         settings: Particle,
         ties: int,
         count: int,
@@ -263,11 +301,11 @@ class DiscreteLearners(Learners):
     ) -> None:
         shape = (count, settings.particles)
         clusters = np.empty((*shape, FIRST_CAPACITY, COLUMNS + len(c.prior)))
-        clusters[:, :, 0] = empty_clusters(c, c.prior[None], np.array([alpha]))
+        clusters[:, :, 0] = empty_clusters(c, c.prior[None], np.array([crp.alpha]))
         self._particles = LearnerParticles(clusters, np.zeros(shape, np.int64), np.full(shape, 1 / settings.particles))
         self._at, self._levels, self._stream = index_entries(trials, c), int(c.levels[trials.target]), new_stream(rng)
         self._rule = FilterRule(
-            ties, RESAMPLING[settings.resampling], float(settings.resample_below * settings.particles)
+            ties, RESAMPLING[settings.resampling], float(settings.resample_below * settings.particles), crp
         )
 
     def present(self, trials: range) -> np.ndarray:

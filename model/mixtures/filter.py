@@ -8,6 +8,7 @@ from thali.core.objects import Objects
 from thali.model.inference.smc import SequentialKernel
 from thali.model.inference.weights import FilterRecord
 from thali.model.jit.random import new_stream
+from thali.model.mixtures.forgetting import FadingCRP
 from thali.model.mixtures.particles import Trials, new_particles
 from thali.model.mixtures.sequential import filter_steps
 from thali.model.partitions.conjugate import Columns
@@ -33,9 +34,9 @@ def measure_partitions(labels: np.ndarray, log_joints: np.ndarray) -> Arrays:
 class MixtureFilter(SequentialKernel):
     """A particle is a label for each object. Its clusters' statistics are counted again at the start of each run."""
 
-    def __init__(self, table: Objects, columns: Columns, alpha: float) -> None:
+    def __init__(self, table: Objects, columns: Columns, crp: FadingCRP) -> None:
         self.trials, self.levels = as_trials(table, columns)
-        self.columns, self.alpha = columns, alpha
+        self.columns, self.crp = columns, crp
 
     def start(self, count: int, rng: np.random.Generator) -> Arrays:
         labels = np.full((count, len(self.trials.values)), -1, np.int64)
@@ -49,27 +50,26 @@ class MixtureFilter(SequentialKernel):
         scheme, sweeps = RESAMPLING[settings.resampling], settings.refresh if settings.revise else 0
         step = steps.start
         while step < steps.stop:
-            working = new_particles(self.columns, labels, 2 * (int(labels.max()) + 1) + SPARE_CLUSTERS)
+            clusters = min(int(labels.max()) + 1, self.crp.most_clusters(labels.shape[1]))
+            working = new_particles(self.columns, labels, 2 * clusters + SPARE_CLUSTERS)
             span = step, step + 1 if sweeps else steps.stop
-            step = filter_steps(
-                self.columns, self.trials, self.alpha, working, log_joints, record, scheme, span, stream
-            )
+            step = filter_steps(self.columns, self.trials, self.crp, working, log_joints, record, scheme, span, stream)
             if sweeps:
                 self._revise(particles, record.order[:step], sweeps)
-        return particles
+        return particles | ({"order": record.order} if self.crp.forgets else {})
 
     def learners(self, settings: Particle, count: int, rng: np.random.Generator) -> Learners:
         from thali.model.mixtures.learners import mixture_learners
 
         revise = partial(self._revise, sweeps=settings.refresh) if settings.revise and settings.refresh else None
-        return mixture_learners(self.trials, self.columns, self.alpha, settings, count, rng, revise=revise)
+        return mixture_learners(self.trials, self.columns, self.crp, settings, count, rng, revise=revise)
 
     def _revise(self, particles: Arrays, seen: np.ndarray, sweeps: int) -> None:
         from thali.model.mixtures.sweep import MixtureMoves, sweep_partitions
 
         labels, alphas = (
             np.ascontiguousarray(particles["labels"][:, seen]),
-            np.full(len(particles["labels"]), self.alpha),
+            np.full(len(particles["labels"]), self.crp.alpha),
         )
         moves, counts = MixtureMoves(split_merges=1), np.zeros(2, np.int64)
         for _ in range(sweeps):
@@ -82,7 +82,8 @@ class MixtureFilter(SequentialKernel):
         return measure_partitions(particles["labels"], particles["log_joint"])
 
     def draw(self, particles: Arrays, index: int) -> Arrays:
-        return {"labels": particles["labels"][index : index + 1]}
+        order = {"order": particles["order"]} if "order" in particles else {}
+        return {"labels": particles["labels"][index : index + 1]} | order
 
     def partitions(self, draw: Arrays) -> Partitions:
         return {"objects": draw["labels"][0]}

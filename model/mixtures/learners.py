@@ -14,6 +14,7 @@ from thali.model.jit.decorators import entry
 from thali.model.jit.random import new_stream
 from thali.model.jit.struct_ref import by_reference
 from thali.model.mixtures.discrete import SAMPLED, DiscreteLearners, supports
+from thali.model.mixtures.forgetting import FadingCRP
 from thali.model.mixtures.particles import MixtureParticles, Trials, join, new_particles, recount
 from thali.model.mixtures.sequential import best_option, draw_option, present_object
 from thali.model.partitions.conjugate import Columns
@@ -27,7 +28,7 @@ SPARE_CLUSTERS = 4
 def mixture_learners(
     trials: Trials,
     c: Columns,
-    alpha: float,
+    crp: FadingCRP,
     settings: Particle,
     count: int,
     rng: np.random.Generator,
@@ -35,15 +36,15 @@ def mixture_learners(
     revise: Revise | None = None,
 ) -> Learners:
     if revise is None and supports(trials, c):
-        return DiscreteLearners(trials, c, alpha, settings, ties, count, rng)
-    return KernelLearners(SteppedMixture(trials, c, alpha, ties, revise), replace(settings, refresh=1), count, rng)
+        return DiscreteLearners(trials, c, crp, settings, ties, count, rng)
+    return KernelLearners(SteppedMixture(trials, c, crp, ties, revise), replace(settings, refresh=1), count, rng)
 
 
 @entry
-def _recount_all(c: Columns, particles: MixtureParticles, values: np.ndarray, seen: np.ndarray) -> None:
+def _recount_all(c: Columns, crp: FadingCRP, particles: MixtureParticles, values: np.ndarray, seen: np.ndarray) -> None:
     c, particles = by_reference(c), by_reference(particles)
     for p in range(len(particles.count)):
-        recount(c, particles, p, values, seen)
+        recount(c, crp, particles, p, values, seen)
 
 
 @entry
@@ -52,28 +53,24 @@ def _present_to_all(
 ) -> None:
     c, trials, particles = by_reference(c), by_reference(trials), by_reference(particles)
     for p in range(len(particles.count)):
-        logs[0, p], logs[1, p] = present_object(c, particles, p, trials, i, i, alpha, chances[p])
+        logs[0, p], logs[1, p] = present_object(c, particles, p, trials, i, alpha, chances[p])
 
 
 @entry
-def _seat_in_all(c: Columns, particles: MixtureParticles, i: int, row: np.ndarray, ties: int, rng: np.ndarray) -> None:
+def _seat_in_all(
+    c: Columns, crp: FadingCRP, particles: MixtureParticles, i: int, row: np.ndarray, ties: int, rng: np.ndarray
+) -> None:
     c, particles = by_reference(c), by_reference(particles)
     for p in range(len(particles.count)):
-        join(
-            c,
-            particles,
-            p,
-            i,
-            draw_option(particles, p, rng) if ties == SAMPLED else best_option(particles, p, ties, rng),
-            row,
-        )
+        k = draw_option(particles, p, rng) if ties == SAMPLED else best_option(particles, p, ties, rng)
+        join(c, crp, particles, p, i, k, row)
 
 
 class SteppedMixture(ParticleKernel):
     """Copies of a particle must choose their clusters apart, so a trial is seated in `refresh`, after resampling."""
 
-    def __init__(self, trials: Trials, c: Columns, alpha: float, ties: int, revise: Revise | None) -> None:
-        self.trials, self.c, self.alpha, self.ties, self.revise = trials, c, alpha, ties, revise
+    def __init__(self, trials: Trials, c: Columns, crp: FadingCRP, ties: int, revise: Revise | None) -> None:
+        self.trials, self.c, self.crp, self.ties, self.revise = trials, c, crp, ties, revise
         self.levels = int(c.levels[trials.target])
 
     def start(self, count: int, rng: np.random.Generator) -> Arrays:
@@ -82,7 +79,7 @@ class SteppedMixture(ParticleKernel):
     def forecast(self, particles: Arrays, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         self._logs, chances = np.empty((2, len(particles["count"]))), np.empty((len(particles["count"]), self.levels))
         _present_to_all(
-            self.c, MixtureParticles(**particles), self.trials, int(seen[-1]), self.alpha, self._logs, chances
+            self.c, MixtureParticles(**particles), self.trials, int(seen[-1]), self.crp.alpha, self._logs, chances
         )
         return self._logs[0], chances
 
@@ -97,7 +94,7 @@ class SteppedMixture(ParticleKernel):
 
     def refresh(self, particles: Arrays, seen: np.ndarray, rng: np.random.Generator) -> Arrays:
         i, stream = int(seen[-1]), new_stream(rng)
-        _seat_in_all(self.c, MixtureParticles(**particles), i, self.trials.values[i], self.ties, stream)
+        _seat_in_all(self.c, self.crp, MixtureParticles(**particles), i, self.trials.values[i], self.ties, stream)
         labels = particles["labels"]
         if self.revise:
             self.revise({"labels": labels, "log_joint": np.empty(len(labels)), "stream": stream}, seen)
@@ -108,6 +105,7 @@ class SteppedMixture(ParticleKernel):
         raise TypeError("these particles only forecast")
 
     def _counted(self, labels: np.ndarray, seen: np.ndarray) -> Arrays:
-        particles = new_particles(self.c, labels, 3 * (int(labels.max()) + 1) // 2 + SPARE_CLUSTERS)
-        _recount_all(self.c, particles, self.trials.values, seen)
+        clusters = min(int(labels.max()) + 1, self.crp.most_clusters(labels.shape[1]))
+        particles = new_particles(self.c, labels, 3 * clusters // 2 + SPARE_CLUSTERS)
+        _recount_all(self.c, self.crp, particles, self.trials.values, seen)
         return particles._asdict()

@@ -13,6 +13,7 @@ from thali.core.objects import Objects
 from thali.model.inference.mcmc import spread
 from thali.model.jit.random import new_stream
 from thali.model.mixtures.filter import as_trials, measure_partitions
+from thali.model.mixtures.forgetting import FadingCRP
 from thali.model.mixtures.particles import new_particles
 from thali.model.mixtures.sequential import local_map_steps
 from thali.model.partitions.conjugate import Columns
@@ -25,9 +26,9 @@ TOO_MANY_TO_ENUMERATE = 12  # objects, whose orders outnumber any `sampler.order
 class LocalMAPSampler(Sampler):
     sequential = True
 
-    def __init__(self, table: Objects, columns: Columns, alpha: float, settings: LocalMAP, shown: int) -> None:
+    def __init__(self, table: Objects, columns: Columns, crp: FadingCRP, settings: LocalMAP, shown: int) -> None:
         self.trials, self.levels = as_trials(table, columns)
-        self.columns, self.alpha, self.settings, self.shown = columns, alpha, settings, shown
+        self.columns, self.crp, self.settings, self.shown = columns, crp, settings, shown
         self.steps = len(table)
         self.every_order = math.factorial(min(self.steps, TOO_MANY_TO_ENUMERATE)) <= settings.orders
         self.deterministic = settings.ties != "random" and (self.every_order or not settings.shuffle)
@@ -55,7 +56,7 @@ class LocalMAPSampler(Sampler):
         span = int(state["done"]), min(int(state["done"]) + n, self.steps)
         ties, log_joints = TIES[self.settings.ties], state["log_joint"]
         problem, empty = (
-            (self.columns, self.trials, self.alpha),
+            (self.columns, self.trials, self.crp),
             new_particles(self.columns, state["labels"][:1], span[1] + 1),
         )
         for r, (order, chances, stream) in enumerate(
@@ -71,14 +72,15 @@ class LocalMAPSampler(Sampler):
         if self.settings.shuffle or not self.levels:
             return None
         ties = TIES[self.settings.ties]
-        return mixture_learners(self.trials, self.columns, self.alpha, Particle(1), count, rng, ties)
+        return mixture_learners(self.trials, self.columns, self.crp, Particle(1), count, rng, ties)
 
     def collect(self, state: Arrays) -> Posterior:
         labels, log_joints = state["labels"], state["log_joint"]
+        orders = [{"order": order} if self.crp.forgets else {} for order in state["orders"]]
         return Posterior(
             method="exact" if self.deterministic else "particles",
             traces=measure_partitions(labels, log_joints),
-            draws=[{"labels": row[None], "own_learner": np.array(True)} for row in labels],
+            draws=[{"labels": row[None], "own_learner": np.array(True)} | orders[r] for r, row in enumerate(labels)],
             best_log_joint=float(log_joints.max()),
             best_partitions={"objects": labels[log_joints.argmax()]},
             partition_draws=[{"objects": labels[r]} for r in spread(len(labels), self.shown)],

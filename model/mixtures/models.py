@@ -1,21 +1,26 @@
 """The CRP mixture, the latent-cause model and CrossCat, as models. Kernels are imported when needed."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
 from thali.core.objects import Column, Objects
-from thali.core.validate import SettingError, require_prior
+from thali.core.validate import SettingError, require_prior, require_within
 from thali.model.data_table import as_table, binary_columns, count_levels
 from thali.model.inference.mcmc import MarkovChain
 from thali.model.inference.smc import ParticleFilter
 from thali.model.inference.warm_up import warm_up
+from thali.model.mixtures.forgetting import fading_crp, least_size, simulate_fading_column, simulate_fading_partition
+from thali.model.partitions.column_priors import ADDED_LATER
 from thali.model.partitions.concentration import ALPHA_RANGE, GAMMA, Concentration, require_concentration
 from thali.model.partitions.conjugate_model import ConjugateModel, tiny_table
 from thali.model.protocol import Arrays, BatchFunction, Prediction, Sampler
-from thali.model.settings import TIES, Gibbs, Inference, LocalMAP
+from thali.model.settings import TIES, Gibbs, Inference, LocalMAP, Particle
+
+BATCHED = {"alpha", "beta", "betas", "target_beta", "decay"}  # the arguments that `batch_forecasts` can vary
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,17 +28,24 @@ class CRPMixture(ConjugateModel):
     """Objects ~ CRP(alpha), and each cluster has its own distribution for each column.
 
     With a category as one more column this is Anderson's (1991) rational model, whose coupling is 1 / (1 + alpha).
-    A parameter with a prior is inferred, and its value is only where chains start.
+    A parameter with a prior is inferred, and its value is only where chains start. With `decay`, an object's weight in
+    its cluster is exp(−decay × trials since it), as `forgetting` defines.
     """
 
     alpha: float = 1.0
     alpha_prior: Sequence[float] | None = None
     beta_prior: Sequence[float] | None = None  # each level of each discrete column then has its own pseudo-count
+    decay: float = field(default=0.0, metadata=ADDED_LATER)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_concentration("model.alpha", self.alpha, self.alpha_prior)
         require_prior("model.beta_prior", self.beta_prior, GAMMA)
+        require_within("model.decay", self.decay, 0)
+        if self.betas is not None and self.beta_prior is not None:
+            raise SettingError(
+                "model.betas sets the pseudo-counts, and model.beta_prior infers them. Set one of the two to null"
+            )
 
     def simulate_table(
         self, objects: int, columns: tuple[Column, ...], rng: np.random.Generator, targets: tuple[int, ...] = ()
@@ -44,15 +56,19 @@ class CRPMixture(ConjugateModel):
         values = np.full((objects, len(columns)), np.nan)
         table = Objects(values, tuple(map(str, range(objects))), "table", columns, targets)
         priors = self.column_priors(table)
+        simulate = partial(simulate_fading_column, decay=self.decay) if self.decay else simulate_column
         for j, labels in enumerate(self._simulate_labels(objects, len(columns), rng)):
             if self.beta_prior and priors.levels[j]:
                 betas = rng.gamma(self.beta_prior[0], 1 / self.beta_prior[1], priors.levels[j])
                 priors.prior[priors.start[j] + 1 : priors.start[j + 1]] = betas.clip(ALPHA_RANGE[0])
-            values[:, j] = simulate_column(priors, j, labels, rng)
+            values[:, j] = simulate(priors, j, labels, rng)
         return table
 
     def _simulate_labels(self, objects: int, columns: int, rng: np.random.Generator) -> list[np.ndarray]:
         """For each column, the partition of the objects that it follows."""
+        if self.decay:
+            alpha = Concentration(self.alpha, self.alpha_prior).draw(1, rng)[0]
+            return [simulate_fading_partition(objects, alpha, self.decay, rng)] * columns
         return [_simulate_partition(objects, self.alpha, self.alpha_prior, rng)] * columns
 
     def _table(self, train: Objects) -> Objects:
@@ -67,6 +83,8 @@ class CRPMixture(ConjugateModel):
     def infer(self, train: Objects, inference: Inference) -> Sampler:
         table, settings = self._table(train), inference.sampler
         columns = self.column_priors(table)
+        if self.decay:
+            _require_single_pass(inference)
         if isinstance(settings, Gibbs):
             from thali.model.mixtures.chain import MixtureChain
 
@@ -78,9 +96,10 @@ class CRPMixture(ConjugateModel):
         for name in ("alpha_prior", "beta_prior"):
             if getattr(self, name) is not None:
                 raise SettingError(f"model.{name} needs sampler=mcmc or sampler=gibbs; set it to null for this one")
+        crp = fading_crp(columns, table.values, self.alpha, self.decay)
         if isinstance(settings, LocalMAP):
-            return LocalMAPSampler(table, columns, float(self.alpha), settings, inference.feature_draws)
-        return ParticleFilter(MixtureFilter(table, columns, float(self.alpha)), len(table), inference)
+            return LocalMAPSampler(table, columns, crp, settings, inference.feature_draws)
+        return ParticleFilter(MixtureFilter(table, columns, crp), len(table), inference)
 
     def predict(
         self, train: Objects, draws: Sequence[Arrays], test: Objects, new_features: bool, rng: np.random.Generator
@@ -88,7 +107,9 @@ class CRPMixture(ConjugateModel):
         from thali.model.mixtures.predict import predict
 
         table = self._table(train)
-        return predict(table, self.column_priors(table), float(self.alpha), draws, as_table(test), new_features)
+        columns = self.column_priors(table)
+        crp = fading_crp(columns, table.values, self.alpha, self.decay)
+        return predict(table, columns, crp, draws, as_table(test), new_features)
 
     def batch_forecasts(self, train: Objects, inference: Inference, varied: Collection[str]) -> BatchFunction | None:
         from thali.model.mixtures.discrete import empty_clusters, index_entries, local_map_forecasts, supports
@@ -98,19 +119,23 @@ class CRPMixture(ConjugateModel):
         c = self.column_priors(table)
         trials, levels = as_trials(table, c)
         in_order = isinstance(settings, LocalMAP) and not settings.shuffle
-        if not (in_order and levels and supports(trials, c) and {"alpha", "beta", "target_beta"} >= set(varied)):
+        if not (in_order and levels and supports(trials, c) and BATCHED.issuperset(varied)):
             return None
         assert isinstance(settings, LocalMAP)
         indices, ties = index_entries(trials, c), TIES[settings.ties]
-        is_target = np.repeat(np.isin(np.arange(len(c.levels)), table.targets), np.diff(c.start))
+        is_target = np.isin(np.arange(len(c.levels)), table.targets)
 
         def forecast(batch: Arrays) -> np.ndarray:
-            beta = self.values_in(batch, "beta")
-            priors = np.where(is_target, self.values_in(batch, "target_beta", beta)[:, None], beta[:, None])
+            alpha, beta = self.values_in(batch, "alpha"), self.values_in(batch, "beta")
+            betas = np.where(is_target, self.values_in(batch, "target_beta", beta)[:, None], beta[:, None])
+            if self.betas is not None or "betas" in batch:
+                betas[:, ~is_target] = self.values_in(batch, "betas")
+            priors = np.repeat(betas, np.diff(c.start), axis=1)
             priors[:, c.start[:-1]] *= c.levels
-            empties = empty_clusters(c, priors, self.values_in(batch, "alpha"))
+            retention = np.exp(-self.values_in(batch, "decay"))
+            crps = np.column_stack([alpha, retention, least_size(alpha, betas.min(axis=1), len(c.levels))])
             forecasts = np.zeros((len(beta), len(table), levels))
-            local_map_forecasts(indices, empties, ties, forecasts)
+            local_map_forecasts(indices, empty_clusters(c, priors, alpha), crps, ties, forecasts)
             return np.log(forecasts)
 
         return forecast
@@ -150,6 +175,8 @@ class CrossCat(CRPMixture):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_concentration("model.view_alpha", self.view_alpha, self.view_alpha_prior)
+        if self.decay:
+            raise SettingError("model.decay must be 0 for crosscat, whose samplers see all the objects at once")
 
     def _simulate_labels(self, objects: int, columns: int, rng: np.random.Generator) -> list[np.ndarray]:
         views = _simulate_partition(columns, self.view_alpha, self.view_alpha_prior, rng)
@@ -168,6 +195,16 @@ class CrossCat(CRPMixture):
 
     def compile(self, inference: Inference) -> None:
         warm_up(CrossCat(), tiny_table, inference)
+
+
+def _require_single_pass(inference: Inference) -> None:
+    """Under forgetting the objects are not exchangeable, which the moves of a sweep assume."""
+    if not isinstance(inference.sampler, Particle | LocalMAP):
+        raise SettingError(
+            "model.decay needs a sampler that takes the objects in turn: sampler=particle or sampler=local_map"
+        )
+    if isinstance(inference.sampler, Particle) and inference.sampler.revise:
+        raise SettingError("model.decay needs sampler.revise=false, since revising takes no account of objects' ages")
 
 
 def _simulate_partition(

@@ -1,4 +1,4 @@
-"""Many partitions of one table that grow an object at a time and never shrink: the state of the sequential samplers.
+"""Many partitions of one table that grow an object at a time: the state of the sequential samplers.
 
 A partition's `options` start as the CRP's probabilities for the next object, and `observe` applies Bayes' rule to
 them for some of its entries. Doing so for the cues and then for the feedback gives a forecast between the two.
@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from thali.model.jit.decorators import inlined, kernel
+from thali.model.mixtures.forgetting import FadingCRP
 from thali.model.partitions.conjugate import Columns, clear, level_chance, scaled_row, tally_row
 
 
@@ -23,10 +24,14 @@ class Trials(NamedTuple):
 
 
 class MixtureParticles(NamedTuple):
-    """Partition p's clusters are numbered from 0 as they were opened, and the one numbered count[p] is empty."""
+    """Partition p's clusters are held in the order that they were opened, and the one at place count[p] is empty.
+
+    A cluster's label is its place, until forgetting drops an older one.
+    """
 
     labels: np.ndarray  # (partitions, objects in input order), -1 for those not yet seen
     count: np.ndarray  # type: ignore[assignment]  # (partitions,)
+    names: np.ndarray  # (partitions, capacity): the label of the cluster at each place
     sizes: np.ndarray  # (partitions, capacity)
     stats: np.ndarray  # (partitions, capacity, statistics)
     options: np.ndarray  # (partitions, capacity): the probability that the present object is in each cluster
@@ -36,41 +41,80 @@ class MixtureParticles(NamedTuple):
 def new_particles(c: Columns, labels: np.ndarray, capacity: int) -> MixtureParticles:
     """Each partition must be loaded before use. The labels are not copied."""
     shape = (len(labels), capacity)
-    stats = np.empty((*shape, len(c.prior)))
-    return MixtureParticles(
-        labels, np.empty(len(labels), np.int64), np.empty(shape), stats, np.empty(shape), np.empty(capacity)
-    )
+    count, names, stats = np.empty(len(labels), np.int64), np.empty(shape, np.int64), np.empty((*shape, len(c.prior)))
+    return MixtureParticles(labels, count, names, np.empty(shape), stats, np.empty(shape), np.empty(capacity))
 
 
 @inlined
 def _open(particles: MixtureParticles, p: int, k: int) -> None:
     particles.count[p], particles.sizes[p, k] = k, 0.0
+    particles.names[p, k] = particles.names[p, k - 1] + 1 if k else 0
     clear(particles.stats[p, k])
 
 
-@inlined
-def join(c: Columns, particles: MixtureParticles, p: int, i: int, k: int, row: np.ndarray) -> None:
-    """Put object i in cluster k. There must be room for cluster k + 1."""
-    while particles.count[p] <= k:
-        _open(particles, p, particles.count[p] + 1)
-    particles.labels[p, i] = k
-    particles.sizes[p, k] += 1
-    tally_row(c, particles.stats[p, k], row, 1.0)
+@kernel
+def _fade(crp: FadingCRP, particles: MixtureParticles, p: int) -> None:
+    for k in range(particles.count[p]):
+        particles.sizes[p, k] *= crp.retention
+        for at in range(particles.stats.shape[2]):
+            particles.stats[p, k, at] *= crp.retention
 
 
 @kernel
-def recount(c: Columns, particles: MixtureParticles, p: int, values: np.ndarray, seen: np.ndarray) -> None:
+def _drop_faded(crp: FadingCRP, particles: MixtureParticles, p: int) -> None:
+    kept, count = 0, particles.count[p]
+    for k in range(count + 1):
+        if k == count or particles.sizes[p, k] >= crp.least_size:
+            if kept < k:
+                particles.names[p, kept], particles.sizes[p, kept] = particles.names[p, k], particles.sizes[p, k]
+                for at in range(particles.stats.shape[2]):
+                    particles.stats[p, kept, at] = particles.stats[p, k, at]
+            kept += 1
+    particles.count[p] = kept - 1
+
+
+@kernel
+def place_of(particles: MixtureParticles, p: int, label: int) -> int:
+    """The empty cluster stands for a label that is new, or whose cluster has been dropped."""
+    for k in range(particles.count[p]):
+        if particles.names[p, k] == label:
+            return k
+    return int(particles.count[p])
+
+
+@inlined
+def join(c: Columns, crp: FadingCRP, particles: MixtureParticles, p: int, i: int, k: int, row: np.ndarray) -> None:
+    """Put object i in the cluster at place k, as the earlier objects fade. There must be room at place k + 1."""
+    if crp.retention < 1:
+        _fade(crp, particles, p)
+    while particles.count[p] <= k:
+        _open(particles, p, particles.count[p] + 1)
+    particles.labels[p, i] = particles.names[p, k]
+    particles.sizes[p, k] += 1
+    tally_row(c, particles.stats[p, k], row, 1.0)
+    if crp.retention < 1:
+        _drop_faded(crp, particles, p)
+
+
+@kernel
+def recount(
+    c: Columns, crp: FadingCRP, particles: MixtureParticles, p: int, values: np.ndarray, seen: np.ndarray
+) -> None:
     """Count the objects seen, in the order presented, so that sums round as they did when the objects came."""
     _open(particles, p, 0)
     for step in range(len(seen)):
         i = seen[step]
-        join(c, particles, p, i, particles.labels[p, i], values[i])
+        label = particles.labels[p, i]
+        join(c, crp, particles, p, i, place_of(particles, p, label) if crp.retention < 1 else label, values[i])
 
 
 @inlined
-def apply_prior(particles: MixtureParticles, p: int, seen: int, alpha: float) -> None:
-    """Set the options to size / (seen + α), and the empty cluster's to α / (seen + α)."""
-    share = 1 / (seen + alpha)
+def apply_prior(particles: MixtureParticles, p: int, alpha: float) -> None:
+    """Set the options to size / (Σ sizes + α), and the empty cluster's to α / (Σ sizes + α)."""
+    total = 0.0
+    for k in range(particles.count[p]):
+        total += particles.sizes[p, k]
+    share = 1 / (total + alpha)
     for k in range(particles.count[p]):
         particles.options[p, k] = particles.sizes[p, k] * share
     particles.options[p, particles.count[p]] = alpha * share
@@ -112,6 +156,7 @@ def copy_partition(particles: MixtureParticles, source: int, p: int) -> None:
     for i in range(particles.labels.shape[1]):
         particles.labels[p, i] = particles.labels[source, i]
     for k in range(particles.count[p] + 1):
+        particles.names[p, k] = particles.names[source, k]
         particles.sizes[p, k], particles.options[p, k] = particles.sizes[source, k], particles.options[source, k]
         for at in range(particles.stats.shape[2]):
             particles.stats[p, k, at] = particles.stats[source, k, at]

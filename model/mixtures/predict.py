@@ -5,7 +5,8 @@ An item's entries are either asked about or given. Given entries are evidence ab
     P(asked | given, training) = Σ_d P(given | d) P(asked | given, d) / Σ_d P(given | d)
 
 and each draw's value carries its weight: their plain mean is the answer. Draws that are separate learners, as those of
-local MAP are, keep equal weights.
+local MAP are, keep equal weights. Under forgetting, a draw holds the `order` in which its objects came, and every item
+is scored as if it came next.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,6 +16,7 @@ import numpy as np
 from thali.core.objects import Objects
 from thali.core.validate import SettingError
 from thali.model.mixtures.crosscat.subtable import select_columns, select_entries
+from thali.model.mixtures.forgetting import FadingCRP
 from thali.model.mixtures.particles import new_particles
 from thali.model.mixtures.scoring import Items, score_items
 from thali.model.partitions.conjugate import Columns
@@ -55,16 +57,18 @@ def _views(c: Columns, values: np.ndarray, items: Items, draw: Arrays) -> Iterat
 
 
 def predict(
-    train: Objects, c: Columns, alpha: float, draws: Sequence[Arrays], test: Objects, new_clusters: bool
+    train: Objects, c: Columns, crp: FadingCRP, draws: Sequence[Arrays], test: Objects, new_clusters: bool
 ) -> Prediction:
-    """`c` and `alpha` serve for draws that have none of their own."""
+    """`c` and the CRP's α serve for draws that have none of their own."""
     items, scores = _items(train, test, c), np.zeros((len(draws), 4, len(test)))
     for draw, totals in zip(draws, scores, strict=True):
         for view, (columns, values, entries) in enumerate(_views(c, train.values, items, draw)):
             labels = draw["labels"][view : view + 1].copy()
-            particles, seen = new_particles(columns, labels, int(labels.max()) + 2), np.flatnonzero(labels >= 0)
-            own_alpha = float(draw["alphas"][view]) if "alphas" in draw else alpha
-            score_items(columns, values, particles, seen, own_alpha if new_clusters else 0.0, entries, totals)
+            order = draw.get("order", np.arange(len(train)))
+            particles, seen = new_particles(columns, labels, int(labels.max()) + 2), order[labels[0, order] >= 0]
+            alpha = float(draw["alphas"][view]) if "alphas" in draw else crp.alpha
+            own_crp = crp._replace(alpha=alpha if new_clusters else 0.0)
+            score_items(columns, values, particles, seen, own_crp, entries, totals)
     log_given, log_asked, means, variances = scores.transpose(1, 0, 2)
     if "own_learner" in draws[0]:
         log_given = np.zeros_like(log_given)

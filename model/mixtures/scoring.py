@@ -6,7 +6,8 @@ import numpy as np
 
 from thali.model.jit.decorators import entry, kernel
 from thali.model.jit.struct_ref import by_reference
-from thali.model.mixtures.particles import MixtureParticles, apply_prior, observe, recount
+from thali.model.mixtures.forgetting import FadingCRP
+from thali.model.mixtures.particles import MixtureParticles, apply_prior, observe, place_of, recount
 from thali.model.partitions.conjugate import Columns, normal_posterior
 
 
@@ -35,7 +36,7 @@ def score_items(
     values: np.ndarray,
     particles: MixtureParticles,
     seen: np.ndarray,
-    alpha: float,
+    crp: FadingCRP,
     items: Items,
     totals: np.ndarray,
 ) -> None:
@@ -44,12 +45,13 @@ def score_items(
     An item that extends an object is in that object's cluster. If the object is not yet seen, it is a new one.
     """
     c, particles = by_reference(c), by_reference(particles)
-    recount(c, particles, 0, values, seen)
+    recount(c, crp, particles, 0, values, seen)
     for item in range(len(items.given)):
-        apply_prior(particles, 0, len(seen), alpha)
+        apply_prior(particles, 0, crp.alpha)
         if items.extends[item] >= 0 and particles.labels[0, items.extends[item]] >= 0:
+            own = place_of(particles, 0, particles.labels[0, items.extends[item]])
             for k in range(particles.count[0] + 1):
-                particles.options[0, k] = k == particles.labels[0, items.extends[item]]
+                particles.options[0, k] = k == own
         totals[0, item] += observe(c, particles, 0, items.given[item])
         if items.target >= 0:
             totals[2, item], totals[3, item] = _moments(c, particles, items.target)

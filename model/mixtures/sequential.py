@@ -9,6 +9,7 @@ from thali.model.inference.weights import FilterRecord, record_forecast, weigh
 from thali.model.jit.decorators import entry, inlined, kernel
 from thali.model.jit.random import uniform
 from thali.model.jit.struct_ref import by_reference
+from thali.model.mixtures.forgetting import FadingCRP
 from thali.model.mixtures.particles import (
     MixtureParticles,
     Trials,
@@ -30,12 +31,11 @@ def present_object(
     p: int,
     trials: Trials,
     i: int,
-    seen: int,
     alpha: float,
     chances: np.ndarray,
 ) -> tuple[float, float]:
     """Forecast object i's target, then see it. Returns log P(its cues) and log P(all of it), given the partition."""
-    apply_prior(particles, p, seen, alpha)
+    apply_prior(particles, p, alpha)
     log_cues = observe(c, particles, p, trials.cues[i])
     forecast(c, particles, p, trials.target, chances)
     return log_cues, log_cues + observe(c, particles, p, trials.feedback[i])
@@ -75,7 +75,7 @@ def _resample(particles: MixtureParticles, log_joints: np.ndarray, copies: np.nd
 def filter_steps(
     c: Columns,
     trials: Trials,
-    alpha: float,
+    crp: FadingCRP,
     particles: MixtureParticles,
     log_joints: np.ndarray,
     record: FilterRecord,
@@ -85,10 +85,10 @@ def filter_steps(
 ) -> int:
     """Returns the step reached, which falls short if a particle has used up its capacity.
 
-    After n objects, with m_k the size of cluster k, or α for a new one, the proposal is the exact posterior of the next
-    object's cluster, and the incremental weight is its normaliser:
+    With m_k the size of cluster k, or α for a new one, the proposal is the exact posterior of the next object's
+    cluster, and the incremental weight is its normaliser:
 
-        q(k) ∝ m_k P(object | k),    w = Σ_k m_k P(object | k) / (n + α).
+        q(k) ∝ m_k P(object | k),    w = Σ_k m_k P(object | k) / Σ_k m_k.
 
     The weight doesn't depend on the cluster chosen, so resampling comes first, and copies of a particle choose apart.
     """
@@ -97,11 +97,11 @@ def filter_steps(
     log_cues, increments, uniforms = np.empty(count), np.empty(count), np.empty(count)
     chances = np.empty((count, record.forecasts.shape[1]))
     for p in range(count):
-        recount(c, particles, p, trials.values, record.order[: steps[0]])
+        recount(c, crp, particles, p, trials.values, record.order[: steps[0]])
     for step in range(steps[0], steps[1]):
         i, full = record.order[step], False
         for p in range(count):
-            log_cues[p], increments[p] = present_object(c, particles, p, trials, i, step, alpha, chances[p])
+            log_cues[p], increments[p] = present_object(c, particles, p, trials, i, crp.alpha, chances[p])
             log_joints[p] += increments[p]
         record_forecast(record, step, log_cues, chances)
         if weigh(record, step, increments):
@@ -111,7 +111,7 @@ def filter_steps(
         for p in range(count):
             k = draw_option(particles, p, rng)
             log_joints[p] += math.log(particles.options[p, k])
-            join(c, particles, p, i, k, trials.values[i])
+            join(c, crp, particles, p, i, k, trials.values[i])
             full |= particles.count[p] + 1 == capacity
         if full:
             return step + 1
@@ -122,7 +122,7 @@ def filter_steps(
 def local_map_steps(
     c: Columns,
     trials: Trials,
-    alpha: float,
+    crp: FadingCRP,
     particles: MixtureParticles,
     order: np.ndarray,
     forecasts: np.ndarray,
@@ -133,11 +133,11 @@ def local_map_steps(
 ) -> float:
     """Local MAP for one particle, with room for every object. Returns its new log joint."""
     c, trials, particles = by_reference(c), by_reference(trials), by_reference(particles)
-    recount(c, particles, 0, trials.values, order[: steps[0]])
+    recount(c, crp, particles, 0, trials.values, order[: steps[0]])
     for step in range(steps[0], steps[1]):
         i = order[step]
-        _, log_object = present_object(c, particles, 0, trials, i, step, alpha, forecasts[i])
+        _, log_object = present_object(c, particles, 0, trials, i, crp.alpha, forecasts[i])
         k = best_option(particles, 0, ties, rng)
         log_joint += log_object + math.log(particles.options[0, k])
-        join(c, particles, 0, i, k, trials.values[i])
+        join(c, crp, particles, 0, i, k, trials.values[i])
     return log_joint

@@ -36,6 +36,15 @@ def log_crp(labels, alpha):
     return sum(np.log((labels[:i].count(k) or alpha) / (i + alpha)) for i, k in enumerate(labels))
 
 
+def own_prior(model, objects, j, name):
+    """Column j's beta, mean or sd."""
+    if j in objects.targets:
+        return (name == "beta" and model.target_beta) or getattr(model, name)
+    continuous = [column.type == "continuous" for column in objects.columns]
+    place = sum(continuous[i] == continuous[j] and i not in objects.targets for i in range(j))
+    return each[place] if (each := getattr(model, f"{name}s")) else getattr(model, name)
+
+
 def log_entries(model, objects, j, rows):
     """log P(these rows' entries of column j | they share a cluster)."""
     entries = objects.values[rows, j]
@@ -43,9 +52,10 @@ def log_entries(model, objects, j, rows):
     if not len(entries):
         return 0.0
     if column.type == "continuous":
-        shape = model.sd**2 * (np.eye(len(entries)) + 1 / model.mean_weight)
-        return multivariate_t(np.full(len(entries), model.mean), shape, df=model.sd_weight).logpdf(entries)
-    beta = (j in objects.targets and model.target_beta) or model.beta
+        mean, sd = own_prior(model, objects, j, "mean"), own_prior(model, objects, j, "sd")
+        shape = sd**2 * (np.eye(len(entries)) + 1 / model.mean_weight)
+        return multivariate_t(np.full(len(entries), mean), shape, df=model.sd_weight).logpdf(entries)
+    beta = own_prior(model, objects, j, "beta")
     counts = np.bincount(entries.astype(int), minlength=len(column.levels) or 2)
     total = beta * len(counts)
     return gammaln(total) - gammaln(total + len(entries)) + (gammaln(beta + counts) - gammaln(beta)).sum()
