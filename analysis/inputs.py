@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
+RISING, FALLING, SURPRISAL = "rising", "falling", "surprisal"
+
 
 @dataclass(frozen=True)
 class Response:
@@ -21,12 +23,14 @@ class Response:
     reference: str = "total"  # or "best": the denominator is the largest term, not their sum
     background: str = "none"  # or "pixels": P(item) is divided by its probability as independent pixels
     runs: str = "each"  # each run of a stochastic learner responds by itself; or "average": their probabilities do
+    link: str = RISING  # the response is the rule's result; or 1 minus it; or minus its log
 
     def __post_init__(self) -> None:
         require_between("response.gamma", self.gamma, 0)
         require_choice("response.reference", self.reference, ("total", "best"))
         require_choice("response.background", self.background, ("none", "pixels"))
         require_choice("response.runs", self.runs, ("each", "average"))
+        require_choice("response.link", self.link, (RISING, FALLING, SURPRISAL))
 
 
 @dataclass(frozen=True, eq=False)

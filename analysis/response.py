@@ -39,12 +39,16 @@ class Luce(NamedTuple):
 
     def respond(self, log_probabilities: np.ndarray) -> np.ndarray:
         """P^γ / Σ P^γ over the items, P^γ / max P^γ, or P^γ alone."""
+        with np.errstate(over="ignore"):
+            return np.exp(self.log_respond(log_probabilities))
+
+    def log_respond(self, log_probabilities: np.ndarray) -> np.ndarray:
         shape = (-1,) + (1,) * (log_probabilities.ndim - 1)
         powers = self.gamma.reshape(shape) * log_probabilities
         with np.errstate(invalid="ignore", over="ignore"):
             total = np.logaddexp.reduce(powers, axis=1, keepdims=True)
             total = np.where(self.best.reshape(shape), powers.max(1, keepdims=True), total)
-            return np.exp(powers - np.where(self.denominator.reshape(shape), total, 0))
+            return powers - np.where(self.denominator.reshape(shape), total, 0)
 
     def propagate(self, responses: np.ndarray, errors: np.ndarray) -> np.ndarray:
         """The error of responses (series, items), to first order, from independent errors in log probability."""

@@ -17,13 +17,11 @@ from thali.pipeline.commands.plan import plan as plan_command
 from thali.pipeline.commands.report import report as report_command
 from thali.pipeline.commands.status import status as status_command
 from thali.pipeline.errors import InputError
-from thali.pipeline.fitting.own_likelihood import AbsentLikelihood
 from thali.pipeline.paths import typed_path
 from thali.pipeline.store.folder import Store
 from thali.pipeline.store.manifest import occupant
 from thali.pipeline.store.stored_run import Counts
 from thali.pipeline.study.from_python import described
-from thali.pipeline.terminal import warn
 
 
 def run(settings: Mapping[str, Any] | None = None, /, *, config_dir: Folder | None = None, **keys: Any) -> Results:
@@ -93,13 +91,7 @@ def load(out: Folder) -> Results:
 
 def report(out: Folder) -> Results:
     """Rebuild the tables and the report from whatever is stored."""
-    try:
-        counts = report_command(folder := _folder(out))
-    except AbsentLikelihood as absence:
-        if not (results := load(out)).report.exists():
-            raise
-        warn(str(absence))
-        return results
+    counts = report_command(folder := _folder(out))
     return Results(folder, counts, not occupant(Store(folder)).is_whole)
 
 
@@ -114,7 +106,7 @@ def compact(out: Folder) -> None:
 
 
 def export(out: Folder) -> Path:
-    """Write every summary table as CSV, and return their folder."""
+    """Write the tables as CSV, and the figures, LaTeX tables and methods beside them. Returns the CSV folder."""
     return export_command(_folder(out))
 
 

@@ -1,5 +1,6 @@
 """What a run, a fit or any other command leaves in its folder."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,6 +18,7 @@ from thali.pipeline.terminal import counted, warn
 
 if TYPE_CHECKING:
     import xarray
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -47,20 +49,60 @@ class Results:
             raise InputError(f"there is no table {name!r}. {suggestion(name, known)}")
         return read_table(self.out, name)
 
-    def to_arviz(self, cell: int, condition: str) -> "xarray.DataTree":
-        """One cell's draws in one condition, with dimensions `chain` and `draw`."""
+    def to_arviz(
+        self,
+        cell: int | None = None,
+        condition: str | None = None,
+        *,
+        model: str | None = None,
+        participant: str | None = None,
+        log_likelihood: bool = True,
+    ) -> "xarray.DataTree":
+        """Draws for ArviZ, with dimensions `chain` and `draw`.
+
+        With a `cell` and a `condition`, they are that cell's chains. Without them, they are a fit's draws of one
+        model's parameters, for everybody or one `participant`, with pointwise log likelihoods.
+        """
         from thali.analysis.summary.arviz import to_arviz
+        from thali.pipeline.fitting.to_arviz import fit_to_arviz
 
         self._warn_if_replaced()
         stored = stored_run(self.out)
+        if stored.manifest.verb == "fit" and cell is None and condition is None:
+            known = "coefficient_draws" in table_names(self.out)
+            coefficients = read_table(self.out, "coefficient_draws") if known else pd.DataFrame()
+            return fit_to_arviz(stored, model, participant, log_likelihood, coefficients)
         if not stored.manifest.cells.num_rows:
-            raise InputError(f"{self.out} is a fit that ran no chains: people's posteriors are in table('draws')")
+            raise InputError(f"{self.out} has no chains. For the draws of a fit, leave out the cell and the condition.")
+        if cell is None or condition is None or model or participant:
+            raise InputError("chains are chosen by a cell and a condition alone, as in to_arviz(0, CONDITION)")
         if cell not in range(stored.manifest.cells.num_rows):
             raise InputError(f"there is no cell {cell!r}: they are numbered 0 to {stored.manifest.cells.num_rows - 1}")
         try:
             return to_arviz(stored.batch([cell]), cell, condition)
         except ValueError as error:
             raise InputError(str(error)) from None
+
+    def figures(self) -> "Mapping[str, Figure]":
+        """Every figure of the report by its name, as a new Matplotlib figure for you to edit and save."""
+        from thali.pipeline.commands.figures import figures
+
+        self._warn_if_replaced()
+        return figures(self.out)
+
+    def latex(self) -> Mapping[str, str]:
+        """Each main table by its name, as a LaTeX float that needs the packages booktabs and graphicx."""
+        from thali.pipeline.commands.latex import latex
+
+        self._warn_if_replaced()
+        return latex(self.out)
+
+    def methods(self) -> str:
+        """A paragraph on how the run was made, with its settings, versions and citations. Its references follow it."""
+        from thali.pipeline.commands.methods import methods
+
+        self._warn_if_replaced()
+        return methods(self.out)
 
     def _repr_html_(self) -> str:
         self._warn_if_replaced()

@@ -100,13 +100,15 @@ sections:
     commands: *all
     listed_by: [run]
     keys:
-      response: The [response rule](../guide/comparing.md#choose-a-response-rule), which is `luce` or `ratio`.
+      response: The [response rule](../guide/comparing.md#choose-a-response-rule), which is `luce`, `ratio`,
+        `falling` or `surprisal`.
         Changing it or any of its keys runs no new chain.
       response.gamma: The Luce exponent, above 0.
       response.denominator: Whether the rule has a denominator.
       response.reference: Whether the denominator is the `total` over the test items or the `best` item's term.
       response.background: With `pixels`, an image is scored against independent pixels, and with `none` it is not.
       response.runs: Whether `each` run of a stochastic learner responds, or the `average` of the runs does.
+      response.link: Whether the response is `rising` with the probability, is `falling` with it, or is its `surprisal`.
 
   fit:
     title: Fitting
@@ -117,6 +119,8 @@ sections:
         It applies to every model that has the key. See [bounds and priors](fitting.md#bounds-and-priors).
       fit.models.NAME.KEY: A setting of one of the models to compare, as bounds or as a value.
         `fit.models.NAME=null` leaves that model out.
+      fit.predictors.KEY: The covariates on which this fitted key depends, such as `[arm,age,arm:age]`.
+        See [Compare groups and conditions](../guide/groups.md).
       fit.likelihood: The likelihood, which is `choice`, `yes_no`, `rating`, `ordinal`, `continuous` or `means`.
         By default it is [chosen from the data](fitting.md#likelihoods). A [class of your own](../guide/own-model.md#your-own-likelihood)
         is named as `MODULE.CLASS`.
@@ -130,6 +134,8 @@ sections:
         It is from 100 to 100,000. The fit of a stochastic learner aims for a quarter as many.
       fit.learners: The most runs of a stochastic learner at one setting. On trials the default is 2,560 divided by the
         number of particles, but from 4 to 1,024. On test items it is 64.
+      fit.pointwise_draws: The number of draws whose log likelihood is stored for each response, for ArviZ.
+        It is from 0 to twice `fit.draws`.
       fit.group: Whether one setting is also fitted to everybody together.
       fit.emulate: The names of deterministic models that are slow, and should be emulated.
 
@@ -154,7 +160,16 @@ sections:
     listed_by: [recover]
     keys:
       recover.participants: The number of simulated participants for each model. It is from 3 to 10,000.
+        With `recover.effect` it is the size of an experiment, and there may be several.
+      recover.trials: The number of trials in each run of learning, if not the study's own.
       recover.repeats: How many times each simulated participant gives every response.
+      recover.spread: How spread out the true parameters are, as a share of the prior's spread. It is from 0.01 to 1.
+      recover.effect: One or more effect sizes, as Cohen's d, for which to work out the power.
+        See [Work out the power](../guide/groups.md#work-out-the-power).
+      recover.experiments: The number of simulated experiments for each effect, term and size.
+      recover.pool: The number of simulated people from whom those experiments draw.
+        The default is five times the largest experiment, and at least 300.
+      recover.correlation: The correlation between a person's true parameters in two conditions, from 0 to below 1.
 
   sensitivity:
     title: Sensitivity
@@ -186,6 +201,9 @@ sections:
       human.order: The columns that put a participant's trials in order, such as `[block,trial]`.
       human.padding: Whether the rows after a sequence's last response only pad it. That happens when people stop on
         reaching a criterion. Learning curves count those rows as correct, and no fit scores them.
+      human.covariates: The columns that hold one value for each person, such as `[arm,age]`.
+        `human.covariates.COLUMN` says that one is a `number` or a `group`, or lists its levels.
+      human.within: The columns that name a condition within a person. They are given as covariates are.
       human.options: The columns that name the test items on offer in a choice.
       human.resample: Whether drawn curves are read off at the test items.
 
@@ -315,6 +333,11 @@ models:
       model.alpha_prior: &alpha_prior The `[shape, rate]` of a Gamma prior, under which `alpha` is inferred.
       model.beta_prior: The `[shape, rate]` of a Gamma prior, under which the pseudo-counts are inferred.
         Each level of each column then has its own.
+      model.betas: &betas A list with a pseudo-count for each discrete column that is not a target, in place of `beta`.
+      model.means: &means A list with a prior mean for each continuous column that is not a target, in place of `mean`.
+      model.sds: &sds A list with a prior standard deviation for each such column, in place of `sd`.
+      model.decay: The rate of forgetting. An object's weight in its cluster is exp(−decay × trials since it). Above 0,
+        it needs `sampler=particle` or `sampler=local_map`.
 
   latent_cause:
     extends: crp_mixture
@@ -326,6 +349,7 @@ models:
       model.alpha_prior: The `[shape, rate]` of a Gamma prior, under which each view infers its own `alpha`.
       model.view_alpha: The concentration of the CRP that groups the columns into views.
       model.view_alpha_prior: The `[shape, rate]` of a Gamma prior, under which `view_alpha` is inferred.
+      model.decay: It must be 0, since CrossCat's samplers see all the objects at once.
 
   irm:
     keys:
@@ -344,6 +368,9 @@ models:
       model.mean_weight: *mean_weight
       model.sd: *sd
       model.sd_weight: *sd_weight
+      model.betas: *betas
+      model.means: *means
+      model.sds: *sds
 
   gp:
     keys:

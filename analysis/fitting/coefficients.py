@@ -10,12 +10,12 @@ import pandas as pd
 from thali.analysis.fitting.errors import Unfittable
 from thali.analysis.fitting.estimates import QUANTILES
 from thali.analysis.fitting.fitted import Fit
-from thali.analysis.fitting.predictors import INTERCEPT, Covariate, Design, Formula, between_people, by_person
-from thali.analysis.fitting.regression import Regression, regress
+from thali.analysis.fitting.predictors import INTERCEPT, Covariate, Formula, RegressionDesign, between_people, by_person
+from thali.analysis.fitting.regression import PopulationDraws, regress
 from thali.analysis.fitting.responses import Responses
 from thali.analysis.fitting.search import Candidate, Search
 from thali.analysis.fitting.space import key_of
-from thali.analysis.fitting.within import cells_of
+from thali.analysis.fitting.within import occasions_of
 
 SPREAD = "(spread)"
 POINTS_ALONG_A_NUMBER = 21
@@ -29,12 +29,12 @@ class Regressed(NamedTuple):
 
 def design_for(
     candidate: Candidate, search: Search, table: pd.DataFrame, fitted: Sequence[bool] | bool = True
-) -> tuple[Design, pd.DataFrame]:
+) -> tuple[RegressionDesign, pd.DataFrame]:
     """With the covariates of the people that it holds, indexed by their numbers."""
-    cells = cells_of(table, search.within)[0]
-    people = by_person(table)[between_people(candidate, list(cells))]
+    occasions = occasions_of(table, search.within)[0]
+    people = by_person(table)[between_people(candidate, list(occasions))]
     people = people[people.notna().all(axis=1) & np.asarray(fitted)]
-    return Design(candidate, people, cells), people
+    return RegressionDesign(candidate, people, occasions), people
 
 
 def regressed(candidate: Candidate, search: Search, responses: Responses, fits: Sequence[Fit | None]) -> Regressed:
@@ -50,18 +50,18 @@ def regressed(candidate: Candidate, search: Search, responses: Responses, fits: 
     coefficients = pd.DataFrame(_coefficients(regression)).assign(
         n_participants=len(people), effective_draws=regression.effective_draws
     )
-    cells = cells_of(responses.table, search.within)[0]
+    occasions = occasions_of(responses.table, search.within)[0]
     typical, contrasts = list[dict](), list[dict]()
     for key in candidate.predictors:
         formula = next(block.formula for block in design.blocks if key_of(block.parameter) == key)
         values = _Typical(candidate, regression, key)
-        typical += _typical(values, formula, {**people, **cells})
+        typical += _typical(values, formula, {**people, **occasions})
         contrasts += _contrasts(values, formula)
     tables = {
         "coefficients": coefficients,
         "coefficient_draws": coefficients,
         "typical_values": pd.DataFrame(typical),
-        "contrasts": pd.DataFrame(contrasts),
+        "parameter_contrasts": pd.DataFrame(contrasts),
     }
     return Regressed({number: regression.weights(place) for place, number in enumerate(people.index)}, tables)
 
@@ -71,7 +71,7 @@ def _interval(draws: np.ndarray, name: str = "") -> dict[str, float]:
     return dict(zip(columns, np.quantile(draws, QUANTILES), strict=True))
 
 
-def _coefficients(regression: Regression) -> Iterator[dict]:
+def _coefficients(regression: PopulationDraws) -> Iterator[dict]:
     for block in (block for block in regression.design.blocks if block.formula.covariates):
         spread, formula = regression.spread(block), block.formula
         for term, draws, unit in zip(formula.names, regression.coefficients(block).T, formula.units, strict=True):
@@ -84,7 +84,7 @@ def _coefficients(regression: Regression) -> Iterator[dict]:
 class _Typical:
     """Draws of one key's values for the median person with some covariates, by the names of its parameters."""
 
-    def __init__(self, candidate: Candidate, regression: Regression, key: str) -> None:
+    def __init__(self, candidate: Candidate, regression: PopulationDraws, key: str) -> None:
         self._space, self._regression, self._key = candidate.undivided.space, regression, key
 
     def __call__(self, place: Place) -> dict[str, np.ndarray]:

@@ -10,11 +10,11 @@ import pandas as pd
 from scipy.stats import binom
 
 from thali.analysis.fitting.conclusion import conclude, most_frequent, power_found
-from thali.analysis.fitting.estimates import FEWEST_DRAWS, LARGE_ERROR
+from thali.analysis.fitting.estimates import AT_BOUND_IF_NOISY, FEWEST_DRAWS, LARGE_ERROR
 from thali.analysis.fitting.recovery import ONLY_PRIOR
 from thali.analysis.fitting.responses import Responses
 from thali.analysis.fitting.search import EMULATED, EXACT, ONE_RUN, Candidate, Search
-from thali.analysis.summary.findings import ADVICE
+from thali.analysis.summary.findings import ADVICE, OTHER_LINKS
 
 FEWEST_SIMULATED = 20
 FEWEST_POOLED_DRAWS, FEWEST_REGRESSION_DRAWS = 15, 400
@@ -39,6 +39,11 @@ def fit_findings(search: Search, responses: Responses, tables: Tables, unfinishe
         *_unfinished(unfinished),
         *_left_out(search, responses, tables),
         *_about_simulation(candidates, own),
+        *_for_models(
+            "The slope of the rating is at its least for {}, so responses may fall where the model's rise. "
+            + OTHER_LINKS,
+            {one.name: _flat(one, own[one.name]["estimates"]) for one in candidates if not search.scale.categorical},
+        ),
         *_about_regressions(candidates, own),
         *_for_models(
             "The group's estimate sits on a bound for {}. Wider bounds may fit better.",
@@ -162,6 +167,14 @@ def _about_regressions(candidates: Sequence[Candidate], own: Mapping[str, Tables
                 f"The intervals of the coefficients of {name} rest on only {effective:,.0f} effective draws. "
                 "Give it fewer predictors, or fit fewer parameters."
             )
+
+
+def _flat(candidate: Candidate, estimates: pd.DataFrame) -> str:
+    """Who has the least slope that the bounds allow, if most do."""
+    if not (bounds := candidate.response.get("response.slope")):
+        return ""
+    least = bounds.unit(estimates["maximum_likelihood"][estimates["parameter"] == "response.slope"]) < AT_BOUND_IF_NOISY
+    return f"{least.mean():.0%} of the fits" if least.mean() > 0.5 else ""
 
 
 def _pressed(candidate: Candidate, estimates: pd.DataFrame) -> pd.DataFrame:

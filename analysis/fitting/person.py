@@ -34,9 +34,9 @@ class Person:
         return replace(narrowed, stimuli=self.stimuli[narrowed.stimuli])
 
     def content(self) -> list[object]:
-        """All that decides a fit, apart from the conditions' objects and the cells. It has no names."""
+        """All that decides a fit, apart from the conditions' objects and the occasions. It has no names."""
         q, rows = self.questions, self.rows._replace(row=self.rows.weight, person=self.rows.weight)
-        return [q.form, q.size, q.places, q.conditions, q.along, *(own for own in rows if own is not rows.cell)]
+        return [q.form, q.size, q.places, q.conditions, q.along, *(own for own in rows if own is not rows.occasion)]
 
 
 def people_of(responses: Responses) -> list[Person]:

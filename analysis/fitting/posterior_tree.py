@@ -8,6 +8,7 @@ import xarray as xr
 
 from thali.analysis.fitting.fitted import Fit
 from thali.analysis.fitting.person import Person
+from thali.analysis.fitting.record import STEPS_A_NAT
 from thali.analysis.fitting.responses import Responses
 from thali.analysis.fitting.search import Candidate
 from thali.analysis.fitting.trials import described_trials
@@ -49,9 +50,8 @@ def posterior_tree(
     if len(asked) == starts[-1]:  # a curve is one observation, and has no one response
         groups["observed_data"] = xr.Dataset({"response": ("observation", asked["response"].to_numpy())}, about)
     if logs:
-        groups["log_likelihood"] = xr.Dataset(
-            {"response": ((*DRAW, "observation"), np.hstack(logs)[None])}, draws | about
-        )
+        found = ((*DRAW, "observation"), _without_ties(np.hstack(logs))[None])
+        groups["log_likelihood"] = xr.Dataset({"response": found}, draws | about)
     if len(coefficients):
         terms = {
             _variable(f"{row.parameter} {row.term}"): (DRAW, np.asarray(row.values)[None])
@@ -64,3 +64,8 @@ def posterior_tree(
 def _variable(name: str) -> str:
     """In a tree, a slash would part a path."""
     return name.replace("/", "∕")
+
+
+def _without_ties(logs: np.ndarray) -> np.ndarray:
+    """They were stored rounded, and ArviZ can't fit a Pareto tail to ties. So each is spread over its step again."""
+    return logs + np.random.default_rng(0).uniform(-0.5, 0.5, logs.shape) / STEPS_A_NAT

@@ -18,10 +18,10 @@ from thali.analysis.fitting.coefficients import design_for
 from thali.analysis.fitting.estimates import QUANTILES
 from thali.analysis.fitting.fitted import Fit
 from thali.analysis.fitting.importance import spread_points
-from thali.analysis.fitting.predictors import Block, Design
+from thali.analysis.fitting.predictors import Block, RegressionDesign
 from thali.analysis.fitting.regression import regress
 from thali.analysis.fitting.search import Candidate, Search
-from thali.analysis.fitting.within import cells_of
+from thali.analysis.fitting.within import occasions_of
 
 EFFECTIVE_DRAWS, DRAWS_A_PERSON = 300, 500  # in each experiment
 
@@ -31,20 +31,20 @@ class _Planted(NamedTuple):
     place: int  # among the block's coefficients
     effect: float
 
-    def coefficients(self, design: Design, spread: float) -> np.ndarray:
+    def coefficients(self, design: RegressionDesign, spread: float) -> np.ndarray:
         found = np.zeros(design.means.shape[2])
         found[self.block.coefficients.start + self.place] = self.effect * spread
         return found
 
 
-def _planted(design: Design, search: Search) -> Iterator[_Planted]:
+def _planted(design: RegressionDesign, search: Search) -> Iterator[_Planted]:
     """Each effect on each coefficient in turn. With no effect, the same experiments serve them all."""
     assert search.power
     for effect, block in itertools.product(search.power.effects, design.blocks):
         yield from (_Planted(block, place, effect) for place in range(1, len(block.formula.names)))
 
 
-def _spreads(design: Design, search: Search) -> np.ndarray:
+def _spreads(design: RegressionDesign, search: Search) -> np.ndarray:
     """Of like people, in the design's turned dimensions. A person's conditions are equally correlated."""
     assert search.power
     variances, correlation = np.empty(len(design.strata)), search.power.correlation
@@ -54,7 +54,7 @@ def _spreads(design: Design, search: Search) -> np.ndarray:
     return search.spread * np.sqrt(variances)
 
 
-def _pool_spreads(design: Design, search: Search) -> np.ndarray:
+def _pool_spreads(design: RegressionDesign, search: Search) -> np.ndarray:
     """Wide enough for every population that is drawn from the pool."""
     shifts = [design.means @ own.coefficients(design, search.spread) for own in _planted(design, search)]
     return np.sqrt(_spreads(design, search) ** 2 + np.square(shifts).mean(1).max(0))
@@ -69,12 +69,12 @@ def true_ranks(search: Search, candidate: Candidate, table: pd.DataFrame) -> np.
     return ndtr(_pool_spreads(design, search) * ndtri(ranks) @ design.rotation.T)
 
 
-def experiment_design(search: Search, candidate: Candidate, table: pd.DataFrame, size: int) -> Design:
+def experiment_design(search: Search, candidate: Candidate, table: pd.DataFrame, size: int) -> RegressionDesign:
     """So many participants, whose covariates are in the proportions of the study's."""
     people = design_for(candidate, search, table)[1]
     ordered = people.sort_values(list(people), kind="stable") if len(people.columns) else people
     chosen = ordered.iloc[((np.arange(size) + 0.5) * len(ordered) / size).astype(int)]
-    return Design(candidate, chosen, cells_of(table, search.within)[0])
+    return RegressionDesign(candidate, chosen, occasions_of(table, search.within)[0])
 
 
 def power_table(search: Search, candidate: Candidate, table: pd.DataFrame, fits: Sequence[Fit | None]) -> pd.DataFrame:
@@ -109,7 +109,11 @@ def power_table(search: Search, candidate: Candidate, table: pd.DataFrame, fits:
 
 
 def _detections(
-    design: Design, draws: Sequence[np.ndarray], chances: np.ndarray, experiments: int, rng: np.random.Generator
+    design: RegressionDesign,
+    draws: Sequence[np.ndarray],
+    chances: np.ndarray,
+    experiments: int,
+    rng: np.random.Generator,
 ) -> np.ndarray:
     """(experiments, coefficients): whether the interval excludes zero. `chances` is (participants, pool)."""
     found, summed = [], chances.cumsum(1)[:, :-1]
@@ -121,7 +125,7 @@ def _detections(
     return np.array(found)
 
 
-def _pool_error(design: Design, column: int, chances: np.ndarray, estimates: np.ndarray) -> float:
+def _pool_error(design: RegressionDesign, column: int, chances: np.ndarray, estimates: np.ndarray) -> float:
     """How far another pool would move the coefficient, in standard errors of one experiment.
 
     It is worked out for the least-squares coefficient of people's posterior means, by the delta method.

@@ -136,23 +136,23 @@ class Block(NamedTuple):
     coefficients: slice
 
 
-class Design:
+class RegressionDesign:
     """People's z, turned by `rotation`, are independent normals about `means` @ coefficients.
 
     The turn separates a person's mean over their conditions from each kind of difference among them. Those *strata*
     each have a spread of their own, as they have an error term of their own in an analysis of variance.
     """
 
-    def __init__(self, candidate: Candidate, people: pd.DataFrame, cells: pd.DataFrame) -> None:
-        """`people` has a row for each, with no gaps in the covariates that are used. `cells` is `within.cells_of`."""
+    def __init__(self, candidate: Candidate, people: pd.DataFrame, occasions: pd.DataFrame) -> None:
+        """`people` has a row for each, with no gaps in its covariates. `occasions` is from `within.occasions_of`."""
         dimensions = candidate.space.dimensions
         self.blocks: list[Block] = []
         self.rotation, self.strata = np.zeros((dimensions, dimensions)), np.zeros(dimensions, int)
         means, used, strata = [], 0, 0
         for parameter, copies in _copies_by_parameter(candidate).items():
             terms = list(map(factors_of, candidate.predictors.get(key_of(parameter), ())))
-            varied = [name for name in cells if any(name in term for term in terms)]
-            own = cells.iloc[list(copies.values())][varied] if varied else pd.DataFrame(index=[0])
+            varied = [name for name in occasions if any(name in term for term in terms)]
+            own = occasions.iloc[list(copies.values())][varied] if varied else pd.DataFrame(index=[0])
             rows = people.merge(own, how="cross") if len(people.columns) + len(varied) else people
             formula = Formula([(), *([Covariate.of(name, rows[name]) for name in term] for term in terms)])
             columns, axes = formula.columns(rows), list(copies)
@@ -166,27 +166,27 @@ class Design:
         self.prior_factor = np.linalg.cholesky(block_diag(*(block.formula.prior for block in self.blocks)))
 
 
-def between_people(candidate: Candidate, cells: Collection[str]) -> list[str]:
+def between_people(candidate: Candidate, occasions: Collection[str]) -> list[str]:
     """The covariates of which this model needs one value a person."""
     names = (name for terms in candidate.predictors.values() for term in terms for name in factors_of(term))
-    return [name for name in dict.fromkeys(names) if name not in cells]
+    return [name for name in dict.fromkeys(names) if name not in occasions]
 
 
 def _copies_by_parameter(candidate: Candidate) -> Mapping[str, Mapping[int, int]]:
-    """For each, the axes of its copies, each with a cell in which it holds. A simplex's last share has no axis."""
+    """For each, the axes of its copies, each with an occasion in which it holds. A simplex's last share has no axis."""
     found: dict[str, dict[int, int]] = {}
     firsts = {axis: name for name, axis in reversed(candidate.space.axis_of.items())}
     for axis, name in sorted(firsts.items()):
         copy = candidate.copies.get(name)
-        found.setdefault(copy.of if copy else name, {})[axis] = copy.cells[0] if copy else 0
+        found.setdefault(copy.of if copy else name, {})[axis] = copy.occasions[0] if copy else 0
     return found
 
 
-def _strata(formula: Formula, cells: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """An orthonormal basis over the cells, and each vector's stratum: the mean, each term in turn, and the rest."""
-    inside = [_term_columns(term, cells) for term in formula.terms if all(own.name in cells for own in term)]
-    basis, strata = np.empty((len(cells), 0)), list[int]()
-    for number, columns in enumerate([*inside, np.eye(len(cells))]):
+def _strata(formula: Formula, occasions: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """An orthonormal basis over the occasions, and each vector's stratum: the mean, each term in turn, and the rest."""
+    inside = [_term_columns(term, occasions) for term in formula.terms if all(own.name in occasions for own in term)]
+    basis, strata = np.empty((len(occasions), 0)), list[int]()
+    for number, columns in enumerate([*inside, np.eye(len(occasions))]):
         vectors, sizes, _ = np.linalg.svd(columns - basis @ (basis.T @ columns), full_matrices=False)
         basis = np.hstack([basis, vectors[:, sizes > 1e-9]])
         strata += [number] * (basis.shape[1] - len(strata))

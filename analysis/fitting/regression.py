@@ -14,15 +14,15 @@ from scipy.special import expit, log_expit
 from thali.analysis.fitting.importance import effective, normalised
 from thali.analysis.fitting.marginal import Marginal, laplace, on_one_thread
 from thali.analysis.fitting.mixture import Mixture, fit_mixture, systematic
-from thali.analysis.fitting.predictors import Block, Design
+from thali.analysis.fitting.predictors import Block, RegressionDesign
 
 DRAWS = 2000  # effective ones
 MOST_STAGES, POINTS_A_COMPONENT = 8, 40
 FOR_A_PERSON = 32  # draws of the population, over which a person's weights are averaged
 
 
-class Regression(NamedTuple):
-    design: Design
+class PopulationDraws(NamedTuple):
+    design: RegressionDesign
     marginal: Marginal
     points: np.ndarray  # equally weighted, and in random order
     effective_draws: float
@@ -42,7 +42,9 @@ class Regression(NamedTuple):
 
 
 @on_one_thread
-def regress(design: Design, draws: Sequence[np.ndarray], rng: np.random.Generator, wanted: int = DRAWS) -> Regression:
+def regress(
+    design: RegressionDesign, draws: Sequence[np.ndarray], rng: np.random.Generator, wanted: int = DRAWS
+) -> PopulationDraws:
     """`draws` are each person's z, in the order of the design."""
     marginal = Marginal([z @ design.rotation for z in draws], design.means @ design.prior_factor, design.strata)
     free = _Unbounded(marginal, 1 / np.sqrt(len(draws)))
@@ -61,7 +63,7 @@ def regress(design: Design, draws: Sequence[np.ndarray], rng: np.random.Generato
             components = int(np.clip(achieved // (POINTS_A_COMPONENT * size), 1, 4))
             proposal = fit_mixture(steps, weights / achieved, components, rng) if achieved > 3 * size else proposal
     chosen = rng.permutation(systematic(weights, 2 * wanted, rng.random()))
-    return Regression(design, marginal, free.points(mode + steps[chosen] @ factor.T), float(achieved))
+    return PopulationDraws(design, marginal, free.points(mode + steps[chosen] @ factor.T), float(achieved))
 
 
 class _Unbounded:

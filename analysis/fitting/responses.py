@@ -11,7 +11,7 @@ from thali.analysis.fitting.errors import Unfittable
 from thali.analysis.fitting.questions import Questions
 from thali.analysis.fitting.scale import Scale, choose_scale
 from thali.analysis.fitting.search import Search
-from thali.analysis.fitting.within import cells_of
+from thali.analysis.fitting.within import occasions_of
 
 STATED_SESSION = "stated_session"  # the column of the data's own names for sessions
 HELD_TOGETHER = {
@@ -37,7 +37,7 @@ class Rows(NamedTuple):
     session: np.ndarray  # the responses of one run of a learner share this number
     panel: np.ndarray  # in Responses.panels
     answer: np.ndarray  # a trial's true level, or NaN
-    cell: np.ndarray  # of the conditions within a person
+    occasion: np.ndarray  # of the conditions within a person
 
     def take(self, chosen: np.ndarray) -> "Rows":
         return Rows(*(column[chosen] for column in self))
@@ -95,7 +95,7 @@ def arrange(questions: Questions, table: pd.DataFrame, search: Search) -> Respon
         session=table["session"].to_numpy(),
         panel=panels.ngroup().to_numpy(),
         answer=table["target"].to_numpy(float) if answered else np.full(len(table), np.nan),
-        cell=cells_of(table, search.within)[1],
+        occasion=occasions_of(table, search.within)[1],
     )
     return Responses(questions, search.scale, table, list(names), rows, panels.size().index.to_frame(index=False))
 

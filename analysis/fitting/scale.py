@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from thali.analysis.fitting.bounds import Bounds
 from thali.analysis.fitting.errors import Unfittable
 from thali.analysis.fitting.likelihoods.base import OptionLikelihood, Parameters, ScaleLikelihood
 from thali.analysis.fitting.likelihoods.table import likelihood_named, target_of
 from thali.analysis.fitting.questions import Questions
+from thali.analysis.inputs import FALLING, RISING, SURPRISAL
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,20 @@ class Scale:
     def of_means(self) -> bool:
         return _scores_means(self.likelihood)
 
-    def parameters(self, questions: Questions) -> Parameters:
+    def parameters(self, questions: Questions, link: str = RISING) -> Parameters:
         """By their config keys."""
-        return {f"response.{name}": value for name, value in self.distribution.parameters(questions).items()}
+        found = dict(self.distribution.parameters(questions))
+        if link != RISING and questions.form == "value":
+            raise Unfittable(f"response.link={link} applies to probabilities, and here the model predicts a value")
+        if link == FALLING and not self.categorical:
+            found["intercept"] = Bounds(self.low, self.high + self.span / 2)
+        if link == SURPRISAL and not self.categorical:
+            found.pop("gamma", None)  # the slope does its work
+            by_item = {"intercept": Bounds(self.low, self.high), "slope": Bounds(0, self.span)}
+            found |= (
+                by_item if questions.form == "item" else {"slope": Bounds(self.span / 100, 2 * self.span, log=True)}
+            )
+        return {f"response.{name}": value for name, value in found.items()}
 
 
 def choose_scale(

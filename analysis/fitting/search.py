@@ -13,6 +13,7 @@ import numpy as np
 from thali.analysis.fitting.bounds import Bounds
 from thali.analysis.fitting.scale import Scale
 from thali.analysis.fitting.space import Space
+from thali.analysis.inputs import RISING
 
 OWN_SECTIONS = ("model", "sampler", "anneal", "response")  # of the config: each candidate has its own
 EXACT, ONE_RUN, EMULATED = "exact", "one run", "emulated"  # the methods
@@ -32,10 +33,10 @@ class Point:
 
 @dataclass(frozen=True)
 class Copy:
-    """A parameter in some of the conditions within a person, which `within` calls cells."""
+    """A parameter in some of the conditions within a person, which `within` calls occasions."""
 
     of: str
-    cells: tuple[int, ...]
+    occasions: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class Candidate:
     group: str = ""  # the task that fits one setting to everybody
     predictors: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # a config key -> its terms, as a:b
     copies: Mapping[str, Copy] = field(default_factory=dict)  # by their names among the parameters
+    link: str = RISING  # of the response rule
 
     @property
     def parameters(self) -> dict[str, Bounds]:
@@ -71,9 +73,9 @@ class Candidate:
     def original(self, name: str) -> str:
         return self.copies[name].of if name in self.copies else name
 
-    def copies_in(self, cell: int) -> dict[str, str]:
+    def copies_in(self, occasion: int) -> dict[str, str]:
         """For each parameter that has copies, the one that holds there."""
-        return {copy.of: name for name, copy in self.copies.items() if cell in copy.cells}
+        return {copy.of: name for name, copy in self.copies.items() if occasion in copy.occasions}
 
     @property
     def undivided(self) -> "Candidate":

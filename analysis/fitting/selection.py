@@ -14,7 +14,7 @@ MOST_STEPS, TOLERANCE = 10_000, 1e-9
 QUADRATURE_POINTS = 20_000
 
 
-class Selection(NamedTuple):
+class ModelSelection(NamedTuple):
     counts: np.ndarray  # (models,): the frequencies' posterior is the Dirichlet distribution with these weights
     attributions: np.ndarray  # (people, models)
     omnibus_risk: float  # the probability that all models are equally frequent
@@ -29,7 +29,7 @@ class Selection(NamedTuple):
         return found / found.sum()
 
 
-def select(log_evidence: np.ndarray) -> Selection:
+def select(log_evidence: np.ndarray) -> ModelSelection:
     """From (people, models)."""
     logs, models = log_evidence - log_evidence.max(1, keepdims=True), log_evidence.shape[1]
     counts = prior = np.full(models, 1 / models)
@@ -41,7 +41,7 @@ def select(log_evidence: np.ndarray) -> Selection:
     # With the counts at their optimum, the terms in the expected log frequencies cancel.
     bound = (attributions * logs + entr(attributions)).sum() + _log_beta(counts) - _log_beta(prior)
     if_equal = (logsumexp(logs, axis=1) - np.log(models)).sum()
-    return Selection(counts, attributions, float(expit(if_equal - bound)))
+    return ModelSelection(counts, attributions, float(expit(if_equal - bound)))
 
 
 def _log_beta(weights: np.ndarray) -> float:

@@ -60,9 +60,7 @@ def signals_of(outputs: np.ndarray, questions: Questions, scale: Scale, backgrou
         below, above = outputs[questions.places.T]
         return (below + questions.along[:, None] * (above - below))[:, None]
     if standardises(questions, scale):
-        signals = _finite(outputs)[questions.places]
-        spread = signals.std(0).round(9)
-        return (signals - signals.mean(0)) / np.where(spread, spread, 1)
+        return in_standard_units(outputs)[questions.places]
     signals = outputs[questions.places]
     if questions.form == "options":  # two impossible options are alike
         return np.maximum(signals, -1e100)
@@ -81,6 +79,13 @@ def smooth_signals(outputs: np.ndarray, questions: Questions, scale: Scale, back
     if questions.form in ("trial", "options"):  # what options share doesn't matter, and would distract the emulator
         return np.where(questions.offered[..., None], signals - signals[:, :1], 0)
     return signals
+
+
+def in_standard_units(logs: np.ndarray) -> np.ndarray:
+    """Of (items, settings)."""
+    logs = _finite(logs)
+    spread = logs.std(0).round(9)
+    return (logs - logs.mean(0)) / np.where(spread, spread, 1)
 
 
 def _finite(outputs: np.ndarray) -> np.ndarray:

@@ -46,7 +46,7 @@ SCHEMAS = {
         f"{_ESTIMATE} probability_positive effect_size effect_size_low effect_size_high effective_draws",
     ),
     "coefficient_draws": _schema("model parameter term", "", "").append(pa.field("values", pa.list_(REAL))),
-    "contrasts": _schema(
+    "parameter_contrasts": _schema(
         "model parameter contrast", "", f"{_ESTIMATE} probability_positive ratio ratio_low ratio_high"
     ),
     "typical_values": _schema("model parameter covariate level at", "", f"x {_ESTIMATE}"),

@@ -1,7 +1,7 @@
 """Parameters that differ between the conditions within a person.
 
-A *cell* is one combination of the levels of such factors. A parameter that depends on some of them is fitted as several
-copies, such as `model.rate@drug` and `model.rate@placebo`, while the person's other parameters serve all cells.
+An *occasion* is one combination of the levels of such factors. A parameter that depends on some of them is fitted as
+several copies, such as `model.rate@drug` and `model.rate@placebo`, while the person's other parameters serve them all.
 """
 
 from collections.abc import Mapping, Sequence
@@ -17,20 +17,20 @@ from thali.analysis.fitting.search import Candidate, Copy
 from thali.analysis.fitting.space import key_of
 from thali.core.study import WITHIN, Study
 
-MOST_CELLS = 12
+MOST_OCCASIONS = 12
 _NO_BRACKETS = str.maketrans("[]", "()")  # they would pass for an element of a vector
 
 
-def cells_of(table: pd.DataFrame, factors: Sequence[str]) -> tuple[pd.DataFrame, np.ndarray]:
-    """The levels of each cell, and each row's cell. With no factors there is one."""
+def occasions_of(table: pd.DataFrame, factors: Sequence[str]) -> tuple[pd.DataFrame, np.ndarray]:
+    """The levels of each occasion, and each row's occasion. With no factors there is one."""
     if not factors:
         return pd.DataFrame(index=[0]), np.zeros(len(table), int)
     levels = covariates_in(table, WITHIN)[list(factors)]
     numbers = levels.groupby(list(factors), observed=True).ngroup().to_numpy()
-    if numbers.max() >= MOST_CELLS:
+    if numbers.max() >= MOST_OCCASIONS:
         raise Unfittable(
             f"{' and '.join(factors)} make {numbers.max() + 1:,} conditions within a person, and a parameter can "
-            f"differ among at most {MOST_CELLS}"
+            f"differ among at most {MOST_OCCASIONS}"
         )
     return levels.iloc[np.unique(numbers, return_index=True)[1]].reset_index(drop=True), numbers
 
@@ -45,18 +45,18 @@ def labels(levels: pd.DataFrame) -> list[str]:
     return [",".join(row) for row in texts.to_numpy()]
 
 
-def with_copies(candidate: Candidate, cells: pd.DataFrame) -> Candidate:
+def with_copies(candidate: Candidate, occasions: pd.DataFrame) -> Candidate:
     copies: dict[str, Copy] = {}
 
     def divided(parameters: Mapping[str, Bounds]) -> dict[str, Bounds]:
         found: dict[str, Bounds] = {}
         for key in dict.fromkeys(map(key_of, parameters)):
             names = [name for name in parameters if key_of(name) == key]
-            if not (factors := varied_by(candidate, key, list(cells))):
+            if not (factors := varied_by(candidate, key, list(occasions))):
                 found |= {name: parameters[name] for name in names}
                 continue
-            for own in sorted(cells.groupby(factors, observed=True).indices.values(), key=min):
-                label = labels(cells[factors])[own[0]].translate(_NO_BRACKETS)
+            for own in sorted(occasions.groupby(factors, observed=True).indices.values(), key=min):
+                label = labels(occasions[factors])[own[0]].translate(_NO_BRACKETS)
                 for name in names:
                     copy = f"{key}@{label}{name.removeprefix(key)}"
                     found[copy], copies[copy] = parameters[name], Copy(name, tuple(own.tolist()))
@@ -72,19 +72,19 @@ def with_conditions_by_level(study: Study, factors: Sequence[str]) -> Study:
         return study
     assert study.human is not None
     table = study.human
-    levels, cell = cells_of(table, factors)
+    levels, occasion = occasions_of(table, factors)
     if "trial" in table and table["trial"].notna().any():
-        _require_whole_sessions(table, cell, factors)
-    shared = pd.Series(cell).groupby(table["condition"].to_numpy()).transform("nunique").to_numpy() > 1
+        _require_whole_sessions(table, occasion, factors)
+    shared = pd.Series(occasion).groupby(table["condition"].to_numpy()).transform("nunique").to_numpy() > 1
     seen = table["condition"].astype(str).to_numpy(object)
-    names = np.where(shared, seen + "@" + np.array(labels(levels), object)[cell], seen)
+    names = np.where(shared, seen + "@" + np.array(labels(levels), object)[occasion], seen)
     copies = {name: study.conditions[old] for name, old in dict(zip(names, seen, strict=True)).items()}
     return replace(study, conditions=study.conditions | copies, human=table.assign(condition=names))
 
 
-def _require_whole_sessions(table: pd.DataFrame, cell: np.ndarray, factors: Sequence[str]) -> None:
+def _require_whole_sessions(table: pd.DataFrame, occasion: np.ndarray, factors: Sequence[str]) -> None:
     keys = [table[name] for name in ("participant", "condition", "session") if name in table]
-    changing = pd.Series(cell, table.index).groupby(keys, observed=True).transform("nunique") > 1
+    changing = pd.Series(occasion, table.index).groupby(keys, observed=True).transform("nunique") > 1
     if changing.any():
         raise Unfittable(
             f"{' or '.join(factors)} changes within a run of trials by {table['participant'][changing].iat[0]}, and a "

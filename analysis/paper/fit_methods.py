@@ -7,6 +7,7 @@ import pandas as pd
 
 from thali.analysis.fitting.responses import Responses
 from thali.analysis.fitting.search import EMULATED, EXACT, FRESH, ONE_RUN, SEARCHED, Candidate, Search
+from thali.analysis.inputs import FALLING, RISING, SURPRISAL
 from thali.analysis.paper.bibliography import Bibliography
 from thali.analysis.paper.common_methods import (
     Randomness,
@@ -23,6 +24,7 @@ from thali.analysis.paper.common_methods import (
     unusual_response,
     value_of,
 )
+from thali.analysis.paper.group_methods import about_power, about_regressions, about_selection
 from thali.analysis.paper.paragraph import cite
 from thali.analysis.paper.tex import one_line
 from thali.analysis.report.fitting import Provenance, Tables
@@ -36,6 +38,11 @@ LIKELIHOODS = {
     "continuous": "Responses were normal about a linear function of the model's prediction",
     "means": "Each mean was normal about a linear function of the model's prediction, and its variance was the sum of "
     "the squares of its standard error, where known, and of a noise parameter",
+}
+LINKS = {
+    FALLING: "Its responses fell as its probabilities rose.",
+    SURPRISAL: "Its prediction was a surprisal, the negative log of a probability.",
+    "choices": "Its evidence was reversed, so that the less probable option was favoured.",
 }
 FOLDS = {"response": "random folds", "block": "folds of whole blocks", "session": "folds of whole sessions"}
 FOLDS |= {"condition": "folds of whole conditions"}
@@ -53,9 +60,11 @@ def fit_sentences(
     if models["method"].notna().all():
         yield from _about_fitting(record, search, responses)
         yield from _about_group(tables, len(responses.people))
+        yield from about_regressions(search, tables)
     else:
         yield from _about_first_release(search)
     yield from _about_scores(search, responses, models)
+    yield from about_selection(tables)
     yield from _about_errors(search, tables["estimates"], models)
     yield from _about_missing_fits(search, responses, models)
     yield from about_software(search.seed, record.versions)
@@ -86,6 +95,7 @@ def recovery_sentences(
         names = listed("held-out likelihood" if name == "held_out" else name.upper() for name in criteria)
         yield f"Every model was fitted to every model's participants, and the best for each was chosen by {names}."
         yield _about_hold_out(search)
+    yield from about_power(search, tables)
     yield from _about_errors(search, tables["recovery"], summary.groupby("model", as_index=False)["person_error"].max())
     yield from about_software(search.seed, record.versions)
 
@@ -134,6 +144,8 @@ def _about_models(record: Provenance, search: Search, bibliography: Bibliography
             yield "It had no free parameter."
         if fixed := unusual_response(given) | section_of(own.fixed, "response"):
             yield f"Its fixed response settings were {equations(fixed)}."
+        if own.link != RISING:
+            yield LINKS["choices" if search.scale.categorical else own.link]
 
 
 def _about_likelihood(search: Search) -> str:

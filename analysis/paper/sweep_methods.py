@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from thali.analysis.inputs import Run
+from thali.analysis.inputs import FALLING, SURPRISAL, Run
 from thali.analysis.paper.bibliography import Bibliography
 from thali.analysis.paper.common_methods import (
     Randomness,
@@ -160,6 +160,8 @@ def _about_responses(run: Run, cells: pd.DataFrame) -> Iterator[str]:
         yield f"The model's responses followed Luce's choice rule {cite('luce1959')}{with_settings(rule)}."
     else:
         yield f"The model's responses were a power of its probabilities{in_brackets(rule)}."
+    if changed := {FALLING: "1 minus", SURPRISAL: "the negative log of"}.get(str(rule.get("link"))):
+        yield f"We took {changed} that as the predicted judgement."
 
 
 def _about_people(run: Run, tables: Tables) -> Iterator[str]:

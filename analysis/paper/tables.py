@@ -45,8 +45,16 @@ OF_FITS = {
         interval("typical", "Typical person"),
         words("verdict"),
     ),
-    "coefficients": layout("Coefficients of the covariates.", names("model", "parameter", "term"), estimate()),
-    "contrasts": layout("Contrasts in the parameters.", names("model", "parameter", "contrast"), estimate()),
+    "coefficients": layout(
+        "Coefficients of the covariates, in standard deviations of the prior. That of a number is per unit.",
+        names("model", "parameter", "term"),
+        estimate(),
+    ),
+    "parameter_contrasts": layout(
+        "Differences between typical people, on each parameter's own scale.",
+        names("model", "parameter", "contrast"),
+        estimate(),
+    ),
     "model_frequencies": layout(
         "Random-effects model selection: each model's frequency in the population, its exceedance probability (EP) and "
         "its protected exceedance probability (PEP).",

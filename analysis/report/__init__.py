@@ -4,6 +4,7 @@ Read `sections`, the page that all reports share, and then the report of one com
 
 - `page` is that of `thali run`. `focus` picks the cells to draw in full, and `structure` picks their pictures.
 - `fitting`, with `fitting_charts`, is that of `thali fit`. The others are `recovery` and `sensitivity`.
+- `groups` adds the sections on covariates and model frequencies to a fit's, and `power` adds its own to a recovery's.
 
 A run's figures are in `responses`, `targets`, `effects`, `validation`, `grid`, `sampling` and `cost`, and its pictures
 of data in `learned`, `matrices` and `trees`. All of them draw on `canvas`, `pictures` and `text`.

@@ -13,6 +13,7 @@ from thali.analysis.fitting.responses import Responses
 from thali.analysis.fitting.search import OWN_SECTIONS, Search
 from thali.analysis.report import fitting_charts as charts
 from thali.analysis.report.canvas import chart_style
+from thali.analysis.report.groups import group_sections
 from thali.analysis.report.sections import Card, Section, render_page
 from thali.analysis.report.text import fixed, label, setting
 from thali.core.study import Study
@@ -97,6 +98,7 @@ def fit_sections(
         "search": "Methods and errors",
     }
     sections = [Section(f"fit_{name}", title, values) for name, title in headings.items()]
+    sections[1:1] = group_sections(search, responses, tables)
     return [*sections, settings_section(record, search)]
 
 

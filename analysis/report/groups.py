@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from thali.analysis.fitting.predictors import by_person
 from thali.analysis.fitting.responses import Responses
 from thali.analysis.fitting.search import Candidate, Search
-from thali.analysis.fitting.within import cells_of
+from thali.analysis.fitting.within import occasions_of
 from thali.analysis.report.canvas import COLOURS, DARK, GREY, Drawing, chart_style, embed, panels
 from thali.analysis.report.fitting_charts import MOST_PEOPLE, bounded_axis
 from thali.analysis.report.sections import Section
@@ -35,7 +35,7 @@ def group_sections(search: Search, responses: Responses, tables: Tables) -> list
 def _of_model(candidate: Candidate, search: Search, responses: Responses, tables: Tables) -> dict[str, Any]:
     coefficients, contrasts, typical, estimates = (
         tables[name][tables[name]["model"] == candidate.name]
-        for name in ("coefficients", "contrasts", "typical_values", "estimates")
+        for name in ("coefficients", "parameter_contrasts", "typical_values", "estimates")
     )
     return {
         "name": candidate.name,
@@ -79,10 +79,15 @@ def _coefficients(model: str, coefficients: pd.DataFrame) -> Drawing:
 def _with_covariates(
     candidate: Candidate, search: Search, responses: Responses, estimates: pd.DataFrame
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """People's own estimates by their undivided parameters; and beside each, its person's and its cell's covariates."""
-    people, cells = by_person(responses.table).set_axis(responses.people), cells_of(responses.table, search.within)[0]
-    cell = [candidate.copies[name].cells[0] if name in candidate.copies else 0 for name in estimates["parameter"]]
-    known = [people.loc[estimates["participant"]], cells.iloc[cell]]
+    """People's own estimates by their undivided parameters; and the covariates of each one's person and occasion."""
+    people, occasions = (
+        by_person(responses.table).set_axis(responses.people),
+        occasions_of(responses.table, search.within)[0],
+    )
+    occasion = [
+        candidate.copies[name].occasions[0] if name in candidate.copies else 0 for name in estimates["parameter"]
+    ]
+    known = [people.loc[estimates["participant"]], occasions.iloc[occasion]]
     own = estimates.assign(parameter=estimates["parameter"].map(candidate.original))
     return own, pd.concat([part.set_axis(own.index) for part in known], axis=1)
 

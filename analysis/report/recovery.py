@@ -12,6 +12,7 @@ from thali.analysis.fitting.search import Candidate, Search
 from thali.analysis.report.canvas import COLOURS, GREY, Drawing, chart_style, embed, panels
 from thali.analysis.report.fitting import Notes, Provenance, Tables, settings_section
 from thali.analysis.report.fitting_charts import MOST_PEOPLE, bounded_axis
+from thali.analysis.report.power import power_sections
 from thali.analysis.report.sections import Card, Section, render_page
 from thali.analysis.report.text import fixed, label, percent
 from thali.analysis.report.twins import Square, shaded_table
@@ -49,7 +50,7 @@ def recovery_sections(record: Provenance, search: Search, tables: Tables, notes:
     ]
     if matrices:
         sections.append(Section("confusion", "Model recovery", {"matrices": matrices, "names": names}))
-    return [*sections, settings_section(record, search)]
+    return [*power_sections(search, tables), *sections, settings_section(record, search)]
 
 
 def _confusion(criterion: str, rows: pd.DataFrame, names: list[str]) -> tuple[str, dict, Drawing]:

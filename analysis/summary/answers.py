@@ -7,8 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from thali.analysis.inputs import FALLING, SURPRISAL
 from thali.analysis.response import Luce
 from thali.core.study import Condition
+
+LEAST_LOG = -600.0  # of a share by which an error is divided
 
 
 def asks_for_answer(stimuli: Condition) -> np.ndarray:
@@ -34,23 +37,32 @@ class ItemRule(NamedTuple):
     luce: Luce
     answers: np.ndarray  # (series, items)
     background: np.ndarray  # (series, items): the log probability that a whole item's is measured against
+    link: np.ndarray  # (series,)
 
     def respond(self, logs: np.ndarray) -> np.ndarray:
+        link, found = self.link.reshape((-1,) + (1,) * (logs.ndim - 1)), self._in_logs(logs)
+        with np.errstate(over="ignore"):
+            return np.select([link == FALLING, link == SURPRISAL], [-np.expm1(found), -found], np.exp(found))
+
+    def propagate(self, logs: np.ndarray, errors: np.ndarray) -> np.ndarray:
+        """The error of the responses to these log probabilities, from independent errors in them."""
+        surprisal = (self.link == SURPRISAL)[:, None]
+        with np.errstate(over="ignore"):
+            shares = np.exp(np.maximum(self._in_logs(logs), np.where(surprisal, LEAST_LOG, -np.inf)))
+        others = self.luce.propagate(np.where(self.answers, 0, shares), errors) / np.where(surprisal, shares, 1)
+        if not self.answers.any():
+            return others
+        return np.where(self.answers, np.abs(self.respond(logs + errors) - self.respond(logs - errors)) / 2, others)
+
+    def _in_logs(self, logs: np.ndarray) -> np.ndarray:
         shape = self.answers.shape + (1,) * (logs.ndim - 2)
         answers, ratios = self.answers.reshape(shape), logs - self.background.reshape(shape)
         if not answers.any():
-            return self.luce.respond(ratios)
-        return np.where(answers, self._answer(logs), self.luce.respond(np.where(answers, -np.inf, ratios)))
+            return self.luce.log_respond(ratios)
+        return np.where(answers, self._log_answer(logs), self.luce.log_respond(np.where(answers, -np.inf, ratios)))
 
-    def propagate(self, logs: np.ndarray, responses: np.ndarray, errors: np.ndarray) -> np.ndarray:
-        """The error of the responses to these log probabilities, from independent errors in them."""
-        others = self.luce.propagate(np.where(self.answers, 0, responses), errors)
-        if not self.answers.any():
-            return others
-        return np.where(self.answers, (self._answer(logs + errors) - self._answer(logs - errors)) / 2, others)
-
-    def _answer(self, logs: np.ndarray) -> np.ndarray:
+    def _log_answer(self, logs: np.ndarray) -> np.ndarray:
         logs = np.minimum(logs, 0)
         luce = self.luce._replace(best=np.zeros_like(self.luce.best))
         with np.errstate(divide="ignore"):
-            return luce.respond(np.stack([logs, np.log(-np.expm1(logs))], 1))[:, 0]
+            return luce.log_respond(np.stack([logs, np.log(-np.expm1(logs))], 1))[:, 0]

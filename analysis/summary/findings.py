@@ -8,6 +8,10 @@ from thali.analysis.stats.verdicts import SOUND, VERDICTS
 from thali.analysis.summary.human import item_responses
 
 MOST_NAMED = 6
+OTHER_LINKS = (
+    "For judgements such as novelty or complexity, use `response=falling` or `response=surprisal`, and otherwise "
+    "`response=luce`."
+)
 ADVICE = {
     "one chain": "Raise `chains` to 4 or more.",
     "too short": "Raise `sampler.sweeps`.",
@@ -85,6 +89,8 @@ def list_warnings(run: Run) -> list[str]:
             f"{where(chosen)}, there is no correlation to report: the model's responses, or people's, are the same "
             "for every item. A lower `response.gamma` tells tiny probabilities apart."
         )
+    if len(correlations := fit["pearson_r"][fit["n_items"] > FEWEST_ITEMS].dropna()) and correlations.max() < 0:
+        warnings.append(f"People's means fall as the model's responses rise, so the best line is flat. {OTHER_LINKS}")
     best = best_cells(run, 1)
     if len(best) and best["verdict"][0] not in SOUND and cells["verdict"].nunique() > 1:
         warnings.append(

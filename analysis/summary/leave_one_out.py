@@ -32,13 +32,13 @@ def leave_one_out(run: Run) -> pd.DataFrame | None:
     chosen = predict_each(batches, means["mean"].to_numpy(float))
     table = pd.concat([judged.to_frame(index=False), means["mean"], chosen], axis=1)
     table = table.merge(fit[["cell", *run.axes]], how="left")
-    return table[["cell", *run.axes, *ITEM, "mean", "predicted"]]
+    return table[["cell", *run.axes, *ITEM, "mean", "predicted", "slope"]]
 
 
 def predict_each(batches: Iterable[pd.DataFrame], means: np.ndarray) -> pd.DataFrame:
     """For each mean, the `cell` whose rising line fits the others best, and what that line `predicted` for it."""
     count = len(means)
-    lowest, cell, predicted = np.full(count, np.inf), np.zeros(count, int), np.zeros(count)
+    lowest, cell, (predicted, slopes) = np.full(count, np.inf), np.zeros(count, int), np.zeros((2, count))
     margin = TIED * count * means.var()
     for batch in batches:
         responses = batch.to_numpy(float)
@@ -47,14 +47,16 @@ def predict_each(batches: Iterable[pd.DataFrame], means: np.ndarray) -> pd.DataF
             intercept, slope, error = correlation.rising_line(responses[:, others], means[others], np.ones(count - 1))
             best = np.argmax(error <= error.min() + margin)
             if error[best] < lowest[item] - margin:
-                lowest[item], cell[item] = error[best], batch.index[best]
+                lowest[item], cell[item], slopes[item] = error[best], batch.index[best], slope[best]
                 predicted[item] = intercept[best] + slope[best] * responses[best, item]
-    return pd.DataFrame({"cell": cell, "predicted": predicted})
+    return pd.DataFrame({"cell": cell, "predicted": predicted, "slope": slopes})
 
 
 def scores(table: pd.DataFrame) -> dict[str, float]:
+    """A flat line predicts the others' mean, which is lowest for the highest item. If most are flat there is no r."""
     predicted, means = table["predicted"].to_numpy(), table["mean"].to_numpy()
-    r = correlation.pearson(predicted, means)
+    flat = "slope" in table and (table["slope"] == 0).mean() > 0.5
+    r = np.array(np.nan) if flat else correlation.pearson(predicted, means)
     low, high = correlation.correlation_interval(r, len(means), ranks=False)
     rmse = np.sqrt(np.mean((predicted - means) ** 2))
     return {"pearson_r": float(r), "low": float(low), "high": float(high), "rmse": float(rmse)}

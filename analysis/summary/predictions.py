@@ -57,13 +57,14 @@ def respond(
     """Apply each cell's rule."""
     pooled, by_chain, rules = [], [], Luce.of(responses)
     averaged = np.array([response.runs == "average" for response in responses])
+    links = np.array([response.link for response in responses])
     asks = {name: asks_for_answer(conditions[name]) for name in layout.groups["condition"].unique()}
     for pool in pools:
         block = pool.block
         chains = layout.members["chain"].to_numpy()[block.members]
         groups = layout.groups.iloc[block.group]
         luce, answers = rules.take(groups["row"].to_numpy()), np.array([asks[name] for name in groups["condition"]])
-        rule = ItemRule(luce, answers, np.zeros(answers.shape))
+        rule = ItemRule(luce, answers, np.zeros(answers.shape), links[groups["row"].to_numpy()])
         for name in groups["condition"][luce.background].unique():
             rule.background[luce.background & (groups["condition"] == name).to_numpy()] = pixel_background(
                 conditions[name]
@@ -95,9 +96,7 @@ def _respond(
         predicted = np.where(averaged[:, None], predicted, alone.mean(-1))
         others = (alone.sum(-1, keepdims=True) - alone) / (n_chains - 1 or np.nan)
         without = np.where(averaged[:, None, None], without, others)
-    from_sampling = (
-        jackknife_error(without) if n_chains > 1 else rule.propagate(log_predictive, predicted, pool.sampling_error)
-    )
+    from_sampling = jackknife_error(without) if n_chains > 1 else rule.propagate(log_predictive, pool.sampling_error)
 
     dominated = (log_predictive - logs_without.min(-1) > DOMINANCE) & (method == "chain")
     highest = pool.by_chain.argmax(-1)
@@ -106,7 +105,7 @@ def _respond(
         "log_predictive": log_predictive,
         "mcse": np.hypot(pool.sampling_error, pool.predictive_error),
         "predicted": predicted,
-        "predicted_mcse": np.hypot(from_sampling, rule.propagate(log_predictive, predicted, pool.predictive_error)),
+        "predicted_mcse": np.hypot(from_sampling, rule.propagate(log_predictive, pool.predictive_error)),
         "dominant_chain": np.where(dominated, np.take_along_axis(chains, highest, 1), np.nan),
         "stray": dominated & (shift.round(TIED_DECIMALS) > STRAY_SHIFT * np.ptp(predicted, axis=1, keepdims=True)),
         "n_chains": np.array(n_chains),

@@ -67,7 +67,8 @@ def _show(tables: Tables) -> None:
     if len(frequencies := tables["model_frequencies"].drop(columns=["exceedance", "omnibus_risk"])):
         say(f"\nThe share of people whose model each is, with 95% intervals:\n{formatted(frequencies, ())}")
     if len(terms := tables["coefficients"].dropna(subset="effect_size")):
-        shown = terms[["model", "parameter", "term", "estimate", "low", "high", "effect_size"]]
+        small = {name: terms[name].map("{:.3g}".format) for name in ("estimate", "low", "high")}
+        shown = terms[["model", "parameter", "term"]].assign(**small, effect_size=terms["effect_size"])
         say(f"\nCoefficients, in standard deviations of the prior, with 95% intervals:\n{formatted(shown, ())}")
 
 

@@ -24,7 +24,9 @@ def print_fit(run: Run, left_out: pd.DataFrame | None) -> None:
         figures = f"Spearman {row['spearman_rho']:.3f}, Pearson {row['pearson_r']:.3f}"
         say(f"The published parameters are cell {run.published_cell}: {figures}.")
     if left_out is not None:
-        say(f"With each item left out of choosing the cell and the line: Pearson {scores(left_out)['pearson_r']:.3f}.")
+        r = scores(left_out)["pearson_r"]
+        found = "the line is flat, so there is no correlation" if pd.isna(r) else f"Pearson {r:.3f}"
+        say(f"With each item left out of choosing the cell and the line: {found}.")
 
 
 def describe_effects(effects: pd.DataFrame) -> list[str]:

@@ -6,14 +6,16 @@ from pathlib import Path
 from thali.pipeline.commands.export import refresh_export
 from thali.pipeline.commands.registry import load_command
 from thali.pipeline.execution.notices import show_warnings
+from thali.pipeline.fitting.own_likelihood import AbsentLikelihood
 from thali.pipeline.paths import write_text
 from thali.pipeline.store.claims import claim, turn_at_the_summary
-from thali.pipeline.store.contents import scan_and_warn
+from thali.pipeline.store.contents import scan, scan_and_warn
 from thali.pipeline.store.damage import read_whole
 from thali.pipeline.store.folder import Store
 from thali.pipeline.store.manifest import Manifest, load_manifest, occupant, require_occupant
-from thali.pipeline.store.stored_run import Counts
+from thali.pipeline.store.stored_run import Counts, StoredRun
 from thali.pipeline.store.summaries import report_path
+from thali.pipeline.terminal import warn
 
 CUT_SHORT = "The search has not ended, so these results are rough. Repeat the command that began it, and it goes on."
 
@@ -25,7 +27,13 @@ def report(out: Path) -> Counts:
         with claim(store, manifest.request or "unknown"):
             if occupant(store).request == manifest.request:  # no other came and went before the claim
                 scan_and_warn(store)
-                return write_results(store, manifest)
+                try:
+                    return write_results(store, manifest)
+                except AbsentLikelihood as absence:
+                    if not report_path(out).exists():
+                        raise
+                    warn(str(absence))
+                    return StoredRun(store, manifest, scan(store)).counts
 
 
 def write_results(store: Store, manifest: Manifest) -> Counts:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -25,8 +25,8 @@ Wishes = dict[str, tuple[str, Any]]  # config key -> where it was written, and w
 Usual = Mapping[str, Bounds | float]
 
 
-def read_candidates(experiment: Experiment, settings: FitSettings, usual: Usual) -> list[Candidate]:
-    """`usual` holds the likelihood's own parameters."""
+def read_candidates(experiment: Experiment, settings: FitSettings, under: Callable[[str], Usual]) -> list[Candidate]:
+    """`under` gives the likelihood's own parameters, under a `response.link`."""
     shared = {key: _wish(experiment, f"fit.parameters.{key}", value) for key, value in settings.parameters.items()}
     if settings.models:
         entries, swept = _named(experiment, settings), {}
@@ -36,6 +36,7 @@ def read_candidates(experiment: Experiment, settings: FitSettings, usual: Usual)
     for name, own in entries.items():
         given = {key: value for key, (_, value) in (shared | own).items()}
         choice = experiment.choice(given)
+        usual = under(choice.value("response.link", given))
         known = [*usual, *(key for key in (*choice.groups, *choice.settings, *given) if _can_set(choice, key))]
         for key in (key for key in own if key not in known):
             raise InputError(f"{own[key][0]}: {name} has no key {key}. {suggestion(key, known)}")
@@ -134,6 +135,7 @@ def _candidate(experiment: Experiment, name: str, choice: Choice, wishes: Wishes
             simulated |= {f"{key}[{number}]": own for number, own in enumerate(found) if isinstance(own, Bounds)}
             settings[key] = [None if isinstance(own, Bounds) else own for own in found]
     free = Candidate(name, simulated, settings=settings)
+    _check_middle(experiment, free, wishes)
     _check_ends(experiment, free, wishes)
     rule = experiment.setup(settings | by_key(free, middle(free))).response
     return replace(
@@ -141,6 +143,7 @@ def _candidate(experiment: Experiment, name: str, choice: Choice, wishes: Wishes
         response={key: value for key, value in response.items() if isinstance(value, Bounds)},
         fixed={key: value for key, value in response.items() if not isinstance(value, Bounds)},
         denominator=rule.reference if rule.denominator else "none",
+        link=rule.link,
         background=rule.background == "pixels",
         defaults={
             key: value
@@ -148,6 +151,18 @@ def _candidate(experiment: Experiment, name: str, choice: Choice, wishes: Wishes
             if key.startswith(OWN_SECTIONS) and not key.endswith(("._target_", "response.gamma"))
         },
     )
+
+
+def _check_middle(experiment: Experiment, candidate: Candidate, wishes: Wishes) -> None:
+    """What fails in the middle of all bounds fails at any key's ends too, and that key must not be blamed for it."""
+    try:
+        experiment.setup({**candidate.settings, **by_key(candidate, middle(candidate))})
+    except InputError as error:
+        blamed = key_of(str(error).partition(" ")[0].rstrip(":"))
+        if "." not in blamed or {blamed} == set(map(key_of, candidate.simulated)):
+            return
+        place = wishes[blamed][0] if blamed in wishes else blamed
+        raise InputError(str(error) if place == blamed else f"{place}: {error}") from None
 
 
 def _check_ends(experiment: Experiment, candidate: Candidate, wishes: Wishes) -> None:

@@ -10,6 +10,7 @@ from thali.analysis.fitting.importance import spread_points
 from thali.analysis.fitting.questions import Questions
 from thali.analysis.fitting.scale import Scale
 from thali.analysis.fitting.search import EMULATED, EXACT, ONE_RUN, Candidate
+from thali.analysis.inputs import RISING
 from thali.model import MarkovChain
 from thali.pipeline.config.choice import Cell
 from thali.pipeline.config.class_source import describe_error
@@ -67,6 +68,7 @@ def choose_method(
         )
     model = [spec.source.name, spec.source.revision, dict(spec.parameters), spec.inference, spec.new_features, targets]
     rule = [repr(candidate.parameters), dict(candidate.fixed), candidate.denominator, candidate.background, scale]
+    rule += [candidate.link] if candidate.link != RISING else []
     identity = digest(fingerprint([*model, *rule, method, settings.learners if method == ONE_RUN else None]))
     candidate = replace(candidate, method=method, identity=identity, exact=sampler.deterministic)
     return candidate, replace(evaluator, candidate=candidate, _batches={})

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,8 @@ from thali.analysis.fitting.responses import Responses, arrange, scale_of, usual
 from thali.analysis.fitting.search import EMULATED, PEOPLE, Candidate, Point, Search
 from thali.analysis.fitting.space import key_of
 from thali.analysis.fitting.stand_ins import GROUP, assign_sessions, sessions, with_trials
-from thali.analysis.fitting.within import cells_of, with_conditions_by_level, with_copies
+from thali.analysis.fitting.within import occasions_of, with_conditions_by_level, with_copies
+from thali.analysis.inputs import SURPRISAL
 from thali.core.study import RESPONSE, Study
 from thali.pipeline.config.section import build_section
 from thali.pipeline.errors import InputError, suggestion
@@ -84,7 +86,7 @@ class Problem:
         scale = scale_of(questions, table, activate(own_class) if own_class else settings.likelihood, settings.scale)
         if own_class:
             try_likelihood(scale, questions)
-        candidates = read_candidates(experiment, settings, scale.parameters(questions))
+        candidates = read_candidates(experiment, settings, partial(scale.parameters, questions))
         names = [own.name for own in candidates]
         for name in (name for name in settings.emulate if name not in names):
             raise InputError(f"fit.emulate: no model that is fitted is named {name}. {suggestion(str(name), names)}")
@@ -107,6 +109,11 @@ class Problem:
             power=power,
         )
         self.responses: Responses = arrange(questions, table, self.search)
+        if questions.form == "trial" and not scale.categorical and np.isnan(self.responses.rows.answer).any():
+            for own in (own for own in candidates if own.link == SURPRISAL):
+                raise InputError(
+                    f"{own.name}: response.link=surprisal is of each trial's outcome, and some trials have none"
+                )
         chosen = [self._divided(*choose_method(session, settings, own, questions, scale)) for own in candidates]
         self.search = replace(self.search, candidates=tuple(candidate for candidate, _ in chosen))
         self.evaluators = {candidate.name: evaluator for candidate, evaluator in chosen}
@@ -127,7 +134,7 @@ class Problem:
         )
         if not candidate.predictors:
             return candidate, evaluator
-        candidate = with_copies(candidate, cells_of(table, search.within)[0])
+        candidate = with_copies(candidate, occasions_of(table, search.within)[0])
         design_for(candidate, search, table)
         for size in search.power.sizes if search.power else ():
             experiment_design(search, candidate, table, size)
@@ -139,8 +146,10 @@ class Problem:
                     f"fit.predictors.{key_of(candidate.original(divided[0]))}: {candidate.name} is emulated, so only "
                     "its response parameters can differ within a person. Fit each condition by itself, with human.keep."
                 )
-            cells = dict(zip(table["condition"], rows.cell.tolist(), strict=True))
-            evaluator = replace(evaluator, copies={name: candidate.copies_in(cell) for name, cell in cells.items()})
+            occasions = dict(zip(table["condition"], rows.occasion.tolist(), strict=True))
+            evaluator = replace(
+                evaluator, copies={name: candidate.copies_in(occasion) for name, occasion in occasions.items()}
+            )
         return candidate, evaluator
 
     @property
@@ -191,7 +200,7 @@ class Problem:
 
         def add(kind: Kind, participant: str | None, person: Person) -> str:
             own = evaluator.only(person.questions.starts)
-            content = [*person.content(), *([person.rows.cell] if planned.copies else [])]
+            content = [*person.content(), *([person.rows.occasion] if planned.copies else [])]
             key = digest(fingerprint([settings, kind, [task.key for task in own.tasks.values()], content]))
             seed = task_seed(key)
             if kind == "person" and source == PEOPLE:

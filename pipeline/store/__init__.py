@@ -11,4 +11,5 @@ Read in this order:
 4. Beside the results: `checkpoints` of unfinished tasks, and the `heartbeats` of running processes, and the
    `claims` by which they keep other requests out.
 5. The whole run: its `manifest` with the `stored_study`, `stored_run` (both joined to the results) and `summaries`.
+   `exported` lists the files that were exported from it.
 """

@@ -178,6 +178,14 @@ def test_predictors_name_their_columns_and_the_frame_tells_within_from_between()
     assert list(human[f"{BETWEEN}arm"].cat.categories) == ["placebo", "drug"] and "secret" not in human.to_csv()
 
 
+def test_a_categoricals_first_level_is_the_reference():
+    arm = pd.Categorical(["drug", "placebo", "drug"], ["placebo", "drug"])
+    people = pd.DataFrame({"participant": list(RATES), "arm": arm})
+    for given in ({"participants": people}, {"data": PEOPLE.merge(people)}):
+        human = study_of(**DESIGN | given, covariates="arm").human
+        assert list(human[f"{BETWEEN}arm"].cat.categories) == ["placebo", "drug"]
+
+
 def assert_workers_run_the_cell(executor):
     cell = run_cell(DELTA.replace("0.5", "0.3").replace("def moved", "import numba\n@numba.njit\ndef moved"))
     settings = QUICK | {"executor.workers": 1}

@@ -57,6 +57,20 @@ def test_a_wrong_argument_of_a_fit(changes, said):
     assert said in message and "secret" not in message and not Path("runs").exists()
 
 
+@pytest.mark.parametrize(
+    ("changes", "start"),
+    [
+        ({"fit.parameters.model.attention": [-1]}, "fit.parameters.model.attention: model.attention must be"),
+        ({"model.attention": [(0, 1)]}, "model.attention must be"),
+        ({"model.attention": "log(0.1, 2)"}, "model.attention"),
+        ({"parameters": {"specificity": (1, 2), "attention": [(-3, 1)]}}, "fit.parameters.model.attention: "),
+    ],
+)
+def test_the_key_at_fault_is_blamed(changes, start):
+    call = CALL | {"model": "exemplar", "parameters": {"specificity": (1, 2)}}
+    assert refusal(thali.fit, **call | changes).startswith(start)
+
+
 def test_wrong_arguments_of_the_other_functions():
     assert "are for thali.fit" in refusal(thali.run, **CALL)
     assert "are for `thali fit`" in refusal(thali.run, {"fit.parameters.model.alpha": (1, 2)}, study="bars")

@@ -67,6 +67,7 @@ def _typed(frame: "pd.DataFrame", name: str, place: str, kind: Kind, source: Hum
     import pandas as pd
 
     texts = frame[name]
+    kind = (kind in ("", "group") and _levels_of_factor(frame, name)) or kind
     stated = {fold(level): level for level in kind} if isinstance(kind, tuple) else {}
     given = [text for text in texts.unique() if fold(text) in stated or not is_missing(text)]
     words = list(filter(is_word, given))
@@ -90,6 +91,13 @@ def _typed(frame: "pd.DataFrame", name: str, place: str, kind: Kind, source: Hum
         raise refuse(text, f"{text[:60]!r} is not one of {listing(levels.values())}")
     spelled = texts.map({text: levels[fold(text)] for text in given})
     return spelled.astype(pd.CategoricalDtype(list(levels.values()))).cat.remove_unused_categories()
+
+
+def _levels_of_factor(frame: "pd.DataFrame", name: str) -> tuple[str, ...]:
+    """In their own order, if the column is an R factor or a pandas Categorical."""
+    factors = {fold_name(title): own for title, own in frame["sheet"].iat[0].levels.items()}
+    levels = tuple(factors.get(fold_name(name.partition(".")[2]), ()))
+    return levels if all(text in levels or is_missing(text) for text in frame[name].unique()) else ()
 
 
 def _one_for_each_person(frame: "pd.DataFrame", values: "pd.Series", title: str) -> "pd.Series":

@@ -63,7 +63,7 @@ def test_a_condition_within_people_matches_the_mixed_model():
     rng, count = np.random.default_rng(1), 12
     arm, phase = np.repeat(np.arange(count) % 2 - 0.5, 2), np.tile([-0.5, 0.5], count)
     y = np.repeat(rng.normal(0, 0.7, count), 2) + 0.4 * phase + rng.normal(0, 0.35, 2 * count)
-    design = design_of(pd.DataFrame({"arm": groups(np.arange(count) % 2)}), "arm:phase", cells=PHASES)
+    design = design_of(pd.DataFrame({"arm": groups(np.arange(count) % 2)}), "arm:phase", occasions=PHASES)
     regression = regress(design, posterior_draws(y.reshape(count, 2), 0.25, rng, 4000), rng, 8000)
 
     def covariance(of_mean, of_difference):
@@ -98,11 +98,15 @@ def test_the_gradient_and_both_forms_of_the_posterior_agree():
     )
 
 
-def false_alarms(count, experiments, seed, cells=None):
+def false_alarms(count, experiments, seed, occasions=None):
     """(experiments, terms). One group is measured far worse than the other, and both lie off the prior's centre."""
     rng, arm = np.random.default_rng(seed), np.arange(count) % 3 == 0
     people = pd.DataFrame({"arm": groups(1 * arm), "age": rng.uniform(20, 70, count)})
-    design = design_of(people, "arm:age", others=1) if cells is None else design_of(people, "arm:phase", cells=cells)
+    design = (
+        design_of(people, "arm:age", others=1)
+        if occasions is None
+        else design_of(people, "arm:phase", occasions=occasions)
+    )
     errors, found = np.where(arm, 0.6, 0.15)[:, None], []
     for _ in range(experiments):
         truth = 0.9 + rng.normal(0, 0.4, (count, 1)) + rng.normal(0, 0.25, (count, 2))
@@ -116,9 +120,9 @@ def test_no_effect_is_seldom_found():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("count", "cells"), [(24, None), (60, None), (30, PHASES)])
-def test_with_no_effect_one_interval_in_twenty_excludes_zero(count, cells):
-    for term in false_alarms(count, 400, count, cells).T:
+@pytest.mark.parametrize(("count", "occasions"), [(24, None), (60, None), (30, PHASES)])
+def test_with_no_effect_one_interval_in_twenty_excludes_zero(count, occasions):
+    for term in false_alarms(count, 400, count, occasions).T:
         assert plausible(term, 0.05)
 
 

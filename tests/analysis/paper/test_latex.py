@@ -62,7 +62,7 @@ def test_tables_of_groups_and_power_appear_when_present():
     about, tables = {"model": "m", "parameter": "model.rate", **INTERVAL}, gather(FIT_TABLES, [])
     assert latex_of_fit(tables) == {}
     tables["coefficients"] = pd.DataFrame([about | {"term": "age", "estimate": -0.2}])
-    tables["contrasts"] = pd.DataFrame([about | {"contrast": "a − b", "estimate": -0.2}])
+    tables["parameter_contrasts"] = pd.DataFrame([about | {"contrast": "a − b", "estimate": -0.2}])
     tables["model_frequencies"] = pd.DataFrame(
         [about | {"frequency": 0.1, "exceedance": 1, "protected_exceedance": 0.9}]
     )
@@ -71,7 +71,7 @@ def test_tables_of_groups_and_power_appear_when_present():
     ends = "{[$-0.51$, $0.12$]}"
     assert {name: rows(latex)[1] for name, latex in found.items()} == {
         "coefficients": ["m", "model.rate", "age", "$-0.20$", ends],
-        "contrasts": ["m", "model.rate", "a $-$ b", "$-0.20$", ends],
+        "parameter_contrasts": ["m", "model.rate", "a $-$ b", "$-0.20$", ends],
         "model_frequencies": ["m", "$0.10$", ends, "$1.000$", "$0.900$"],
         "power": ["m", "model.rate", "age", "0.5", "$40$", "$200$", "$0.10$", ends],
     }

@@ -40,8 +40,7 @@ def test_a_best_cell_that_is_stuck_is_named():
 def test_a_stray_chain_is_mentioned():
     tasks = chains()
     tasks[1].logs[0] += 20
-    (warning,) = list_warnings(make_run(tasks, STUDY))
-    assert "one chain dominates" in warning
+    assert "one chain dominates" in list_warnings(make_run(tasks, STUDY))[0]
 
 
 def test_tied_responses_and_unknown_errors_are_explained():

@@ -54,7 +54,7 @@ def test_leaving_out_matches_brute_force_in_any_batches():
         lines = {cell: stats.linregress(row.drop(item), np.delete(means, item)) for cell, row in cells.iterrows()}
         best = max(lines, key=lambda cell: lines[cell].rvalue)
         expected = lines[best].intercept + lines[best].slope * cells.loc[best, item]
-        assert found.loc[item].tolist() == pytest.approx([best, expected])
+        assert found.loc[item, ["cell", "predicted"]].tolist() == pytest.approx([best, expected])
     assert found["cell"].nunique() > 1
 
 

@@ -32,7 +32,7 @@ COINS = SMALL | {
 }
 
 
-def test_each_person_is_fitted_on_their_own_trials(tmp_path):
+def test_each_person_is_fitted_on_their_own_trials(tmp_path, no_figures):
     results = thali.fit(SMALL | EXPECTANCY | MODELS, study=learners(tmp_path / "study"), out="run")
     rates = results.table("estimates").query("model == 'prompt' and parameter == 'model.rate'").set_index("participant")
     assert rates["estimate"].to_dict() == pytest.approx(RATES, rel=0.1)

@@ -32,7 +32,7 @@ def command(tmp_path, out):
     return lambda verb, *words: main([verb, "--config-dir=conf", "executor=local", f"out={out}", *words])
 
 
-def test_one_bad_experiment_does_not_lose_the_others(command, out, capsys):
+def test_one_bad_experiment_does_not_lose_the_others(command, out, capsys, no_figures):
     assert command("run", "experiment=both,good") == 2
     overview = capsys.readouterr().out.partition("== Overview of 2 experiments\n")[2].splitlines()
     assert overview[0].startswith("bad   not run: chains must be")

@@ -23,16 +23,12 @@ from thali.pipeline.store.summaries import remove_other_exports
 
 LOCAL = "executor=local"
 
+pytestmark = pytest.mark.usefixtures("no_figures")
+
 
 @pytest.fixture(autouse=True)
 def one_attempt(monkeypatch):
     monkeypatch.setattr(claims, "ATTEMPTS", 1)
-
-
-@pytest.fixture(autouse=True)
-def no_figures(monkeypatch):
-    """They are slow to export, and tests/pipeline/commands/test_paper.py follows them from request to request."""
-    monkeypatch.setattr("thali.pipeline.commands.paper_files.figures", lambda out: {})
 
 
 @pytest.fixture

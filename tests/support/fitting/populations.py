@@ -9,25 +9,25 @@ from scipy.special import ndtri
 from tests.support.fitting.worlds import candidate
 from thali.analysis.fitting.bounds import Bounds
 from thali.analysis.fitting.fitted import Fit
-from thali.analysis.fitting.predictors import Design, with_lower_terms
+from thali.analysis.fitting.predictors import RegressionDesign, with_lower_terms
 from thali.analysis.fitting.within import with_copies
 
-ONE_CELL = pd.DataFrame(index=[0])
+ONE_OCCASION = pd.DataFrame(index=[0])
 
 
 def groups(codes, levels="ab"):
     return pd.Categorical.from_codes(np.asarray(codes), list(levels))
 
 
-def model_with(*terms, cells=ONE_CELL, others=0):
+def model_with(*terms, occasions=ONE_OCCASION, others=0):
     """`model.x` has these predictors, and some other parameters have none."""
     bounds = {name: Bounds(0, 1) for name in ("model.x", *(f"model.other{n}" for n in range(others)))}
     expanded = with_lower_terms(term.split(":") for term in terms)
-    return with_copies(replace(candidate(bounds), predictors={"model.x": expanded}), cells)
+    return with_copies(replace(candidate(bounds), predictors={"model.x": expanded}), occasions)
 
 
-def design_of(people, *terms, cells=ONE_CELL, others=0):
-    return Design(model_with(*terms, cells=cells, others=others), people, cells)
+def design_of(people, *terms, occasions=ONE_OCCASION, others=0):
+    return RegressionDesign(model_with(*terms, occasions=occasions, others=others), people, occasions)
 
 
 def posterior_draws(measured, errors, rng, count=500):
