@@ -1,4 +1,4 @@
-# Fits the rational model of categorization and an exemplar model to the learning trials of each of 120 people.
+# Fits the rational model of categorization and six rivals to the learning trials of each of 120 people.
 # To download the data and fit them:
 #   thali data get six_types
 #   thali fit experiment=six_types human.path=data/six_types/nosof94tld.rda
@@ -15,6 +15,41 @@ fit:
       model.alpha: log(0.3, 30)
       model.beta: log(0.03, 1.5)
       sampler.particles: 10
+    crp_mixture_full:
+      model: crp_mixture
+      sampler: particle
+      model.alpha: log(0.3, 30)
+      model.betas: log(0.01, 3) * 3
+      model.target_beta: log(0.01, 3)
+      model.decay: log(0.0003, 0.3)
+      sampler.particles: 10
     exemplar:
       model: exemplar
       model.specificity: log(0.5, 10)
+    gcm:
+      model: gcm
+      model.specificity: log(0.5, 30)
+      model.attention: simplex(3)
+      model.background: log(0.001, 10)
+      model.decay: log(0.001, 1)
+    prototype:
+      model: prototype
+      model.specificity: log(0.5, 30)
+      model.attention: simplex(3)
+      model.background: log(0.001, 10)
+      model.decay: log(0.001, 1)
+    alcove:
+      model: alcove
+      model.specificity: log(0.5, 20)
+      model.learning_rate: log(0.003, 1)
+      model.attention_rate: log(0.0003, 1)
+    sustain:
+      model: sustain
+      model.focus: log(0.3, 30)
+      model.competition: log(0.1, 30)
+      model.learning_rate: log(0.005, 0.9)
+      model.consistency: 5  # response.gamma does its work, and this only centres that prior
+    pearce_hall:
+      model: pearce_hall
+      model.learning_rate: log(0.005, 0.9)
+      model.associability_rate: linear(0, 1)
