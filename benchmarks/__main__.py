@@ -1,9 +1,9 @@
-"""Measure speed, memory and accuracy, on an otherwise idle machine. All of it takes about half an hour."""
+"""Measure speed, memory and accuracy, on an otherwise idle machine. All of it takes about an hour."""
 
 import argparse
 from pathlib import Path
 
-from benchmarks import answers, demo, digits, fitting, mixtures, relations, scale, speed
+from benchmarks import answers, demo, digits, fitting, groups, learners, mixtures, relations, scale, speed
 
 
 def main() -> None:
@@ -24,6 +24,10 @@ def main() -> None:
         "kinship": lambda seed: relations.kinship(seed, options.kinship),
         "fit": lambda seed: fitting.one_person(seed, options.six_types),
         "fit_growth": fitting.growth,
+        "learners": learners.outside,
+        "alcove": lambda seed: learners.alcove_on_six_types(seed, options.six_types),
+        "groups": groups.many_people,
+        "false_alarms": groups.false_alarms,
         "demo": demo.demo,
         "scale": lambda seed: scale.main(),
     }

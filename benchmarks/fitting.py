@@ -78,24 +78,29 @@ def one_person(seed: int, six_types: Path | None) -> None:
         row(name, f"{own:.2f}", f"{own / seconds[1]:.2f}", f"{short.mean():.3f}", f"{short.max():.3f}")
 
 
-def _command_seconds(people: int, trials: int, seed: int) -> float:
-    """The simulated people come to follow the first of three cues."""
+def write_people(folder: Path, people: int, trials: int, seed: int) -> Path:
+    """The study file of simulated people who come to follow the first of three cues. Their covariates do nothing."""
     rng = np.random.default_rng(seed)
     rows = pd.DataFrame(rng.integers(2, size=(people * trials, 3)), columns=["a", "b", "c"])
     right = rng.random(len(rows)) < np.tile(0.92 - 0.42 * np.exp(-np.arange(trials) / 20), people)
     rows = rows.assign(participant=np.repeat(range(people), trials), category=rows["a"], response=rows["a"] ^ ~right)
     table = {"columns": dict.fromkeys(["a", "b", "c", "category"], "binary"), "target": "category"}
+    rows = rows.assign(arm=rows["participant"] % 2, age=rng.integers(20, 70, people)[rows["participant"]])
+    rows.astype(int).to_csv(folder / "trials.csv", index=False)
+    spec = {"kind": "table", "table": table, "human": {"path": "trials.csv", "trials": "choices"}}
+    (folder / "study.yaml").write_text(json.dumps(spec), "utf-8")
+    return folder / "study.yaml"
+
+
+def _command_seconds(people: int, trials: int, seed: int) -> float:
     with (
         tempfile.TemporaryDirectory() as name,
         contextlib.redirect_stdout(io.StringIO()),
         contextlib.redirect_stderr(io.StringIO()),
     ):
-        folder = Path(name)
-        rows.astype(int).to_csv(folder / "trials.csv", index=False)
-        spec = {"kind": "table", "table": table, "human": {"path": "trials.csv", "trials": "choices"}}
-        (folder / "study.yaml").write_text(json.dumps(spec), "utf-8")
+        study = write_people(Path(name), people, trials, seed)
         started, settings = time.process_time(), {"fit.parameters": BOUNDS, "executor": "local", "seed": seed}
-        thali.fit(settings, study=str(folder / "study.yaml"), model="exemplar", out=folder / "run")
+        thali.fit(settings, study=study, model="exemplar", out=Path(name) / "run")
         return time.process_time() - started
 
 
