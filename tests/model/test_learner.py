@@ -151,6 +151,7 @@ class FastTally(Tally):
     compiled = True
 
 
+@pytest.mark.slow
 def test_compiled_code_does_what_python_does():
     train, test, settings = mixed_trials(60), mixed_trials(5, seed=1, missing=0), {"memory": 4, "counts": [1, 0, 2]}
     plain, fast = (solved(cls(**settings), train) for cls in (Tally, FastTally))

@@ -241,6 +241,7 @@ def test_catlearns_outputs_trial_by_trial(name):
 
 
 @pytest.mark.skipif(not CATLEARN.exists(), reason="THALI_TEST_DATA has no learning curves of the six types")
+@pytest.mark.slow
 def test_alcove_at_the_published_values_follows_the_six_learning_curves():
     curves = pd.read_csv(CATLEARN.with_name("nosof94_curves.csv")).pivot(index="type", columns="block", values="error")
     rates = {"learning_rate": 0.179, "attention_rate": 0.409}

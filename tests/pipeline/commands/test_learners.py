@@ -56,6 +56,7 @@ def test_a_sweep_with_test_items_curves_effects_and_inner_values(study, cls):
     np.testing.assert_allclose(tables["effects"]["value"], values[11] - 0.5)
 
 
+@pytest.mark.slow
 def test_a_random_learner_is_run_once_for_each_chain_whatever_the_sampler(study):
     results = thali.run(study | target(AllOrNone) | {"chains": 60, "grid": {"sampler": ["mcmc", "particle"]}})
     knows = results.table("inner").query("sampler == 'mcmc'")
