@@ -137,6 +137,7 @@ sections:
       fit.pointwise_draws: The number of draws whose log likelihood is stored for each response, for ArviZ.
         It is from 0 to twice `fit.draws`.
       fit.group: Whether one setting is also fitted to everybody together.
+      fit.without_group: The names of models that get no such fit. It is slow for a random learner with many parameters.
       fit.emulate: The names of deterministic models that are slow, and should be emulated.
 
   emulation:

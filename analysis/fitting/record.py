@@ -126,7 +126,8 @@ class _Seen(NamedTuple):
 def record_learner(
     learner: LearnerLikelihood, lattice: Lattice, z: np.ndarray, kept: int, rng: np.random.Generator
 ) -> Record:
-    person = learner.whole
+    """Its draws are dearer, so it keeps half as many."""
+    person, kept = learner.whole, (kept + 1) // 2
     responder, found = Responder(learner.candidate, learner.scale, person), []
     for unit, seed in (lattice.place(own[None], rng) for own in z[: max(kept, INNER_DRAWS)]):
         setting, rule = learner.split(unit[0])

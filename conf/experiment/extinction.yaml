@@ -8,6 +8,7 @@ fit:
   likelihood: rating
   scale: [0, 100]
   draws: 400
+  without_group: [latent_cause_full]
   models:
     latent_cause:
       model: latent_cause

@@ -8,6 +8,7 @@ fit:
   likelihood: choice
   draws: 250
   learners: 160
+  without_group: [crp_mixture_full]
   models:
     crp_mixture:
       model: crp_mixture

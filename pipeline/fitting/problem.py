@@ -90,6 +90,9 @@ class Problem:
         names = [own.name for own in candidates]
         for name in (name for name in settings.emulate if name not in names):
             raise InputError(f"fit.emulate: no model that is fitted is named {name}. {suggestion(str(name), names)}")
+        left_out = [name for name in settings.models if "." not in name]
+        for name in (name for name in settings.without_group if name not in (*names, *left_out)):
+            raise InputError(f"fit.without_group: no model is named {name}. {suggestion(str(name), names)}")
         power = asked.power if recovery else None
         candidates = with_predictors(candidates, settings.predictors or (power and _by_group(candidates)) or {}, table)
         study = with_conditions_by_level(session.study, within_factors(candidates, table, RESPONSE))
@@ -217,7 +220,7 @@ class Problem:
         people = zip(responses.people, people_of(responses), strict=True)
         keys = [add("scout" if scouting else "person", *own) for own in people]
         if not scouting:
-            grouped = source == PEOPLE and len(keys) > 1 and search.group
+            grouped = source == PEOPLE and len(keys) > 1 and search.group and name not in self.settings.without_group
             group, candidate = add("group", None, everybody(responses)) if grouped else "", self.candidate(name)
             self.update(replace(candidate, fits={**candidate.fits, source: tuple(keys)}, group=group))
         return keys

@@ -44,6 +44,7 @@ class FitSettings:
     draws: int = 500
     learners: int | None = None
     group: bool = True
+    without_group: list[str] = field(default_factory=list)
     emulate: list[str] = field(default_factory=list)
     tolerance: float = 0.5
     pointwise_draws: int = 200
@@ -59,7 +60,7 @@ class FitSettings:
         for name, choices in {"design": ("sobol", "grid"), "hold_out": HELD_TOGETHER}.items():
             if getattr(self, name) is not None:
                 require_choice(f"fit.{name}", getattr(self, name), tuple(choices))
-        self.emulate = self.emulate or []
+        self.emulate, self.without_group = self.emulate or [], self.without_group or []
         counts = {"points": 3, "rounds": 0, "batch": 1, "repeats": 2, "folds": 2, "draws": 100, "learners": 1}
         for name, least in counts.items():
             if getattr(self, name) is not None:

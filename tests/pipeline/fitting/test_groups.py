@@ -7,7 +7,7 @@ from scipy.special import ndtri
 from scipy.stats import nct, t
 
 import thali
-from tests.support.fitting.studies import SWITCHER, log_rating, rescorla_wagner, trackers, tracking
+from tests.support.fitting.studies import SWITCHER, log_rating, planned_fits, rescorla_wagner, trackers, tracking
 from tests.support.pipeline.helpers import stored_keys
 
 RATE, NOISE = "model.learning_rate", "response.noise"
@@ -185,3 +185,9 @@ def test_more_trials_give_more_power(tmp_path):
         assert f"{2 * trials} responses each" in found[trials].report.read_text("utf-8")
         found[trials] = found[trials].table("power")["power"].item()
     assert found[3] < 0.45 < 0.65 < found[200]
+
+
+def test_a_model_can_go_without_the_groups_fit(tmp_path):
+    study, models = crossover(tmp_path, 2)[1]["study"], ["fit.models.a.model=exemplar", "fit.models.b.model=gcm"]
+    tasks = planned_fits(study, *models, "fit.without_group=a", kind="group")
+    assert [task.candidate.name for task in tasks] == ["b"]

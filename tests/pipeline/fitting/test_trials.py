@@ -137,7 +137,7 @@ def test_test_items_and_means_are_rows_too(model, means, tmp_path):
     trials, logs = results.table("trials"), results.to_arviz().log_likelihood["response"]
     assert trials["item"].tolist() == list("012012") and trials["predicted"].notna().all()
     assert (
-        logs.shape == (1, 20, 6)
+        logs.shape == (1, 10 if "sampler" in model else 20, 6)
         and logs.sum("observation").max() < results.table("comparison")["log_likelihood"].item() + 0.5
     )
 
