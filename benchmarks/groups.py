@@ -6,6 +6,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
+
 import thali
 from benchmarks.commands import cost_of
 from benchmarks.fitting import write_people
@@ -39,7 +41,7 @@ def many_people(seed: int) -> None:
             cost = cost_of("fit", *words, *more)
             row(title, f"{cost.seconds:.0f}", f"{cost.megabytes:.0f}")
         comparison, started = thali.load(Path(name) / "run").table("comparison"), time.perf_counter()
-        selection_tables(comparison)
+        selection_tables(comparison, np.random.default_rng(seed))
         row("Model selection alone", f"{time.perf_counter() - started:.2f}", "")
 
 

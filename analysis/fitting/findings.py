@@ -20,7 +20,8 @@ FEWEST_SIMULATED = 20
 FEWEST_POOLED_DRAWS, FEWEST_REGRESSION_DRAWS = 15, 400
 MOST_FROM_SIMULATION = 0.5
 MOST_UNDEFINED = 0.02  # of the prior
-MANY, SOME = 0.25, 0.1  # of the participants
+HARDLY_ANY_DRAWS = 3
+MANY, SOME, A_FEW = 0.25, 0.1, 0.02  # of the participants
 MOST_NAMED = 3
 Tables = Mapping[str, pd.DataFrame]
 
@@ -157,10 +158,11 @@ def _about_regressions(candidates: Sequence[Candidate], own: Mapping[str, Tables
         draws = tables["estimates"].groupby("participant")["pooled_effective_draws"].first()
         if tables["coefficients"].empty:
             yield f"Too few participants have a fit by {name} for its coefficients to be estimated."
-        elif (few := draws < FEWEST_POOLED_DRAWS).mean() > SOME:
+        elif (few := draws < FEWEST_POOLED_DRAWS).mean() > SOME or (draws < HARDLY_ANY_DRAWS).mean() > A_FEW:
+            lacking = ", or leave out those who lack some of the conditions" * bool(candidate.copies)
             yield (
                 f"The coefficients of {name} are rough, because {few.sum():,} of {len(few):,} participants enter them "
-                f"with fewer than {FEWEST_POOLED_DRAWS} effective draws. Raise `fit.draws`."
+                f"with fewer than {FEWEST_POOLED_DRAWS} effective draws. Raise `fit.draws`{lacking}."
             )
         elif (effective := tables["coefficients"]["effective_draws"].min()) < FEWEST_REGRESSION_DRAWS:
             yield (

@@ -2,7 +2,8 @@
 
 A person's fit depends on nothing but their own responses. So one *pool* of simulated people is fitted, and each
 experiment draws its participants from it: a member is taken with the probability that makes the true parameters follow
-that participant's place in the population. Every experiment then gets the regression that a fit would give it.
+that participant's place in the population. Real groups may have been given different trials, so a participant is drawn
+only from the members who stand in for their own group. Every experiment gets the regression that a fit would give it.
 """
 
 import itertools
@@ -15,12 +16,14 @@ from scipy.special import ndtr, ndtri, softmax
 from scipy.stats import binomtest
 
 from thali.analysis.fitting.coefficients import design_for
+from thali.analysis.fitting.errors import Unfittable
 from thali.analysis.fitting.estimates import QUANTILES
 from thali.analysis.fitting.fitted import Fit
 from thali.analysis.fitting.importance import spread_points
 from thali.analysis.fitting.predictors import Block, RegressionDesign
 from thali.analysis.fitting.regression import regress
 from thali.analysis.fitting.search import Candidate, Search
+from thali.analysis.fitting.stand_ins import MADE_UP_LEVELS
 from thali.analysis.fitting.within import occasions_of
 
 EFFECTIVE_DRAWS, DRAWS_A_PERSON = 300, 500  # in each experiment
@@ -65,31 +68,51 @@ def true_ranks(search: Search, candidate: Candidate, table: pd.DataFrame) -> np.
     ranks = spread_points(search.participants, candidate.space.dimensions, search.stream("truth", candidate.identity))
     if not (search.power and candidate.predictors):
         return ranks if search.spread == 1 else ndtr(search.spread * ndtri(ranks))
-    design = design_for(candidate, search, table)[0]
+    design, people = design_for(candidate, search, table)
+    in_order = np.argsort(_real_groups(people).reindex(range(len(ranks)), fill_value=-1).to_numpy(), kind="stable")
+    ranks[in_order] = ranks.copy()  # any stretch of the points is even, so each group's are
     return ndtr(_pool_spreads(design, search) * ndtri(ranks) @ design.rotation.T)
 
 
-def experiment_design(search: Search, candidate: Candidate, table: pd.DataFrame, size: int) -> RegressionDesign:
-    """So many participants, whose covariates are in the proportions of the study's."""
+def _real_groups(people: pd.DataFrame) -> pd.Series:
+    """A number for each combination of the groups that the study itself has."""
+    groups = people.select_dtypes("category")
+    names = [name for name in groups if list(groups[name].cat.categories) != MADE_UP_LEVELS]
+    return people.groupby(names, observed=True).ngroup() if names else pd.Series(0, people.index)
+
+
+def experiment_design(
+    search: Search, candidate: Candidate, table: pd.DataFrame, size: int
+) -> tuple[RegressionDesign, np.ndarray]:
+    """So many participants, with covariates in the study's proportions; and which of the pool may stand for each."""
     people = design_for(candidate, search, table)[1]
-    ordered = people.sort_values(list(people), kind="stable") if len(people.columns) else people
+    groups_first = sorted(people, key=lambda name: people[name].dtype != "category")
+    ordered = people.sort_values(groups_first, kind="stable") if groups_first else people
     chosen = ordered.iloc[((np.arange(size) + 0.5) * len(ordered) / size).astype(int)]
-    return RegressionDesign(candidate, chosen, occasions_of(table, search.within)[0])
+    groups = _real_groups(people)
+    pool = groups.reindex(range(search.participants), fill_value=-1).to_numpy()
+    design = RegressionDesign(candidate, chosen, occasions_of(table, search.within)[0])
+    return design, groups[chosen.index].to_numpy()[:, None] == pool
 
 
 def power_table(search: Search, candidate: Candidate, table: pd.DataFrame, fits: Sequence[Fit | None]) -> pd.DataFrame:
     assert search.power
     whole = design_for(candidate, search, table)[0]
-    truths = ndtri(true_ranks(search, candidate, table).clip(1e-15, 1 - 1e-15))[[fit is not None for fit in fits]]
+    fitted = [fit is not None for fit in fits]
+    truths = ndtri(true_ranks(search, candidate, table).clip(1e-15, 1 - 1e-15))[fitted]
     truths, draws = truths @ whole.rotation, [fit.z[:DRAWS_A_PERSON] for fit in fits if fit]
     estimates, rows = np.array([z.mean(0) for z in draws]) @ whole.rotation, []
     from_pool = 0.5 * ((truths / _pool_spreads(whole, search)) ** 2).sum(1)
     for size in search.power.sizes:
-        design, found = experiment_design(search, candidate, table, size), dict[bytes, np.ndarray]()
+        (design, alike), found = experiment_design(search, candidate, table, size), dict[bytes, np.ndarray]()
+        if not alike[:, fitted].any(1).all():
+            raise Unfittable(
+                f"in some group, no simulated participant has a fit by {candidate.name}. Repeat the command."
+            )
         for planted in _planted(design, search):
             coefficients = planted.coefficients(design, search.spread)
             gaps = (truths - (design.means @ coefficients)[:, None]) / _spreads(design, search)
-            chances = softmax(from_pool - 0.5 * (gaps**2).sum(2), axis=1)
+            chances = softmax(np.where(alike[:, fitted], from_pool - 0.5 * (gaps**2).sum(2), -np.inf), axis=1)
             if (name := (coefficients + 0.0).tobytes()) not in found:
                 rng = search.stream("power", candidate.identity, str(size))
                 found[name] = _detections(design, draws, chances, search.power.experiments, rng)

@@ -196,7 +196,8 @@ def _earlier_weights(logs: np.ndarray) -> np.ndarray:
 
 
 def _averaged(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return np.einsum("t...r,tr->t...", np.nan_to_num(values), weights)
+    counts = np.expand_dims(weights != 0, tuple(range(1, values.ndim - 1)))  # a run that has died may hold NaN
+    return np.einsum("t...r,tr->t...", np.where(counts, values, 0), weights)
 
 
 def _filtered(responder: Responder, parts: Sequence[_Seen], rule: Values) -> tuple[np.ndarray, np.ndarray, Values]:

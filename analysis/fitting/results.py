@@ -50,7 +50,7 @@ def fit_tables(
     withheld = models["withheld"].notna()
     scores.loc[scores["model"].isin(models["model"][withheld]), ["aic", "bic"]] = np.nan
     models.loc[withheld, ["aic", "bic", "group_aic", "group_bic"]] = np.nan
-    frequencies, scores["posterior_probability"] = selection_tables(common)
+    frequencies, scores["posterior_probability"] = selection_tables(common, search.stream("selection"))
     return gather(FIT_TABLES, [*parts, {"comparison": scores, "models": models, "model_frequencies": frequencies}])
 
 

@@ -11,6 +11,7 @@ from thali.core.objects import Objects
 from thali.core.study import BETWEEN, WITHIN, Study
 
 GROUP, SCORE = "group", "score"  # covariates that simulated participants have, where the study has none so named
+MADE_UP_LEVELS = ["simulated a", "simulated b"]
 GOLDEN = (np.sqrt(5) - 1) / 2
 
 
@@ -24,18 +25,21 @@ def sessions(study: Study) -> pd.DataFrame:
     return table.assign(participant="", response=np.nan)
 
 
-def assign_sessions(table: pd.DataFrame, participants: int, repeats: int) -> pd.DataFrame:
-    """The simulated participants take the real ones' places in turn."""
+def assign_sessions(table: pd.DataFrame, participants: int, repeats: int, in_proportion: bool) -> pd.DataFrame:
+    """The simulated participants take the real ones' places in turn, or else at even steps through them."""
     if "counted" in table:
         table = table[table["counted"]]
     places = list(table.groupby("participant", sort=False, observed=True).indices.values())
-    rows = [np.tile(places[number % len(places)], repeats) for number in range(participants)]
-    numbers = np.repeat(np.arange(participants), list(map(len, rows)))
+    turns = np.arange(participants)
+    taken = (2 * turns + 1) * len(places) // (2 * participants) if in_proportion else turns % len(places)
+    rows = [np.tile(places[place], repeats) for place in taken]
+    numbers = np.repeat(turns, list(map(len, rows)))
     made = {
-        GROUP: pd.Categorical.from_codes(numbers % 2, ["a", "b"]),
+        GROUP: pd.Categorical.from_codes(numbers % 2, MADE_UP_LEVELS),
         SCORE: ndtri((numbers // 2 + 0.5) * GOLDEN % 1),
     }
-    added = {BETWEEN + name: own for name, own in made.items() if not {BETWEEN + name, WITHIN + name} & set(table)}
+    known = {name.partition(".")[2].casefold() for name in table if name.startswith((BETWEEN, WITHIN))}
+    added = {BETWEEN + name: own for name, own in made.items() if name not in known}
     names = np.array([f"simulated {number + 1}" for number in range(participants)])[numbers]
     return table.iloc[np.concatenate(rows)].assign(participant=names, **added).reset_index(drop=True)
 

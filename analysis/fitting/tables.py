@@ -39,7 +39,12 @@ SCHEMAS = {
         "group_log_likelihood group_aic group_bic emulation_error person_error undefined_share",
         "method withheld verdict",
     ),
-    "model_frequencies": _schema("model", "", "frequency low high exceedance protected_exceedance omnibus_risk"),
+    "model_frequencies": _schema(
+        "model",
+        "",
+        "frequency low high exceedance protected_exceedance omnibus_risk "
+        "variational_frequency variational_protected_exceedance",
+    ),
     "coefficients": _schema(
         "model parameter term",
         "n_participants",

@@ -31,6 +31,10 @@ def trials_table(study: Study, responses: Responses, records: Mapping[str, Seque
             columns = pd.concat(pd.DataFrame(dict(_columns(one, responses)), rows) for rows, one in found)
             parts.append(described.join(columns, how="inner").assign(model=model))
     table = pd.concat(parts, ignore_index=True) if parts else described[:0].assign(predicted=np.nan)
+    guessed = (
+        table[[name for name in table if name.startswith(WITHIN)]].isna().any(axis=1)
+    )  # a response parameter may depend on what is unknown there
+    table.loc[guessed, [name for name in table if name.startswith(("predicted", "chance."))]] = np.nan
     return table.assign(residual=table["response"] - table["predicted"])
 
 
@@ -51,6 +55,9 @@ def described_trials(study: Study, responses: Responses, people: Sequence[Person
     table = given[known].assign(
         session=given.get(STATED_SESSION), response=np.where(answered, responses.rows.response[rows], np.nan)
     )
+    for name in (name for name in known if name.startswith(WITHIN)):
+        varies = given[name].groupby(given["session"]).transform("nunique") > 1
+        table[name] = table[name].mask(varies & (answered == 0))
     labels = given[[name for name in ("group", "block") if name in given]].where(pd.Series(answered > 0), axis=0)
     if responses.questions.form != "trial":
         return table.join(labels).assign(item=given["item"])

@@ -40,7 +40,7 @@ def listed(parts: Iterable[str], word: str = "and") -> str:
 
 
 def many(count: Any, noun: str) -> str:
-    return f"{value_of(count) if isinstance(count, Swept) else f'{int(count):,}'} {noun}{'s' * (count != 1)}"
+    return f"{value_of(count) if isinstance(count, Swept) else f'{int(count):,}'} {noun}{'s' * bool(count != 1)}"
 
 
 def quoted(name: object) -> str:

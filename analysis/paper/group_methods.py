@@ -22,7 +22,7 @@ def about_regressions(search: Search, tables: Tables) -> Iterator[str]:
     for own in (own for own in search.candidates if own.name in set(found["model"])):
         model = f" of {quoted(own.name)}" * (len(search.candidates) > 1)
         people = found["n_participants"][found["model"] == own.name].iloc[0] if "n_participants" in found else 0
-        among = f", over {many(int(people), 'participant')}" if people else ""
+        among = f", over {many(people, 'participant')}" if people else ""
         yield f"In one hierarchical model{model}{among}, we regressed {_formulas(own)}."
         if divided := dict.fromkeys(one_line(copy.of.partition(".")[2]) for copy in own.copies.values()):
             yield f"Each person had their own {listed(divided)} in each condition, and shared any other parameter."
@@ -36,11 +36,11 @@ def about_regressions(search: Search, tables: Tables) -> Iterator[str]:
 
 
 def about_selection(tables: Tables) -> Iterator[str]:
-    if models := len(tables["model_frequencies"]):
+    if len(tables["model_frequencies"]):
         yield (
-            f"We estimated the models' frequencies and protected exceedance probabilities from each participant's log "
-            f"evidence, by variational random-effects model selection {cite('stephan2009', 'rigoux2014')}, under a "
-            f"Dirichlet prior with weights of 1/{models}."
+            "We estimated the models' frequencies and protected exceedance probabilities from each participant's log "
+            f"evidence, by random-effects model selection {cite('stephan2009', 'rigoux2014')}, with a uniform prior "
+            "on the frequencies, and with their posterior sampled rather than approximated variationally."
         )
 
 

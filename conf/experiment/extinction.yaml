@@ -35,22 +35,24 @@ fit:
       model.initial: linear(0, 0.8)
     gcm:
       model: gcm
-      model.specificity: log(0.5, 30)
-      model.background: log(0.001, 10)
+      model.specificity: log(0.1, 30)
+      model.background: log(0.003, 30)
       model.decay: log(0.001, 1)
+      model.bias: simplex(2)
     prototype:
       model: prototype
-      model.specificity: log(0.5, 30)
-      model.background: log(0.001, 10)
+      model.specificity: log(0.1, 30)
+      model.background: log(0.003, 30)
       model.decay: log(0.001, 1)
+      model.bias: simplex(2)
     alcove:
       model: alcove
-      model.specificity: log(0.5, 20)
-      model.learning_rate: log(0.003, 1)
-      model.attention_rate: log(0.0003, 1)
-      model.phi: log(0.1, 10)
+      model.specificity: log(0.1, 20)
+      model.learning_rate: log(0.003, 0.9)
+      model.phi: log(0.2, 20)
+      model.attention_rate: 0  # there is only one dimension to attend to
     sustain:
       model: sustain
-      model.competition: log(0.1, 30)
-      model.learning_rate: log(0.005, 0.9)
-      model.consistency: log(0.3, 30)
+      model.competition: log(0.1, 20)
+      model.learning_rate: log(0.003, 1)
+      model.consistency: log(0.5, 50)

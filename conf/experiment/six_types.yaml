@@ -1,4 +1,4 @@
-# Fits the rational model of categorization and six rivals to the learning trials of each of 120 people.
+# Fits the rational model of categorization and its rivals to the learning trials of each of 120 people.
 # To download the data and fit them:
 #   thali data get six_types
 #   thali fit experiment=six_types human.path=data/six_types/nosof94tld.rda
@@ -8,7 +8,7 @@ fit:
   likelihood: choice
   draws: 250
   learners: 160
-  without_group: [crp_mixture_full]
+  without_group: [crp_mixture_full, gcm, prototype, alcove, alcove_1994, sustain, pearce_hall]  # to save time
   models:
     crp_mixture:
       model: crp_mixture
@@ -29,28 +29,37 @@ fit:
       model.specificity: log(0.5, 10)
     gcm:
       model: gcm
-      model.specificity: log(0.5, 30)
+      model.specificity: log(1, 60)
       model.attention: simplex(3)
-      model.background: log(0.001, 10)
-      model.decay: log(0.001, 1)
+      model.background: log(0.1, 300)
+      model.decay: log(0.0001, 0.3)
+      response.gamma: log(0.3, 100)
     prototype:
       model: prototype
-      model.specificity: log(0.5, 30)
+      model.specificity: log(1, 60)
       model.attention: simplex(3)
-      model.background: log(0.001, 10)
-      model.decay: log(0.001, 1)
+      model.background: log(0.000001, 1)
+      response.gamma: log(0.3, 100)
     alcove:
       model: alcove
-      model.specificity: log(0.5, 20)
-      model.learning_rate: log(0.003, 1)
-      model.attention_rate: log(0.0003, 1)
+      model.specificity: log(1, 20)
+      model.learning_rate: log(0.003, 0.5)
+      model.attention_rate: log(0.001, 20)
+    alcove_1994:  # as Nosofsky et al. fitted it to these data
+      model: alcove
+      model.wrong_teacher: 0
+      model.normalize: true
+      model.specificity: log(1, 20)
+      model.learning_rate: log(0.003, 0.9)
+      model.attention_rate: log(0.001, 20)
+      model.background: log(0.001, 1)
     sustain:
       model: sustain
-      model.focus: log(0.3, 30)
-      model.competition: log(0.1, 30)
+      model.focus: log(0.5, 40)
+      model.competition: log(0.5, 40)
       model.learning_rate: log(0.005, 0.9)
       model.consistency: 5  # response.gamma does its work, and this only centres that prior
     pearce_hall:
       model: pearce_hall
-      model.learning_rate: log(0.005, 0.9)
+      model.learning_rate: log(0.005, 1)
       model.associability_rate: linear(0, 1)

@@ -64,7 +64,7 @@ def _show(tables: Tables) -> None:
     ]
     if len(group):
         say(f"\nThe group's parameters, with 95% intervals:\n{formatted(group, ())}")
-    if len(frequencies := tables["model_frequencies"].drop(columns=["exceedance", "omnibus_risk"])):
+    if len(frequencies := tables["model_frequencies"][["model", "frequency", "low", "high", "protected_exceedance"]]):
         say(f"\nThe share of people whose model each is, with 95% intervals:\n{formatted(frequencies, ())}")
     if len(terms := tables["coefficients"].dropna(subset="effect_size")):
         small = {name: terms[name].map("{:.3g}".format) for name in ("estimate", "low", "high")}

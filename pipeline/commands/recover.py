@@ -46,7 +46,10 @@ def perform(session: Session) -> None:
     for source in (own for own in problem.search.candidates if own.method == EMULATED):
         samples[source.name] = simulate_people(problem.search, source, problem.responses, rounds.outputs)
         problem.add_direct_fits(source.name, samples[source.name])
-    rounds.emulate(samples)
+    if not problem.search.power:
+        return rounds.emulate(samples)
+    for name, sample in samples.items():
+        rounds.emulate({name: sample}, only=name)
 
 
 @refusals_as_input_errors()

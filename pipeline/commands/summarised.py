@@ -68,7 +68,7 @@ class Summarised:
         search, study = self.search, self.manifest.study
         if not is_known(search.scale.likelihood):
             search = replace(search, scale=replace(search.scale, likelihood=self._nearest_likelihood()))
-        return arrange(*locate(study, human_rows(study, search.participants, search.repeats)), search)
+        return arrange(*locate(study, human_rows(study, search.participants, search.repeats, search.power)), search)
 
     def _nearest_likelihood(self) -> str:
         scale, first, human = self.search.scale, self.search.candidates[0], self.manifest.study.human

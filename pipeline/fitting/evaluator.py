@@ -13,7 +13,7 @@ from thali.analysis.fitting.questions import Form
 from thali.analysis.fitting.search import Candidate
 from thali.analysis.fitting.space import Values
 from thali.analysis.stats.montecarlo import log_mean_exp
-from thali.model import Arrays, BatchFunction, Inference, Learners, Model, Posterior
+from thali.model import Arrays, BatchFunction, Inference, Learner, Learners, Model, Posterior
 from thali.pipeline.config.class_source import describe_error
 from thali.pipeline.fitting.vectors import by_key
 from thali.pipeline.planning.task import Task, TaskSpec, task_seed
@@ -227,8 +227,6 @@ class _Guarded(Learners):
 
 def _is_its_own(owner: object, shortcut: str) -> bool:
     """A user's class that only inherits a shortcut may have changed what it stands for. A learner sees to that."""
-    from thali.model import Learner
-
     return isinstance(owner, Learner) or shortcut in vars(type(owner)) or type(owner).__module__.startswith("thali.")
 
 

@@ -17,7 +17,7 @@ from thali.analysis.fitting.person import Person, everybody, people_of
 from thali.analysis.fitting.power import experiment_design
 from thali.analysis.fitting.questions import locate
 from thali.analysis.fitting.responses import Responses, arrange, scale_of, usual_hold_out
-from thali.analysis.fitting.search import EMULATED, PEOPLE, Candidate, Point, Search
+from thali.analysis.fitting.search import EMULATED, PEOPLE, Candidate, Point, Power, Search
 from thali.analysis.fitting.space import key_of
 from thali.analysis.fitting.stand_ins import GROUP, assign_sessions, sessions, with_trials
 from thali.analysis.fitting.within import occasions_of, with_conditions_by_level, with_copies
@@ -49,7 +49,7 @@ def refusals_as_input_errors() -> Iterator[None]:
         raise InputError(str(error)) from None
 
 
-def human_rows(study: Study, participants: int, repeats: int) -> pd.DataFrame:
+def human_rows(study: Study, participants: int, repeats: int, power: Power | None) -> pd.DataFrame:
     """The study's own, or those of so many simulated participants."""
     if participants:
         table = sessions(study)
@@ -57,7 +57,7 @@ def human_rows(study: Study, participants: int, repeats: int) -> pd.DataFrame:
             raise InputError(
                 f"recover.participants and recover.repeats make over {MOST_SIMULATED_RESPONSES:,} responses"
             )
-        return assign_sessions(table, participants, repeats)
+        return assign_sessions(table, participants, repeats, in_proportion=power is not None)
     if study.human is None:
         raise InputError(
             f"the study {study.name} has no human data to fit. Give human.path=FILE, or try thali recover."
@@ -80,7 +80,8 @@ class Problem:
         settings = self.settings = build_section(FitSettings, "fit", experiment.section("fit"))
         asked = build_section(RecoverSettings, "recover", experiment.section("recover"))
         sizes = (asked.simulated, asked.repeats) if recovery else (0, 1)
-        questions, table = locate(session.study, human_rows(session.study, *sizes))
+        power = asked.power if recovery else None
+        questions, table = locate(session.study, human_rows(session.study, *sizes, power))
         target, folders = settings.own_likelihood, experiment.request.config_dirs
         own_class = self.own_likelihood = find_likelihood(target, folders) if target else None
         scale = scale_of(questions, table, activate(own_class) if own_class else settings.likelihood, settings.scale)
@@ -93,14 +94,13 @@ class Problem:
         left_out = [name for name in settings.models if "." not in name]
         for name in (name for name in settings.without_group if name not in (*names, *left_out)):
             raise InputError(f"fit.without_group: no model is named {name}. {suggestion(str(name), names)}")
-        power = asked.power if recovery else None
         candidates = with_predictors(candidates, settings.predictors or (power and _by_group(candidates)) or {}, table)
         study = with_conditions_by_level(session.study, within_factors(candidates, table, RESPONSE))
         if recovery and asked.trials:
             study = with_trials(study, asked.trials)
         if study is not session.study:
             session.study = study
-            questions, table = locate(study, human_rows(study, *sizes))
+            questions, table = locate(study, human_rows(study, *sizes, power))
         seed = experiment.setup(cell_at(experiment, candidates[0], middle(candidates[0]))).seed
         hold_out = settings.hold_out or usual_hold_out(questions, table)
         self.search = replace(

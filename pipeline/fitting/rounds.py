@@ -36,9 +36,10 @@ class Rounds:
             )
             self._cells_read = session.cell_count
 
-    def emulate(self, samples: Mapping[str, Responses]) -> None:
-        """`samples` are the people to be fitted, by where they come from."""
-        names = [own.name for own in self.problem.search.candidates if own.method == EMULATED]
+    def emulate(self, samples: Mapping[str, Responses], only: str | None = None) -> None:
+        """`samples` are the people to be fitted, by where they come from. `only` names one model to fit to them."""
+        emulated = (own.name for own in self.problem.search.candidates if own.method == EMULATED)
+        names = [name for name in emulated if only in (None, name)]
         people = [person for responses in samples.values() for person in people_of(responses)]
         if names:
             batch = self.problem.settings.batch or int(np.clip(-(-len(people) // PEOPLE_A_POINT), *BATCHES))

@@ -67,7 +67,9 @@ class StoredFits:
         search, study = stored.manifest.detail(SEARCH, Search), stored.manifest.study
         find_again(search.scale.likelihood)
         self.run, self.search = stored, search
-        self.responses = arrange(*locate(study, human_rows(study, search.participants, search.repeats)), search)
+        self.responses = arrange(
+            *locate(study, human_rows(study, search.participants, search.repeats, search.power)), search
+        )
         keys = (key for own in search.candidates for keys in ([own.group], *own.fits.values()) for key in keys)
         vectors = read_vectors(stored, list(keys))
         self._found = {key: Fit.from_vectors(own) for key, own in vectors.items()}

@@ -9,6 +9,8 @@ from scipy.stats import nct, t
 import thali
 from tests.support.fitting.studies import SWITCHER, log_rating, planned_fits, rescorla_wagner, trackers, tracking
 from tests.support.pipeline.helpers import stored_keys
+from thali.analysis.fitting.errors import Unfittable
+from thali.pipeline.fitting.tasks import make_fit
 
 RATE, NOISE = "model.learning_rate", "response.noise"
 
@@ -163,7 +165,7 @@ def test_where_people_are_measured_well_the_power_is_a_t_tests(tmp_path):
     settings = crossover(tmp_path, 1)[1]
     between = power_of(settings, effect=[0, 0.8], participants=40, spread=0.6, experiments=300, pool=200)
     none, some = between.table("power").itertuples()
-    assert none.term == "group[b]" and none.low < 0.05 < none.high
+    assert none.term == "group[simulated b]" and none.low < 0.05 < none.high
     assert some.low < t_test_power(0.8 * np.sqrt(10), 38) < some.high < some.low + 0.25
     assert "the power is" in between.report.read_text("utf-8")
 
@@ -191,3 +193,19 @@ def test_a_model_can_go_without_the_groups_fit(tmp_path):
     study, models = crossover(tmp_path, 2)[1]["study"], ["fit.models.a.model=exemplar", "fit.models.b.model=gcm"]
     tasks = planned_fits(study, *models, "fit.without_group=a", kind="group")
     assert [task.candidate.name for task in tasks] == ["b"]
+
+
+def test_a_failed_fit_leaves_the_others_their_report(tmp_path, monkeypatch):
+    def failing(kind, search, candidate, person, *rest):
+        if person.rows.person[0] == 1:
+            raise Unfittable("no")
+        return make_fit(kind, search, candidate, person, *rest)
+
+    monkeypatch.setattr("thali.pipeline.fitting.tasks.make_fit", failing)
+    rows, settings = crossover(tmp_path, 4)
+    rows.assign(response=rows["response"].mask(rows.index == 3)).to_csv(tmp_path / "people.csv", index=False)
+    results = thali.fit(settings | {f"fit.predictors.{NOISE}": "screen", "fit.draws": 100})
+    trials = results.table("trials")
+    assert set(trials["participant"]) == {"p0", "p2", "p3"} and "the 3 participants whom" in results.methods()
+    missed = trials[trials["trial"] == 4]
+    assert missed[["within.screen", "predicted"]].isna().all(axis=None) and missed["within.dose"].notna().all()
