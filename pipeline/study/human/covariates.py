@@ -4,6 +4,7 @@ The readers collect the named columns as text. Here each becomes numbers, or gro
 """
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -58,6 +59,7 @@ def typed_covariates(frame: "pd.DataFrame", source: HumanSource, notes: list[str
             notes += _absent(frame, values, name, title)
         for row in np.flatnonzero(values.isna()).tolist() if name.startswith(WITHIN) else ():
             raise row_error(frame, row, f"{title!r} ({key}) is empty, so this response belongs to no condition")
+        notes += _lone_levels(frame, values, title)
         notes.append(_described(values, title, key, bool(kind)))
         found[name] = values
     return found
@@ -73,7 +75,9 @@ def _typed(frame: "pd.DataFrame", name: str, place: str, kind: Kind, source: Hum
     words = list(filter(is_word, given))
 
     def refuse(text: str, problem: str) -> Exception:
-        return row_error(frame, int(texts.eq(text).argmax()), f"column {place}: {problem}")
+        row, joined = int(texts.eq(text).argmax()), " or ".join(Path(join.path).name for join in source.join)
+        whose = f" of {frame['participant'].iat[row]!r}, which may be joined from {joined}" if joined else ""
+        return row_error(frame, row, f"column {place}{whose}: {problem}")
 
     if kind == "number" or (not kind and len(words) < len(given) - len(words)):
         try:
@@ -118,6 +122,13 @@ def _absent(frame: "pd.DataFrame", values: "pd.Series", name: str, title: str) -
         entries: Sequence[str] = [text for text in frame[name][values.isna()].unique() if text.isalpha()]
         taken = f" ({listing(entries, 3)} stands for no value, unless it is a declared level)" if entries else ""
         yield Slip(f"There is no {title!r} for {listing(people, 5)}{taken}. Analyses that use it leave them out.")
+
+
+def _lone_levels(frame: "pd.DataFrame", values: "pd.Series", title: str) -> Iterator[Slip]:
+    if values.dtype == "category":
+        people = frame["participant"].groupby(values, observed=True).nunique()
+        if len(lone := people.index[people == 1]) and people.max() > 2:
+            yield Slip(f"Of the levels of {title!r}, only one participant has {listing(lone, 5)}. Check the spelling.")
 
 
 def _described(values: "pd.Series", title: str, key: str, is_declared: bool) -> str:

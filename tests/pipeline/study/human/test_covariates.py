@@ -38,6 +38,10 @@ def test_numbers_codes_and_gaps(tmp_path):
     assert people(tmp_path, 0, 1, covariates={"trait": "number"})[0].tolist() == [0, 0, 1, 1]
 
 
+def test_a_level_that_only_one_person_has_is_doubted(tmp_path):
+    assert "only one participant has 'contol'" in people(tmp_path, *["control", "treated"] * 3, "contol")[1]
+
+
 def test_labelled_codes_are_read_by_their_labels(tmp_path):
     rows = pd.DataFrame(
         {"participant": list("pqr"), "condition": "first", "item": "sun", "response": 1, "arm": [3, 1, 2]}
