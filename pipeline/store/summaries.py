@@ -54,6 +54,8 @@ class StoredTables(Mapping[str, pd.DataFrame]):
         self._names, self._read = table_names(out), dict[str, pd.DataFrame]()
 
     def __getitem__(self, name: str) -> pd.DataFrame:
+        if name not in self._names:
+            raise KeyError(name)
         if name not in self._read:
             table = read_table(self._out, name)
             declared = self._schemas[name].names if name in self._schemas else []

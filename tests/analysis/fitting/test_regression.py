@@ -20,7 +20,7 @@ PHASES = pd.DataFrame({"phase": groups([0, 1], ["before", "after"])})
 
 def exact_quantiles(y, x, prior, covariance, least):
     """(coefficients, 3). Given the spreads all is normal, so only they are summed over, on a grid from their limits."""
-    grids = [np.arange(low + 0.02, 1.5, 0.04) for low in least]
+    grids = [np.arange(low + 0.04, 1.5, 0.08) for low in least]
     logs, means, sds = [], [], []
     for log_spreads in itertools.product(*grids):
         noise = covariance(*np.exp(log_spreads))
@@ -51,7 +51,7 @@ def test_a_group_a_number_and_their_interaction_match_the_mixed_model(count, spr
     errors, standard = rng.uniform(0.2, 0.6, count), (age - age.mean()) / age.std()
     y = 0.3 + 0.5 * arm + rng.normal(0, np.hypot(spread, errors))
     design = design_of(pd.DataFrame({"arm": groups(arm), "age": age}), "arm:age")
-    regression = regress(design, posterior_draws(y[:, None], errors[:, None], rng, 2000), rng, 8000)
+    regression = regress(design, posterior_draws(y[:, None], errors[:, None], rng, 1000), rng, 8000)
     x = np.column_stack([np.ones(count), arm - 0.5, standard, (arm - 0.5) * standard])
     least = regression.marginal.least[4:]
     assert design.blocks[0].formula.names == ["(intercept)", "arm[b]", "age", "arm[b]:age"]

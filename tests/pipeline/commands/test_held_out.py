@@ -24,11 +24,11 @@ def test_a_users_table_is_compared_over_all_its_folds(out, capsys):
 
 def test_a_run_predicts_each_mean_without_it_and_leaves_no_stale_table(toy, out, tmp_path, capsys):
     study = write_study(tmp_path / "rated", ("a", "b"), human="means.csv")
-    rows = [f"{condition},{item},{mean}" for condition in "ab" for item, mean in enumerate([1, 3, 2])]
+    rows = [f"{condition},{item},{mean}" for condition in "ab" for item, mean in enumerate([3, 1, 2])]
     (tmp_path / "rated" / "means.csv").write_text("\n".join(["condition,item,mean", *rows]))
     assert main(["run", *toy, study, COINS, "response.gamma=0.1,1", "executor=local"]) == 0
     table = thali.load(out).table("leave_one_out")
-    assert table["mean"].tolist() == [1, 3, 2] * 2 and set(table["response.gamma"]) <= {0.1, 1}
+    assert table["mean"].tolist() == [3, 1, 2] * 2 and set(table["response.gamma"]) <= {0.1, 1}
     assert f"the line: Pearson {table['mean'].corr(table['predicted']):.3f}" in capsys.readouterr().out
     assert main(["run", *toy, "executor=local"]) == 0
     assert not (out / "summary" / "leave_one_out.parquet").exists()

@@ -89,7 +89,7 @@ def test_a_falling_relation_is_named_and_has_no_left_out_correlation(complexity,
 def test_a_fit_under_each_link_has_that_links_likelihood(complexity, capsys):
     settings, surprisal, given = complexity
     models = {name: {"model": "exemplar", "response": name} for name in ("luce", "falling", "surprisal")}
-    fit = {"models": models, "parameters.response.lapse": 0, "draws": 100, "group": False}
+    fit = {"models": models, "parameters.response": {"lapse": 0, "noise": 0.3}, "draws": 100, "group": False}
     del settings["model"]
     results = thali.fit(settings, fit=fit)
     best = results.table("estimates").set_index(["model", "participant", "parameter"])["maximum_likelihood"].unstack()
@@ -97,7 +97,7 @@ def test_a_fit_under_each_link_has_that_links_likelihood(complexity, capsys):
         own = best.loc[row.model, row.participant].rename(lambda name: name.removeprefix("response."))
         strength = zscore(surprisal) if row.model == "surprisal" else -softmax(-own["gamma"] * surprisal)
         centre = own["intercept"] + own["slope"] * strength
-        assert row.log_likelihood == pytest.approx(norm.logpdf(given[int(row.participant)], centre, own["noise"]).sum())
+        assert row.log_likelihood == pytest.approx(norm.logpdf(given[int(row.participant)], centre, 0.3).sum())
     assert results.table("models")["model"].tolist() == ["surprisal", "falling", "luce"]
     assert "at its least for 100% of the fits of luce" in " ".join(capsys.readouterr().err.split())
 

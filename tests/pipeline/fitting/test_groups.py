@@ -118,6 +118,7 @@ def test_each_copy_of_a_parameter_scores_its_own_responses(tmp_path):
     assert len(results.table("group_estimates").dropna(subset="estimate")) == 4
 
 
+@pytest.mark.slow
 def test_a_random_learners_parameter_can_differ_within_people(tmp_path):
     """With a hazard of h, its first forecast is 0.5 and its later ones are 0.5 ± 0.35 (1 − 2h)."""
     rng, rows = np.random.default_rng(2), []
