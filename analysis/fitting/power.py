@@ -102,6 +102,8 @@ def power_table(search: Search, candidate: Candidate, table: pd.DataFrame, fits:
     truths = ndtri(true_ranks(search, candidate, table).clip(1e-15, 1 - 1e-15))[fitted]
     truths, draws = truths @ whole.rotation, [fit.z[:DRAWS_A_PERSON] for fit in fits if fit]
     estimates, rows = np.array([z.mean(0) for z in draws]) @ whole.rotation, []
+    explaining = np.column_stack([np.ones(len(truths)), truths])
+    errors = estimates - explaining @ np.linalg.lstsq(explaining, estimates)[0]
     from_pool = 0.5 * ((truths / _pool_spreads(whole, search)) ** 2).sum(1)
     for size in search.power.sizes:
         (design, alike), found = experiment_design(search, candidate, table, size), dict[bytes, np.ndarray]()
@@ -124,7 +126,7 @@ def power_table(search: Search, candidate: Candidate, table: pd.DataFrame, fits:
                     "effect": planted.effect,
                     "participants": size,
                     "experiments": search.power.experiments,
-                    **_share(found[name][:, column], _pool_error(design, column, chances, estimates)),
+                    **_share(found[name][:, column], _pool_error(design, column, chances, estimates, errors)),
                     **_in_own_units(candidate, planted, search.spread),
                 }
             )
@@ -148,16 +150,19 @@ def _detections(
     return np.array(found)
 
 
-def _pool_error(design: RegressionDesign, column: int, chances: np.ndarray, estimates: np.ndarray) -> float:
+def _pool_error(
+    design: RegressionDesign, column: int, chances: np.ndarray, estimates: np.ndarray, errors: np.ndarray
+) -> float:
     """How far another pool would move the coefficient, in standard errors of one experiment.
 
-    It is worked out for the least-squares coefficient of people's posterior means, by the delta method.
+    It is worked out for the least-squares coefficient of people's posterior means, by the delta method. The pool's
+    true values are spread evenly, so only the `errors` that they leave unexplained would differ in another.
     """
     people, dimensions, _ = design.means.shape
     contrast = np.linalg.pinv(design.means.reshape(people * dimensions, -1))[column].reshape(people, dimensions)
     terms = contrast @ estimates.T
     terms -= (chances * terms).sum(1, keepdims=True)
-    return float(np.sqrt(((chances * terms).sum(0) ** 2).sum() / (chances * terms**2).sum()))
+    return float(np.sqrt(((chances * (contrast @ errors.T)).sum(0) ** 2).sum() / (chances * terms**2).sum()))
 
 
 def _share(detected: np.ndarray, pool_error: float) -> dict[str, float]:

@@ -18,6 +18,7 @@ from thali.analysis.fitting.predictors import Block, RegressionDesign
 
 DRAWS = 2000  # effective ones
 MOST_STAGES, POINTS_A_COMPONENT = 8, 40
+TAILS = 3.0
 FOR_A_PERSON = 32  # draws of the population, over which a person's weights are averaged
 
 
@@ -50,7 +51,8 @@ def regress(
     free = _Unbounded(marginal, 1 / np.sqrt(len(draws)))
     mode, covariance = laplace(free.downhill, np.where(free.spreads, 0.3, 0.0), None)
     factor, size = np.linalg.cholesky(covariance), len(mode)
-    proposal = Mixture(np.ones(1), np.zeros((1, size)), np.eye(size)[None])
+    wide = 1 + TAILS / np.sqrt(len(draws))  # the fewer the people, the heavier the tails
+    proposal = Mixture(np.array([0.6, 0.4]), np.zeros((2, size)), np.eye(size) * np.reshape([1, wide], (2, 1, 1)))
     steps, weights = np.empty((0, size)), np.empty(0)
     for _ in range(MOST_STAGES):
         stage = proposal.of_size(wanted)

@@ -18,6 +18,8 @@ def _formulas(candidate: Candidate) -> str:
 
 def about_regressions(search: Search, tables: Tables) -> Iterator[str]:
     """In a recovery they are those of each simulated experiment."""
+    if not any(own.predictors for own in search.candidates):
+        return
     found = tables["power" if search.power else "coefficients"]
     for own in (own for own in search.candidates if own.name in set(found["model"])):
         model = f" of {quoted(own.name)}" * (len(search.candidates) > 1)
@@ -36,7 +38,7 @@ def about_regressions(search: Search, tables: Tables) -> Iterator[str]:
 
 
 def about_selection(tables: Tables) -> Iterator[str]:
-    if len(tables["model_frequencies"]):
+    if len(tables.get("model_frequencies", ())):
         yield (
             "We estimated the models' frequencies and protected exceedance probabilities from each participant's log "
             f"evidence, by random-effects model selection {cite('stephan2009', 'rigoux2014')}, with a uniform prior "

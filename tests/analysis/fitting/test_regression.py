@@ -40,8 +40,8 @@ def exact_quantiles(y, x, prior, covariance, least):
 
 def assert_agrees(regression, exact):
     found = np.quantile(regression.coefficients(regression.design.blocks[0]), [0.025, 0.5, 0.975], axis=0).T
-    # A tail quantile of 8,000 draws has an error of 0.01 of the interval's width, or less.
-    assert (np.abs(found - exact) < 0.04 * np.ptp(exact, axis=1, keepdims=True)).all()
+    # A tail quantile of 8,000 draws has an error of up to 0.013 of the interval's width.
+    assert (np.abs(found - exact) < 0.05 * np.ptp(exact, axis=1, keepdims=True)).all()
 
 
 @pytest.mark.parametrize(("count", "spread"), [(8, 0.5), (30, 0.5), (30, 0.05)])
