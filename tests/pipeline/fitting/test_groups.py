@@ -180,14 +180,14 @@ def test_within_people_it_is_a_paired_t_tests(tmp_path):
 
 def test_more_trials_give_more_power(tmp_path):
     settings = crossover(tmp_path, 1)[1]
-    settings["fit.parameters"]["response"]["noise"] = 25
+    settings["fit.parameters"]["response"]["noise"] = 40
     found = {}
-    for trials in (3, 200):
-        recover = {"effect": 1.5, "participants": 24, "pool": 30, "experiments": 20, "trials": trials}
+    for trials in (2, 400):
+        recover = {"effect": 2.5, "participants": 24, "pool": 40, "experiments": 20, "trials": trials}
         found[trials] = thali.recover(settings | {"fit.draws": 100, "recover": recover})
         assert f"{2 * trials} responses each" in found[trials].report.read_text("utf-8")
         found[trials] = found[trials].table("power")["power"].item()
-    assert found[3] < 0.45 < 0.65 < found[200]
+    assert found[2] < 0.5 and found[400] > 0.8
 
 
 def test_a_model_can_go_without_the_groups_fit(tmp_path):
