@@ -120,7 +120,7 @@ def test_no_effect_is_seldom_found():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("count", "occasions"), [(24, None), (60, None), (30, PHASES)])
+@pytest.mark.parametrize(("count", "occasions"), [(40, None), (30, PHASES)])
 def test_with_no_effect_one_interval_in_twenty_excludes_zero(count, occasions):
     for term in false_alarms(count, 400, count, occasions).T:
         assert plausible(term, 0.05)

@@ -79,7 +79,7 @@ def test_a_plan_tries_a_fit_and_shards_leave_only_the_report(out, tmp_path, caps
     assert main(["fit", *words, "shard=1/2"]) == 0 and thali.status(out).missing == 2
     assert not thali.report(out).complete and "2 tasks failed or did not run" in capsys.readouterr().err
     assert main(["fit", *words, "shard=2/2"]) == 0 and thali.report(out).complete
-    with pytest.raises(thali.InputError, match="ran no chains"):
+    with pytest.raises(thali.InputError, match="has no chains"):
         thali.load(out).to_arviz(0, "a")
     assert_as_one_local_run(out, words[:-2], tmp_path)
 

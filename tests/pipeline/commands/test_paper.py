@@ -133,7 +133,7 @@ def test_exports_suit_a_journal_and_follow_the_request(toy, out, monkeypatch):
 
 @pytest.mark.slow
 def test_another_process_writes_the_same_bytes(released, tmp_path):
-    thali.export(out := released / "bars")
+    thali.export(out := released / "fit_exemplar")
     first = contents(out / "figures")
     shutil.rmtree(out / "figures")
     assert helpers.thali("export", f"out={out}", cwd=tmp_path).returncode == 0

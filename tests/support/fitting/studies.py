@@ -8,7 +8,7 @@ from scipy.stats import norm
 
 from tests.support.fitting.toys import forecast_ones
 from tests.support.pipeline.helpers import prepare, write_study
-from thali.analysis.fitting.fitted import Fit
+from thali.pipeline.fitting.tasks import make_fit
 
 CUES, DELTA, LINE, SWITCHER = (f"tests.support.fitting.toys.{name}" for name in ("Cues", "Delta", "Line", "Switcher"))
 RATES = {"<b>slow</b>": 0.1, "007": 0.3, "fast": 0.7}
@@ -52,7 +52,9 @@ def planned_fits(study, *arguments, kind="person"):
 
 
 def finished(task):
-    return Fit.from_vectors({name: values for _, name, values, _ in task.run(None, np.inf)["draws"]})
+    """Its fit alone, without the record of its trials."""
+    rng = np.random.default_rng(task.seed)
+    return make_fit(task.kind, task.search, task.candidate, task.person, task.model, rng)
 
 
 def drawers(folder):
