@@ -8,5 +8,5 @@ Read in this order:
 4. `summary`: the tables of `thali run`.
 5. `fitting` and `sensitivity`: the tables of the other commands.
 6. `report`: the HTML page, and its figures.
-7. `paper`: LaTeX tables, and the paragraph of methods.
+7. `paper`: LaTeX tables, and the paragraph of methods, which shares its `wording` with the findings of a fit.
 """

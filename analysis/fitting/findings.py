@@ -15,6 +15,7 @@ from thali.analysis.fitting.recovery import ONLY_PRIOR
 from thali.analysis.fitting.responses import Responses
 from thali.analysis.fitting.search import EMULATED, EXACT, ONE_RUN, Candidate, Search
 from thali.analysis.summary.findings import ADVICE, OTHER_LINKS
+from thali.analysis.wording import listed
 
 FEWEST_SIMULATED = 20
 FEWEST_POOLED_DRAWS, FEWEST_REGRESSION_DRAWS = 15, 400
@@ -89,18 +90,13 @@ def recovery_findings(search: Search, tables: Tables, unfinished: int) -> Findin
     )
 
 
-def _listed(names: Iterable[str]) -> str:
-    *first, last = [*names] or [""]
-    return f"{', '.join(first)} and {last}" if first else last
-
-
 def _keys(names: Iterable[str]) -> str:
-    return _listed(f"`{name}`" for name in names)
+    return listed(f"`{name}`" for name in names)
 
 
 def _for_models(sentence: str, parts: Mapping[str, str]) -> Iterator[str]:
     if named := [f"{part} of {model}" for model, part in parts.items() if part]:
-        yield sentence.format(", and for ".join(named) if "for {}" in sentence else _listed(named))
+        yield sentence.format(", and for ".join(named) if "for {}" in sentence else listed(named))
 
 
 def _more(candidate: Candidate) -> str:
@@ -123,10 +119,10 @@ def _unfinished(tasks: int) -> Iterator[str]:
 def _left_out(search: Search, responses: Responses, tables: Tables) -> Iterator[str]:
     fitted = tables["comparison"].groupby("participant")["model"].size()
     if absent := [own.name for own in search.candidates if own.name not in set(tables["models"]["model"])]:
-        yield f"Nobody has a fit by {_listed(absent)}, so the comparison is of the other models."
+        yield f"Nobody has a fit by {listed(absent)}, so the comparison is of the other models."
     if names := [name for name in responses.people if name and fitted.get(name, 0) < len(tables["models"])]:
         named = [*names[:MOST_NAMED], *[f"{len(names) - MOST_NAMED:,} more"] * (len(names) > MOST_NAMED)]
-        yield f"The sums leave out the participants that some model could not fit: {_listed(named)}."
+        yield f"The sums leave out the participants that some model could not fit: {listed(named)}."
 
 
 def _about_simulation(candidates: Sequence[Candidate], own: Mapping[str, Tables]) -> Iterator[str]:
@@ -148,7 +144,7 @@ def _about_simulation(candidates: Sequence[Candidate], own: Mapping[str, Tables]
             doubts[candidate.name] = verdict
     if doubts:
         advice = " ".join(dict.fromkeys(ADVICE[verdict] for verdict in doubts.values()))
-        verdicts = _listed(f"“{verdict}” for {name}" for name, verdict in doubts.items())
+        verdicts = listed(f"“{verdict}” for {name}" for name, verdict in doubts.items())
         yield f"Where the fit lies, the verdict on the chains is {verdicts}. {advice}"
 
 
@@ -225,7 +221,7 @@ def _recovered(summary: pd.DataFrame) -> Iterator[str]:
         return
     names = "`" + summary["parameter"] + "`" + (" of " + summary["model"] if summary["model"].nunique() > 1 else "")
     recovered, count = names[summary["verdict"] == "recovered"], len(summary)
-    found = f"{len(recovered)} of {count} parameters" if len(recovered) > MOST_NAMED else _listed(recovered)
+    found = f"{len(recovered)} of {count} parameters" if len(recovered) > MOST_NAMED else listed(recovered)
     informed = summary["n_informed"].sum()
     covered = (summary["informed_coverage"] * summary["n_informed"]).sum() / max(informed, 1)
     coverage = f", and {covered:.0%} of the {informed:,} intervals that are narrower than the prior's cover the truth"

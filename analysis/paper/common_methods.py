@@ -13,6 +13,7 @@ from thali.analysis.paper.bibliography import Bibliography, CitedModel
 from thali.analysis.paper.paragraph import cite
 from thali.analysis.paper.tex import one_line
 from thali.analysis.report.text import is_unknown, setting
+from thali.analysis.wording import listed
 from thali.core.study import Study
 
 MOST_VALUES = 8
@@ -32,11 +33,6 @@ class Swept:
     """The values of a key that differs between cells."""
 
     values: Sequence[Any]
-
-
-def listed(parts: Iterable[str], word: str = "and") -> str:
-    *first, last = [*parts] or [""]
-    return f"{', '.join(first)} {word} {last}" if first else last
 
 
 def many(count: Any, noun: str) -> str:

@@ -16,7 +16,6 @@ from thali.analysis.paper.common_methods import (
     about_software,
     about_study,
     equations,
-    listed,
     many,
     quoted,
     ranges,
@@ -28,6 +27,7 @@ from thali.analysis.paper.group_methods import about_power, about_regressions, a
 from thali.analysis.paper.paragraph import cite
 from thali.analysis.paper.tex import one_line
 from thali.analysis.report.fitting import Provenance, Tables
+from thali.analysis.wording import listed
 
 LIKELIHOODS = {
     "choice": f"Choices followed Luce's rule {cite('luce1959')} with the exponent gamma",

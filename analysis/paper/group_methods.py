@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from thali.analysis.fitting.search import Candidate, Search
-from thali.analysis.paper.common_methods import listed, many, quoted, value_of
+from thali.analysis.paper.common_methods import many, quoted, value_of
 from thali.analysis.paper.paragraph import cite
 from thali.analysis.paper.tex import one_line
 from thali.analysis.report.fitting import Tables
+from thali.analysis.wording import listed
 
 
 def _formulas(candidate: Candidate) -> str:

@@ -15,7 +15,6 @@ from thali.analysis.paper.common_methods import (
     about_software,
     about_study,
     in_brackets,
-    listed,
     many,
     quoted,
     ranges,
@@ -28,6 +27,7 @@ from thali.analysis.sensitivity.design import LEVELS, Design
 from thali.analysis.sensitivity.indices import RESAMPLES
 from thali.analysis.stats.verdicts import HIGHEST_R_HAT, LOWEST_ESS
 from thali.analysis.summary.human import item_responses
+from thali.analysis.wording import listed
 
 GROUPS = ("model", "model._target_", "sampler")
 NOT_OF_CHAINS = ("exact", "replicates", "incomplete")
