@@ -3,22 +3,21 @@
 import dataclasses
 import inspect
 from abc import abstractmethod
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from functools import partial
-from typing import Any, ClassVar, dataclass_transform
+from typing import Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
 
 from thali.core.objects import Objects
+from thali.model.inference.batches import LearnerBatch, for_each_setting, inner_shapes
 from thali.model.inference.reach import Reach
-from thali.model.inference.rehearsal import Seen, opening, rehearse
+from thali.model.inference.rehearsal import Seen, rehearse
 from thali.model.inference.runs import Begin, LearnerRuns, PythonRuns
 from thali.model.protocol import Arrays, BatchFunction, Learners
 from thali.model.settings import Inference
 from thali.model.trial_model import TrialModel
 from thali.model.trials import TrialDesign, TrialSequence, as_trials
-
-SETTINGS_AT_ONCE = 64  # each holds a state in memory
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
@@ -33,6 +32,13 @@ class Learner(TrialModel):
     inner: ClassVar[tuple[str, ...]] = ()  # the attributes to record at the end of each trial
     rng: np.random.Generator
     _writes_init: ClassVar[bool] = False
+    __slots__ = ("_arguments",)  # a slot is not among what a run copies
+
+    def __new__(cls, *_: Any, **arguments: Any) -> Self:
+        """The arguments are kept for making it again at other settings, since `__post_init__` may overwrite them."""
+        learner = super().__new__(cls)
+        learner._arguments = arguments  # type: ignore[attr-defined]
+        return learner
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -59,30 +65,22 @@ class Learner(TrialModel):
 
     def batch_forecasts(self, train: Objects, inference: Inference, varied: Collection[str]) -> BatchFunction | None:
         trials = as_trials(train, self.missing_cue)
-        return self._in_batches(trials, lambda runs: runs.forecasts(trials))
+        return LearnerBatch(self._runs(trials), trials, self.inner) if self._has_batches() else None
 
     def batch_predictions(
         self, train: Objects, test: Objects, inference: Inference, new_features: bool, varied: Collection[str]
     ) -> BatchFunction | None:
         self.check_test(train, test)
         trials, items = as_trials(train, self.missing_cue), as_trials(test, self.missing_cue)
-        return self._in_batches(trials, lambda runs: runs.transfer(trials, items)[:, range(len(test)), items.outcomes])
 
-    def _in_batches(self, trials: TrialSequence, use: Callable[[LearnerRuns], np.ndarray]) -> BatchFunction | None:
+        def answers(runs: LearnerRuns) -> np.ndarray:
+            return runs.transfer(trials, items)[:, range(len(test)), items.outcomes]
+
+        return partial(for_each_setting, self._runs(trials), answers) if self._has_batches() else None
+
+    def _has_batches(self) -> bool:
         changed = type(self).infer is not Learner.infer or type(self).predict is not Learner.predict
-        if changed or self._writes_init or self._is_random():
-            return None
-        begin = self._runs(trials)
-
-        def evaluate(batch: Arrays) -> np.ndarray:
-            count = len(next(iter(batch.values())))
-            parts = []
-            for first in range(0, count, SETTINGS_AT_ONCE):
-                varied = {name: values[first : first + SETTINGS_AT_ONCE] for name, values in batch.items()}
-                parts.append(use(begin(min(SETTINGS_AT_ONCE, count - first), None, varied)))
-            return np.concatenate(parts)
-
-        return evaluate
+        return not (changed or self._writes_init or self._is_random())
 
     def _runs(self, trials: TrialSequence) -> Begin:
         self.check_design(trials.design)
@@ -114,8 +112,5 @@ class Learner(TrialModel):
     def _side_by_side(self, trials: TrialSequence, count: int, rng: np.random.Generator) -> Learners:
         begin = self._runs(trials)
         runs = begin(count, rng, {})
-        if self.inner:
-            sample = begin(1, np.random.default_rng(0), {})
-            sample.forecasts(opening(trials))
-            runs.shapes = sample.measure(self.inner)
+        runs.shapes = inner_shapes(begin, trials, self.inner)
         return runs

@@ -31,11 +31,14 @@ class ResampledRuns(Protocol):
 class Evaluator(Protocol):
     """Outputs are NaN at a setting where the model is undefined."""
 
-    def outputs(self, conditions: Sequence[str], values: Values) -> np.ndarray:
-        """Of a deterministic model: (outputs, settings). With no values, there is one setting."""
+    def outputs(self, conditions: Sequence[str], values: Values, until: Mapping[str, int] | None = None) -> np.ndarray:
+        """Of a deterministic model: (outputs, settings). With no values, there is one setting.
 
-    def inner(self, condition: str, setting: Setting) -> Values:
-        """Of a deterministic model: its named values, with one for each trial."""
+        `until` says how many of each condition's trials will be read. The forecasts of later ones may be anything.
+        """
+
+    def inner(self, condition: str, values: Values, until: int) -> Values:
+        """Of a deterministic model: its named values on so many trials, as (trials, settings)."""
 
     def runs(self, condition: str, setting: Setting, seeds: Sequence[int]) -> np.ndarray:
         """Of a stochastic learner: (outputs, runs). A seed always gives the same run."""

@@ -28,6 +28,12 @@ def factors_of(term: str) -> list[str]:
     return [name.strip() for name in re.split("[:*]", term)]
 
 
+def varied_by(candidate: Candidate, name: str, factors: Sequence[str]) -> list[str]:
+    """Those of the factors on which this parameter depends."""
+    terms = candidate.predictors.get(key_of(name), ())
+    return [factor for factor in factors if any(factor in factors_of(term) for term in terms)]
+
+
 def with_lower_terms(terms: Iterable[Sequence[str]]) -> tuple[str, ...]:
     """An interaction brings the terms that it is made of. Main effects come first."""
     found: dict[frozenset[str], str] = {}
@@ -151,7 +157,7 @@ class RegressionDesign:
         means, used, strata = [], 0, 0
         for parameter, copies in _copies_by_parameter(candidate).items():
             terms = list(map(factors_of, candidate.predictors.get(key_of(parameter), ())))
-            varied = [name for name in occasions if any(name in term for term in terms)]
+            varied = varied_by(candidate, parameter, list(occasions))
             own = occasions.iloc[list(copies.values())][varied] if varied else pd.DataFrame(index=[0])
             rows = people.merge(own, how="cross") if len(people.columns) + len(varied) else people
             formula = Formula([(), *([Covariate.of(name, rows[name]) for name in term] for term in terms)])

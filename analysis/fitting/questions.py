@@ -6,6 +6,7 @@ probabilities, or their expected values. A *stimulus* is a distinct question, an
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -45,6 +46,15 @@ class Questions:
         """Of each condition's outputs."""
         ends = [*list(self.starts.values())[1:], self.size]
         return {name: slice(start, end) for (name, start), end in zip(self.starts.items(), ends, strict=True)}
+
+    @cached_property
+    def trials_needed(self) -> dict[str, int]:
+        """For each condition, how many of its first trials hold all its stimuli. It is empty for other forms."""
+        if self.form != "trial":
+            return {}
+        last = np.zeros(len(self.starts), int)
+        np.maximum.at(last, self.conditions, self.places[:, 0])
+        return {name: int(own) - start + 1 for (name, start), own in zip(self.starts.items(), last, strict=True)}
 
 
 def locate(study: Study, human: pd.DataFrame) -> tuple[Questions, pd.DataFrame]:

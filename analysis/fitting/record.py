@@ -6,6 +6,7 @@ responses in that session, and not by the one that is predicted, so each factor 
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from thali.analysis.fitting.person import Person
 from thali.analysis.fitting.questions import ABSENT
 from thali.analysis.fitting.responder import Responder
 from thali.analysis.fitting.space import Values
-from thali.analysis.fitting.stochastic import LearnerLikelihood, sessions_of
+from thali.analysis.fitting.stochastic import LearnerLikelihood, sessions_of, weigh_runs
 from thali.analysis.fitting.stochastic_fit import EXPLORING_SHARE, Lattice
 from thali.analysis.fitting.surface import Surface
 
@@ -105,13 +106,9 @@ def record_surface(surface: Surface, model: Evaluator | None, z: np.ndarray, kep
     inner: dict[str, np.ndarray] = {}
     if model and person.questions.form == "trial":
         values = space.values(unit[: INNER_DRAWS if space.model_dimensions else 1, : space.model_dimensions])
-        settings = [dict(zip(values, own, strict=True)) for own in zip(*values.values(), strict=True)] or [{}]
         for condition, rows, trials in sessions_of(person):
-            for draw, setting in enumerate(settings):
-                if not (found := model.inner(condition, setting)):
-                    break
-                for name, own in found.items():
-                    inner.setdefault(name, np.full((len(logs), len(settings)), np.nan))[rows, draw] = own[trials]
+            for name, own in model.inner(condition, values, trials[-1] + 1).items():
+                inner.setdefault(name, np.full((len(logs), own.shape[1]), np.nan))[rows] = own[trials]
     return _summed(person, predicted, logs, inner, kept)
 
 
@@ -176,11 +173,7 @@ def _followed(
         if not (runs := learner.evaluator.learners(condition, setting, count, rng)):
             yield _Seen(rows, learner.whole_runs(condition, setting, count, trials, rng), {})
             continue
-
-        def weigh(forecasts: np.ndarray, own: slice, first: int = rows.start) -> np.ndarray:
-            chosen = slice(first + own.start, first + own.stop)
-            return responder.log_probabilities(forecasts, rule, chosen)[responder.rows.weight[chosen] > 0].sum(0)
-
+        weigh = partial(weigh_runs, responder, rule, responder.rows.weight > 0, rows.start)
         follow(watched := _Watched(runs), count, trials, weigh, rng)
         first = rows.start
         for stretch in filter(None, watched.stretches):

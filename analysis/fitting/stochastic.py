@@ -5,6 +5,7 @@ describes, and test items need only independent runs. Published means are of a g
 runs' responses, as in `thali run`.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -77,12 +78,7 @@ class LearnerLikelihood:
             rule = {**rule, name: np.maximum(rule[name], LEAST_GUIDING_LAPSE)}
         rng, parts = np.random.default_rng([seed, target]), []
         for condition, rows, trials in sessions_of(self.person):
-
-            def weigh(forecasts: np.ndarray, own: slice, first: int = rows.start) -> np.ndarray:
-                chosen = slice(first + own.start, first + own.stop)
-                logs, mask = self._responder.log_probabilities(forecasts, rule, chosen), self._masks[target, chosen]
-                return logs[mask > 0].sum(0)
-
+            weigh = partial(weigh_runs, self._responder, rule, self._masks[target] > 0, rows.start)
             if learners := self.evaluator.learners(condition, setting, count, rng):
                 parts.append(follow(learners, count, trials, weigh, rng))
             else:
@@ -149,6 +145,14 @@ class LearnerLikelihood:
             by_run = sums.reshape(len(sums), -1, runs.signals.shape[-1]) + runs.log_weights[:, None]
             sums = np.logaddexp.reduce(by_run, axis=2)
         return np.where(np.diff(self._sums[target].indptr)[:, None], sums, 0.0)
+
+
+def weigh_runs(
+    responder: Responder, rule: Values, counted: np.ndarray, first: int, forecasts: np.ndarray, own: slice
+) -> np.ndarray:
+    """Their log weights, from some responses of the session that begins at row `first`."""
+    chosen = slice(first + own.start, first + own.stop)
+    return responder.log_probabilities(forecasts, rule, chosen)[counted[chosen]].sum(0)
 
 
 def sessions_of(person: Person) -> list[tuple[str, slice, np.ndarray]]:

@@ -21,7 +21,8 @@ Signals = Callable[[Responder, Person, np.ndarray], np.ndarray]  # from the mode
 def evaluated(evaluator: Evaluator) -> Signals:
     def signals(responder: Responder, person: Person, unit: np.ndarray) -> np.ndarray:
         values = responder.candidate.space.values(unit)
-        found = responder.signals(evaluator.outputs(list(person.questions.starts), values))
+        questions = person.questions
+        found = responder.signals(evaluator.outputs(list(questions.starts), values, questions.trials_needed))
         return np.broadcast_to(found, (*found.shape[:2], len(unit)))
 
     return signals

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from thali.analysis.fitting.person import Person, people_of
+from thali.analysis.fitting.predictors import covariates_in
 from thali.analysis.fitting.record import Record, every_trial
 from thali.analysis.fitting.responses import STATED_SESSION, Responses
 from thali.core.objects import Objects
@@ -31,9 +32,8 @@ def trials_table(study: Study, responses: Responses, records: Mapping[str, Seque
             columns = pd.concat(pd.DataFrame(dict(_columns(one, responses)), rows) for rows, one in found)
             parts.append(described.join(columns, how="inner").assign(model=model))
     table = pd.concat(parts, ignore_index=True) if parts else described[:0].assign(predicted=np.nan)
-    guessed = (
-        table[[name for name in table if name.startswith(WITHIN)]].isna().any(axis=1)
-    )  # a response parameter may depend on what is unknown there
+    # A response parameter may depend on a condition that is unknown on a trial with no response.
+    guessed = covariates_in(table, WITHIN).isna().any(axis=1)
     table.loc[guessed, [name for name in table if name.startswith(("predicted", "chance."))]] = np.nan
     return table.assign(residual=table["response"] - table["predicted"])
 

@@ -12,7 +12,7 @@ import pandas as pd
 
 from thali.analysis.fitting.bounds import Bounds
 from thali.analysis.fitting.errors import Unfittable
-from thali.analysis.fitting.predictors import covariates_in, factors_of
+from thali.analysis.fitting.predictors import covariates_in, varied_by
 from thali.analysis.fitting.search import Candidate, Copy
 from thali.analysis.fitting.space import key_of
 from thali.core.study import WITHIN, Study
@@ -33,11 +33,6 @@ def occasions_of(table: pd.DataFrame, factors: Sequence[str]) -> tuple[pd.DataFr
             f"differ among at most {MOST_OCCASIONS}"
         )
     return levels.iloc[np.unique(numbers, return_index=True)[1]].reset_index(drop=True), numbers
-
-
-def varied_by(candidate: Candidate, name: str, factors: Sequence[str]) -> list[str]:
-    terms = candidate.predictors.get(key_of(name), ())
-    return [factor for factor in factors if any(factor in factors_of(term) for term in terms)]
 
 
 def labels(levels: pd.DataFrame) -> list[str]:

@@ -10,6 +10,7 @@ warm_up      the brief run that compiles a model's kernels
 The rest runs a `Learner`, whose three methods stand in place of a kernel:
 
 runs              runs of a learner side by side, in plain Python
+batches           runs at many settings in one call
 rehearsal         a brief try, which finds a learner's mistakes before any work
 reach             the functions and values that a learner's methods use, and their hash
 compiled_runs     the same runs in machine code

@@ -19,7 +19,7 @@ from thali.model.inference import program as loops
 from thali.model.inference.program import Program
 from thali.model.inference.reach import Reach
 from thali.model.inference.rehearsal import Seen
-from thali.model.inference.runs import LearnerRuns, Shapes, at_setting, attributes_of
+from thali.model.inference.runs import LearnerRuns, Shapes, at_settings, attributes_of
 from thali.model.inference.state_type import StateType
 from thali.model.jit.mode import MODE, JitMode
 from thali.model.protocol import Arrays
@@ -174,13 +174,14 @@ def _not_compiled(reach: Reach, program: Program, trials: TrialSequence, error: 
     return f"model: Numba cannot compile {culprit}{where}: {reason.rstrip('.')[:300]}. Rewrite that, {_PLAIN_PYTHON}"
 
 
-def _columns(learner: Any, reach: Reach, passed: Arrays, count: int, varied: Arrays) -> tuple[tuple, np.ndarray]:
+def _columns(learner: Any, reach: Reach, passed: Arrays, varied: Arrays) -> tuple[tuple, np.ndarray]:
     """Each attribute's value in each run, or its one value in all; and whether it is other than None."""
     values, finish = attributes_of(learner, reach), getattr(learner, "__post_init__", None)
     # Thali's own constructors only check their arguments. Another may work out something from them.
     if varied and finish and not (finish.__module__ or "").startswith("thali."):
-        each = [attributes_of(at_setting(learner, varied, row), reach) for row in range(count)]
-        varied = {name: np.array([own[name] for own in each]) for name in passed if each[0][name] is not None}
+        each = at_settings(learner, varied)
+        rows = {name: [getattr(own, name) for own in each] for name in passed}
+        varied = {name: np.array(own) for name, own in rows.items() if own[0] is not None}
     columns = []
     for name, example in passed.items():
         own = np.asarray(varied[name] if name in varied else [example if values[name] is None else values[name]])
@@ -205,7 +206,7 @@ class CompiledRuns(LearnerRuns):
         self._fields = built.program.layout.fields
         self._loop, self._release = built.program.loop, built.program.loop(loops.release)
         self._shown = [trials.cues]  # a run may hold an uncounted view of any of them
-        columns = _columns(learner, reach, built.passed, count, varied)
+        columns = _columns(learner, reach, built.passed, varied)
         with self._explained():
             self._slots = self._loop(loops.begin)(count, *columns, trials.design, rng if reach.is_random else None)
 

@@ -71,6 +71,13 @@ class Reach:
         return _names(self.functions, "") | set(map(str, self._inner or ()))
 
     @cached_property
+    def data(self) -> dict[str, Any]:
+        """The class's own attributes that the methods mention, other than methods and properties."""
+        return {
+            name: own for name, own in self.members.items() if name in self.mentioned and not hasattr(own, "__get__")
+        }
+
+    @cached_property
     def assigned(self) -> set[str]:
         return _names(self.functions, "STORE_ATTR")
 

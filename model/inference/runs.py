@@ -21,6 +21,8 @@ Shapes = Mapping[str, tuple[int, ...]]
 
 def as_parameter(value: Any, annotation: Any) -> Any:
     """A list of numbers is a vector. A whole number is a float unless the annotation says otherwise."""
+    if type(value) is float or value is None:
+        return value
     text = str(annotation)
     if isinstance(value, list | tuple | np.ndarray) and all(isinstance(own, Real | list | tuple) for own in value):
         return np.array(value, int if re.search(r"\bint\b", text) else float)
@@ -29,19 +31,18 @@ def as_parameter(value: Any, annotation: Any) -> Any:
 
 def attributes_of(learner: Any, reach: Reach) -> dict[str, Any]:
     """What a run has before `start`. The class's own data is among it, since a method might change that in place."""
-    members = reach.members.items()
-    data = {name: value for name, value in members if name in reach.mentioned and not hasattr(value, "__get__")}
     fields = {field.name: field.type for field in dataclasses.fields(learner)}
-    return data | {
+    return reach.data | {
         name: as_parameter(own, fields[name]) if name in fields else own for name, own in vars(learner).items()
     }
 
 
-def at_setting(learner: Any, varied: Arrays, row: int) -> Any:
-    """A batch holds floats, even for a parameter that is a whole number."""
-    values = {name: own[row].tolist() for name, own in varied.items()}
-    whole = (field.name for field in dataclasses.fields(learner) if field.name in values and field.type in (int, "int"))
-    return dataclasses.replace(learner, **values | {name: round(values[name]) for name in whole}) if values else learner
+def at_settings(learner: Any, varied: Arrays) -> list[Any]:
+    """The learner made again for each row. A batch holds floats, even for a parameter that is a whole number."""
+    whole = {field.name for field in dataclasses.fields(learner) if field.type in (int, "int")}
+    columns = [(own.round().astype(int) if name in whole else own).tolist() for name, own in varied.items()]
+    cls, given = type(learner), learner._arguments
+    return [cls(**given | dict(zip(varied, row, strict=True))) for row in zip(*columns, strict=True)]
 
 
 class LearnerRuns(Learners):
@@ -107,8 +108,8 @@ class PythonRuns(LearnerRuns):
     ) -> None:
         super().__init__(reach, trials, count, varied)
         self.runs = [object.__new__(type(learner)) for _ in range(count)]
-        for row, run in enumerate(self.runs):
-            vars(run).update(copy.deepcopy(attributes_of(at_setting(learner, varied, row), reach)))
+        for run, own in zip(self.runs, at_settings(learner, varied) if varied else [learner] * count, strict=True):
+            vars(run).update(copy.deepcopy(attributes_of(own, reach)))
             if reach.is_random:
                 run.rng = rng
             run.start(trials.design)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from thali.model import Arrays, Model, Posterior, Sampler
+from thali.model import Arrays, Learner, Model, Posterior, Sampler
 from thali.model.inference.mcmc import nest, unnest
 from thali.pipeline.execution.rows import (
     checked_expectation,
@@ -72,9 +72,10 @@ AnyTask = Task | Computation
 
 def run_task(task: Task, model: Model, paused: Paused | None, deadline: float, first_chunk: int = 1) -> Rows | Paused:
     """Takes at least one step. The results don't depend on where, or how often, a task is paused."""
-    started = time.monotonic()
+    started, clock = time.monotonic(), time.process_time()
     sampler = model.infer(task.spec.train, task.spec.inference)
-    clock = time.process_time()  # a learner's first `infer` loads its machine code
+    if isinstance(model, Learner):  # its `infer` only checks it and loads its machine code
+        clock = time.process_time()
     now = paused or Paused(int(sampler.steps), state=sampler.init(np.random.default_rng(task_seed(task.key))))
     now.sampling_seconds += time.process_time() - clock
     chunk = 1 if task.spec.each_object else first_chunk

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from thali.analysis.fitting.search import Candidate
 from thali.analysis.fitting.space import Values
 from thali.analysis.stats.montecarlo import log_mean_exp
 from thali.model import Arrays, BatchFunction, Inference, Learner, Learners, Model, Posterior
+from thali.model.inference.batches import LearnerBatch
 from thali.pipeline.config.class_source import describe_error
 from thali.pipeline.fitting.vectors import by_key
 from thali.pipeline.planning.task import Task, TaskSpec, task_seed
@@ -45,6 +46,15 @@ class _Recent(dict[tuple, np.ndarray]):
 _recent = _Recent()
 
 
+class _Distinct(NamedTuple):
+    """The different settings among some, which often differ only in their response parameters."""
+
+    names: list[str]
+    rows: list[tuple[float, ...]]
+    arguments: Arrays  # the same, as a batch function takes them
+    places: list[int] | slice  # the row of each setting that was asked for
+
+
 @dataclass(eq=False)
 class ModelEvaluator:
     """An `analysis.fitting.evaluator.Evaluator`."""
@@ -68,35 +78,52 @@ class ModelEvaluator:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_batches": {}}
 
-    def outputs(self, conditions: Sequence[str], values: Values) -> np.ndarray:
-        if not self.copies:
-            return self._outputs(conditions, values)
-        return np.vstack([self._outputs([name], self._holding_in(name, values)) for name in conditions])
+    def outputs(self, conditions: Sequence[str], values: Values, until: Mapping[str, int] | None = None) -> np.ndarray:
+        ends = np.cumsum([self.sizes[name] for name in conditions])
+        outputs = np.zeros((ends[-1], len(next(iter(values.values()), [0]))))
+        shared = None if self.copies else self._distinct(values)
+        for name, own in zip(conditions, np.split(outputs, ends[:-1]), strict=True):
+            with np.errstate(all="ignore"):
+                self._fill(own, name, shared or self._distinct(self._holding_in(name, values)), (until or {}).get(name))
+        return outputs
 
     def _holding_in(self, condition: str, values: Mapping[str, Value]) -> Mapping[str, Value]:
         copies = self.copies.get(condition)
         return {name: values[copies.get(name, name)] for name in self.candidate.simulated} if copies else values
 
-    def _outputs(self, conditions: Sequence[str], values: Values) -> np.ndarray:
+    def _distinct(self, values: Values) -> _Distinct:
         table = np.column_stack(list(values.values())) if values else np.empty((1, 0))
-        distinct: dict[tuple, int] = {}  # settings often differ only in their response parameters
-        places = [distinct.setdefault(tuple(row), len(distinct)) for row in table.tolist()]
-        arguments = self._arguments(dict(zip(values, np.array(list(distinct)).T, strict=True)))
+        rows: dict[tuple, int] = {}
+        places = [rows.setdefault(tuple(row), len(rows)) for row in table.tolist()]
+        arguments = self._arguments(dict(zip(values, np.array(list(rows)).T, strict=True)))
+        return _Distinct(list(values), list(rows), arguments, slice(None) if len(rows) == len(places) else places)
 
-        def outputs_in(condition: str) -> np.ndarray:
-            if batch := self._batch(condition):
-                with suppress(*UNDEFINED):  # one setting spoils its batch, so they are then tried singly
-                    return batch(arguments).T.reshape(self.sizes[condition], len(distinct))
-            return np.array([self._recalled(condition, list(values), row) for row in distinct]).T
+    def _fill(self, outputs: np.ndarray, condition: str, settings: _Distinct, until: int | None) -> None:
+        batch = self._batch(condition)
+        with suppress(*UNDEFINED):  # one setting spoils its batch, so they are then tried singly
+            if isinstance(batch, LearnerBatch):
+                found = batch(settings.arguments, until)[settings.places].T
+                outputs.reshape(len(found), -1, outputs.shape[1])[:, :until] = found
+                return
+            if batch:
+                outputs[:] = batch(settings.arguments).T.reshape(len(outputs), len(settings.rows))[:, settings.places]
+                return
+        singly = [self._recalled(condition, settings.names, row) for row in settings.rows]
+        outputs[:] = np.array(singly).T[:, settings.places]
 
-        with np.errstate(all="ignore"):
-            found = list(map(outputs_in, conditions))
-        return np.vstack(found) if len(distinct) == len(places) else np.vstack(found)[:, places]
-
-    def inner(self, condition: str, setting: Setting) -> Values:
+    def inner(self, condition: str, values: Values, until: int) -> Values:
+        settings, batch = self._distinct(self._holding_in(condition, values)), self._batch(condition)
         with np.errstate(all="ignore"), suppress(*UNDEFINED):
-            return self.run_once(condition, self._holding_in(condition, setting), 0)[1].inner
-        return {}
+            if isinstance(batch, LearnerBatch):
+                return {name: own[settings.places].T for name, own in batch.inner(settings.arguments, until).items()}
+        inner: dict[str, np.ndarray] = {}
+        for place, row in enumerate(settings.rows):
+            with np.errstate(all="ignore"), suppress(*UNDEFINED):
+                if not (found := self.run_once(condition, dict(zip(settings.names, row, strict=True)), 0)[1].inner):
+                    break
+                for name, own in found.items():
+                    inner.setdefault(name, np.full((until, len(settings.rows)), np.nan))[:, place] = own[:until]
+        return {name: own[:, settings.places] for name, own in inner.items()}
 
     def runs(self, condition: str, setting: Setting, seeds: Sequence[int]) -> np.ndarray:
         setting = self._holding_in(condition, setting)

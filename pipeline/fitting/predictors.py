@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from thali.analysis.fitting.predictors import covariates_in, factors_of, with_lower_terms
+from thali.analysis.fitting.predictors import covariates_in, factors_of, varied_by, with_lower_terms
 from thali.analysis.fitting.search import Candidate
 from thali.analysis.fitting.space import key_of
 from thali.core.study import BETWEEN, WITHIN
@@ -43,6 +43,7 @@ def _terms(place: str, given: Any, known: Mapping[str, str]) -> tuple[str, ...]:
 
 def within_factors(candidates: Sequence[Candidate], table: pd.DataFrame, *but: str) -> tuple[str, ...]:
     """The conditions within a person on which any key depends, but for the keys that begin so."""
-    terms = (own for one in candidates for key, own in one.predictors.items() if not key.startswith(but))
-    used = {name for own in terms for term in own for name in factors_of(term)}
-    return tuple(name for name in covariates_in(table[:0], WITHIN) if name in used)
+    factors = list(covariates_in(table[:0], WITHIN))
+    keys = ((own, key) for own in candidates for key in own.predictors if not key.startswith(but))
+    used = {name for own, key in keys for name in varied_by(own, key, factors)}
+    return tuple(name for name in factors if name in used)

@@ -166,6 +166,40 @@ def test_compiled_code_does_what_python_does():
         np.testing.assert_allclose(cls().batch_forecasts(train, Inference(), list(batch))(batch), expected)
 
 
+class HalfLife(Delta):
+    """Its constructor overwrites a parameter, so making it again from its attributes would convert twice."""
+
+    limit: float = 1.0
+
+    def __post_init__(self):
+        self.rate = 1 - 0.5 ** (1 / self.rate)
+        if self.rate > self.limit:
+            raise ValueError("too fast")
+
+
+class FastHalfLife(HalfLife):
+    compiled = True
+
+
+@pytest.mark.parametrize("cls", [HalfLife, FastHalfLife])
+def test_a_batch_gives_each_constructor_the_arguments_as_they_were_given(cls):
+    batch = cls(rate=2).batch_forecasts(TRAIN, Inference(), ["limit"])
+    found = np.exp(batch({"limit": np.array([0.5, 0.9])}))[..., 1]
+    np.testing.assert_allclose(found, [by_hand(TRAIN, 1 - 0.5**0.5)[0]] * 2)
+    with pytest.raises(ValueError, match="too fast"):
+        batch({"limit": np.array([0.5, 0.1])})
+
+
+@either_way
+def test_a_batch_can_stop_early_and_gives_inner_values(cls):
+    rates = np.linspace(0.05, 0.9, 300)  # more than are run at once
+    batch = cls().batch_forecasts(TRAIN, Inference(), ["rate"])
+    expected = np.array([by_hand(TRAIN, rate)[0][:17] for rate in rates])
+    np.testing.assert_allclose(np.exp(batch({"rate": rates}, 17))[..., 1], expected)
+    for name, values in solved(cls(rate=rates[200]), TRAIN).inner.items():
+        np.testing.assert_allclose(batch.inner({"rate": rates}, 17)[name][200], values[:17])
+
+
 class Shared(Learner):
     seen = []  # noqa: RUF012
 

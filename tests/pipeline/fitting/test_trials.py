@@ -19,6 +19,7 @@ from tests.support.fitting.studies import (
     tracking,
 )
 from tests.support.fitting.toys import EMISSIONS, transitions
+from tests.support.learners import Delta
 
 QUICK = {"executor": "local", "fit.draws": 100, "fit.group": False, "out": "out"}
 MISSED = [0, 7, 8, 39]
@@ -116,6 +117,30 @@ def test_padding_is_no_trial_and_many_options_each_get_a_column(tmp_path):
     assert trials["cue.shape"].tolist() == rows["shape"][:8].tolist() and trials["predicted"].isna().all()
     chances = trials[["chance.0", "chance.1", "chance.2"]].to_numpy()
     assert np.log(chances[range(8), trials["response"].astype(int)]) == pytest.approx(trials["log_probability"])
+
+
+def test_a_learner_is_fitted_alike_with_padding_and_without(tmp_path):
+    """It is run only as far as the last response, which differs between these people and their sessions."""
+    rng, lengths = np.random.default_rng(2), {("p", 1): 9, ("p", 2): 24, ("q", 1): 16, ("q", 2): 5}
+    rows = pd.DataFrame(
+        [(*key, trial) for key in lengths for trial in range(24)], columns=["participant", "session", "t"]
+    )
+    rows = rows.assign(**{name: rng.integers(2, size=len(rows)) for name in ("cue", "outcome", "response")})
+    answered = rows["t"] < [lengths[key] for key in zip(rows["participant"], rows["session"], strict=True)]
+    found = []
+    for number, own in enumerate([rows.assign(response=rows["response"].where(answered)), rows[answered]]):
+        study = {
+            "kind": "table",
+            "table": {"columns": {"cue": "binary", "outcome": "binary"}, "target": "outcome"},
+            "human": {"path": own, "trials": "choices", "padding": True, "columns": {"session": "session"}},
+        }
+        bounds = {"fit.parameters.model.rate": (0.01, 0.9), "fit.parameters.response.lapse": 0.1, "response.gamma": 1}
+        results = thali.fit(
+            QUICK | bounds | {"fit.group": True, "out": tmp_path / str(number)}, study=study, model=Delta
+        )
+        found.append(results.table("comparison")["log_likelihood"].tolist())
+        assert len(trials := results.table("trials")) == answered.sum() and trials["inner.error"].notna().all()
+    assert found[0] == pytest.approx(found[1], abs=1e-4)
 
 
 @pytest.mark.parametrize("means", [False, True])

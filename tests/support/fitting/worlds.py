@@ -73,7 +73,7 @@ class Formula:
 
     function: object
 
-    def outputs(self, conditions, values):
+    def outputs(self, conditions, values, until):
         if not callable(self.function):
             return np.tile(np.asarray(self.function, float), len(conditions))[:, None]
         return self.function(*(column[:, None] for column in values.values())).T
