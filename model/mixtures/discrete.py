@@ -3,7 +3,10 @@
 A cluster is one row of numbers: a scale, size / Π_columns (n + Σ β); its size; the constant 1; and for each column
 n + Σ β, followed by each level's count + β. Its weight for a trial is the scale times one number of each column, so
 only the cluster that is joined needs a division. A missing entry takes its column's n + Σ β, which cancels. The row
-after a partition's last cluster is the empty one, whose size is α. Under forgetting, the others fade towards it.
+after a partition's last cluster is the empty one, whose size is α.
+
+Under forgetting the others fade towards it, but their rows are rewritten only every few trials. In between, the share
+`kept` of a row still counts, and so a new object is entered with the weight 1 / kept.
 """
 
 from typing import NamedTuple
@@ -25,6 +28,7 @@ SCALE, SIZE, ONE, COLUMNS = 0, 1, 2, 3  # places in a cluster's row
 SAMPLED = -1  # in place of a rule for ties: the cluster is drawn
 MOST_COLUMNS = 12  # so that no product of their probabilities underflows
 UNROLLED = 3  # cues, which are padded to this many
+FADE_EVERY, LEAST_DEFERRED_RETENTION = 16, 0.1
 FIRST_CAPACITY = 17  # odd, so that particles do not fall on the same lines of the cache
 
 
@@ -61,11 +65,34 @@ def empty_clusters(c: Columns, priors: np.ndarray, alphas: np.ndarray) -> np.nda
 
 
 @inlined
+def _kept(crp: FadingCRP, trial: int) -> float:
+    """The fading that is owed when this trial arrives."""
+    return crp.retention ** (trial % FADE_EVERY) if LEAST_DEFERRED_RETENTION < crp.retention < 1 else 1.0
+
+
+@inlined
+def _faded(clusters: np.ndarray, count: int, k: int, place: int, kept: float) -> float:
+    return kept * clusters[k, place] + (1 - kept) * clusters[count, place] if kept < 1 else clusters[k, place]
+
+
+@inlined
+def _scale(at: EntryIndices, clusters: np.ndarray, count: int, k: int, kept: float) -> float:
+    if kept >= 1 or k == count:
+        return clusters[k, SCALE]
+    product = _faded(clusters, count, k, at.starts[0], kept) * _faded(clusters, count, k, at.starts[1], kept)
+    product *= _faded(clusters, count, k, at.starts[2], kept) * _faded(clusters, count, k, at.starts[3], kept)
+    for j in range(1 + UNROLLED, len(at.starts)):
+        product *= _faded(clusters, count, k, at.starts[j], kept)
+    return kept * clusters[k, SIZE] / product
+
+
+@inlined
 def _weigh_clusters(
     at: EntryIndices,
     trial: int,
     clusters: np.ndarray,
     count: int,
+    kept: float,
     weight: float,
     options: np.ndarray,
     forecast: np.ndarray,
@@ -79,16 +106,17 @@ def _weigh_clusters(
     feedback, a, b, c = entries[0], entries[1], entries[2], entries[3]
     first, second, total, more = 0.0, 0.0, 0.0, len(entries) > 1 + UNROLLED or len(forecast) > 2
     for k in range(np.uint64(count + 1)):
-        product = (clusters[k, SCALE] * clusters[k, a]) * (clusters[k, b] * clusters[k, c])
+        product = _scale(at, clusters, count, k, kept) * _faded(clusters, count, k, a, kept)
+        product *= _faded(clusters, count, k, b, kept) * _faded(clusters, count, k, c, kept)
         if more:
             for j in range(1 + UNROLLED, len(entries)):
-                product *= clusters[k, entries[j]]
+                product *= _faded(clusters, count, k, entries[j], kept)
             for level in range(2, len(forecast)):
-                forecast[level] += weight * product * clusters[k, levels + np.uint64(level)]
-        first += product * clusters[k, levels]
-        second += product * clusters[k, levels + np.uint64(1)]
-        total += product * clusters[k, feedback]
-        options[k] = product * clusters[k, feedback]
+                forecast[level] += weight * product * _faded(clusters, count, k, levels + np.uint64(level), kept)
+        first += product * _faded(clusters, count, k, levels, kept)
+        second += product * _faded(clusters, count, k, levels + np.uint64(1), kept)
+        options[k] = option = product * _faded(clusters, count, k, feedback, kept)
+        total += option
     forecast[0] += weight * first
     forecast[1] += weight * second
     return total
@@ -107,7 +135,7 @@ def _choose(options: np.ndarray, count: int, total: float, ties: int, rng: np.nd
 
 
 @inlined
-def _join(at: EntryIndices, trial: int, clusters: np.ndarray, count: int, k: int) -> int:
+def _join(at: EntryIndices, trial: int, clusters: np.ndarray, count: int, k: int, weight: float) -> int:
     """Returns the new count."""
     row, product = clusters[k], 1.0
     if k == count:
@@ -117,42 +145,45 @@ def _join(at: EntryIndices, trial: int, clusters: np.ndarray, count: int, k: int
     for j in range(np.uint64(len(at.starts))):
         own, start = at.entries[trial, j], at.starts[j]
         if own != start:
-            row[own] += 1
-            row[start] += 1
+            row[own] += weight
+            row[start] += weight
         product *= row[start]
-    row[SIZE] += 1
+    row[SIZE] += weight
     row[SCALE] = row[SIZE] / product
     return max(count, k + 1)
 
 
 @kernel
-def _fade(at: EntryIndices, crp: FadingCRP, clusters: np.ndarray, count: int, chosen: int) -> tuple[int, int]:
+def _fade(
+    at: EntryIndices, kept: float, least_size: float, clusters: np.ndarray, count: int, chosen: int
+) -> tuple[int, int]:
     """Fade every cluster, and drop those that become too small, except the chosen. Returns the count and its place."""
-    empty, kept, place_chosen = clusters[count], 0, -1
+    empty, left, place_chosen = clusters[count], 0, -1
     for k in range(count):
-        size = clusters[k, SIZE] * crp.retention
+        size = clusters[k, SIZE] * kept
         if k == chosen:
-            place_chosen = kept
-        elif size < crp.least_size:
+            place_chosen = left
+        elif size < least_size:
             continue
-        old, row, product = clusters[k], clusters[kept], 1.0
+        old, row, product = clusters[k], clusters[left], 1.0
         for place in range(np.uint64(COLUMNS), np.uint64(len(row))):
-            row[place] = empty[place] + crp.retention * (old[place] - empty[place])
+            row[place] = empty[place] + kept * (old[place] - empty[place])
         for j in range(np.uint64(len(at.starts))):
             product *= row[at.starts[j]]
         row[SIZE], row[SCALE] = size, size / product
-        kept += 1
+        left += 1
     for place in range(len(empty)):
-        clusters[kept, place] = empty[place]
-    return kept, kept if place_chosen < 0 else place_chosen
+        clusters[left, place] = empty[place]
+    return left, left if place_chosen < 0 else place_chosen
 
 
 @inlined
 def _learn(at: EntryIndices, crp: FadingCRP, trial: int, clusters: np.ndarray, count: int, k: int) -> int:
     """Put the trial in cluster k, as the earlier trials fade. Returns the new count."""
-    if crp.retention < 1:
-        count, k = _fade(at, crp, clusters, count, k)
-    return _join(at, trial, clusters, count, k)
+    kept = _kept(crp, trial + 1)
+    if crp.retention < 1 <= kept:
+        count, k = _fade(at, _kept(crp, trial) * crp.retention, crp.least_size, clusters, count, k)
+    return _join(at, trial, clusters, count, k, 1 / kept)
 
 
 @inlined
@@ -188,12 +219,21 @@ class OptionWeights(NamedTuple):
 
 @kernel
 def _weigh_particles(
-    at: EntryIndices, particles: LearnerParticles, s: OptionWeights, learner: int, trial: int, forecast: np.ndarray
+    at: EntryIndices,
+    particles: LearnerParticles,
+    s: OptionWeights,
+    learner: int,
+    trial: int,
+    kept: float,
+    forecast: np.ndarray,
 ) -> float:
     """Returns the effective sample size."""
     clusters, counts, weights = particles.clusters[learner], particles.counts[learner], particles.weights[learner]
     for p in range(len(counts)):
-        s.totals[p] = _weigh_clusters(at, trial, clusters[p], counts[p], weights[p], s.options[p], forecast)
+        if kept < 1:
+            s.totals[p] = _weigh_clusters(at, trial, clusters[p], counts[p], kept, weights[p], s.options[p], forecast)
+        else:  # compiled apart, without the fading
+            s.totals[p] = _weigh_clusters(at, trial, clusters[p], counts[p], 1.0, weights[p], s.options[p], forecast)
         weights[p] *= s.totals[p]
     _normalise(forecast)
     return 1 / _normalise(weights)
@@ -247,7 +287,8 @@ def present_trials(
     uniforms = np.empty(size)
     for learner in range(learners):
         for step in range(forecasts.shape[1]):
-            if _weigh_particles(at, particles, s, learner, first + step, forecasts[learner, step]) < rule.least_ess:
+            kept, forecast = _kept(rule.crp, first + step), forecasts[learner, step]
+            if _weigh_particles(at, particles, s, learner, first + step, kept, forecast) < rule.least_ess:
                 for p in range(size):
                     uniforms[p] = uniform(rng)
                 _resample(particles, s, learner, count_copies(rule.scheme, particles.weights[learner], size, uniforms))
@@ -281,8 +322,9 @@ def local_map_forecasts(
         _copy_clusters(empties[setting : setting + 1], 0, clusters)
         count, crp = 0, FadingCRP(crps[setting, 0], crps[setting, 1], crps[setting, 2])
         for trial in range(trials):
-            total = _weigh_clusters(at, trial, clusters, count, 1.0, options, forecasts[setting, trial])
-            _normalise(forecasts[setting, trial])
+            forecast = forecasts[setting, trial]
+            total = _weigh_clusters(at, trial, clusters, count, _kept(crp, trial), 1.0, options, forecast)
+            _normalise(forecast)
             count = _learn(at, crp, trial, clusters, count, _choose(options, count, total, ties, unused))
 
 
