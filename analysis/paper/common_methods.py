@@ -127,6 +127,7 @@ def about_model(settings: Mapping[str, Any], bibliography: Bibliography) -> str:
         own = {key: value for key, value in own.items() if key not in inferred}
     else:
         name = f"one of our own, {one_line(settings.get('model._target_') or settings.get('model', 'unnamed'))}"
+        name = name.replace("__main__.", "")  # a notebook's or a script's own module
     return name + with_settings(own)
 
 

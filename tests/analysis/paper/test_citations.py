@@ -57,6 +57,7 @@ def test_what_only_has_a_built_in_name_is_not_cited_as_that():
     study = Study("bars", {}, citation=f"Me {cite('luce1959')}.")
     assert said(about_study(study, {"study": "mine.yaml"}, BIBLIOGRAPHY)).endswith("(source: Me luce1959 ).")
     assert said(about_model({"model": "gcm", "model._target_": "my.gcm"}, BIBLIOGRAPHY)) == "one of our own, my.gcm"
+    assert said(about_model({"model._target_": "__main__.Delta"}, BIBLIOGRAPHY)) == "one of our own, Delta"
 
 
 def test_a_parameter_that_the_model_infers_is_given_no_value():
