@@ -20,9 +20,11 @@ demo: $(INSTALLED) ## sweep the transformed IBP over the bars study, and write a
 test: $(INSTALLED) ## the fast tests
 	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadfile
 
+# The cluster tests need prompt cores and often wait, so the others take only the time that they leave.
 test-slow: $(INSTALLED) ## the long statistical, packaging and cluster tests
-	$(BIN)/pytest -m "slow and not isolated" --numprocesses 2
-	$(BIN)/pytest -m "slow and isolated"
+	nice -n 19 $(BIN)/pytest -m "slow and not isolated" --numprocesses 2 --dist worksteal & others=$$!; \
+		trap 'kill $$others' INT TERM; \
+		$(BIN)/pytest -m "slow and isolated"; cluster=$$?; wait $$others && exit $$cluster
 
 lint: $(INSTALLED) ## style, types and the import rule
 	$(BIN)/ruff check .
