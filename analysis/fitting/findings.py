@@ -22,6 +22,7 @@ FEWEST_POOLED_DRAWS, FEWEST_REGRESSION_DRAWS = 15, 400
 MOST_FROM_SIMULATION = 0.5
 MOST_UNDEFINED = 0.02  # of the prior
 HARDLY_ANY_DRAWS = 3
+FEWEST_FOR_ANYBODY = 10  # effective draws, below which one person's error can change the order of models
 MANY, SOME, A_FEW = 0.25, 0.1, 0.02  # of the participants
 MOST_NAMED = 3
 Tables = Mapping[str, pd.DataFrame]
@@ -133,7 +134,7 @@ def _about_simulation(candidates: Sequence[Candidate], own: Mapping[str, Tables]
         draws = tables["estimates"].groupby("participant", dropna=False)["effective_draws"].first()
         if pd.notna(reason := tables["models"]["withheld"].iloc[0]):
             yield f"AIC and BIC are withheld for {candidate.name}, because {reason}. {_more(candidate)}"
-        elif (few := draws < FEWEST_DRAWS).mean() > SOME:
+        elif (few := draws < FEWEST_DRAWS).mean() > SOME or draws.min() < FEWEST_FOR_ANYBODY:
             yield (
                 f"For {candidate.name}, {few.sum():,} of {len(few):,} fits rest on fewer than {FEWEST_DRAWS} "
                 f"effective draws, so their intervals and scores are rough. {_more(candidate)}"

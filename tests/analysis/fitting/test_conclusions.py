@@ -40,6 +40,16 @@ def test_like_models_and_people_at_chance():
     assert findings_for(0 * ODDS, ("one", ODDS))[0].conclusion.startswith("These data determine little")
 
 
+@pytest.mark.parametrize(("draws", "warned"), [(2, True), (20, False)])
+def test_one_person_in_twelve_is_warned_of_if_their_fit_has_hardly_any_draws(draws, warned):
+    given = 1.0 * (np.random.default_rng(0).random(480) < np.tile(expit(ODDS), 12))
+    responses = asked(trials(40), 12, CHOICE, given, hold_out="past")
+    tables, search = tables_of(responses, (candidate(name="one", **RULE), forecasts(ODDS)))
+    estimates = tables["estimates"]
+    estimates.loc[estimates["participant"] == estimates["participant"].iloc[0], "effective_draws"] = draws
+    assert ("1 of 12 fits rest on fewer" in " ".join(fit_findings(search, responses, tables, 0).warnings)) == warned
+
+
 def scores(shared_error, method="emulated"):
     gains = np.array([3, 4, 5, 4, 3, 5.0])
     same = {"participant": list("abcdef"), "chance": -100, "baseline": -90, "baseline_usual": -90, "n_parameters": 2}
