@@ -22,6 +22,7 @@ from thali.analysis.report.pictures import data_uri
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b5b95", "#555555")
+FURTHER_COLOURS = ("#882255", "#999933", "#332288", "#44aa99", "#aa4499", "#117733", "#ddcc77", "#cc6677")  # Paul Tol's
 MARKERS = "oDs^vP<>"
 GREY, DARK = "#cfd5dc", "#39424e"
 HEAT = "YlGnBu"
@@ -143,6 +144,11 @@ def add_legend(figure: Figure, columns: int = 5) -> None:
         entries |= dict(zip(labels, handles, strict=True))
     if entries:
         figure.legend(handles=entries.values(), labels=list(entries), loc="outside lower center", ncols=columns)
+
+
+def colour_at(place: int) -> str:
+    every = COLOURS + FURTHER_COLOURS
+    return every[place % len(every)]
 
 
 def finite(values: ArrayLike) -> np.ndarray:

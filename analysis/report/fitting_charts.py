@@ -18,6 +18,7 @@ from thali.analysis.report.canvas import (
     Drawing,
     ReportFigure,
     add_legend,
+    colour_at,
     embed,
     finite,
     panels,
@@ -52,7 +53,7 @@ def scores(comparison: pd.DataFrame, order: list[str], references: dict[str, str
     for place, (_, own, column) in enumerate(rows):
         gain = (own[column] - own["chance"]).to_numpy(float)
         each = (gain / own["n_held_out"].to_numpy())[:MOST_PEOPLE]
-        colour = COLOURS[place % len(COLOURS)] if column == HELD_OUT else "#8a939e"
+        colour = colour_at(place) if column == HELD_OUT else "#8a939e"
         panel.plot(each, place + np.linspace(-0.25, 0.25, len(each) + 2)[1:-1], ".", color=colour, alpha=0.5, ms=5)
         panel.vlines(gain.sum() / own["n_held_out"].sum(), place - 0.38, place + 0.38, color=DARK, lw=2)
     panel.axvline(0, color=GREY, zorder=0)
@@ -94,7 +95,7 @@ def curves(table: pd.DataFrame, order: list[str], along: str, by: str, quantity:
     for panel, name in zip(axes, names, strict=True):
         rows = table[table[by].astype(str) == name].sort_values(along, kind="stable")
         for place, model in enumerate(order):
-            own, colour = rows[rows["model"] == model], COLOURS[place % len(COLOURS)]
+            own, colour = rows[rows["model"] == model], colour_at(place)
             panel.plot(own[along], own["predicted"], color=colour, lw=1.3, label=label(model))
             panel.fill_between(own[along], own["low"], own["high"], color=colour, alpha=0.15, lw=0)
         panel.plot(own[along], own["observed"], "o", color=DARK, ms=2.5, label="people")
@@ -120,7 +121,7 @@ def items(means: pd.DataFrame, order: list[str], quantity: str) -> Drawing:
     for place, (panel, model) in enumerate(zip(axes, order, strict=True)):
         own = means[means["model"] == model]
         own = own.iloc[:: -(-len(own) // MOST_POINTS)]
-        style = {"color": COLOURS[place % len(COLOURS)], "ms": 4 if len(own) < 100 else 2}
+        style = {"color": colour_at(place), "ms": 4 if len(own) < 100 else 2}
         if len(own) < 100:
             panel.hlines(own["observed"], own["low"], own["high"], color=GREY, lw=1)
         panel.plot(own["predicted"], own["observed"], "o", alpha=0.7, **style)  # type: ignore[arg-type]

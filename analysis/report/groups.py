@@ -11,7 +11,7 @@ from thali.analysis.fitting.predictors import by_person
 from thali.analysis.fitting.responses import Responses
 from thali.analysis.fitting.search import Candidate, Search
 from thali.analysis.fitting.within import occasions_of
-from thali.analysis.report.canvas import COLOURS, DARK, GREY, Drawing, chart_style, embed, panels
+from thali.analysis.report.canvas import COLOURS, DARK, GREY, Drawing, chart_style, colour_at, embed, panels
 from thali.analysis.report.fitting_charts import MOST_PEOPLE, bounded_axis
 from thali.analysis.report.sections import Section
 from thali.analysis.report.text import label
@@ -24,7 +24,7 @@ def group_sections(search: Search, responses: Responses, tables: Tables) -> list
     sections = []
     with chart_style():
         if len(frequencies := tables.get("model_frequencies", pd.DataFrame())):
-            values = {"frequencies": frequencies, "picture": _frequencies(frequencies, tables["comparison"])}
+            values = {"frequencies": frequencies, "picture": _frequencies(frequencies, tables)}
             sections.append(Section("fit_frequencies", "Whose model is which", values))
         regressed = set(tables["coefficients"]["model"]) if "coefficients" in tables else set()
         if fits := [_of_model(own, search, responses, tables) for own in search.candidates if own.name in regressed]:
@@ -46,9 +46,9 @@ def _of_model(candidate: Candidate, search: Search, responses: Responses, tables
     }
 
 
-def _frequencies(frequencies: pd.DataFrame, comparison: pd.DataFrame) -> Drawing:
-    order = frequencies["model"].tolist()
-    colours = [COLOURS[place % len(COLOURS)] for place in range(len(order))]
+def _frequencies(frequencies: pd.DataFrame, tables: Tables) -> Drawing:
+    order, comparison = frequencies["model"].tolist(), tables["comparison"]
+    colours = [colour_at(tables["models"]["model"].tolist().index(model)) for model in order]  # as in the other charts
     figure, (shares, people) = panels(2, 2, max(1.8, 0.6 + 0.36 * len(order)))
     shares.barh(range(len(order)), frequencies["frequency"], 0.6, color=colours)
     shares.hlines(range(len(order)), frequencies["low"], frequencies["high"], color=DARK, lw=1.2)
@@ -115,7 +115,7 @@ def _by_level(panel: Axes, levels: pd.Series, estimates: pd.Series, lines: list[
     places = levels.astype(object).map({name: place for place, name in enumerate(names)}).astype(float)
     panel.plot(places + np.random.default_rng(0).uniform(-0.2, 0.2, len(places)), estimates, ".", color="#aab2bc", ms=4)
     for number, (at, rows) in enumerate(lines):
-        x, colour = np.arange(len(names)) + 0.1 * (number - (len(lines) - 1) / 2), COLOURS[number % len(COLOURS)]
+        x, colour = np.arange(len(names)) + 0.1 * (number - (len(lines) - 1) / 2), colour_at(number)
         panel.vlines(x, rows["low"], rows["high"], color=colour, lw=2)
         panel.plot(x, rows["estimate"], "o", color=colour, ms=5, label=label(at))
     panel.set_xticks(range(len(names)), list(map(label, names)))
@@ -125,6 +125,6 @@ def _by_level(panel: Axes, levels: pd.Series, estimates: pd.Series, lines: list[
 def _along_a_number(panel: Axes, x: pd.Series, estimates: pd.Series, lines: list[tuple[str, pd.DataFrame]]) -> None:
     panel.plot(x, estimates, ".", color="#aab2bc", ms=4)
     for number, (at, rows) in enumerate(lines):
-        colour = COLOURS[number % len(COLOURS)]
+        colour = colour_at(number)
         panel.fill_between(rows["x"], rows["low"], rows["high"], color=colour, alpha=0.18, lw=0)
         panel.plot(rows["x"], rows["estimate"], color=colour, label=label(at))

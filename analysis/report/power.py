@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.ticker import PercentFormatter
 
 from thali.analysis.fitting.search import Search
-from thali.analysis.report.canvas import COLOURS, GREY, Drawing, add_legend, chart_style, embed, panels
+from thali.analysis.report.canvas import GREY, Drawing, add_legend, chart_style, colour_at, embed, panels
 from thali.analysis.report.sections import Section
 from thali.analysis.report.text import label
 
@@ -29,7 +29,7 @@ def _curves(model: str, power: pd.DataFrame) -> Drawing:
     for panel, ((parameter, term), rows) in zip(axes, views, strict=True):
         panel.axhline(USUAL_GOAL, color=GREY, zorder=0)
         for number, (value, own) in enumerate(rows.groupby(by)):
-            colour = COLOURS[number % len(COLOURS)]
+            colour = colour_at(number)
             name = f"effect of {value:g}" if by == "effect" else f"{value} participants"
             panel.vlines(own[along], own["low"], own["high"], color=colour, lw=1)
             panel.plot(own[along], own["power"], "o-", color=colour, ms=4, label=name)
