@@ -88,6 +88,7 @@ class Sampler(ABC):
     sequential: ClassVar[bool] = False  # a step is one more object, and `collect` works after each
     deterministic = False  # replicates would be identical, so one is run
     ignores_settings: ClassVar[bool] = False  # the `sampler` and `anneal` keys change nothing, so cells share tasks
+    extensible: ClassVar[bool] = False  # it can go on after its last step: see `extension`
 
     @abstractmethod
     def init(self, rng: np.random.Generator) -> Arrays: ...
@@ -99,6 +100,18 @@ class Sampler(ABC):
     @abstractmethod
     def collect(self, state: Arrays) -> Posterior:
         """What the state has found. Leaves the state as it is."""
+
+    def final_state(self, state: Arrays) -> Arrays:
+        """The part of a finished state from which an `extension` goes on."""
+        raise NotImplementedError
+
+    def extension(self, steps: int) -> "Sampler":
+        """A sampler of so many more steps, with no burn-in. It starts by `init_from`, and keeps only its own draws."""
+        raise NotImplementedError
+
+    def init_from(self, final_state: Arrays) -> Arrays:
+        """An extension's first state, from the `final_state` of the sampler before it."""
+        raise NotImplementedError
 
     def learners(self, count: int, rng: np.random.Generator) -> Learners | None:
         """So many runs side by side, which lets a fit resample them on a person's responses. None if it can't."""

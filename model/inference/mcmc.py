@@ -7,6 +7,8 @@ end where a draw is to be kept, so a compiled kernel can run a whole stretch wit
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Mapping
+from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,7 +17,7 @@ import numpy as np
 from thali.core.validate import SettingError
 from thali.model.generator import load_generator, own_generator, save_generator
 from thali.model.protocol import Arrays, Features, Partitions, Posterior, Sampler
-from thali.model.settings import ChainSettings, Inference
+from thali.model.settings import Anneal, ChainSettings, Inference
 
 LONGEST_STRETCH = 10_000
 
@@ -77,6 +79,8 @@ def spread(count: int, most: int) -> list[int]:
 
 
 class MarkovChain(Sampler):
+    extensible = True
+
     def __init__(self, kernel: Kernel, inference: Inference) -> None:
         if not isinstance(inference.sampler, ChainSettings):
             raise SettingError("sampler must be mcmc or gibbs for this model")
@@ -94,6 +98,20 @@ class MarkovChain(Sampler):
     def init(self, rng: np.random.Generator) -> Arrays:
         draw = self.kernel.start(rng)
         return {"done": np.array(0), "highest": np.array(-np.inf), "rng": own_generator(rng), **nest("now", draw)}
+
+    def final_state(self, state: Arrays) -> Arrays:
+        return {"rng": state["rng"], **nest("now", unnest("now", state))}
+
+    def extension(self, steps: int) -> "MarkovChain":
+        """The kernel stays the one that was made for the first settings."""
+        later = copy(self)
+        later.steps, later.settings = steps, replace(self.settings, sweeps=steps, burn_in=0)
+        later.inference = replace(self.inference, sampler=later.settings, anneal=Anneal())
+        vars(later).pop("_saves", None)
+        return later
+
+    def init_from(self, final_state: Arrays) -> Arrays:
+        return {"done": np.array(0), "highest": np.array(-np.inf), **final_state}
 
     def advance(self, state: Arrays, n: int) -> Arrays:
         done, burn_in = int(state["done"]), self.settings.dropped

@@ -1,5 +1,7 @@
 """The Markov chain runner and the temperature schedules, on a kernel that only counts."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -103,3 +105,17 @@ def test_a_saved_generator_goes_on_where_it_stopped():
     rng = np.random.default_rng(0)
     rng.integers(9, dtype=np.uint32)  # leaves half a word unused
     assert load_generator(save_generator(rng)).bit_generator.state == rng.bit_generator.state
+
+
+@seeded
+@given(inferences(), st.integers(1, 40))
+def test_an_extension_is_the_end_of_one_long_chain(inference, more):
+    first, chain = MarkovChain(Counter(), inference), inference.sampler
+    final = first.final_state(first.advance(first.init(np.random.default_rng(5)), first.steps))
+    assert set(final) == {"rng", "now/sweep", "now/log_joint"}
+    later = first.extension(more)
+    found = later.collect(later.advance(later.init_from(final), later.steps))
+    assert first.kernel.temperatures[chain.sweeps :] == [1] * more and first.steps == chain.sweeps
+    whole = replace(inference, sampler=replace(chain, sweeps=chain.sweeps + more, burn_in=chain.sweeps))
+    long = MarkovChain(Counter(), whole)
+    assert_same_posterior(found, long.collect(long.advance(long.init(np.random.default_rng(5)), long.steps)))
