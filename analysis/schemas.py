@@ -19,7 +19,17 @@ def _reals(names: str) -> dict[str, pa.DataType]:
 
 
 _PREDICTED = _reals("log_predictive mcse predicted predicted_mcse")
-_JUDGED = {"effect": TEXT, "contrast": WHOLE, **_reals("greater than value mcse low high"), "holds": FLAG}
+_JUDGED = {
+    "effect": TEXT,
+    "contrast": WHOLE,
+    **_reals("greater than value mcse low high"),
+    "holds": FLAG,
+    "complete": FLAG,
+    "reason": TEXT,
+    "reason_where": TEXT,
+    "least_size": REAL,
+    "by_construction": TEXT,
+}
 _POOLED = {"n_chains": WHOLE, "complete": FLAG}
 _COLUMNS = {
     "cells": {
@@ -65,8 +75,8 @@ _COLUMNS = {
     },
     "chain_fit": {"chain": WHOLE, **_reals("pearson_r spearman_rho rmse")},
     "condition_fit": {"condition": TEXT, **_reals("pearson_r spearman_rho rmse"), "n_items": WHOLE},
-    "effects": {**_JUDGED, "complete": FLAG},
-    "contrasts": {**_JUDGED, "complete": FLAG},
+    "effects": _JUDGED,
+    "contrasts": _JUDGED,
     "moves": {"condition": TEXT, "move": TEXT, "proposed": WHOLE, "accepted": WHOLE, "acceptance_rate": REAL},
     "steps": {
         "condition": TEXT,

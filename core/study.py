@@ -87,6 +87,8 @@ class Effect:
     than: Side
     description: str = ""
     also: "tuple[Effect, ...]" = ()  # further claims, all of which must hold
+    least_size: float = 0.0  # by which each claim's greater side must exceed the other
+    by_construction: str = ""  # why it follows from how the study was made, if it does
 
     def measures(self) -> Iterator[Side]:
         for claim in (self, *self.also):

@@ -192,11 +192,17 @@ def _about_held_out(run: Run) -> Iterator[str]:
 
 
 def _about_effects(run: Run) -> Iterator[str]:
-    if run.study.effects:
-        yield (
-            f"We tested {many(len(run.study.effects), 'effect')}, and counted an effect as holding only if its 95% "
-            "interval for Monte Carlo error lay above zero."
-        )
+    if not run.study.effects:
+        return
+    sizes = sorted({effect.least_size for effect in run.study.effects.values()})
+    span = setting(sizes[0]) + f" to {setting(sizes[-1])}" * (len(sizes) > 1)
+    bound = f"the least size that was set for it ({span})" if any(sizes) else "zero"
+    yield (
+        f"We tested {many(len(run.study.effects), 'effect')}, and counted an effect as holding only if its 95% "
+        f"interval for Monte Carlo error lay above {bound}."
+    )
+    if run.table("effects", None)["reason_where"].notna().any():
+        yield "We left an effect unjudged where the chains behind it had not begun apart and come to agree."
 
 
 def _about_convergence(cells: pd.DataFrame) -> Iterator[str]:
@@ -211,7 +217,7 @@ def _about_convergence(cells: pd.DataFrame) -> Iterator[str]:
             f"{measured['min_ess_bulk'].min():,.0f}"
         )
         yield (
-            f"Chains counted as converged if every quantity that varied had a rank-normalised R-hat of at most "
+            f"Chains counted as converged only if every quantity that varied had a rank-normalised R-hat of at most "
             f"{HIGHEST_R_HAT} and a bulk effective sample size of at least {LOWEST_ESS} {cite('vehtari2021')}."
         )
         yield f"{where}{'the' if where else 'The'} verdict was {verdicts}{extremes if len(measured) else ''}."

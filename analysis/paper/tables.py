@@ -100,10 +100,13 @@ OF_SWEEPS = {
         words("verdict"),
     ),
     "effects": layout(
-        "Each effect's size, with its Monte Carlo error. An effect holds if its whole interval is above zero.",
+        "Each effect's size, with its Monte Carlo error. An effect holds if its whole interval is above zero, and "
+        "above any least size.",
         names("effect"),
         estimate("value", "Difference"),
+        number("least_size", "Least size"),
         words("holds"),
+        words("reason", "Not judged"),
     ),
     "predictions": layout(
         "Predictions for the test items, with their Monte Carlo standard errors (MCSE).",
@@ -170,6 +173,8 @@ def latex_of_sweep(run: Run, tables: Tables) -> dict[str, str]:
     """What is long is given for the cells that the report draws in full."""
     cells, effects, ranked = run.table("cells", None), run.table("effects", None), rank_cells(run)
     effects = effects.round(dict.fromkeys(["value", "low", "high"], TIED_DECIMALS))
+    if not effects["least_size"].any():
+        effects = effects.drop(columns="least_size")
     focus = choose_focus(run, cells, ranked, effects)
     drawn = [own.cell for own in focus + choose_other_models(run, cells, ranked, effects, focus)]
     return _set(

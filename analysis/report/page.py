@@ -59,6 +59,7 @@ def run_sections(run: Run, sections: Sequence[Section]) -> list[Section]:
         "filters": filters,
         "conditions": shown_conditions(run),
         "held": effects[effects["holds"].eq(True)].groupby("effect").size().to_dict(),
+        "unjudged": effects[effects["holds"].isna() & effects["value"].notna()].groupby("effect").size().to_dict(),
         "axes": _axes(run, cells),
         "verdicts": VERDICTS,
         "sound": SOUND,

@@ -16,9 +16,9 @@ HOLDS, UNCLEAR, REVERSED = 1, 0, -1
 
 
 def outcomes(effects: pd.DataFrame) -> pd.DataFrame:
-    """A row for each cell, and a column for each effect. Null where its tasks are not done or its error is unknown."""
+    """A row for each cell, and a column for each effect. Null where its tasks are not done or it can't be judged."""
     outcome = effects["holds"].astype(float).mask(effects["high"].round(TIED_DECIMALS) < 0, REVERSED)
-    judged = effects.assign(outcome=outcome.where(effects["complete"]))
+    judged = effects.assign(outcome=outcome.where(effects["complete"] & effects["holds"].notna()))
     wide = judged.pivot(index="cell", columns="effect", values="outcome")[effects["effect"].unique()]
     return wide.assign(**{EVERY: wide.min(axis=1, skipna=False)}) if wide.shape[1] > 1 else wide
 

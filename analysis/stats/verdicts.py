@@ -19,6 +19,7 @@ VERDICTS = {
     "replicates": "independent particle filters: their spread gives the error, but not how near the posterior they are",
     "converged": "the chains agree, and hold enough independent draws",
     "one chain": "the chain looks steady, but one chain can't show whether there are other modes",
+    "same start": "the chains agree, but they all began in one state, so they may all have missed the main mode",
     "too short": "there are too few independent draws to judge",
     "frozen": "the draws never change, so either no other state is probable or the sampler can't move",
     "not converged": "the chains disagree or are still drifting",
@@ -90,7 +91,26 @@ def worst(verdicts: pd.Series, by: pd.Series) -> pd.Series:
     return pd.Series(_NAMES[ranks.to_numpy(int)], ranks.index)
 
 
-def settle_constants(posterior: pd.DataFrame, began_apart: np.ndarray) -> pd.Series:
+def settle(posterior: pd.DataFrame, began_apart: np.ndarray) -> pd.Series:
+    """Each quantity's verdict, given how its group's chains began and how they fare in the other quantities."""
+    verdicts = posterior["verdict"].astype(object)
+    unproven = (verdicts == "converged") & ~began_apart[posterior["group"]]
+    return _settle_constants(posterior.assign(verdict=verdicts.mask(unproven, "same start")), began_apart)
+
+
+def objections(posterior: pd.DataFrame, began_apart: np.ndarray) -> pd.Series:
+    """By group: the verdict, if any, for which its Monte Carlo errors can't be believed. Takes unsettled verdicts.
+
+    A low ESS is no objection where R-hat passes: it widens the error, which is at least the spread between chains.
+    """
+    only_imprecise = (posterior["verdict"] == "too short") & posterior["r_hat"].notna()
+    passed = np.where(posterior["n_chains"] > 1, "converged", "one chain")
+    excused = posterior.assign(verdict=posterior["verdict"].astype(object).mask(only_imprecise, passed))
+    found = worst(settle(excused, began_apart), posterior["group"])
+    return found.mask(found.isin(SOUND))
+
+
+def _settle_constants(posterior: pd.DataFrame, began_apart: np.ndarray) -> pd.Series:
     """A quantity is rightly constant if the same chains converge in the others. Else it shares their verdict.
 
     If all are constant, the posterior may have one state, or the sampler may be unable to move. The first is believed

@@ -5,7 +5,9 @@ import pandas as pd
 from thali.analysis.inputs import Run
 from thali.analysis.stats.correlation import FEWEST_ITEMS
 from thali.analysis.stats.verdicts import SOUND, VERDICTS
+from thali.analysis.summary.effects import UNKNOWN_ERROR
 from thali.analysis.summary.human import item_responses
+from thali.analysis.wording import listed
 
 MOST_NAMED = 6
 OTHER_LINKS = (
@@ -14,6 +16,10 @@ OTHER_LINKS = (
 )
 ADVICE = {
     "one chain": "Raise `chains` to 4 or more.",
+    "same start": (
+        "Start them apart, with `sampler.init=prior` or `sampler.init=search`. If a kernel of your own starts at "
+        "random, give it `random_start = True`."
+    ),
     "too short": "Raise `sampler.sweeps`.",
     "frozen": "See whether another `sampler` or `sampler.init` leads to the same state.",
     "not converged": "Raise `sampler.sweeps` and `sampler.burn_in`.",
@@ -64,7 +70,9 @@ def list_warnings(run: Run) -> list[str]:
             f"{where(chosen)}, one chain dominates a prediction, and leaving it out would move the responses. "
             "`chain_fit` has each chain's own fit. Raise `predict.draws`, `sampler.sweeps` or `chains`."
         )
-    if len(chosen := effects["cell"][effects["holds"].isna() & effects["complete"]]):
+    if len(unsupported := effects[effects["reason"].isin(ADVICE)]):
+        warnings.append(f"{where(unsupported['cell'])}, {_describe_unsupported(unsupported, cells)}")
+    if len(chosen := effects["cell"][_lacks_error(effects) & effects["complete"]]):
         warnings.append(
             f"{where(chosen)}, an effect can't be judged: its Monte Carlo error is unknown. Raise `chains`."
         )
@@ -97,6 +105,20 @@ def list_warnings(run: Run) -> list[str]:
             f"The best-fitting cell, {best['cell'][0]}, is “{best['verdict'][0]}”, so its fit may not be real."
         )
     return warnings
+
+
+def _lacks_error(effects: pd.DataFrame) -> pd.Series:
+    """An earlier release's table gives no reasons."""
+    return effects["holds"].isna() & (effects["reason"].isna() | (effects["reason"] == UNKNOWN_ERROR))
+
+
+def _describe_unsupported(effects: pd.DataFrame, cells: pd.DataFrame) -> str:
+    """With the advice that no cell's verdict has brought, as when the chains serve only one side of an effect."""
+    verdicts = [verdict for verdict in reversed(ADVICE) if verdict in set(effects["reason"])]
+    advice = [ADVICE[verdict] for verdict in verdicts if verdict not in set(cells["verdict"])]
+    named = listed(f"“{verdict}”" for verdict in verdicts)
+    found = f"an effect is not judged, because the chains behind it can't support it ({named})."
+    return " ".join([found, "In `effects`, `reason` and `reason_where` say which.", *advice])
 
 
 def _not_skipped(run: Run, effect: str, cells: pd.Series) -> pd.Series:

@@ -22,17 +22,22 @@ class Measures:
     forecasts: pd.DataFrame
     patterns: Patterns
     agreement: Agreement
+    objections: pd.DataFrame  # a row for each group
 
     def of(self, side: Side) -> pd.DataFrame:
         """`value`, `error`, `n_chains` and `complete` for each cell, all NaN where there is no such measure."""
         frame, value, error = self._source(side)
-        frame = frame[(frame["condition"] == side.condition) & (frame["variant"] == side.variant)].set_index("row")
+        frame = _by_cell(frame, side)
         columns = {"value": value, "error": error, "n_chains": "n_chains", "complete": "complete"}
         found = pd.DataFrame({name: frame[column] for name, column in columns.items()}, dtype=float)
         if side.item is not None and side.quantity == "probability":
             found["value"] = np.exp(found["value"])
             found["error"] = (found["error"] * found["value"]).mask(found["value"] == 0, 0)
         return found.reindex(range(self.n_cells))
+
+    def objection(self, side: Side) -> pd.Series:
+        """For each cell, the verdict for which the chains behind this measure can't support an effect, or null."""
+        return _by_cell(self.objections, side)["objection"].reindex(range(self.n_cells))
 
     def _source(self, side: Side) -> tuple[pd.DataFrame, str, str]:
         if side.pattern is not None:
@@ -47,3 +52,7 @@ class Measures:
         frame = self.expectations if side.quantity in ("mean", "sd") else self.predictions(side.response_overrides)
         value = "log_predictive" if side.quantity == "probability" else side.quantity
         return frame[frame["item"] == side.item], value, ERROR_OF[value]
+
+
+def _by_cell(frame: pd.DataFrame, side: Side) -> pd.DataFrame:
+    return frame[(frame["condition"] == side.condition) & (frame["variant"] == side.variant)].set_index("row")

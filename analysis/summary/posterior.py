@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from thali.analysis.schemas import stack
 from thali.analysis.stats.montecarlo import error_of_log_mean, error_of_mean, log_mean_exp
-from thali.analysis.stats.verdicts import diagnose, settle_constants
+from thali.analysis.stats.verdicts import diagnose, objections, settle
 from thali.analysis.summary.layout import BatchLayout, StackedDraws, numbers
 
 STATISTICS = ["mean", "sd", "low", "high", "mcse", "ess_bulk", "r_hat", "verdict", "n_chains"]
@@ -18,6 +18,7 @@ class Quantities(NamedTuple):
     posterior: pd.DataFrame
     feature_counts: pd.DataFrame
     n_features_mean: np.ndarray  # of each member
+    objections: pd.DataFrame  # each group, with the `objection` to resting an effect on it, or null
 
 
 def summarise_quantities(layout: BatchLayout, draws: pa.Table) -> Quantities:
@@ -38,9 +39,18 @@ def summarise_quantities(layout: BatchLayout, draws: pa.Table) -> Quantities:
             summaries.append(statistics.iloc[block.source].assign(group=block.group, quantity=quantity))
     posterior = stack(summaries, ["group", "quantity", *STATISTICS], ["group", "quantity"])
     common_starts = layout.members["done"] & ~numbers(layout.tasks["random_start"], False)
-    posterior["verdict"] = settle_constants(posterior, np.bincount(layout.members["group"], common_starts) == 0)
+    began_apart = np.bincount(layout.members["group"], common_starts) == 0
+    groups = layout.groups.assign(objection=_objections(layout, posterior, began_apart))
+    posterior["verdict"] = settle(posterior, began_apart)
     feature_counts = stack(counts, ["group", "n_features", "probability"], ["group", "n_features"])
-    return Quantities(layout.describe(posterior), layout.describe(feature_counts), n_features_mean)
+    return Quantities(layout.describe(posterior), layout.describe(feature_counts), n_features_mean, groups)
+
+
+def _objections(layout: BatchLayout, posterior: pd.DataFrame, began_apart: np.ndarray) -> pd.Series:
+    """Markov chains that trace nothing have no draws to be judged by."""
+    is_chain = (layout.tasks["method"].cast(pa.string()).to_pandas() == "chain").groupby(layout.members["group"]).any()
+    found = objections(posterior, began_apart).astype(object).reindex(is_chain.index)
+    return found.mask(is_chain & ~is_chain.index.isin(posterior["group"]), "too short")
 
 
 def _statistics(draws: np.ndarray, method: str, *, evidence: bool) -> pd.DataFrame:

@@ -49,6 +49,7 @@ def summarise(batch: Batch, study: Study) -> dict[str, pa.Table]:
         forecasts=pool_forecasts(layout, batch.forecasts),
         patterns=Patterns(layout, batch.features, study.patterns),
         agreement=Agreement(layout, batch.partitions, study),
+        objections=quantities.objections,
     )
     tables: dict[str, Columns] = {
         "cells": _cells(layout, _own(quantities.posterior), _own(final)),

@@ -34,12 +34,25 @@ def describe_effects(effects: pd.DataFrame) -> list[str]:
     holds, names = effects["holds"].eq(True).fillna(False), effects["effect"]
     measured = set(names[effects["value"].notna()])
     by_cell = (holds | (~names.isin(measured) & bool(measured))).groupby(effects["cell"]).all()
-    details = [
-        f"    {name}: " + (f"{count:,} of {len(by_cell):,}" if name in measured else "no value")
-        for name, count in holds.groupby(names, sort=False).sum().items()
-    ]
+    details = [f"    {name}: {_describe_effect(rows)}" for name, rows in effects.groupby("effect", sort=False)]
     every = "every effect that has a value" if 0 < len(measured) < len(details) else "every effect"
     return [f"{every} holds in {by_cell.sum():,} of {counted(len(by_cell), 'cell')}", *details]
+
+
+def _describe_effect(rows: pd.DataFrame) -> str:
+    from thali.analysis.summary.effects import is_too_small
+
+    if rows["value"].isna().all():
+        return "no value"
+    parts = [f"{rows['holds'].eq(True).sum():,} of {len(rows):,}"]
+    if small := is_too_small(rows).sum():
+        parts.append(f"not above its least size of {rows['least_size'].iloc[0]:g} in {small:,}")
+    if len(reasons := rows["reason"].value_counts()):
+        each = ", ".join(f"{count:,} " * (len(reasons) > 1) + str(reason) for reason, count in reasons.items())
+        parts.append(f"not judged in {reasons.sum():,} ({each})")
+    if rows["by_construction"].notna().any():
+        parts.append("true by construction")
+    return "; ".join(parts)
 
 
 def print_held_out(run: Run, table: pd.DataFrame) -> None:

@@ -150,7 +150,8 @@ def _conclude(design: Design, patterns: list[str], out: Path, run: Run) -> None:
         say(f"\n{settings_of(analysis.settings.iloc[0].to_dict(), list(analysis.settings))}".rstrip())
         _print_indices(design, analysis.sensitivity)
         for row in analysis.regions[analysis.regions["parameter"].isna()].dropna(subset="share").itertuples():
-            say(f"{row.effect} holds in {percent(row.share)} of the space ({percent(row.low)} to {percent(row.high)}).")
+            share = f"{percent(row.share)} of the space ({percent(row.low)} to {percent(row.high)})"
+            say(f"{row.effect} holds in {share}, by the {row.n_points:,} independent points that could be judged.")
     say()
     for warning in warnings:
         warn(warning)

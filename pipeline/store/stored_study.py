@@ -20,6 +20,7 @@ ReadArray = Callable[[Any], Any]  # from an array's stored name to the array, an
 
 _TEXTS = ("kind", "title", "description", "citation")
 _SUBJECT = ("constant", "trial", "level", "pattern", "match", "ignore", "truth", "partition")
+_STANDARDS = ("least_size", "by_construction")
 
 
 def describe_study(study: Study) -> dict[str, Any]:
@@ -109,12 +110,15 @@ def _describe_effect(effect: Effect) -> dict[str, Any]:
         "than": _describe_side(effect.than),
         "description": effect.description,
         "also": list(map(_describe_effect, effect.also)),
+        **{name: getattr(effect, name) for name in _STANDARDS},
     }
 
 
 def _restore_effect(stored: Described) -> Effect:
     greater, than = _restore_side(stored["greater"]), _restore_side(stored["than"])
-    return Effect(greater, than, stored.get("description", ""), tuple(map(_restore_effect, stored.get("also", ()))))
+    also = tuple(map(_restore_effect, stored.get("also", ())))
+    standards = {name: stored[name] for name in _STANDARDS if name in stored}
+    return Effect(greater, than, stored.get("description", ""), also, **standards)
 
 
 def _describe_side(side: Side) -> dict[str, Any]:

@@ -20,15 +20,19 @@ QUANTITIES = {
 }
 OPTIONS = {"level": "trial", "match": "pattern", "ignore": "pattern", "partition": "truth"}
 OPERATIONS = ("difference", "average")
+ABOUT_AN_EFFECT = ("description", "least_size", "by_construction")
 MOST_COMPARISONS = 1000
 
 
-def read_effect(field: Field, conditions: Mapping[str, Condition], patterns: Collection[str] = ()) -> Effect:
-    given = field.keys(("greater", "than", "all", "description"))
+def read_effect(
+    field: Field, conditions: Mapping[str, Condition], patterns: Collection[str] = (), least_size: float = 0.0
+) -> Effect:
+    """`least_size` is the study's, for an effect that has none of its own."""
+    given = field.keys(("greater", "than", "all", *ABOUT_AN_EFFECT))
     if "all" in given and given.keys() & {"greater", "than"}:
         raise field.error("has `all`, so `greater` and `than` belong in its list")
     claims = _listed(given["all"]) if "all" in given else [field]
-    known = ("greater", "than") if "all" in given else ("greater", "than", "description")
+    known = ("greater", "than") if "all" in given else ("greater", "than", *ABOUT_AN_EFFECT)
     reader, compared = _EffectReader(conditions, patterns), []
     for claim in claims:
         sides = claim.keys(known, required=("greater", "than"))
@@ -38,8 +42,25 @@ def read_effect(field: Field, conditions: Mapping[str, Condition], patterns: Col
             compared.append(Effect(greater, than))
             if not any(compared[-1].measures()):
                 raise claim.error("both sides are constants")
-    description = given["description"].text().strip() if "description" in given else ""
-    return replace(compared[0], description=description, also=tuple(compared[1:]))
+    return replace(
+        compared[0],
+        description=given["description"].text().strip() if "description" in given else "",
+        also=tuple(compared[1:]),
+        least_size=read_least_size(given["least_size"]) if "least_size" in given else least_size,
+        by_construction=_read_reason(given["by_construction"]) if "by_construction" in given else "",
+    )
+
+
+def read_least_size(field: Field) -> float:
+    if (size := field.number()) < 0:
+        raise field.error(f"must be 0 or more, not {field.text()}")
+    return float(size)
+
+
+def _read_reason(field: Field) -> str:
+    if (reason := field.text().strip()).lower() in ("", "true", "false", "yes", "no", "0", "1"):
+        raise field.error("give the reason in words, or leave the key out")
+    return reason
 
 
 def overrides(field: Field, prefix: str = "") -> dict[str, object]:

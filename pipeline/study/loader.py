@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from thali.core.study import Condition, Study
 from thali.pipeline.errors import InputError, listing, suggestion
-from thali.pipeline.study.effects import overrides, read_effect
+from thali.pipeline.study.effects import overrides, read_effect, read_least_size
 from thali.pipeline.study.fields import Field, parse_yaml
 from thali.pipeline.study.from_python import PLACE
 from thali.pipeline.study.held import Held
@@ -36,7 +36,8 @@ KINDS = ("images", *_ROW_READERS)
 MAX_STUDY_FILE_BYTES = 2_000_000
 UNTITLED = "untitled"  # the name of a dict that gives none
 _PROSE = ("name", "title", "description", "citation")
-_KEYS = (*_PROSE, "kind", *KINDS, "data", "conditions", "test", "patterns", "human", "effects", "published")
+_OF_EFFECTS = ("effects", "least_size")
+_KEYS = (*_PROSE, "kind", *KINDS, "data", "conditions", "test", "patterns", "human", *_OF_EFFECTS, "published")
 Source = TypeVar("Source", bound=TableSource)
 
 
@@ -65,6 +66,7 @@ def load_study(name_or_path: str, human: HumanSource | None = None, data: TableS
         raise InputError(f"data.path: {path} names all its own files, so it would not be read")
     prose = {key: clean(given[key].text()) if key in given else "" for key in _PROSE}
     effects = _named(given["effects"]) if "effects" in given else {}
+    least_size = read_least_size(given["least_size"]) if "least_size" in given else 0.0
     if trials is None:
         trials = _human(people, people_folder, human or HumanSource(), conditions, notes)
     notes += sources.codes.notes()
@@ -75,7 +77,7 @@ def load_study(name_or_path: str, human: HumanSource | None = None, data: TableS
         description=prose["description"],
         citation=prose["citation"],
         conditions=conditions,
-        effects={name: read_effect(field, conditions, patterns) for name, field in effects.items()},
+        effects={name: read_effect(field, conditions, patterns, least_size) for name, field in effects.items()},
         published=_published(given["published"]) if "published" in given else {},
         human=trials,
         patterns=patterns,

@@ -1,6 +1,6 @@
 """Ishigami's function as a model, with noise of a known size. Its Sobol indices are known in closed form."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,10 +29,17 @@ class Ishigami(Model):
         raise NotImplementedError
 
     def infer(self, train, inference):
-        return MarkovChain(Height(self), inference)
+        return Replicate(Height(self), inference)
 
     def predict(self, train, draws, test, new_features, rng):
         raise NotImplementedError
+
+
+class Replicate(MarkovChain):
+    """Each run keeps the error that it began with, so runs are independent replicates and not chains that mix."""
+
+    def collect(self, state):
+        return replace(super().collect(state), method="particles")
 
 
 @dataclass

@@ -64,6 +64,7 @@ class Coins(Model):
 class CoinKernel(Kernel):
     model: Coins
     images: np.ndarray
+    random_start = True
 
     def start(self, rng):
         return {"rates": draw_rates(self.model, self.images, rng)}

@@ -31,7 +31,6 @@ def judged(method="chain", **quantities):
         (NOISE[:2, :25], "too short"),
         (NOISE[:1], "one chain"),
         (NOISE[:1] + DRIFT, "not converged"),
-        (0 * NOISE, "frozen"),
         (np.where(NOISE > 3, -np.inf, NOISE), "not finite"),
     ],
 )
@@ -47,7 +46,7 @@ def test_verdict_of_constructed_chains(draws, verdict):
         (NOISE + 10 * ONE_APART, "stuck apart", "stuck apart"),
         (NOISE[[0, 0, 0, 0]], "duplicated", "duplicated"),
         (NOISE[:1], "one chain", "one chain"),
-        (0 * NOISE, "frozen", "frozen"),
+        (0 * NOISE, "constant", "converged"),
     ],
 )
 def test_a_constant_is_right_only_if_its_chains_converge(log_joint, verdict, cell_verdict):
@@ -71,6 +70,19 @@ def test_chains_in_one_state_are_right_only_if_they_began_apart(chains, random_s
     tables = summary(tasks)
     assert tables["posterior"][["verdict", "sd", "mcse"]].to_numpy().tolist() == [[verdict, 0, 0]] * 2
     assert tables["cells"].verdict[0] == {"constant": "converged"}.get(verdict, verdict)
+
+
+@pytest.mark.parametrize(
+    ("log_joint", "verdict"),
+    [(NOISE, "same start"), (NOISE[:1], "one chain"), (NOISE + 10 * ONE_APART, "stuck apart")],
+)
+def test_chains_that_share_a_start_are_never_converged(log_joint, verdict):
+    tasks = [
+        Task(chain=chain, traces={"log_joint": trace, "n_features": np.ones(400)}, random_start=False)
+        for chain, trace in enumerate(log_joint)
+    ]
+    tables = summary(tasks)
+    assert {*tables["posterior"].verdict, *tables["cells"].verdict} == {verdict}
 
 
 def test_chains_that_agree_by_chance_are_not_copies():

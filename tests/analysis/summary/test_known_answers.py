@@ -1,5 +1,7 @@
 """Learned features against patterns, and learned partitions against true ones."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -21,6 +23,7 @@ def draws(*images):
 
 
 def found(tasks, **subject):
+    tasks = [replace(task, traces={"log_joint": np.random.default_rng(task.chain).normal(size=200)}) for task in tasks]
     effect = Effect(Side("only", quantity="found", pattern="hook", **subject), HALF)
     return summary(tasks, make_study(0, patterns={"hook": HOOK, "rest": 1 - HOOK}, effects={"it": effect}))
 

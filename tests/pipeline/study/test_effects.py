@@ -77,6 +77,32 @@ def test_a_bad_effect_is_refused_with_its_place(tmp_path, study, greater, messag
     assert "effects.e" in error
 
 
+def test_an_effect_takes_the_studys_least_size_unless_it_has_its_own(tmp_path):
+    claim = "greater: {item: a}, than: {item: b}"
+    effects = f"""least_size: 1e-2
+effects:
+  usual: {{{claim}}}
+  any: {{{claim}, least_size: 0, by_construction: It was seen.}}
+  large: {{all: [{{{claim}}}], least_size: 2}}
+"""
+    found = load(tmp_path, TRIALS + effects).effects.values()
+    assert [(one.least_size, one.by_construction) for one in found] == [(0.01, ""), (0, "It was seen."), (2, "")]
+
+
+@pytest.mark.parametrize(
+    ("top", "own", "message"),
+    [
+        ("least_size: -1", "", "line 7: least_size: must be 0 or more, not -1"),
+        ("least_size: .inf", "", "least_size: expected a number"),
+        ("", "least_size: small", "effects.e.least_size: expected a number, not 'small'"),
+        ("", "by_construction: true", "effects.e.by_construction: give the reason in words"),
+    ],
+)
+def test_a_bad_least_size_or_reason_is_refused(tmp_path, top, own, message):
+    text = f"{TRIALS}{top}\neffects:\n  e: {{greater: {{item: a}}, than: 0, {own}}}"
+    assert message in refusal(load, tmp_path, text)
+
+
 @pytest.mark.parametrize(
     ("truth", "groups", "members"),
     [

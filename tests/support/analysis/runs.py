@@ -52,7 +52,7 @@ class Task:
     key: str | None = None
     status: str = "done"
     method: str = "chain"
-    random_start: bool = False
+    random_start: bool = True
     seconds: float = 0.1
     traces: dict = field(default_factory=dict)
     estimates: dict = field(default_factory=dict)
