@@ -306,6 +306,8 @@ models:
       model.scales: The scale factors, such as `[2/3,1,1.5]`.
         The value `published` stands for 3/8, 3/7, 3/5, 5/7, 1, 7/5, 11/7, 5/3, 11/5, 7/3 and 11/3.
       model.pi: With both lists, the probability that a feature is one that rotates rather than scales.
+      model.mirror: Whether an object may also have a feature's mirror image, which is `left_right`, `up_down` or
+        `none`. The feature is mirrored before it is rotated or scaled.
 
   ibf:
     keys:

@@ -14,6 +14,7 @@ from thali.core.validate import (
     require_within,
 )
 
+ADDED_LATER = {"added_later": True}  # a field's metadata: at its default, it is no part of a task's key
 MOST_ORDERS = 100_000
 MOST_PARTICLES = 10_000_000
 MOST_TRACED_SWEEPS = 100_000_000  # each traced quantity takes 8 bytes for each

@@ -13,23 +13,11 @@ from thali.model.settings import Gibbs, Inference, Particle
 if TYPE_CHECKING:
     from thali.model.features.shared.engine import Engine
 
-# Transformations × pixels. The packed engine holds a bit for each and for each feature, the general one four bytes.
-MOST_PACKED, MOST_GENERAL = 128**4, 64**4
+MOST_PACKED, MOST_GENERAL = 128**4, 64**4  # transformations × pixels
 
 
-def _beyond_packed(spec: NoisyOrSpec, pixels: Pixels) -> list[str]:
-    """The parts of the model, and of the objects, that only the general engine has."""
-    placing = spec.transformations
-    moves = placing.translations != "none"
-    parts = {
-        "model.coupling": bool(spec.coupling),
-        "model.rotations": bool(placing.rotations),
-        "model.scales": bool(placing.scales),
-        "model.edges=clip": moves and placing.edges == "clip",
-        "labels on features that move": moves and pixels.labelled,
-        "missing entries": not pixels.complete,
-    }
-    return [name for name, present in parts.items() if present]
+def _is_packed(spec: NoisyOrSpec, pixels: Pixels) -> bool:
+    return not spec.coupling and spec.transformations.is_group(pixels.shape)
 
 
 def _require_memory(spec: NoisyOrSpec, pixels: Pixels, most: int) -> None:
@@ -41,12 +29,8 @@ def _require_memory(spec: NoisyOrSpec, pixels: Pixels, most: int) -> None:
         )
 
 
-def choose_engine(spec: NoisyOrSpec, pixels: Pixels, items: Pixels | None = None) -> "Engine":
-    """The engine that samples from these objects or, if there are items, the one that predicts them."""
-    parts = set(_beyond_packed(spec, pixels if items is None else items))
-    if items is not None and spec.transformations.translations == "none":
-        parts.discard("missing entries")  # where features stay still, an item's missing pixels can just be dropped
-    if not parts:
+def choose_engine(spec: NoisyOrSpec, pixels: Pixels) -> "Engine":
+    if _is_packed(spec, pixels):
         from thali.model.features.packed.engine import PackedEngine
 
         return PackedEngine(spec, pixels)
@@ -56,16 +40,16 @@ def choose_engine(spec: NoisyOrSpec, pixels: Pixels, items: Pixels | None = None
 
 
 def make_sampler(spec: NoisyOrSpec, pixels: Pixels, inference: Inference) -> Sampler:
-    settings, parts = inference.sampler, _beyond_packed(spec, pixels)
+    settings, packed = inference.sampler, _is_packed(spec, pixels)
     if not isinstance(settings, Gibbs | Particle):
         raise SettingError("sampler must be mcmc, gibbs or particle for the Indian buffet models")
-    _require_memory(spec, pixels, MOST_GENERAL if parts else MOST_PACKED)
+    _require_memory(spec, pixels, MOST_PACKED if packed else MOST_GENERAL)
     if isinstance(settings, Gibbs):
         from thali.model.features.shared.chain import NoisyOrChain
 
         return MarkovChain(NoisyOrChain(choose_engine(spec, pixels), settings), inference)
-    if parts:
-        raise SettingError(f"sampler=particle cannot be combined with {' or '.join(parts)}; use sampler=mcmc or gibbs")
+    if not packed:
+        raise SettingError("sampler=particle cannot be combined with model.coupling, scales or clipping")
     from thali.model.features.packed.filter import PackedFilter
 
     return ParticleFilter(PackedFilter(spec, pixels, settings), len(pixels.values), inference)

@@ -1,7 +1,7 @@
 """The noisy-OR Indian buffet process and the transformed IBP, as models. Kernels are imported when needed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
@@ -21,10 +21,17 @@ from thali.model.features.shared.draws import PARAMETERS
 from thali.model.features.shared.pixels import as_pixels, log_entries, one_pixel, read_pixels
 from thali.model.features.shared.simulate import chances_on, simulate, unpack_draw
 from thali.model.features.shared.spec import NoisyOrSpec
-from thali.model.features.shared.transformations import EDGES, TRANSLATIONS, Amounts, Transformations, read_amounts
+from thali.model.features.shared.transformations import (
+    EDGES,
+    MIRRORS,
+    TRANSLATIONS,
+    Amounts,
+    Transformations,
+    read_amounts,
+)
 from thali.model.inference.warm_up import warm_up
 from thali.model.protocol import Arrays, Model, Prediction, Sampler
-from thali.model.settings import Inference
+from thali.model.settings import ADDED_LATER, Inference
 
 
 @dataclass(frozen=True)
@@ -49,7 +56,7 @@ class IBP(Model):
     coupling: float = 0.0
 
     kinds: ClassVar[tuple[str, ...]] = ("images", "table")
-    revision: ClassVar[str] = "1"
+    revision: ClassVar[str] = "2"
     _name: ClassVar[str] = "ibp"
 
     def __post_init__(self) -> None:
@@ -94,7 +101,7 @@ class IBP(Model):
             found = np.zeros((2, len(draws), len(rows)))
             if new.any():
                 objects = items._replace(values=items.values[new])
-                whole = choose_engine(spec, seen, objects).predict(draws, objects, new_features, rng)
+                whole = choose_engine(spec, seen).predict(draws, objects, new_features, rng)
                 found[0][:, new], found[1][:, new] = whole.log_probability, 0 if whole.error is None else whole.error
             if not new.all():
                 held_out, owners = items.values[~new], extends[~new]
@@ -106,7 +113,7 @@ class IBP(Model):
 
     def compile(self, inference: Inference) -> None:
         # A model's kernels depend only on whether it has a coupling, and whether its transformations are a group.
-        coupling, group = 1.0 if self.coupling else 0.0, self._transformations().is_group
+        coupling, group = 1.0 if self.coupling else 0.0, self._transformations().is_group((1, 1))
         warm_up(IBP(coupling=coupling) if group else TransformedIBP(edges="clip"), one_pixel, inference)
 
 
@@ -122,6 +129,7 @@ class TransformedIBP(IBP):
     rotations: Amounts = None
     scales: Amounts = None
     pi: float = 0.5
+    mirror: str = field(default="none", metadata=ADDED_LATER)
 
     kinds: ClassVar[tuple[str, ...]] = ("images",)
     _name: ClassVar[str] = "tibp"
@@ -131,7 +139,8 @@ class TransformedIBP(IBP):
         require_choice("model.translations", self.translations, TRANSLATIONS)
         require_choice("model.edges", self.edges, EDGES)
         require_between("model.pi", self.pi, 0, 1)
-        if self._transformations().is_group and self.translations == "none":
+        require_choice("model.mirror", self.mirror, MIRRORS)
+        if self._transformations().only_shifts and self.translations == "none":
             raise SettingError("model.translations is none, and there are no rotations or scales: that is model=ibp")
 
     @property
@@ -140,4 +149,4 @@ class TransformedIBP(IBP):
 
     def _transformations(self) -> Transformations:
         rotations, scales = read_amounts("rotations", self.rotations), read_amounts("scales", self.scales)
-        return Transformations(self.translations, self.edges, rotations, scales, self.pi)
+        return Transformations(self.translations, self.edges, rotations, scales, self.pi, self.mirror)

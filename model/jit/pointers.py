@@ -26,14 +26,17 @@ class _FieldTypes(AttributeTemplate):
     key = TuplePointer
 
     def generic_resolve(self, reference: TuplePointer, name: str) -> Any:  # type: ignore[override]
-        return dict(zip(reference.target.fields, reference.target.types, strict=True)).get(name)
+        field = dict(zip(reference.target.fields, reference.target.types, strict=True)).get(name)
+        return TuplePointer(field) if isinstance(field, types.BaseNamedTuple) else field
 
 
 @lower_getattr_generic(TuplePointer)
 def _load_field(context: Any, builder: Any, reference: TuplePointer, pointer: Any, name: str) -> Any:
     index = reference.target.fields.index(name)
-    value = builder.load(cgutils.gep_inbounds(builder, pointer, 0, index))
-    field = reference.target.types[index]
+    address, field = cgutils.gep_inbounds(builder, pointer, 0, index), reference.target.types[index]
+    if isinstance(field, types.BaseNamedTuple):
+        return address
+    value = builder.load(address)
     if isinstance(field, types.Array):  # the entry point's caller keeps the array alive, so it needs no counting
         array = context.make_array(field)(context, builder, value)
         array.meminfo = cgutils.get_null_value(array.meminfo.type)

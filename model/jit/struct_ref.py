@@ -2,6 +2,7 @@
 
 Numba passes a named tuple of arrays as some hundred separate words, and counts references to each array. That makes
 calls slow and compiling slower. An entry point calls `by_reference` once; its callees use the result like the tuple.
+A named tuple inside it is a pointer too.
 It is for an entry point's own arguments only, since the reference is good until that function returns.
 """
 

@@ -14,11 +14,10 @@ from thali.model.inference.mcmc import MarkovChain
 from thali.model.inference.smc import ParticleFilter
 from thali.model.inference.warm_up import warm_up
 from thali.model.mixtures.forgetting import fading_crp, least_size, simulate_fading_column, simulate_fading_partition
-from thali.model.partitions.column_priors import ADDED_LATER
 from thali.model.partitions.concentration import ALPHA_RANGE, GAMMA, Concentration, require_concentration
 from thali.model.partitions.conjugate_model import ConjugateModel, tiny_table
 from thali.model.protocol import Arrays, BatchFunction, Prediction, Sampler
-from thali.model.settings import TIES, Gibbs, Inference, LocalMAP, Particle
+from thali.model.settings import ADDED_LATER, TIES, Gibbs, Inference, LocalMAP, Particle
 
 BATCHED = {"alpha", "beta", "betas", "target_beta", "decay"}  # the arguments that `batch_forecasts` can vary
 

@@ -9,11 +9,11 @@ import numpy as np
 from thali.core.objects import Objects
 from thali.core.validate import SettingError, require_between
 from thali.model.data_table import LARGEST_VALUE, count_levels
+from thali.model.settings import ADDED_LATER
 
 if TYPE_CHECKING:
     from thali.model.partitions.conjugate import Columns
 
-ADDED_LATER = {"added_later": True}  # a field's metadata: at its default, it is no part of a task's key
 MOST_NAMED = 8  # columns, in a message
 WEIGHT_RANGE = (1e-12, 1e8)
 SD_RANGE, MEAN_RANGE = (1 / LARGEST_VALUE, LARGEST_VALUE), (-LARGEST_VALUE, LARGEST_VALUE)

@@ -7,13 +7,12 @@ import numpy as np
 
 from thali.model.features.general.moves.table import MOVES
 from thali.model.features.general.predict import predict
-from thali.model.features.general.search import grow_with_help
+from thali.model.features.general.search import grow_with_help, polish
 from thali.model.features.general.state import growing_state
 from thali.model.features.general.sweep import FIRST_TYPE, run_sweeps
-from thali.model.features.shared.bits import unpack
 from thali.model.features.shared.capacity import GrowingState
-from thali.model.features.shared.draws import NOT_OWNED, FeatureDraws
-from thali.model.features.shared.engine import ScoredDraw, SweepResult, collect_sweeps
+from thali.model.features.shared.draws import FeatureDraws
+from thali.model.features.shared.engine import ScoredDraw, SweepResult, collect_sweeps, describe_features
 from thali.model.features.shared.pixels import Pixels
 from thali.model.features.shared.schedule import SweepSchedule, gibbs_schedule, mcmc_schedule
 from thali.model.features.shared.spec import NoisyOrSpec
@@ -60,18 +59,16 @@ class GeneralEngine:
     def grow(self, stream: np.ndarray, draw: FeatureDraws) -> ScoredDraw:
         return grow_with_help(self, partial(self.sweep, summed_out=True), stream, draw)
 
+    def polish(self, stream: np.ndarray, draw: FeatureDraws) -> ScoredDraw:
+        return polish(partial(self.sweep, summed_out=True), stream, draw)
+
     def name_traces(self, traces: np.ndarray) -> Arrays:
         rotating = traces[:, FIRST_TYPE]
         types = {"n_rotating": rotating, "n_scaling": traces[:, 0] - rotating} if self.typed else {}
         return self.spec.name_traces(traces) | types
 
     def features(self, draw: FeatureDraws) -> Features:
-        owners, (height, width) = draw.placement != NOT_OWNED, self.pixels.shape
-        firsts = draw.placement[np.arange(len(owners)), owners.argmax(1)]
-        images = unpack(draw.images, self.pixels.values.shape[1])
-        placed = self.spec.transformations.place(images, self.pixels.shape, firsts)
-        order = np.argsort(-owners.sum(1), kind="stable")
-        return Features(owners[order].astype(np.uint8), placed[order, : height * width].reshape(-1, height, width))
+        return describe_features(self.spec, self.pixels, draw)
 
     def predict(
         self, draws: Sequence[Arrays], items: Pixels, new_features: bool, rng: np.random.Generator

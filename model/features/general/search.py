@@ -11,10 +11,8 @@ from thali.model.features.general.moves.table import MOVES
 from thali.model.features.packed.engine import PackedEngine
 from thali.model.features.shared.draws import FeatureDraws, take
 from thali.model.features.shared.engine import Engine, ScoredDraw, SweepResult
-from thali.model.features.shared.pixels import MISSING
 from thali.model.features.shared.schedule import SweepSchedule
 from thali.model.features.shared.search import FIXED, search
-from thali.model.features.shared.simulate import chances_on, unpack_draw
 
 # The engine's sweep, tracing the log joint with the images roughly summed out.
 ScoringSweep = Callable[[np.ndarray, SweepSchedule, FeatureDraws, np.ndarray], SweepResult]
@@ -28,7 +26,9 @@ MOST_FEATURES_ADDED = 200
 def _grow(engine: Engine, scoring_sweep: ScoringSweep, stream: np.ndarray, draw: FeatureDraws) -> ScoredDraw:
     # A birth must guess how its first owner transforms it, unless all ways are alike, as in a group.
     placing = engine.spec.transformations
-    copies = np.zeros(12 if placing.is_group else 8 + 4 * min(placing.bounds(engine.pixels.shape)[-1], 12), int)
+    copies = np.zeros(
+        12 if placing.is_group(engine.pixels.shape) else 8 + 4 * min(placing.bounds(engine.pixels.shape)[-1], 12), int
+    )
     for _ in range(MOST_FEATURES_ADDED):
         count = len(draw.images)
         draw = scoring_sweep(stream, _BIRTH, take(draw, copies), np.ones(1)).best
@@ -40,12 +40,14 @@ def _grow(engine: Engine, scoring_sweep: ScoringSweep, stream: np.ndarray, draw:
 
 
 def grow_with_help(engine: Engine, scoring_sweep: ScoringSweep, stream: np.ndarray, draw: FeatureDraws) -> ScoredDraw:
-    """From nothing, also grow on from the packed search, which ignores the coupling and has missing entries guessed."""
+    """From nothing, also grow on from the packed search, which ignores the coupling."""
     spec, pixels, own = engine.spec, engine.pixels, _grow(engine, scoring_sweep, stream, draw)
-    placing = spec.transformations
-    if len(draw.images) or not placing.is_group or (pixels.labelled and placing.translations != "none"):
+    if len(draw.images) or not spec.transformations.is_group(pixels.shape):
         return own
-    guessed = chances_on(spec, pixels.shape, unpack_draw(own.draw._asdict(), pixels.values.shape[1])) > 0.5
-    filled = pixels._replace(values=np.where(pixels.values == MISSING, guessed, pixels.values))
-    found = search(PackedEngine(spec._replace(coupling=0.0), filled), draw, np.random.default_rng(stream))
+    found = search(PackedEngine(spec._replace(coupling=0.0), pixels), draw, np.random.default_rng(stream))
     return max(own, _grow(engine, scoring_sweep, stream, found), key=lambda scored: scored.score)
+
+
+def polish(scoring_sweep: ScoringSweep, stream: np.ndarray, draw: FeatureDraws) -> ScoredDraw:
+    swept = scoring_sweep(stream, _POLISH._replace(tries=MOVES.tries({})), draw, np.ones(2))
+    return ScoredDraw(swept.traces[0, -1, 1], swept.last)

@@ -86,8 +86,7 @@ def _empty_state(spec: NoisyOrSpec, pixels: Pixels, sources: np.ndarray, capacit
 
 def growing_state(spec: NoisyOrSpec, pixels: Pixels) -> GrowingState:
     count, n_pixels = int(spec.transformations.bounds(pixels.shape)[-1]), pixels.values.shape[1]
-    pieces = np.array_split(np.arange(count), 1 + count // 256)  # which bounds the working space
-    sources = np.vstack([spec.transformations.sources(pixels.shape, n_pixels, piece) for piece in pieces])
+    sources = spec.transformations.sources(pixels.shape, n_pixels, np.arange(count))
     return GrowingState(partial(_empty_state, spec, pixels, sources))
 
 

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from thali.model.features.packed.cover_counts import CoverCounts, FeatureBlock, count_covers, group_pixels
-from thali.model.features.packed.shifts import Torus
 from thali.model.features.packed.state import PackedState
 from thali.model.features.shared.bits import popcount, toggle
 from thali.model.jit.decorators import allocating, inlined, kernel
@@ -30,6 +29,8 @@ def _add_batch(
     """Add to each pattern's score the gain of the batch of objects at row `first`. Returns the next batch's row."""
     owned, members, row = covers.rows[first, 0], covers.rows[first, 1], first
     gains[0] = 0.0
+    if not state.complete:
+        members, first = members - covers.counts[first, pixel], first + 1
     for added in range(1, popcount(owned) + 1):
         below, row = added * state.scalars.off_gain, first
         gain = members * below
@@ -62,8 +63,8 @@ def _accumulate(scores: np.ndarray) -> float:
 
 
 @allocating
-def collapse(state: PackedState, torus: Torus, block: FeatureBlock) -> Collapsed:
-    covers = count_covers(state, torus, block)
+def collapse(state: PackedState, block: FeatureBlock) -> Collapsed:
+    covers = count_covers(state, block)
     groups, examples, sizes = group_pixels(covers, state.scalars.n_pixels if block.size else 0)
     scores, gains = np.empty((len(sizes), 1 << block.size)), np.empty(block.size + 1)
     log_blank = block.size * math.log1p(-state.scalars.theta)
@@ -89,4 +90,4 @@ def draw_images(state: PackedState, stream: np.ndarray, collapsed: Collapsed, fi
                 pattern += 1
             for i in range(size):
                 if pattern >> i & 1:
-                    toggle(state.images[first + i, 0], d)
+                    toggle(state.images[first + i], d)

@@ -4,13 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thali.model.features.packed.shifts import Torus, pull_into
-from thali.model.features.packed.state import PackedState
+from thali.model.features.packed.state import PackedState, pull_into
 from thali.model.features.shared.bits import add_bits, fill
 from thali.model.features.shared.draws import NOT_OWNED
 from thali.model.jit.decorators import allocating, inlined, kernel
 
-_BYTE_FULL = 255
+BYTE_FULL = 255
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -21,7 +20,10 @@ class FeatureBlock(NamedTuple):
 
 
 class CoverCounts(NamedTuple):
-    """Each row is one plane of the cover, summed over at most 255 objects that own the same features."""
+    """Each row is one plane of the cover, summed over at most 255 objects that own the same features.
+
+    Where pixels may be missing, each batch of objects begins with those, as plane −1.
+    """
 
     rows: np.ndarray  # (rows, [what the objects own, how many they are, plane]); a batch's planes follow one another
     counts: np.ndarray  # (rows, pixels): how many of them have the pixel in that plane, in the block's frame
@@ -49,44 +51,53 @@ def count_owners(block: FeatureBlock, i: int) -> int:
 
 
 @inlined
-def _count_plane(torus: Torus, counts: np.ndarray, pulled: np.ndarray, plane: np.ndarray, r: int) -> None:
+def count_plane(state: PackedState, counts: np.ndarray, pulled: np.ndarray, plane: np.ndarray, r: int) -> None:
+    """Add 1 to the counts of the plane's pixels, as a feature placed at r sees them."""
     if r:
-        pull_into(torus, pulled, plane, r)
+        pull_into(state, pulled, plane, r)
     words = pulled if r else plane
     for w in range(len(words)):
         add_bits(counts, 64 * w, words[w])
 
 
+@inlined
+def lowest_plane(state: PackedState) -> int:
+    return 0 if state.complete else -1
+
+
 @kernel
-def _count(state: PackedState, torus: Torus, block: FeatureBlock, covers: CoverCounts, pulled: np.ndarray) -> int:
-    used = 0
+def _count(state: PackedState, block: FeatureBlock, covers: CoverCounts, pulled: np.ndarray) -> int:
+    used, lowest, missing = 0, lowest_plane(state), state.placed
     for owned in range(1, 1 << block.size):
         first, members = used, 0
         for n in range(state.scalars.n_objects):
             if block.owned[n] == owned:
-                if members == _BYTE_FULL:
+                if members == BYTE_FULL:
                     first, members = used, 0
                 members += 1
-                while used <= first + state.depth[n]:
+                while used <= first + state.depth[n] - lowest:
                     fill(covers.counts[used], 0)
-                    covers.rows[used, 0], covers.rows[used, 2] = owned, used - first
+                    covers.rows[used, 0], covers.rows[used, 2] = owned, used - first + lowest
                     used += 1
-                for c in range(state.depth[n] + 1):
-                    _count_plane(torus, covers.counts[first + c], pulled, state.planes[c, n], block.shifts[n])
+                for w in range(len(missing) if lowest else 0):
+                    missing[w] = state.not_off[n, w] ^ state.planes[0, n, w]
+                for c in range(lowest, state.depth[n] + 1):
+                    plane = missing if c < 0 else state.planes[c, n]
+                    count_plane(state, covers.counts[first + c - lowest], pulled, plane, block.shifts[n])
                 for row in range(first, used):
                     covers.rows[row, 1] = members
     return used
 
 
 @allocating
-def count_covers(state: PackedState, torus: Torus, block: FeatureBlock) -> CoverCounts:
+def count_covers(state: PackedState, block: FeatureBlock) -> CoverCounts:
     levels, words = 1, state.planes.shape[2]
     for n in range(state.scalars.n_objects):
         levels = state.depth[n] + 1 if state.depth[n] >= levels else levels
     kinds = (1 << block.size) - 1 if 1 << block.size <= state.scalars.n_objects else state.scalars.n_objects
-    capacity = levels * (kinds + state.scalars.n_objects // _BYTE_FULL)
+    capacity = (levels + 1) * (kinds + state.scalars.n_objects // BYTE_FULL)
     covers = CoverCounts(np.empty((capacity, 3), np.int64), np.empty((capacity, 64 * words), np.uint8))
-    used = _count(state, torus, block, covers, np.empty(words, np.uint64))
+    used = _count(state, block, covers, np.empty(words, np.uint64))
     return CoverCounts(covers.rows[:used], covers.counts[:used])
 
 

@@ -1,7 +1,4 @@
-"""The packed kernels behind the `Engine` interface.
-
-Pixels that do not move are all alike, so an object with label bits is simply one longer row of pixels.
-"""
+"""The packed kernels behind the `Engine` interface."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -11,14 +8,12 @@ import numpy as np
 from thali.model.features.packed.gibbs.images import image_surprisal
 from thali.model.features.packed.moves.table import MOVES
 from thali.model.features.packed.predict.predictive import predict
-from thali.model.features.packed.search import grow
-from thali.model.features.packed.shifts import Torus, make_torus
+from thali.model.features.packed.search import grow, polish
 from thali.model.features.packed.state import growing_state
 from thali.model.features.packed.sweep import run_sweeps
-from thali.model.features.shared.bits import unpack
 from thali.model.features.shared.capacity import GrowingState
-from thali.model.features.shared.draws import NOT_OWNED, FeatureDraws
-from thali.model.features.shared.engine import ScoredDraw, SweepResult, collect_sweeps
+from thali.model.features.shared.draws import FeatureDraws
+from thali.model.features.shared.engine import ScoredDraw, SweepResult, collect_sweeps, describe_features
 from thali.model.features.shared.parameters import TRACED
 from thali.model.features.shared.pixels import Pixels
 from thali.model.features.shared.schedule import SweepSchedule, gibbs_schedule, mcmc_schedule
@@ -34,21 +29,18 @@ class PackedEngine:
         self.spec, self.pixels = spec, pixels
 
     @cached_property
-    def torus(self) -> Torus:
-        height, width = (1, self.pixels.values.shape[1]) if self.pixels.labelled else self.pixels.shape
-        return make_torus(height, width, self.spec.transformations.translations)
+    def growing(self) -> GrowingState:
+        return growing_state(self.spec, self.pixels)
 
     @cached_property
-    def growing(self) -> GrowingState:
-        return growing_state(self.pixels.values, self.torus, self.spec.ibp_prior)
-
-    @property
     def shifted(self) -> bool:
-        return self.torus.down * self.torus.across > 1
+        return bool(self.spec.transformations.bounds(self.pixels.shape)[-1] > 1)
 
     def schedule(self, settings: Gibbs) -> SweepSchedule:
         if isinstance(settings, MCMC):
-            return mcmc_schedule(MOVES, self.spec.priors, settings.split_merge_every, self.shifted)
+            return mcmc_schedule(
+                MOVES, self.spec.priors, settings.split_merge_every, self.shifted, len(self.pixels.values)
+            )
         return gibbs_schedule(MOVES, self.spec.priors, settings.split_merge_every)
 
     def sweep(
@@ -57,28 +49,26 @@ class PackedEngine:
         return collect_sweeps(
             self.growing,
             stream,
-            lambda state, stream, out: run_sweeps(state, self.torus, stream, schedule, draws, temperatures, age, out),
+            lambda state, stream, out: run_sweeps(state, stream, schedule, draws, temperatures, age, out),
             (len(draws.parameters), len(temperatures), len(TRACED)),
             len(schedule.tries),
         )
 
     def grow(self, stream: np.ndarray, draw: FeatureDraws) -> ScoredDraw:
-        grown = grow(self, stream, draw, self.shifted)
-        surprisal = self.growing.call(lambda state, _: image_surprisal(state, self.torus, grown.last), stream)
-        return ScoredDraw(grown.traces[0, -1, 1] + surprisal, grown.last)
+        return self._scored(stream, grow(self, stream, draw, self.shifted))
+
+    def polish(self, stream: np.ndarray, draw: FeatureDraws) -> ScoredDraw:
+        return self._scored(stream, polish(self, stream, draw))
+
+    def _scored(self, stream: np.ndarray, swept: SweepResult) -> ScoredDraw:
+        surprisal = self.growing.call(lambda state, _: image_surprisal(state, swept.last), stream)
+        return ScoredDraw(swept.traces[0, -1, 1] + surprisal, swept.last)
 
     def name_traces(self, traces: np.ndarray) -> Arrays:
         return self.spec.name_traces(traces)
 
     def features(self, draw: FeatureDraws) -> Features:
-        order, (height, width) = np.argsort(-(draw.placement != NOT_OWNED).sum(1), kind="stable"), self.pixels.shape
-        placement = draw.placement[order]
-        owners = placement != NOT_OWNED
-        images = unpack(draw.images[order], height * width).reshape(len(order), height, width)
-        if self.shifted:
-            for k, row in enumerate(placement):
-                images[k] = np.roll(images[k], divmod(int(row[owners[k]][0]), self.torus.across), (0, 1))
-        return Features(owners.astype(np.uint8), images)
+        return describe_features(self.spec, self.pixels, draw)
 
     def predict(
         self, draws: Sequence[Arrays], items: Pixels, new_features: bool, rng: np.random.Generator

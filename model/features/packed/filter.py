@@ -13,7 +13,6 @@ from thali.model.features.packed.gibbs.singletons import add_singletons
 from thali.model.features.packed.likelihood import log_on_pixels, reset_noise
 from thali.model.features.packed.loading import load, save
 from thali.model.features.packed.predict.new_features import enter_stratum, strata_end
-from thali.model.features.packed.shifts import Torus
 from thali.model.features.packed.state import PackedState
 from thali.model.features.shared.bits import copy_into
 from thali.model.features.shared.draws import (
@@ -41,7 +40,7 @@ NEGLIGIBLE = 20.0  # nats: strata that together hold less than about 1e-8 of the
 
 
 @allocating
-def _add_object(state: PackedState, torus: Torus, stream: np.ndarray, n: int) -> float:
+def _add_object(state: PackedState, stream: np.ndarray, n: int) -> float:
     order = sample(stream, state.scalars.n_features, state.scalars.n_features)
     row, kept_row = np.empty(len(order), np.int64), np.empty(len(order), np.int64)
     j, kept_j, log_total = 0, 0, -np.inf
@@ -58,19 +57,17 @@ def _add_object(state: PackedState, torus: Torus, stream: np.ndarray, n: int) ->
         log_bound = enter_stratum(state, n, j)
     reset_noise(state)
     set_row(state, n, order, kept_row)
-    add_singletons(state, torus, stream, n, kept_j)
+    add_singletons(state, stream, n, kept_j)
     return log_total
 
 
 @entry
-def extend_particles(
-    state: PackedState, torus: Torus, stream: np.ndarray, particles: FeatureDraws, out: FeatureDraws
-) -> np.ndarray:
-    state, torus = by_reference(state), by_reference(torus)
+def extend_particles(state: PackedState, stream: np.ndarray, particles: FeatureDraws, out: FeatureDraws) -> np.ndarray:
+    state = by_reference(state)
     log_weights = np.empty(len(particles.parameters))
     for p in range(len(log_weights)):
-        load(state, torus, particles, p)
-        log_weights[p] = _add_object(state, torus, stream, state.scalars.n_objects - 1)
+        load(state, particles, p)
+        log_weights[p] = _add_object(state, stream, state.scalars.n_objects - 1)
         save(state, out, p)
     return log_weights
 
@@ -96,7 +93,7 @@ class PackedFilter(ParticleKernel):
         def extend_batch(batch: FeatureDraws) -> tuple[FeatureDraws, np.ndarray]:
             def work(state: PackedState, stream: np.ndarray) -> tuple[FeatureDraws, np.ndarray]:
                 out = reserve(len(batch.parameters), state)
-                log_weights = extend_particles(state, engine.torus, stream, batch, out)
+                log_weights = extend_particles(state, stream, batch, out)
                 return trimmed(out), log_weights
 
             return engine.growing.call(work, stream)
@@ -107,7 +104,7 @@ class PackedFilter(ParticleKernel):
     def refresh(self, particles: Arrays, seen: np.ndarray, rng: np.random.Generator) -> Arrays:
         engine, stream, temperatures = self._engine(seen), new_stream(rng), np.ones(self.settings.refresh)
         if self.settings.revise:
-            schedule = mcmc_schedule(engine.moves, self.spec.priors, 1, engine.shifted)
+            schedule = mcmc_schedule(engine.moves, self.spec.priors, 1, engine.shifted, len(seen))
         else:
             schedule = refresh_schedule(engine.moves, self.spec.priors, engine.shifted)
         parts = [engine.sweep(stream, schedule, batch, temperatures).last for batch in batches(from_arrays(particles))]

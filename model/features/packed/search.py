@@ -24,4 +24,11 @@ def grow(engine: Engine, stream: np.ndarray, draw: FeatureDraws, shifted: bool) 
         draw = engine.sweep(stream, SweepSchedule(FIXED, tries, owners=True, images=True), draw, np.ones(1)).last
         if done >= LEAST_GROWING_SWEEPS and len(draw.images) <= count:
             break
-    return engine.sweep(stream, mcmc_schedule(engine.moves, FIXED, 1, shifted), draw, np.ones(2))
+    return engine.sweep(
+        stream, mcmc_schedule(engine.moves, FIXED, 1, shifted, len(engine.pixels.values)), draw, np.ones(2)
+    )
+
+
+def polish(engine: Engine, stream: np.ndarray, draw: FeatureDraws) -> SweepResult:
+    trades = engine.moves.tries({"trade": len(engine.pixels.values)})
+    return engine.sweep(stream, SweepSchedule(FIXED, trades, owners=True, images=True), draw, np.ones(2))

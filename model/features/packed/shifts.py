@@ -1,16 +1,22 @@
-"""Translations that wrap round the edges. They form a group; the plain IBP has the group of one element.
+"""Transformations that form a group: shifts that wrap round the edges, each after one of a few turns.
 
-Shift r moves an image r // across rows down and r % across columns right. Shifting a feature's image one way and all
-its placements the other changes nothing, so a feature with m owners has m − 1 placements that matter.
+A turn is a quarter or half turn, a mirror image, or nothing. The plain IBP has the group of one element. Elements are
+numbered as `Transformations` numbers them, and the kernels call any of them a shift. Transforming a feature's image by
+one element and all its placements by the inverse changes nothing, so a feature with m owners has m − 1 placements that
+matter. Label bits follow the image's pixels, and never move.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from thali.model.features.shared.bits import ONE, copy_into, fill, pack
-from thali.model.features.shared.transformations import count_shifts
+from thali.model.features.shared.bits import ONE, copy_into, fill, funnel, lowest_on, pack, toggle
+from thali.model.features.shared.transformations import Transformations, count_shifts
 from thali.model.jit.decorators import inlined, kernel
+
+TURN, DOWN, ACROSS = range(3)
+_SIX = np.uint64(6)
 
 
 class Torus(NamedTuple):
@@ -18,89 +24,131 @@ class Torus(NamedTuple):
     width: int
     down: int  # how many vertical shifts there are: the height, or 1
     across: int
-    unwrapped: np.ndarray  # (across, words): the pixels that a shift to the right fills without wrapping
-    doubled: np.ndarray  # scratch: an image twice in a row, so that any rotation of its bits is one window
+    parts: np.ndarray  # (elements, [TURN, DOWN, ACROSS])
+    inverses: np.ndarray  # (elements,)
+    turn_products: np.ndarray  # (turns, turns)
+    turned_shifts: np.ndarray  # (turns, down × across): the shift that does after each turn what this one did before it
+    turned_pixels: np.ndarray  # (turns, pixels): where each turn takes each pixel
+    unwrapped: np.ndarray  # (width, words): the pixels that a shift to the right fills without wrapping
+    reach: np.ndarray  # (words,): the pixels to which the shifts can take the first pixel
+    places: np.ndarray  # (height × width, [TURN, DOWN, ACROSS]): the shift that takes the first pixel to each
+    windows: np.ndarray  # (elements, 3): for the shift of each, as `_find_windows` gives them
+    windows_back: np.ndarray  # (height × width, 3): for the shift that takes each pixel to the first
 
 
-def make_torus(height: int, width: int, translations: str) -> Torus:
-    down, across = count_shifts(translations, (height, width))
-    unwrapped = pack(np.arange(height * width) % width >= np.arange(across)[:, None])
-    return Torus(height, width, down, across, unwrapped, np.zeros(2 * unwrapped.shape[1] + 2, np.uint64))
+def _find_windows(shape: tuple[int, int], down: np.ndarray, across: np.ndarray) -> np.ndarray:
+    """Where in a doubled image a shift reads the pixels that don't wrap sideways, and those that do; and `across`."""
+    straight = (shape[0] - down) * shape[1] - across
+    return np.column_stack([straight, (straight + shape[1] - 1) % (shape[0] * shape[1]) + 1, across]).astype(np.uint64)
+
+
+@lru_cache(maxsize=8)
+def make_torus(shape: tuple[int, int], pixels: int, transformations: Transformations) -> Torus:
+    (height, width), (down, across) = shape, count_shifts(transformations.translations, shape)
+    turns, shifts = transformations.warps.transpose(0, 2, 1).round().astype(int), down * across
+    products = ((turns[:, None] @ turns)[:, :, None] == turns).all((3, 4)).argmax(2)
+    steps = turns @ np.array(divmod(np.arange(shifts), across))
+    parts = np.indices((len(turns), down, across)).reshape(3, -1)
+    back = products.argmin(1)[parts[TURN]]
+    turned_shifts = steps[:, 0] % down * across + steps[:, 1] % across
+    rows, columns = divmod(np.arange(pixels), width)
+    return Torus(
+        height,
+        width,
+        down,
+        across,
+        np.ascontiguousarray(parts.T),
+        back * shifts + turned_shifts[back, -parts[DOWN] % down * across + -parts[ACROSS] % across],
+        products,
+        turned_shifts,
+        transformations.sources(shape, pixels, shifts * np.arange(len(turns))).argsort(1),
+        pack((rows < height) & (columns >= np.arange(width if shifts > 1 else 1)[:, None])),
+        pack(((rows < down) & (columns < across))[None])[0],
+        np.column_stack([0 * rows, rows, columns])[: height * width],
+        _find_windows(shape, parts[DOWN], parts[ACROSS]),
+        _find_windows(shape, -rows % height, -columns % width)[: height * width],
+    )
 
 
 @inlined
+def _wrapped(position: int, size: int) -> int:
+    return position - size if position >= size else position
+
+
+@inlined
+def element(torus: Torus, turn: int, down: int, across: int) -> int:
+    return (turn * torus.down + down) * torus.across + across
+
+
+@kernel
 def compose(torus: Torus, r: int, s: int) -> int:
-    return (r // torus.across + s // torus.across) % torus.down * torus.across + (r + s) % torus.across
+    """The element that does s and then r."""
+    parts, turn = torus.parts, torus.parts[r, TURN]
+    step = torus.turned_shifts[turn, element(torus, 0, parts[s, DOWN], parts[s, ACROSS])]
+    down = _wrapped(parts[r, DOWN] + parts[step, DOWN], torus.down)
+    across = _wrapped(parts[r, ACROSS] + parts[step, ACROSS], torus.across)
+    return element(torus, torus.turn_products[turn, parts[s, TURN]], down, across)
 
 
 @inlined
 def invert(torus: Torus, r: int) -> int:
-    return -(r // torus.across) % torus.down * torus.across + -r % torus.across
+    return torus.inverses[r]
 
 
-@inlined
+@kernel
 def move_pixel(torus: Torus, pixel: int, r: int) -> int:
-    row = (pixel // torus.width + r // torus.across) % torus.height
-    return row * torus.width + (pixel + r % torus.across) % torus.width
-
-
-@inlined
-def _double(torus: Torus, image: np.ndarray) -> None:
-    pixels = torus.height * torus.width
-    fill(torus.doubled, 0)
-    copy_into(torus.doubled, image)
-    for w in range(len(image)):
-        torus.doubled[(pixels >> 6) + w] |= image[w] << (pixels & 63)
-        torus.doubled[(pixels >> 6) + w + 1] |= image[w] >> ONE >> (63 - (pixels & 63))
-
-
-@inlined
-def _window(doubled: np.ndarray, start: int) -> np.uint64:
-    word = np.uint64(start >> 6)
-    return doubled[word] >> (start & 63) | doubled[word + ONE] << ONE << (63 - (start & 63))
-
-
-@inlined
-def _shift_doubled(torus: Torus, out: np.ndarray, down: int, across: int) -> None:
-    """Pixels that don't wrap sideways come from one rotation of the bits, the others from one a row later."""
-    pixels = torus.height * torus.width
-    straight = pixels - down * torus.width - across
-    wrapped = straight + torus.width - (pixels if down == 0 else 0)
-    for w in range(len(out)):
-        mask = torus.unwrapped[across, w]
-        out[w] = _window(torus.doubled, straight + 64 * w) & mask | (
-            _window(torus.doubled, wrapped + 64 * w) & (torus.unwrapped[0, w] ^ mask)
-        )
+    if r == 0 or pixel >= torus.height * torus.width:
+        return pixel
+    pixel = torus.turned_pixels[torus.parts[r, TURN], pixel]
+    row = _wrapped(torus.places[pixel, DOWN] + torus.parts[r, DOWN], torus.height)
+    return row * torus.width + _wrapped(torus.places[pixel, ACROSS] + torus.parts[r, ACROSS], torus.width)
 
 
 @kernel
-def shift_into(torus: Torus, out: np.ndarray, image: np.ndarray, r: int) -> None:
-    _double(torus, image)
-    _shift_doubled(torus, out, r // torus.across, r % torus.across)
-
-
-@kernel
-def pull_into(torus: Torus, out: np.ndarray, image: np.ndarray, r: int) -> None:
-    """An object's pixels as a feature placed at r sees them."""
-    if r == 0:
+def turn_into(torus: Torus, out: np.ndarray, image: np.ndarray, turn: int) -> None:
+    if turn == 0:
         copy_into(out, image)
-    else:
-        shift_into(torus, out, image, invert(torus, r))
+        return
+    fill(out, 0)
+    targets = torus.turned_pixels[turn]
+    for w in range(len(image)):
+        word = image[w]
+        while word:
+            toggle(out, targets[64 * w + lowest_on(word)])
+            word &= word - ONE
 
 
 @kernel
-def tabulate_shifts(torus: Torus, table: np.ndarray) -> None:
-    """Fill table[r] with table[0] shifted by r."""
-    if len(table) == 1:
-        return
-    _double(torus, table[0])
-    for across in range(1, torus.across):
-        _shift_doubled(torus, table[across], 0, across)
-    pixels, doubled, last = torus.height * torus.width, torus.doubled, table.shape[1] - 1
-    for across in range(torus.across):
-        _double(torus, table[across])
-        for down in range(1, torus.down):
-            out = table[down * torus.across + across]
-            for w in range(len(out)):
-                out[w] = _window(doubled, pixels - down * torus.width + 64 * w)
-            out[last] &= torus.unwrapped[0, last]
+def double_into(torus: Torus, doubled: np.ndarray, image: np.ndarray) -> None:
+    """Write the image twice in a row, so that any rotation of its bits is one window. That takes 2 words + 2."""
+    pixels = torus.height * torus.width
+    fill(doubled, 0)
+    for w in range(len(image)):
+        word = image[w] & torus.unwrapped[0, w]
+        doubled[w] |= word
+        doubled[(pixels >> 6) + w] |= word << (pixels & 63)
+        doubled[(pixels >> 6) + w + 1] |= word >> ONE >> (63 - (pixels & 63))
+
+
+@inlined
+def _window(doubled: np.ndarray, start: np.uint64, w: np.uint64) -> np.uint64:
+    word = (start >> _SIX) + w
+    return funnel(doubled[word], doubled[word + ONE], start)
+
+
+@inlined
+def shifted_word(
+    doubled: np.ndarray, straight: np.uint64, wrapped: np.uint64, unwrapped: np.uint64, w: np.uint64
+) -> np.uint64:
+    """Word w of a doubled image after the shift that has these windows. Bits past the last pixel mean nothing."""
+    return _window(doubled, straight, w) & unwrapped | _window(doubled, wrapped, w) & ~unwrapped
+
+
+@inlined
+def shift_into(torus: Torus, out: np.ndarray, doubled: np.ndarray, image: np.ndarray, r: int) -> None:
+    """Shift an image that was doubled after r's turn. `image` gives the label bits, and may be `out`."""
+    window = torus.windows[np.uint64(r)]
+    straight, wrapped, unwrapped, inside = window[0], window[1], torus.unwrapped[window[2]], torus.unwrapped[0]
+    for w in range(len(out)):
+        word = shifted_word(doubled, straight, wrapped, unwrapped[w], np.uint64(w))
+        out[w] = word & inside[w] | image[w] & ~inside[w]

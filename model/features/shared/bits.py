@@ -12,14 +12,20 @@ ONE = np.uint64(1)
 
 
 def pack(images: np.ndarray) -> np.ndarray:
-    """(images, pixels) of 0 and 1 to (images, words)."""
-    padded = np.zeros((len(images), -(-images.shape[1] // 64) * 64), np.uint8)
-    padded[:, : images.shape[1]] = images
-    return np.packbits(padded, axis=1, bitorder="little").view(np.uint64)
+    """(images, pixels) to (images, words), with a bit set wherever the value is not 0."""
+    octets = np.packbits(images != 0, axis=1, bitorder="little")
+    padded = np.zeros((len(images), -(-images.shape[1] // 64) * 8), np.uint8)
+    padded[:, : octets.shape[1]] = octets
+    return padded.view(np.uint64)
 
 
 def unpack(words: np.ndarray, pixels: int) -> np.ndarray:
     return np.unpackbits(np.ascontiguousarray(words).view(np.uint8), axis=1, count=pixels, bitorder="little")
+
+
+def _unvectorised(builder: Any, word: Any) -> Any:
+    """Empty assembly keeps LLVM from vectorising the caller's loop, which for a few words is slower."""
+    return builder.asm(ir.FunctionType(word.type, [word.type]), "", "=r,0", [word], side_effect=False)
 
 
 def _plain_popcount(word: Any) -> int:
@@ -35,12 +41,27 @@ def _plain_add_bits(counts: np.ndarray, start: int, word: Any) -> None:
         counts[start + i] += word >> i & ONE
 
 
+def _plain_funnel(low: Any, high: Any, start: Any) -> Any:
+    offset = start & np.uint64(63)
+    return low >> offset | high << ONE << (np.uint64(63) - offset)
+
+
+@intrinsic_or(_plain_funnel)
+def funnel(typing: Any, low: Any, high: Any, start: Any) -> Any:
+    """The 64 bits of two words that begin at bit `start` mod 64 of the first."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        word = args[0].type
+        shift = builder.module.declare_intrinsic("llvm.fshr", [word], ir.FunctionType(word, [word] * 3))
+        return _unvectorised(builder, builder.call(shift, [args[1], args[0], args[2]]))
+
+    return types.uint64(types.uint64, types.uint64, types.uint64), build
+
+
 @intrinsic_or(_plain_popcount)
 def popcount(typing: Any, word: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        # The empty assembly keeps LLVM from vectorising the caller's loop, which for a few words is slower.
-        same = ir.FunctionType(args[0].type, [args[0].type])
-        return builder.asm(same, "", "=r,0", [builder.ctpop(args[0])], side_effect=False)
+        return _unvectorised(builder, builder.ctpop(args[0]))
 
     return types.int64(types.uint64), build
 
@@ -73,14 +94,17 @@ def overlap(a: np.ndarray, b: np.ndarray) -> int:
 
 
 @inlined
-def count_outside(a: np.ndarray, b: np.ndarray, limit: int) -> int:
-    """How many pixels are on in a and off in b, counting only until that is over the limit."""
+def count_outside(a: np.ndarray, b: np.ndarray) -> int:
+    """How many pixels are on in a and off in b."""
     total = 0
     for w in range(len(a)):
         total += popcount(a[w] & ~b[w])
-        if total > limit:
-            break
     return total
+
+
+@inlined
+def lowest_on(word: np.uint64) -> int:
+    return popcount((word - ONE) & ~word)
 
 
 @inlined
@@ -116,4 +140,4 @@ def nth_on(image: np.ndarray, n: int) -> int:
     word = image[w]
     for _ in range(n):
         word &= word - ONE
-    return 64 * w + popcount((word - ONE) & ~word)
+    return 64 * w + lowest_on(word)

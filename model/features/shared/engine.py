@@ -5,12 +5,14 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from thali.model.features.shared.bits import unpack
 from thali.model.features.shared.capacity import GrowingState
-from thali.model.features.shared.draws import FeatureDraws, reserve, trimmed
+from thali.model.features.shared.draws import NOT_OWNED, FeatureDraws, reserve, trimmed
 from thali.model.features.shared.move_table import MoveTable
 from thali.model.features.shared.pixels import Pixels
 from thali.model.features.shared.schedule import SweepSchedule
 from thali.model.features.shared.spec import NoisyOrSpec
+from thali.model.features.shared.transformations import Transformations
 from thali.model.protocol import Arrays, Features, Prediction
 from thali.model.settings import Gibbs
 
@@ -49,6 +51,9 @@ class Engine(Protocol):
     def grow(self, stream: np.ndarray, draw: FeatureDraws) -> ScoredDraw:
         """One round of the search for a start: add features to the draw while they help."""
 
+    def polish(self, stream: np.ndarray, draw: FeatureDraws) -> ScoredDraw:
+        """For the search: let the objects and images settle after a change, adding no feature."""
+
     def name_traces(self, traces: np.ndarray) -> Arrays:
         """Name the columns of (rows, columns)."""
 
@@ -65,6 +70,17 @@ def measure(engine: Engine, draws: FeatureDraws) -> np.ndarray:
     """What a sweep would trace for the draws as they stand, as (draws, columns)."""
     nothing = SweepSchedule(engine.spec.priors, engine.moves.tries({}))
     return engine.sweep(np.ones(4, np.uint64), nothing, draws, np.ones(1)).traces[:, 0]
+
+
+def describe_features(spec: NoisyOrSpec, pixels: Pixels, draw: FeatureDraws) -> Features:
+    """The body of `Engine.features`."""
+    owners, (height, width) = draw.placement != NOT_OWNED, pixels.shape
+    images = unpack(draw.images, pixels.values.shape[1])
+    if spec.transformations != Transformations():
+        firsts = draw.placement[np.arange(len(owners)), owners.argmax(1)]
+        images = spec.transformations.place(images, pixels.shape, firsts)
+    order = np.argsort(-np.count_nonzero(owners, axis=1), kind="stable")
+    return Features(owners[order].view(np.uint8), images[order, : height * width].reshape(-1, height, width))
 
 
 def collect_sweeps(

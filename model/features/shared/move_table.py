@@ -18,6 +18,7 @@ class Move(NamedTuple):
     tries: float  # how many a sweep of sampler=mcmc makes, on average
     tries_with_shifts: float | None = None  # where that number differs for features that move
     directions: tuple[str, str] | None = None  # what the move is counted as, when its last argument is true and false
+    per_object: bool = False  # whether the tries are for each object
 
 
 class MoveTable:
@@ -38,9 +39,10 @@ class MoveTable:
             tries[self.number(name)] = count
         return tries
 
-    def mcmc_counts(self, shifted: bool = False) -> dict[str, float]:
+    def mcmc_counts(self, shifted: bool = False, n_objects: int = 1) -> dict[str, float]:
         return {
-            name: move.tries_with_shifts if shifted and move.tries_with_shifts is not None else move.tries
+            name: (move.tries_with_shifts if shifted and move.tries_with_shifts is not None else move.tries)
+            * (n_objects if move.per_object else 1)
             for name, move in self.moves.items()
         }
 

@@ -37,8 +37,10 @@ def gibbs_schedule(moves: MoveTable, priors: np.ndarray, split_merge_every: int)
     )
 
 
-def mcmc_schedule(moves: MoveTable, priors: np.ndarray, split_merge_every: int, shifted: bool) -> SweepSchedule:
-    counts = moves.mcmc_counts(shifted) | ({} if split_merge_every else {"split_merge": 0})
+def mcmc_schedule(
+    moves: MoveTable, priors: np.ndarray, split_merge_every: int, shifted: bool, n_objects: int = 1
+) -> SweepSchedule:
+    counts = moves.mcmc_counts(shifted, n_objects) | ({} if split_merge_every else {"split_merge": 0})
     return gibbs_schedule(moves, priors, split_merge_every)._replace(tries=moves.tries(counts))
 
 

@@ -12,12 +12,14 @@ import numpy as np
 
 from thali.model.features.shared.draws import NOT_OWNED, FeatureDraws, single
 from thali.model.features.shared.engine import Engine, ScoredDraw
+from thali.model.features.shared.refactoring import refactorings
 from thali.model.jit.random import new_stream
 
 FRESH_STARTS = 3
 PATIENCE = 6  # stop after this many rounds without a gain
 CLEAR_GAIN = 3.0  # nats; less is sampling noise
 EFFORT = 250  # no new round starts once the features of all rounds add up to this
+REFACTORING_EFFORT = 1500  # the most refactorings that a round tries, times its features
 FIXED = np.zeros((4, 2))  # priors that hold every parameter at its value, as the search does
 
 
@@ -45,12 +47,28 @@ def _wholes_around_core(draw: FeatureDraws) -> FeatureDraws | None:
     return single(np.where(owners, 0, NOT_OWNED)[not_blank], images[not_blank], draw.parameters)
 
 
+def _refactor(engine: Engine, stream: np.ndarray, found: ScoredDraw) -> ScoredDraw:
+    """Take the first refactoring that gains, again and again, until none does or too many have been tried."""
+    tries = REFACTORING_EFFORT // (1 + len(found.draw.images))
+    while tries > len(found.draw.images):
+        for draw in refactorings(engine.spec, engine.pixels, found.draw):
+            polished, tries = engine.polish(stream, draw), tries - 1
+            if polished.score > found.score + CLEAR_GAIN:
+                found = polished
+                break
+        else:
+            break
+    return found
+
+
 def search(engine: Engine, empty: FeatureDraws, rng: np.random.Generator) -> FeatureDraws:
     stream = new_stream(rng)
     best, rounds, idle, effort = ScoredDraw(-np.inf, empty), 0, 0, 0
     while idle < PATIENCE and effort < EFFORT:
         fresh = rounds < FRESH_STARTS
         found = engine.grow(stream, empty if fresh else _remove_some(best.draw, idle, rng))
+        if abs(found.score - best.score) > CLEAR_GAIN:  # otherwise it is most likely the same state again
+            found = _refactor(engine, stream, found)
         idle = 0 if fresh or found.score > best.score + CLEAR_GAIN else idle + 1
         best = found if found.score > best.score else best
         rounds, effort = rounds + 1, effort + 1 + len(found.draw.images)

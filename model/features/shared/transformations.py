@@ -1,7 +1,8 @@
 """Transformations as maps of pixel indices: each pixel of an object reads one pixel of the feature's image, or none.
 
-A feature has a type, rotating or scaling, and each owner places it by one of that type's transformations: a rotation
-or scaling about the image's centre, to the nearest pixel, and then a shift.
+A feature has a type, rotating or scaling, and each owner places it by one of that type's transformations. That is a
+warp and then a shift. A warp is a rotation or scaling about the image's centre, to the nearest pixel, of the image or
+of its mirror image.
 """
 
 from collections.abc import Sequence
@@ -15,11 +16,14 @@ from thali.core.validate import SettingError
 _MOVING_AXES = {"both": (True, True), "horizontal": (False, True), "vertical": (True, False), "none": (False, False)}
 TRANSLATIONS = tuple(_MOVING_AXES)
 EDGES = ("wrap", "clip")
+# The signs that each choice gives to the rows and columns of the image, and of its mirror image.
+MIRRORS = {"none": ((1, 1),), "left_right": ((1, 1), (1, -1)), "up_down": ((1, 1), (-1, 1))}
 # Austerweil & Griffiths (2010), Experiment 2.
 PUBLISHED = {
     "rotations": (0, 15, 30, 45),
     "scales": ("3/8", "3/7", "3/5", "5/7", 1, "7/5", "11/7", "5/3", "11/5", "7/3", "11/3"),
 }
+MOST_AT_ONCE = 256  # transformations whose maps are worked out together, which bounds the working space
 Amounts = Sequence[float | str] | str | None
 
 
@@ -48,18 +52,34 @@ def count_shifts(translations: str, shape: tuple[int, ...]) -> tuple[int, int]:
 
 
 class Transformations(NamedTuple):
-    """Numbered by type, then by angle or scale, then by shift down and across. So 0 is the identity, if any is."""
+    """Numbered by type, angle or scale, mirror image, and shift down and across. So 0 is the identity, if any is."""
 
     translations: str = "none"
     edges: str = "wrap"
     rotations: tuple[float, ...] = ()  # degrees anticlockwise
     scales: tuple[float, ...] = ()
     pi: float = 0.5  # the chance that a feature is of the rotating type, where there are both
+    mirror: str = "none"
 
     @property
-    def is_group(self) -> bool:
-        """Whether they are just the shifts of a torus."""
-        return not (self.rotations or self.scales) and (self.edges == "wrap" or self.translations == "none")
+    def only_shifts(self) -> bool:
+        return not (self.rotations or self.scales) and self.mirror == "none"
+
+    @property
+    def warps(self) -> np.ndarray:
+        """(warps, 2, 2): from a pixel's row and column about the centre, to those of the pixel that it reads."""
+        amounts = [(angle, 1.0) for angle in self.rotations] + [(0.0, scale) for scale in self.scales] or [(0.0, 1.0)]
+        angle, scale = np.array(amounts).T
+        cos, sin = np.cos(np.radians(angle)) / scale, np.sin(np.radians(angle)) / scale
+        unmirrored = np.array([[cos, sin], [-sin, cos]]).transpose(2, 0, 1)
+        return (unmirrored[:, None] * np.array(MIRRORS[self.mirror])[:, :, None]).reshape(-1, 2, 2)
+
+    def is_group(self, shape: tuple[int, ...]) -> bool:
+        """Whether each permutes the pixels of such an image, and any two in turn are another of them."""
+        if self.scales or (self.edges != "wrap" and self.translations != "none"):
+            return False
+        axes_alike = shape[0] == shape[1] and self.translations in ("both", "none")
+        return self.rotations in ((), (0,), (0, 180)) or (self.rotations == (0, 90, 180, 270) and axes_alike)
 
     @property
     def type_chances(self) -> np.ndarray:
@@ -68,23 +88,24 @@ class Transformations(NamedTuple):
     def bounds(self, shape: tuple[int, ...]) -> np.ndarray:
         """Type t has the transformations from bounds[t] to bounds[t + 1] − 1."""
         sizes = [len(amounts) for amounts in (self.rotations, self.scales) if amounts] or [1]
-        return np.cumsum([0, *sizes]) * np.prod(count_shifts(self.translations, shape))
+        return np.cumsum([0, *sizes]) * len(MIRRORS[self.mirror]) * np.prod(count_shifts(self.translations, shape))
 
     def sources(self, shape: tuple[int, ...], pixels: int, which: np.ndarray) -> np.ndarray:
         """(which, pixels): the feature's pixel that each of an object's reads, or `pixels` for none.
 
         Pixels past height × width are label bits, which stay where they are.
         """
+        if len(which) > MOST_AT_ONCE:
+            pieces = np.array_split(which, 1 + len(which) // MOST_AT_ONCE)
+            return np.vstack([self.sources(shape, pixels, piece) for piece in pieces])
         height, width = shape
         down, across = count_shifts(self.translations, shape)
-        warps = [(angle, 1.0) for angle in self.rotations] + [(0.0, scale) for scale in self.scales] or [(0.0, 1.0)]
-        angle, scale = np.array(warps)[which // (down * across)].T[:, :, None, None]
+        to_row, to_column = self.warps[which // (down * across)].transpose(1, 2, 0)[..., None, None]
         rows = self._unshifted(height, which // across % down)[:, :, None] - (height - 1) / 2
         columns = self._unshifted(width, which % across)[:, None, :] - (width - 1) / 2
-        cos, sin = np.cos(np.radians(angle)) / scale, np.sin(np.radians(angle)) / scale
         # The small term settles ties the same way on every machine.
-        row = np.floor(rows * cos + columns * sin + height / 2 + 1e-9)
-        column = np.floor(columns * cos - rows * sin + width / 2 + 1e-9)
+        row = np.floor(rows * to_row[0] + columns * to_row[1] + height / 2 + 1e-9)
+        column = np.floor(rows * to_column[0] + columns * to_column[1] + width / 2 + 1e-9)
         inside = (row >= 0) & (row < height) & (column >= 0) & (column < width)
         found = np.tile(np.arange(pixels, dtype=np.uint32), (len(which), 1))
         found[:, : height * width] = np.where(inside, row * width + column, pixels).reshape(len(which), height * width)

@@ -1,4 +1,4 @@
-"""Which engine runs a model, and which predicts its items."""
+"""Which engine runs a model."""
 
 import subprocess
 import sys
@@ -11,27 +11,31 @@ from thali.model.features.engines import choose_engine
 from thali.model.features.general.engine import GeneralEngine
 from thali.model.features.packed.engine import PackedEngine
 
-COMPLETE, GAPS, LABELLED = (pixels((1, 2), text) for text in ("10", "1?", "101"))
+WIDE, GAPS, LABELLED = (pixels((1, 2), text) for text in ("10", "1?", "101"))
+SQUARE, QUARTERS = pixels((2, 2), "1000"), [0, 90, 180, 270]
 
 
 @pytest.mark.parametrize(
-    ("model", "objects", "items", "engine"),
+    ("model", "objects", "engine"),
     [
-        (IBP(), COMPLETE, None, PackedEngine),
-        (IBP(), LABELLED, None, PackedEngine),
-        (IBP(), GAPS, None, GeneralEngine),
-        (IBP(), GAPS, GAPS, PackedEngine),
-        (IBP(coupling=0.5), COMPLETE, COMPLETE, GeneralEngine),
-        (TransformedIBP(), COMPLETE, None, PackedEngine),
-        (TransformedIBP(), LABELLED, None, GeneralEngine),
-        (TransformedIBP(), COMPLETE, GAPS, GeneralEngine),
-        (TransformedIBP(), GAPS, COMPLETE, PackedEngine),
-        (TransformedIBP(edges="clip"), COMPLETE, None, GeneralEngine),
-        (TransformedIBP(rotations=[0, 90]), COMPLETE, None, GeneralEngine),
+        (IBP(), WIDE, PackedEngine),
+        (IBP(), LABELLED, PackedEngine),
+        (IBP(), GAPS, PackedEngine),
+        (IBP(coupling=0.5), WIDE, GeneralEngine),
+        (TransformedIBP(), LABELLED, PackedEngine),
+        (TransformedIBP(), GAPS, PackedEngine),
+        (TransformedIBP(edges="clip"), WIDE, GeneralEngine),
+        (TransformedIBP(rotations=[0, 90]), SQUARE, GeneralEngine),
+        (TransformedIBP(rotations=[-90, 0, 90, 180], mirror="up_down"), SQUARE, PackedEngine),
+        (TransformedIBP(rotations=QUARTERS, translations="none", edges="clip"), SQUARE, PackedEngine),
+        (TransformedIBP(rotations=QUARTERS), WIDE, GeneralEngine),
+        (TransformedIBP(rotations=QUARTERS, translations="horizontal"), SQUARE, GeneralEngine),
+        (TransformedIBP(rotations=[0, 180], translations="horizontal", mirror="left_right"), WIDE, PackedEngine),
+        (TransformedIBP(scales=[1, 2]), SQUARE, GeneralEngine),
     ],
 )
-def test_the_packed_engine_is_chosen_wherever_it_can_be(model, objects, items, engine):
-    assert type(choose_engine(model.spec(), objects, items)) is engine
+def test_the_packed_engine_is_chosen_wherever_it_can_be(model, objects, engine):
+    assert type(choose_engine(model.spec(), objects)) is engine
 
 
 def test_importing_the_models_does_not_import_numba():

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.stats import beta, gamma
 
-from tests.support.features.reference import list_shifts
+from tests.support.features.reference import list_shifts, transform
 from thali.model.features.shared.pixels import MISSING, Pixels
 
 
@@ -37,9 +37,9 @@ def owner_rates(n, concentration, discount):
 
 def _placed_by_type(transformations, images, shape):
     """For each type, (images, its transformations, pixels)."""
-    if transformations.is_group and images.shape[1] == shape[0] * shape[1]:
+    if transformations.only_shifts and transformations.is_group(shape) and images.shape[1] == shape[0] * shape[1]:
         shifts = list_shifts(transformations.translations, shape)
-        shifted = [np.roll(images.reshape(-1, *shape), shift, (1, 2)) for shift in shifts]
+        shifted = [transform(images.reshape(-1, *shape), shift) for shift in shifts]
         return [np.stack(shifted, 1).reshape(len(images), len(shifts), -1)]
     bounds = transformations.bounds(shape)
     sources = transformations.sources(shape, images.shape[1], np.arange(bounds[-1]))

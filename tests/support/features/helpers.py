@@ -18,10 +18,17 @@ from thali.model.jit.random import new_stream
 
 FIXED = np.zeros((4, 2))
 TRANSLATIONS = ("none", "horizontal", "vertical", "both")
+GROUPS = (*TRANSLATIONS, "both turned", "both turned mirrored", "horizontal mirrored", "vertical turned", "none turned")
 
 
-def make_model(translations, **settings):
-    return IBP(**settings) if translations == "none" else TransformedIBP(translations=translations, **settings)
+def make_model(translations, shape=(1, 1), **settings):
+    """`translations` as `list_shifts` takes it."""
+    axes, *more = translations.split()
+    if "turned" in more:
+        settings["rotations"] = sorted({90 * shift[0] for shift in list_shifts(translations, shape)})
+    if "mirrored" in more:
+        settings["mirror"] = "left_right"
+    return IBP(**settings) if translations == "none" else TransformedIBP(translations=axes, **settings)
 
 
 def pictures(*texts):
@@ -59,13 +66,13 @@ def only(moves=(), priors=FIXED, table=MOVES, **updates):
 
 
 @cache
-def _spec(translations):
-    return make_model(translations).spec()
+def _spec(translations, shape):
+    return make_model(translations, shape).spec()
 
 
 def packed_engine(objects, translations, priors=FIXED):
     pixels = Pixels(objects.reshape(len(objects), -1), objects.shape[1:])
-    return PackedEngine(_spec(translations)._replace(priors=priors), pixels)
+    return PackedEngine(_spec(translations, objects.shape[1:])._replace(priors=priors), pixels)
 
 
 def run_schedule(schedule, objects, translations, draws, rng, sweeps=1, temperature=1.0):

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import logsumexp
 from scipy.stats import poisson
 
-NOT_OWNED = -1
+NOT_OWNED = MISSING = -1
 
 
 class State(NamedTuple):
@@ -31,13 +31,27 @@ class State(NamedTuple):
 
 
 def list_shifts(translations, shape):
-    downs = range(shape[0]) if translations in ("vertical", "both") else [0]
-    acrosses = range(shape[1]) if translations in ("horizontal", "both") else [0]
-    return list(itertools.product(downs, acrosses))
+    """(quarter turns, mirrored, down, across). After the axes, `translations` may say turned and mirrored."""
+    axes, *more = translations.split()
+    downs = range(shape[0]) if axes in ("vertical", "both") else [0]
+    acrosses = range(shape[1]) if axes in ("horizontal", "both") else [0]
+    turns = [0] if "turned" not in more else range(4) if shape[0] == shape[1] and axes in ("both", "none") else [0, 2]
+    return list(itertools.product(turns, [False, True] if "mirrored" in more else [False], downs, acrosses))
+
+
+def transform(images, shift):
+    turns, mirrored, down, across = shift
+    return np.roll(np.rot90(images[..., ::-1] if mirrored else images, turns, (-2, -1)), (down, across), (-2, -1))
+
+
+def undo(images, shift):
+    turns, mirrored, down, across = shift
+    back = np.rot90(np.roll(images, (-down, -across), (-2, -1)), -turns, (-2, -1))
+    return back[..., ::-1] if mirrored else back
 
 
 def placed(state, k, r):
-    return np.roll(state.images[k].astype(int), state.shifts[r], (0, 1))
+    return transform(state.images[k].astype(int), state.shifts[r])
 
 
 def cover(state, without=()):
@@ -52,7 +66,7 @@ def cover(state, without=()):
 def log_pixels(state, pixels, covers, unseen=0):
     """log P(pixel | its cover), with `unseen` more features whose images are summed out."""
     log_off = np.log1p(-state.epsilon) + covers * np.log1p(-state.lam) + unseen * np.log1p(-state.lam * state.theta)
-    return np.where(pixels, np.log(-np.expm1(log_off)), log_off)
+    return np.where(pixels == MISSING, 0, np.where(pixels, np.log(-np.expm1(log_off)), log_off))
 
 
 def log_joint(state, objects):
@@ -94,7 +108,7 @@ def pattern_scores(state, objects, block, inverse_temperature=1.0):
         gains = log_pixels(state, objects, others + added[:, None, None]) - log_pixels(state, objects, others)
         score = np.full(objects.shape[1:], np.where(pattern, np.log(state.theta), np.log1p(-state.theta)).sum())
         for r in set(rows.max(0)) - {NOT_OWNED}:
-            score += inverse_temperature * np.roll(gains[rows.max(0) == r].sum(0), np.negative(shifts[r]), (0, 1))
+            score += inverse_temperature * undo(gains[rows.max(0) == r].sum(0), shifts[r])
         scores.append(score)
     return np.array(scores)
 
@@ -122,7 +136,7 @@ def log_predictive(state, item, new_features=True, most=60):
         covers = (covers[:, None] + options).reshape(-1, item.size)
         log_rows = (log_rows[:, None] + np.log([1 - m / n, *[m / n / shifts] * shifts])).ravel()
     levels, lit = np.arange(len(state.images) + 1), item.ravel() == 1
-    on, off = (np.stack([(covers[:, which] == c).sum(1) for c in levels], 1) for which in (lit, ~lit))
+    on, off = (np.stack([(covers[:, which] == c).sum(1) for c in levels], 1) for which in (lit, item.ravel() == 0))
 
     def given(j):
         return logsumexp(log_rows + on @ log_pixels(state, 1, levels, j) + off @ log_pixels(state, 0, levels, j))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tests.support.features.helpers import FIXED, run_schedule
-from tests.support.features.reference import NOT_OWNED, list_shifts
+from tests.support.features.reference import MISSING, NOT_OWNED, list_shifts, transform, undo
 from tests.support.montecarlo import assert_mean
 from thali.model.features.shared.bits import pack, unpack
 from thali.model.features.shared.draws import FeatureDraws, join, take
@@ -20,6 +20,7 @@ class World(NamedTuple):
     translations: str
     parameters: tuple[float, float, float, float] = (1.2, 0.1, 0.8, 0.35)
     priors: np.ndarray = FIXED
+    hidden: tuple[int, ...] = ()  # the entries that the sampler is not shown, counted through all objects
 
     @property
     def pixels(self):
@@ -57,7 +58,7 @@ def _by_state(states, values):
 def _placed(world, states):
     """(all features, objects, pixels)."""
     grid = np.arange(world.pixels).reshape(world.shape[1:])
-    sources = [*(np.roll(grid, shift, (0, 1)).ravel() for shift in world.shifts), np.full(world.pixels, world.pixels)]
+    sources = [*(transform(grid, shift).ravel() for shift in world.shifts), np.full(world.pixels, world.pixels)]
     return unpack(states.images, world.pixels + 1)[:, sources][np.arange(len(states.images))[:, None], states.placement]
 
 
@@ -70,28 +71,38 @@ def draw_data(world, states, rng, inverse_temperature=1.0):
     """Data drawn in proportion to the likelihood to the power β, and the weights that undo its normaliser."""
     on = _chance_on(states, _by_state(states, _placed(world, states)))
     normaliser = on**inverse_temperature + (1 - on) ** inverse_temperature
-    weights = normaliser.prod((1, 2))
-    return (rng.random(on.shape) < on**inverse_temperature / normaliser).astype(np.uint8), weights / weights.mean()
+    data = (rng.random(on.shape) < on**inverse_temperature / normaliser).astype(np.int8)
+    data.reshape(len(data), -1)[:, world.hidden] = MISSING
+    weights = np.where(data == MISSING, 1, normaliser).prod((1, 2))
+    return data, weights / weights.mean()
 
 
 def _agreement(world, states, data):
     """For each feature that the first two objects share: lit pixels that they share in its frame, less the mean."""
     grid = np.arange(world.pixels).reshape(world.shape[1:])
-    pulls = np.array([np.roll(grid, np.negative(shift), (0, 1)).ravel() for shift in world.shifts])
+    pulls = np.array([undo(grid, shift).ravel() for shift in world.shifts])
     state = np.repeat(np.arange(len(data)), np.diff(states.starts))[:, None]
     first, second = (data[state, n, pulls[states.placement[:, n]]].astype(int) for n in (0, 1))
     excess = world.pixels * (first * second).sum(1) - first.sum(1) * second.sum(1)
     return excess * (states.placement[:, :2] != NOT_OWNED).all(1)
 
 
+def _relative_shifts(world):
+    """[r, s]: the first shift that, followed by r, moves the pixels as s does."""
+    grid = np.arange(world.pixels).reshape(world.shape[1:])
+    moved = np.array([transform(grid, shift) for shift in world.shifts])
+    return np.array([(undo(moved, shift)[:, None] == moved).all((2, 3)).argmax(1) for shift in world.shifts])
+
+
 def statistics(world, states, data):
     """None depends on the features' order, or on where an image sits in its frame."""
+    data = data == 1
     placed, owned, sizes = _placed(world, states), states.placement != NOT_OWNED, np.diff(states.starts)
     covers, n_owners, ink = _by_state(states, placed), owned.sum(1), np.bitwise_count(states.images[:, 0]).astype(int)
     on, rows = _chance_on(states, covers), _by_state(states, owned)
     shared = _by_state(states, owned[:, :, None] & owned[:, None, :])
-    still = (~owned | (states.placement == states.placement.max(1, keepdims=True))).all(1)
-    across = (states.placement[:, 1] - states.placement[:, 0]) % world.shape[2]
+    moved = _relative_shifts(world)[states.placement[:, 0], states.placement[:, 1]]
+    stays = (_relative_shifts(world)[states.placement.max(1, keepdims=True), states.placement] == 0) | ~owned
     same_owners = _by_state(states, (owned @ 2 ** np.arange(world.shape[0]))[:, None] == np.arange(2 ** world.shape[0]))
     of_features = {
         "owners": n_owners,
@@ -100,8 +111,9 @@ def statistics(world, states, data):
         "ink": ink,
         "agreement of owners": _agreement(world, states, data),
         "squared ink": ink**2,
-        "features that stay in one place": still & (n_owners > 1),
-        "features one step right in the second object": owned[:, 0] & owned[:, 1] & (across == 1),
+        "features that stay in one place": stays.all(1) & (n_owners > 1),
+        "features one step on in the second object": owned[:, 0] & owned[:, 1] & (moved == 1),
+        "how far features are moved in the second object": (owned[:, 0] & owned[:, 1]) * moved,
     }
     found = {name: _by_state(states, values) for name, values in of_features.items()} | {
         "features": sizes,
@@ -112,7 +124,7 @@ def statistics(world, states, data):
         "squared sharing": (shared**2).sum((1, 2)),
         "pairs with the same owners": (same_owners**2).sum(1) - sizes,
         "cover of lit pixels": (covers * data).sum((1, 2)),
-        "cover of dark pixels": (covers * (1 - data)).sum((1, 2)),
+        "cover of dark pixels": (covers * ~data).sum((1, 2)),
         "squared cover": (covers**2).sum((1, 2)),
         "log likelihood": np.log(np.where(data, on, 1 - on)).sum((1, 2)),
     }
@@ -125,7 +137,11 @@ def statistics(world, states, data):
 
 def update(world, schedule, states, data, rng, inverse_temperature=1.0, sweeps=1):
     """Sweep each state on its own data. Returns the states, and the moves' counts."""
-    codes = data.reshape(len(data), -1) @ 2 ** np.arange(data[0].size) if inverse_temperature else np.zeros(len(data))
+    codes = (
+        (data == 1).reshape(len(data), -1) @ 2 ** np.arange(data[0].size)
+        if inverse_temperature
+        else np.zeros(len(data))
+    )
     order = np.argsort(codes, kind="stable")
     records = []
     for alike in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):

@@ -1,64 +1,103 @@
-"""Gibbs updates of the feature images."""
+"""Gibbs updates of the feature images.
+
+A pixel's conditional log odds are a sum over the feature's owners. Each owner's term depends on how often its other
+features cover the pixel, and is slight past the first few covers. So only those are counted, for all pixels at once,
+which bounds the odds closely. The rest is looked up only for a pixel whose uniform falls between the bounds.
+"""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from thali.model.features.packed.collapsed import collapse
-from thali.model.features.packed.cover_counts import CoverCounts, block_of, count_covers
+from thali.model.features.packed.cover_counts import BYTE_FULL, block_of, count_plane
 from thali.model.features.packed.likelihood import log_likelihood
 from thali.model.features.packed.loading import load
-from thali.model.features.packed.shifts import Torus
-from thali.model.features.packed.state import PackedState, add_to_cover, index_image, remove_from_cover
-from thali.model.features.shared.bits import add_bits, fill, is_on, overlap, toggle
-from thali.model.features.shared.draws import FeatureDraws
+from thali.model.features.packed.shifts import move_pixel
+from thali.model.features.packed.state import PackedState, add_to_cover, index_image, remove_from_cover, shift_image
+from thali.model.features.shared.bits import ONE, fill, is_on, lowest_on, overlap, toggle
+from thali.model.features.shared.draws import NOT_OWNED, FeatureDraws
 from thali.model.features.shared.log_space import log_uniform
 from thali.model.jit.decorators import allocating, entry, inlined, kernel
 from thali.model.jit.random import sample, uniform
 from thali.model.jit.struct_ref import by_reference
 
 EXTREME_LOG_ODDS = 6.0  # log odds past which a pixel's change is rare enough to be thinned
+SLIGHT = 0.01  # a pixel's gain from one more cover, beside the loss of a pixel that is off
 _RARE = math.exp(-EXTREME_LOG_ODDS)
-_PICKED = 2
+
+
+class PixelOdds(NamedTuple):
+    """Scratch for one image."""
+
+    counts: np.ndarray  # (1 + covers counted, 64 words): owners in which the pixel is not off, and on with each cover
+    least: np.ndarray  # (64 words,): a lower bound on the log odds
+    words: np.ndarray  # (2, words)
+
+
+@inlined
+def _gain(state: PackedState, c: int) -> float:
+    return state.on_log[c + 1] - state.on_log[c]
 
 
 @kernel
-def _weigh_rows(state: PackedState, covers: CoverCounts, weights: np.ndarray) -> float:
-    """A pixel's conditional log odds are the number returned plus Σ_row weights[pixel is on, row] · counts[row].
-
-    The counts include the feature itself, so where its pixel is on the other features' cover is one plane lower.
-    """
-    s = state.scalars
-    base, gain_below, gain_two_below = math.log(s.theta / (1 - s.theta)), 0.0, 0.0
-    for row in range(len(covers.rows)):
-        c = covers.rows[row, 2]
-        if c == 0:
-            base += s.inverse_temperature * s.off_gain * covers.rows[row, 1]
-            gain_below = gain_two_below = s.off_gain
-        gain = state.on_log[c + 1] - state.on_log[c]
-        weights[0, row] = s.inverse_temperature * (gain - gain_below)
-        weights[1, row] = s.inverse_temperature * (gain_below - gain_two_below)
-        gain_below, gain_two_below = gain, gain_below
-    return base
+def _add_counts(state: PackedState, odds: PixelOdds) -> None:
+    least = odds.least
+    for row in range(len(odds.counts)):
+        counts, weight = odds.counts[row], _gain(state, row - 1) if row else -state.scalars.off_gain
+        weight *= state.scalars.inverse_temperature
+        for d in range(len(least)):
+            least[d] += weight * np.int32(counts[d])
+        fill(counts, 0)
 
 
 @kernel
-def _mark_uncertain(state: PackedState, covers: CoverCounts, marks: np.ndarray) -> None:
-    """Add marks on all blank pixels but those whose odds must be extreme: off in enough owners, and bare in none."""
-    s = state.scalars
-    if_off, if_covered = s.inverse_temperature * s.off_gain, s.inverse_temperature * (state.on_log[2] - state.on_log[1])
-    # The first batch of owners must make this up, and none undo it.
-    lead = EXTREME_LOG_ODDS + math.log(s.theta / (1 - s.theta))
-    for row in range(len(covers.rows)):
-        if covers.rows[row, 2] == 0:
-            most_on = -(lead + covers.rows[row, 1] * if_off) / (if_covered - if_off)
-            if most_on < 0 or row + 1 == len(covers.rows) or covers.rows[row + 1, 2] == 0:
-                fill(marks, 1)
-                return
-            on, covered, limit = covers.counts[row], covers.counts[row + 1], np.uint8(most_on if most_on < 255 else 255)
-            for d in range(len(marks)):
-                marks[d] |= (on[d] != covered[d]) | (on[d] > limit)
-            lead = 0.0
+def _bound_odds(state: PackedState, k: int, odds: PixelOdds) -> None:
+    """The planes include the feature itself, so where it has the pixel the others' cover is one plane lower."""
+    s, own, exactly, members = state.scalars, state.placed, odds.words[0], 0
+    fill(odds.least, math.log(s.theta / (1 - s.theta)) + s.inverse_temperature * s.off_gain * state.n_owners[k])
+    shown = NOT_OWNED
+    for n in range(s.n_objects):
+        r = state.placement[k, n]
+        if r == NOT_OWNED:
+            continue
+        if r != shown:
+            shift_image(state, k, r)
+            shown = r
+        count_plane(state, odds.counts[0], odds.words[1], state.not_off[n], r)
+        for c in range(min(len(odds.counts) - 1, state.depth[n] + 1)):
+            here, above, higher = state.planes[c, n], state.planes[c + 1, n], state.planes[c + 2, n]
+            for w in range(len(own)):
+                exactly[w] = above[w] ^ (higher[w] & own[w] | here[w] & ~own[w])
+            count_plane(state, odds.counts[1 + c], odds.words[1], exactly, r)
+        members += 1
+        if members % BYTE_FULL == 0 or members == state.n_owners[k]:
+            _add_counts(state, odds)
+
+
+@kernel
+def _uncounted(state: PackedState, k: int, pixel: int, counted: int) -> float:
+    """What the bound leaves out of one pixel's log odds."""
+    total = 0.0
+    for n in range(state.scalars.n_objects):
+        if state.placement[k, n] != NOT_OWNED:
+            moved, c = move_pixel(state.torus, pixel, state.placement[k, n]), -1
+            while is_on(state.planes[c + 1, n], moved):
+                c += 1
+            c -= is_on(state.images[k], pixel)
+            total += _gain(state, c) if c >= counted else 0.0
+    return state.scalars.inverse_temperature * total
+
+
+@inlined
+def _uncertain(least: np.ndarray, word: np.uint64, slack: float) -> np.uint64:
+    """Those of 64 pixels whose odds of changing may not be extreme."""
+    may_go = may_come = np.uint64(0)
+    for i in range(64):
+        may_go |= np.uint64(least[i] < EXTREME_LOG_ODDS) << i
+        may_come |= np.uint64(least[i] > -EXTREME_LOG_ODDS - slack) << i
+    return word & may_go | ~word & may_come
 
 
 @inlined
@@ -66,68 +105,61 @@ def _skip(stream: np.ndarray) -> int:
     return int(log_uniform(stream) / math.log1p(-_RARE))
 
 
-@allocating
-def _draw_changes(
-    state: PackedState, stream: np.ndarray, covers: CoverCounts, image: np.ndarray, changes: np.ndarray
-) -> None:
+@kernel
+def _draw_changes(state: PackedState, stream: np.ndarray, k: int, odds: PixelOdds, changes: np.ndarray) -> None:
     """Set the bits of the pixels whose new value differs.
 
     A share _RARE of pixels is picked by geometric skips. One with extreme odds can change only if picked, and then has
-    the rest of its chance, so most pixels need neither their odds nor a random number.
+    the rest of its chance, so most pixels need no random number.
     """
-    weights, marks = np.empty((2, len(covers.rows))), np.zeros(64 * len(image), np.uint8)
-    base, visits, count = _weigh_rows(state, covers, weights), np.empty(len(marks) + 1, np.int32), 0
+    s, image, counted, picked = state.scalars, state.images[k], len(odds.counts) - 1, _skip(stream)
+    slack = s.inverse_temperature * state.n_owners[k] * _gain(state, counted)
+    fill(changes, 0)
     for w in range(len(image)):
-        add_bits(marks, 64 * w, image[w])
-    _mark_uncertain(state, covers, marks)
-    picked = _skip(stream)
-    while picked < state.scalars.n_pixels:
-        marks[picked] = _PICKED
-        picked += 1 + _skip(stream)
-    for d in range(state.scalars.n_pixels):
-        visits[np.uint64(count)] = d
-        count += marks[d] != 0
-    for i in range(count):
-        at = np.uint64(visits[i])  # unsigned, so that indexing needs no test for a negative
-        was_on, log_odds = is_on(image, visits[i]), base
-        weight = weights[np.uint64(was_on)]
-        for row in range(len(weight)):
-            log_odds += weight[row] * covers.counts[row, at]
-        against = log_odds if was_on else -log_odds
-        if against < EXTREME_LOG_ODDS or marks[at] == _PICKED:
-            scale = 1.0 if against < EXTREME_LOG_ODDS else _RARE
-            if uniform(stream) * scale * (1 + math.exp(against)) < 1:
-                toggle(changes, visits[i])
+        visits = uncertain = _uncertain(odds.least[64 * w : 64 * w + 64], image[w], slack)
+        while picked < 64 * w + 64:
+            visits |= ONE << (picked & 63)
+            picked += 1 + _skip(stream)
+        while visits and 64 * w + lowest_on(visits) < s.n_pixels:
+            bit, visits = lowest_on(visits), visits & (visits - ONE)
+            pixel, u = 64 * w + bit, uniform(stream) * (1.0 if uncertain >> bit & ONE else _RARE)
+            was_on = is_on(image, pixel)
+            needed = math.log((1 - u) / u) * (1 if was_on else -1) - odds.least[pixel]
+            if (needed < 0 or (needed < slack and needed < _uncounted(state, k, pixel, counted))) != was_on:
+                toggle(changes, pixel)
 
 
 @allocating
-def redraw_images(state: PackedState, torus: Torus, stream: np.ndarray) -> None:
-    order = sample(stream, state.scalars.n_features, state.scalars.n_features)
-    changes = np.empty(state.planes.shape[2], np.uint64)
+def redraw_images(state: PackedState, stream: np.ndarray) -> None:
+    s, words, counted = state.scalars, len(state.placed), 1
+    while counted < s.n_features and _gain(state, counted) > -SLIGHT * s.off_gain:
+        counted += 1
+    order, changes = sample(stream, s.n_features, s.n_features), np.empty(words, np.uint64)
+    counts, least = np.zeros((1 + counted, 64 * words), np.uint8), np.empty(64 * words)
+    odds = PixelOdds(counts, least, np.empty((2, words), np.uint64))
     for i in range(len(order)):
         k = order[i]
-        image = state.images[k, 0]
-        fill(changes, 0)
-        _draw_changes(state, stream, count_covers(state, torus, block_of(state, order[i : i + 1])), image, changes)
+        _bound_odds(state, k, odds)
+        _draw_changes(state, stream, k, odds, changes)
         if overlap(changes, changes):
             remove_from_cover(state, k)
-            for w in range(len(image)):
-                image[w] ^= changes[w]
-            index_image(state, torus, k)
+            for w in range(words):
+                state.images[k, w] ^= changes[w]
+            index_image(state, k)
             add_to_cover(state, k)
 
 
 @entry
-def image_surprisal(state: PackedState, torus: Torus, draw: FeatureDraws) -> float:
+def image_surprisal(state: PackedState, draw: FeatureDraws) -> float:
     """−Σ_k log P(y_k | everything else). Added to the log joint, it approximates the joint with images summed out."""
     s = state.scalars
-    state, torus = by_reference(state), by_reference(torus)
-    load(state, torus, draw, 0)
+    state = by_reference(state)
+    load(state, draw, 0)
     total, with_all, feature = 0.0, log_likelihood(state), np.empty(1, np.int64)
     for k in range(s.n_features):
         remove_from_cover(state, k)
         feature[0] = k
-        total += log_likelihood(state) + collapse(state, torus, block_of(state, feature)).log_gain - with_all
+        total += log_likelihood(state) + collapse(state, block_of(state, feature)).log_gain - with_all
         total -= state.n_on[k] * math.log(s.theta) + (s.n_pixels - state.n_on[k]) * math.log1p(-s.theta)
         add_to_cover(state, k)
     return total

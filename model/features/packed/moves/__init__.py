@@ -1,7 +1,7 @@
 """The packed engine's Metropolis-Hastings moves, one to a file. Read `flip`, the simplest, and then `table`.
 
-A move's file holds one kernel of the file's name. It takes the state, the torus of shifts, the random stream and a fair
-coin, which chooses the direction of a move that has two. It accepts its proposal with probability min(1, R), and
+A move's file holds one kernel of the file's name. It takes the state, the random stream and a fair coin, which chooses
+the direction of a move that has two. It accepts its proposal with probability min(1, R), and
 returns whether it did. To add a move, write its file and register it in `table`; the tests find it there.
 
 Most moves replace one block of features by another, with both blocks' images summed out, and draw the new images only

@@ -22,7 +22,6 @@ from thali.model.features.packed.proposals.replace import (
     try_replacing,
 )
 from thali.model.features.packed.proposals.template import draw_column, draw_templates, log_column_proposal
-from thali.model.features.packed.shifts import Torus
 from thali.model.features.packed.state import PackedState, has_shifts
 from thali.model.features.shared.log_space import log_uniform
 from thali.model.jit.decorators import allocating
@@ -33,7 +32,7 @@ MOST_COMPANIONS = 3
 
 
 @allocating
-def birth_death(state: PackedState, torus: Torus, stream: np.ndarray, birth: bool) -> bool:
+def birth_death(state: PackedState, stream: np.ndarray, birth: bool) -> bool:
     others = state.scalars.n_features if birth else state.scalars.n_features - 1
     if others < 0:
         return False
@@ -47,12 +46,12 @@ def birth_death(state: PackedState, torus: Torus, stream: np.ndarray, birth: boo
             including.owned[n] <<= 1
     remove_all_from_cover(state, features)
     margin = (-math.log(others + 1) if birth else math.log(others + 1)) - log_uniform(stream)
-    if not birth and margin + log_block(state, torus, without) < log_block(state, torus, including):
+    if not birth and margin + log_block(state, without) < log_block(state, including):
         add_all_to_cover(state, features)  # q is at most 1, so most deaths fail whatever the template
         return False
-    weights = draw_templates(state, torus, stream)
+    weights = draw_templates(state, stream)
     if birth:
         draw_column(state, stream, including, weights)
-    log_q = log_column_proposal(state, torus, including, weights)
+    log_q = log_column_proposal(state, including, weights)
     old, new = (without, including) if birth else (including, without)
-    return try_replacing(state, torus, stream, features, old, new, margin + (-log_q if birth else log_q), False)
+    return try_replacing(state, stream, features, old, new, margin + (-log_q if birth else log_q), False)

@@ -17,8 +17,7 @@ import numpy as np
 
 from thali.model.features.packed.cover_counts import block_of
 from thali.model.features.packed.proposals.replace import remove_all_from_cover, try_replacing
-from thali.model.features.packed.shifts import Torus
-from thali.model.features.packed.state import PackedState, has_shifts
+from thali.model.features.packed.state import PackedState, count_shifts, has_shifts
 from thali.model.features.shared.log_space import log_uniform
 from thali.model.jit.decorators import allocating
 from thali.model.jit.random import below, sample
@@ -27,7 +26,7 @@ MOST_FEATURES = 3
 
 
 @allocating
-def flip(state: PackedState, torus: Torus, stream: np.ndarray, forward: bool) -> bool:
+def flip(state: PackedState, stream: np.ndarray, forward: bool) -> bool:
     size = 1 if has_shifts(state) else 1 + below(stream, MOST_FEATURES)
     if size > state.scalars.n_features:
         return False
@@ -35,7 +34,7 @@ def flip(state: PackedState, torus: Torus, stream: np.ndarray, forward: bool) ->
     old, new = block_of(state, features), block_of(state, features)
     n = below(stream, state.scalars.n_objects)
     new.owned[n] ^= 1 + below(stream, (1 << size) - 1)
-    new.shifts[n] = below(stream, len(state.scores))
-    log_q = math.log(len(state.scores)) * (1 if new.owned[n] else -1)
+    new.shifts[n] = below(stream, count_shifts(state))
+    log_q = math.log(count_shifts(state)) * (1 if new.owned[n] else -1)
     remove_all_from_cover(state, features)
-    return try_replacing(state, torus, stream, features, old, new, log_q - log_uniform(stream), False)
+    return try_replacing(state, stream, features, old, new, log_q - log_uniform(stream), False)

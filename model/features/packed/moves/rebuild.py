@@ -14,7 +14,6 @@ that leaves the row as it was is counted as rejected.
 import numpy as np
 
 from thali.model.features.packed.gibbs.rows import build_row, clear_row, is_shared, set_row
-from thali.model.features.packed.shifts import Torus
 from thali.model.features.packed.state import PackedState
 from thali.model.features.shared.log_space import log_uniform
 from thali.model.jit.decorators import allocating
@@ -22,7 +21,7 @@ from thali.model.jit.random import below, sample
 
 
 @allocating
-def rebuild(state: PackedState, torus: Torus, stream: np.ndarray, forward: bool) -> bool:
+def rebuild(state: PackedState, stream: np.ndarray, forward: bool) -> bool:
     n = below(stream, state.scalars.n_objects)
     order = sample(stream, state.scalars.n_features, state.scalars.n_features)
     old, new, shared = np.empty(len(order), np.int64), np.empty(len(order), np.int64), 0

@@ -18,7 +18,6 @@ import numpy as np
 
 from thali.model.features.packed.cover_counts import FeatureBlock, block_of, count_owners
 from thali.model.features.packed.proposals.replace import remove_all_from_cover, try_replacing
-from thali.model.features.packed.shifts import Torus
 from thali.model.features.packed.state import LARGEST_BLOCK, PackedState
 from thali.model.features.shared.bits import fill, is_on
 from thali.model.features.shared.draws import NOT_OWNED
@@ -134,7 +133,7 @@ def _are_wholes_of(block: FeatureBlock, wholes: FeatureBlock) -> bool:
 
 
 @allocating
-def regroup(state: PackedState, torus: Torus, stream: np.ndarray, to_wholes: bool) -> bool:
+def regroup(state: PackedState, stream: np.ndarray, to_wholes: bool) -> bool:
     most_owners = state.scalars.n_objects - below(stream, 2)
     features = np.empty(state.scalars.n_features, np.int64)
     features = features[: _list_still_features(state, features, most_owners)]
@@ -159,4 +158,4 @@ def regroup(state: PackedState, torus: Torus, stream: np.ndarray, to_wholes: boo
     log_forth = 0.0 if to_wholes else _log_parts(new, wholes, ranked)
     remove_all_from_cover(state, features)
     margin = log_back - log_uniform(stream) - log_forth
-    return try_replacing(state, torus, stream, features, old, new, margin, False)
+    return try_replacing(state, stream, features, old, new, margin, False)

@@ -21,7 +21,7 @@ from thali.model.features.packed.cover_counts import FeatureBlock, block_of
 from thali.model.features.packed.likelihood import count_covered
 from thali.model.features.packed.proposals.pairs import BOTH, FIRST, SECOND, align, is_disjoint
 from thali.model.features.packed.proposals.replace import remove_all_from_cover, try_replacing
-from thali.model.features.packed.shifts import Torus, invert, move_pixel
+from thali.model.features.packed.shifts import invert, move_pixel
 from thali.model.features.packed.state import PackedState
 from thali.model.features.shared.bits import is_on, nth_on
 from thali.model.features.shared.log_space import log_uniform
@@ -33,21 +33,21 @@ FIDELITY = 0.97
 
 
 @kernel
-def _pick_pixel(state: PackedState, torus: Torus, stream: np.ndarray, whole: FeatureBlock) -> int:
+def _pick_pixel(state: PackedState, stream: np.ndarray, whole: FeatureBlock) -> int:
     """A pixel, in the feature's frame, that is on in some owner."""
     n = below(stream, state.scalars.n_objects)
     while not whole.owned[n]:
         n = below(stream, state.scalars.n_objects)
     lit = count_covered(state, n, 0)
     pixel = nth_on(state.planes[0, n], below(stream, lit)) if lit else below(stream, state.scalars.n_pixels)
-    return move_pixel(torus, pixel, invert(torus, whole.shifts[n]))
+    return move_pixel(state.torus, pixel, invert(state.torus, whole.shifts[n]))
 
 
 @inlined
-def _chances(state: PackedState, torus: Torus, n: int, r: int, pixels: tuple[int, int]) -> tuple[float, float, float]:
+def _chances(state: PackedState, n: int, r: int, pixels: tuple[int, int]) -> tuple[float, float, float]:
     """For FIRST, SECOND and BOTH: object n follows each pixel with FIDELITY, given that it takes something."""
-    p = FIDELITY if is_on(state.planes[0, n], move_pixel(torus, pixels[0], r)) else 1 - FIDELITY
-    q = FIDELITY if is_on(state.planes[0, n], move_pixel(torus, pixels[1], r)) else 1 - FIDELITY
+    p = FIDELITY if is_on(state.planes[0, n], move_pixel(state.torus, pixels[0], r)) else 1 - FIDELITY
+    q = FIDELITY if is_on(state.planes[0, n], move_pixel(state.torus, pixels[1], r)) else 1 - FIDELITY
     something = p + q - p * q
     return p * (1 - q) / something, q * (1 - p) / something, p * q / something
 
@@ -55,7 +55,6 @@ def _chances(state: PackedState, torus: Torus, n: int, r: int, pixels: tuple[int
 @kernel
 def _draw_split(
     state: PackedState,
-    torus: Torus,
     stream: np.ndarray,
     whole: FeatureBlock,
     pair: FeatureBlock,
@@ -66,20 +65,20 @@ def _draw_split(
     for n in range(state.scalars.n_objects):
         if whole.owned[n]:
             if way > ALL_BOTH + AT_RANDOM:
-                chances = _chances(state, torus, n, whole.shifts[n], pixels)
+                chances = _chances(state, n, whole.shifts[n], pixels)
             u = uniform(stream)
             pair.owned[n] = FIRST if u < chances[0] else SECOND if u < chances[0] + chances[1] else BOTH
 
 
 @kernel
-def _log_split(state: PackedState, torus: Torus, pair: FeatureBlock, pixels: tuple[int, int]) -> float:
+def _log_split(state: PackedState, pair: FeatureBlock, pixels: tuple[int, int]) -> float:
     first = second = both = by_pixels = 0.0
     for n in range(state.scalars.n_objects):
         if pair.owned[n]:
             first += pair.owned[n] == FIRST
             second += pair.owned[n] == SECOND
             both += pair.owned[n] == BOTH
-            by_pixels += math.log(_chances(state, torus, n, pair.shifts[n], pixels)[pair.owned[n] - 1])
+            by_pixels += math.log(_chances(state, n, pair.shifts[n], pixels)[pair.owned[n] - 1])
     at_random = math.lgamma(first + 1) + math.lgamma(second + 1) + math.lgamma(both + 1)
     at_random += math.log(2) - math.lgamma(first + second + both + 3)
     total = log_add(math.log(AT_RANDOM) + at_random, math.log(BY_PIXELS) + by_pixels)
@@ -87,24 +86,24 @@ def _log_split(state: PackedState, torus: Torus, pair: FeatureBlock, pixels: tup
 
 
 @allocating
-def split_merge(state: PackedState, torus: Torus, stream: np.ndarray, split: bool) -> bool:
+def split_merge(state: PackedState, stream: np.ndarray, split: bool) -> bool:
     fewer = state.scalars.n_features if split else state.scalars.n_features - 1
     if fewer < 1:
         return False
     features = sample(stream, state.scalars.n_features, 1 if split else 2)
     now = block_of(state, features)
-    log_alignment = 0.0 if split else align(state, torus, stream, features, now)
+    log_alignment = 0.0 if split else align(state, stream, features, now)
     if math.isnan(log_alignment):
         return False
     other = FeatureBlock(3 - now.size, np.zeros(state.scalars.n_objects, np.int64), now.shifts)
     for n in range(state.scalars.n_objects):
         other.owned[n] = now.owned[n] != 0
     whole, pair = (now, other) if split else (other, now)
-    pixels = (_pick_pixel(state, torus, stream, whole), _pick_pixel(state, torus, stream, whole))
+    pixels = (_pick_pixel(state, stream, whole), _pick_pixel(state, stream, whole))
     if split:
-        _draw_split(state, torus, stream, whole, pair, pixels)
-    log_q = _log_split(state, torus, pair, pixels) + math.log(fewer + 1)
+        _draw_split(state, stream, whole, pair, pixels)
+    log_q = _log_split(state, pair, pixels) + math.log(fewer + 1)
     remove_all_from_cover(state, features)
     log_ratio = -log_q if split else log_q - log_alignment
     margin = log_ratio - log_uniform(stream)
-    return try_replacing(state, torus, stream, features, now, other, margin, split and is_disjoint(pair))
+    return try_replacing(state, stream, features, now, other, margin, split and is_disjoint(pair))

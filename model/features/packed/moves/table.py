@@ -9,6 +9,7 @@ from thali.model.features.packed.moves.recombine import recombine
 from thali.model.features.packed.moves.regroup import regroup
 from thali.model.features.packed.moves.regrow import regrow
 from thali.model.features.packed.moves.split_merge import split_merge
+from thali.model.features.packed.moves.trade import trade
 from thali.model.features.shared.move_table import Move, MoveTable
 from thali.model.features.shared.schedule import RESERVED
 
@@ -23,6 +24,7 @@ MOVES = MoveTable(
         "recentre": Move(recentre, tries=0, tries_with_shifts=0.25),
         "exchange": Move(exchange, tries=0, tries_with_shifts=1),
         "regrow": Move(regrow, tries=0.25, tries_with_shifts=2),
+        "trade": Move(trade, tries=0.25, per_object=True),
     },
     RESERVED,
 )

@@ -9,12 +9,13 @@ summed in closed form.
 import numpy as np
 
 from thali.model.features.packed.gibbs.rows import log_prior_not_owned, log_prior_odds
-from thali.model.features.packed.likelihood import log_on_pixels, score_placements
-from thali.model.features.packed.state import PackedState, cover, uncover
-from thali.model.features.shared.bits import overlap
+from thali.model.features.packed.likelihood import log_on_pixels
+from thali.model.features.packed.placements import score_placements
+from thali.model.features.packed.state import PackedState, count_shifts, cover, shift_image, uncover
+from thali.model.features.shared.bits import count_outside
 from thali.model.features.shared.draws import NOT_OWNED
 from thali.model.jit.decorators import allocating, kernel
-from thali.model.jit.random import log_add, log_sum
+from thali.model.jit.random import HOPELESS, log_add, log_sum
 
 NEGLIGIBLE = 16.0  # nats below the sum so far
 _SPENT = -np.inf
@@ -23,8 +24,8 @@ _SPENT = -np.inf
 @kernel
 def log_factor(state: PackedState, n: int, k: int) -> float:
     """log(1 + the odds that object n, as it stands, takes feature k)."""
-    score_placements(state, n, k, 0.0, True)
-    return log_add(0.0, log_prior_odds(state, k) + log_sum(state.scores))
+    count = score_placements(state, n, k, -HOPELESS, HOPELESS)
+    return log_add(0.0, log_prior_odds(state, k) + log_sum(state.scores[:count]))
 
 
 @allocating
@@ -48,17 +49,19 @@ def rank_features(state: PackedState, n: int) -> tuple[np.ndarray, np.ndarray, f
 
 
 @kernel
-def _open(state: PackedState, n: int, k: int, later: float, weights: np.ndarray, bounds: np.ndarray) -> None:
-    """For each shift of feature k, and last for not owning it: the log of its factor, and a bound on its branch."""
-    score_placements(state, n, k, 0.0, False)
+def _open(
+    state: PackedState, n: int, k: int, later: float, shifts: np.ndarray, weights: np.ndarray, bounds: np.ndarray
+) -> int:
+    """List and count the options for feature k: each shift or NOT_OWNED, its log factor, and a bound on its branch."""
+    count = score_placements(state, n, k, -HOPELESS, np.inf)
     unexplained, odds = -log_on_pixels(state, n), log_prior_odds(state, k)
-    for r in range(len(state.scores)):
-        weights[r] = bounds[r] = odds + state.scores[r]
-        if weights[r] > _SPENT:
-            off_loss = (state.n_on[k] - overlap(state.images[k, r], state.planes[0, n])) * state.scalars.off_gain
-            left = unexplained - (state.scores[r] - off_loss)
-            bounds[r] += later if later < left else left
-    weights[len(state.scores)], bounds[len(state.scores)] = 0.0, later if later < unexplained else unexplained
+    for i in range(count):
+        shifts[i], weights[i] = state.found[i], odds + state.scores[i]
+        shift_image(state, k, shifts[i])
+        off_loss = count_outside(state.placed, state.not_off[n]) * state.scalars.off_gain
+        bounds[i] = weights[i] + min(later, unexplained - (state.scores[i] - off_loss))
+    shifts[count], weights[count], bounds[count] = NOT_OWNED, 0.0, min(later, unexplained)
+    return count + 1
 
 
 @allocating
@@ -69,15 +72,15 @@ def enumerate_rows(
 
     Terms that are negligible beside `log_known` are dropped too. The sum is NaN if it needs over `budget` nodes.
     """
-    count, absent = len(features), len(state.scores)
+    count, most = len(features), count_shifts(state) + 1
     if count < 2:
         return factors[0], -np.inf
     # Covering everything raises the likelihood by a bounded amount, but the later features' prior mass is 1 / P(none).
     mass = np.zeros(count + 1)
     for i in range(count - 1, -1, -1):
         mass[i] = mass[i + 1] - log_prior_not_owned(state, features[i])
-    weights, bounds = np.empty((count, absent + 1)), np.empty((count, absent + 1))
-    path, taken = np.zeros(count), np.empty(count, np.int64)
+    shifts, weights, bounds = np.empty((count, most), np.int64), np.empty((count, most)), np.empty((count, most))
+    path, taken, options = np.zeros(count), np.empty(count, np.int64), np.empty(count, np.int64)
     total, dropped, level, entering = -np.inf, -np.inf, 0, True
     while level >= 0:
         k = features[level]
@@ -87,20 +90,21 @@ def enumerate_rows(
                 total = log_add(total, path[level] + log_factor(state, n, k))
                 level, entering = level - 1, False
                 continue
-            _open(state, n, k, factors[level + 1] - mass[level + 1], weights[level], bounds[level])
+            later = factors[level + 1] - mass[level + 1]
+            options[level] = _open(state, n, k, later, shifts[level], weights[level], bounds[level])
         elif taken[level] != NOT_OWNED:
             uncover(state, n, k, taken[level])
         best = 0
-        for r in range(absent + 1):
-            best = r if bounds[level, r] > bounds[level, best] else best
+        for i in range(options[level]):
+            best = i if bounds[level, i] > bounds[level, best] else best
         reach = path[level] + mass[level + 1]
         if budget < 0 or not reach + bounds[level, best] > log_add(total, log_known) - NEGLIGIBLE:
-            dropped = log_add(dropped, reach + log_sum(bounds[level]))
+            dropped = log_add(dropped, reach + log_sum(bounds[level, : options[level]]))
             level, entering = level - 1, False
             continue
-        bounds[level, best], taken[level] = _SPENT, NOT_OWNED if best == absent else best
-        if best != absent:
-            cover(state, n, k, best)
+        bounds[level, best], taken[level] = _SPENT, shifts[level, best]
+        if taken[level] != NOT_OWNED:
+            cover(state, n, k, taken[level])
         path[level + 1] = path[level] + weights[level, best]
         level, entering = level + 1, True
     return np.nan if budget < 0 else total, dropped

@@ -10,13 +10,14 @@ from thali.model.features.packed.loading import load
 from thali.model.features.packed.predict.annealed import RUNS, anneal_rows, annealing_steps
 from thali.model.features.packed.predict.branch_and_bound import NEGLIGIBLE, enumerate_rows, rank_features
 from thali.model.features.packed.predict.new_features import enter_stratum, strata_end
-from thali.model.features.packed.shifts import Torus, make_torus
-from thali.model.features.packed.state import PackedState, growing_state
-from thali.model.features.shared.bits import copy_into, pack, unpack
+from thali.model.features.packed.shifts import double_into
+from thali.model.features.packed.state import PackedState, growing_state, has_shifts
+from thali.model.features.shared.bits import copy_into, pack
 from thali.model.features.shared.draws import NOT_OWNED, FeatureDraws, from_arrays, join
 from thali.model.features.shared.log_space import log_uniform
-from thali.model.features.shared.pixels import MISSING, Pixels
+from thali.model.features.shared.pixels import Pixels
 from thali.model.features.shared.spec import NoisyOrSpec
+from thali.model.features.shared.transformations import Transformations, count_shifts
 from thali.model.jit.decorators import allocating, entry
 from thali.model.jit.random import log_add, new_stream
 from thali.model.jit.struct_ref import by_reference
@@ -61,28 +62,35 @@ def _log_predictive(state: PackedState, stream: np.ndarray, n: int, new_features
 
 @entry
 def predict_items(
-    state: PackedState, torus: Torus, stream: np.ndarray, draws: FeatureDraws, items: np.ndarray, new_features: bool
+    state: PackedState, stream: np.ndarray, draws: FeatureDraws, items: np.ndarray, new_features: bool
 ) -> np.ndarray:
-    """(draws, items, [log probability, error]). Each item in turn takes the place of the state's last object."""
-    state, torus = by_reference(state), by_reference(torus)
+    """(draws, items, [log probability, error]). Each item in turn takes the place of the state's last object.
+
+    `items` is (items, [the pixels that are on, those that are not off], words).
+    """
+    state = by_reference(state)
     n, out = state.scalars.n_objects - 1, np.empty((len(draws.parameters), len(items), 2))
     for p in range(len(out)):
-        load(state, torus, draws, p)
+        load(state, draws, p)
         for i in range(len(items)):
-            copy_into(state.planes[0, n], items[i])
+            copy_into(state.planes[0, n], items[i, 0])
+            copy_into(state.not_off[n], items[i, 1])
+            if has_shifts(state):
+                double_into(state.torus, state.doubled_not_off[n], items[i, 1])
             out[p, i, 0], out[p, i, 1] = _log_predictive(state, stream, n, new_features)
     return out
 
 
-def _canonical(items: np.ndarray, shifts: tuple[int, int]) -> np.ndarray:
-    """Each item, packed, under the shift that sorts first. Shifted copies then get the same value to the last bit."""
-    if shifts == (1, 1):
-        return pack(items.reshape(len(items), -1))
-    chosen = []
-    for item in items:
-        windows = np.lib.stride_tricks.sliding_window_view(np.tile(item, (2, 2)), item.shape)
-        chosen.append(min(pack(windows[: shifts[0], : shifts[1]].reshape(-1, item.size)), key=np.ndarray.tobytes))
-    return np.array(chosen)
+def _canonical(transformations: Transformations, items: Pixels) -> np.ndarray:
+    """Each item under the transformation that sorts first. Its copies then get the same value to the last bit."""
+    (height, width), chosen = items.shape, items.values.copy()
+    (down, across), count = count_shifts(transformations.translations, items.shape), len(transformations.warps)
+    turns = transformations.sources(items.shape, height * width, down * across * np.arange(count))
+    for item in chosen[:, : height * width] if down * across * count > 1 else ():
+        tiled = np.tile(item[turns].reshape(count, height, width), (2, 2))
+        windows = np.lib.stride_tricks.sliding_window_view(tiled, items.shape, (1, 2))[:, :down, :across]
+        item[:] = min((window for turn in windows for row in turn for window in row), key=np.ndarray.tobytes).ravel()
+    return chosen
 
 
 def _distinct(draws: Sequence[FeatureDraws]) -> tuple[FeatureDraws, list[int]]:
@@ -98,33 +106,15 @@ def _distinct(draws: Sequence[FeatureDraws]) -> tuple[FeatureDraws, list[int]]:
     return join(kept), which
 
 
-def _predict_complete(
-    spec: NoisyOrSpec, draws: Sequence[Arrays], items: np.ndarray, new_features: bool, rng: np.random.Generator
-) -> Prediction:
-    distinct, which_draw = _distinct([from_arrays(draw) for draw in draws])
-    torus = make_torus(items.shape[1], items.shape[2], spec.transformations.translations)
-    packed, which_item = np.unique(_canonical(items, (torus.down, torus.across)), axis=0, return_inverse=True)
-    # What the training objects looked like no longer matters, so blank ones stand in for them.
-    blanks = np.zeros((distinct.placement.shape[1] + 1, torus.height * torus.width), np.uint8)
-    found = growing_state(blanks, torus, spec.ibp_prior).call(
-        lambda state, stream: predict_items(state, torus, stream, distinct, packed, bool(new_features)), new_stream(rng)
-    )[which_draw][:, which_item.ravel()]
-    return Prediction(found[..., 0], found[..., 1])
-
-
 def predict(
     spec: NoisyOrSpec, draws: Sequence[Arrays], items: Pixels, new_features: bool, rng: np.random.Generator
 ) -> Prediction:
-    """A missing entry is summed out by dropping its pixel from the item and from every feature's image."""
-    if items.complete:
-        return _predict_complete(spec, draws, items.images, new_features, rng)
-    found = np.zeros((2, len(draws), len(items.values)))
-    patterns, which = np.unique(items.values != MISSING, axis=0, return_inverse=True)
-    images = [unpack(draw["images"], patterns.shape[1]) for draw in draws]
-    for i, seen in enumerate(patterns):
-        if seen.any():
-            cropped = [{**draw, "images": pack(whole[:, seen])} for draw, whole in zip(draws, images, strict=True)]
-            rows = which.ravel() == i
-            observed = items.values[rows][:, None, seen]
-            found[:, :, rows] = _predict_complete(spec, cropped, observed, new_features, rng)[:2]
-    return Prediction(*found)
+    distinct, which_draw = _distinct([from_arrays(draw) for draw in draws])
+    values, which_item = np.unique(_canonical(spec.transformations, items), axis=0, return_inverse=True)
+    packed = np.stack([pack(values == 1), pack(values)], 1)
+    # What the training objects looked like no longer matters, so blank ones stand in for them.
+    blanks = np.zeros((distinct.placement.shape[1] + 1, values.shape[1]), np.int8)
+    found = growing_state(spec, items._replace(values=blanks)).call(
+        lambda state, stream: predict_items(state, stream, distinct, packed, bool(new_features)), new_stream(rng)
+    )[which_draw][:, which_item.ravel()]
+    return Prediction(found[..., 0], found[..., 1])

@@ -9,14 +9,15 @@ import numpy as np
 from thali.model.features.packed.collapsed import Collapsed, collapse, draw_images
 from thali.model.features.packed.cover_counts import FeatureBlock, count_owners
 from thali.model.features.packed.density import log_column
-from thali.model.features.packed.shifts import Torus
 from thali.model.features.packed.state import (
     PackedState,
     add_to_cover,
     blank_slot,
+    count_shifts,
     drop_unowned,
     index_image,
     remove_from_cover,
+    shift_image,
 )
 from thali.model.features.shared.bits import overlap
 from thali.model.jit.decorators import allocating, kernel
@@ -38,8 +39,9 @@ def add_all_to_cover(state: PackedState, features: np.ndarray) -> None:
 @kernel
 def score_alignments(state: PackedState, j: int, k: int) -> float:
     """Fill state.scores[r] with the overlap of j's image and k's shifted by r, and return their log-sum-exp."""
-    for r in range(len(state.scores)):
-        state.scores[r] = overlap(state.images[j, 0], state.images[k, r])
+    for r in range(count_shifts(state)):
+        shift_image(state, k, r)
+        state.scores[r] = overlap(state.images[j], state.placed)
     return log_sum(state.scores)
 
 
@@ -52,14 +54,14 @@ def _log_prior(state: PackedState, block: FeatureBlock) -> float:
 
 
 @kernel
-def _stage(state: PackedState, torus: Torus, stream: np.ndarray, block: FeatureBlock, collapsed: Collapsed) -> None:
+def _stage(state: PackedState, stream: np.ndarray, block: FeatureBlock, collapsed: Collapsed) -> None:
     """Write the block, with images drawn for it, into the spare slots."""
     first = state.scalars.n_features
     for i in range(block.size):
         blank_slot(state, first + i)
     draw_images(state, stream, collapsed, first, block.size)
     for i in range(block.size):
-        index_image(state, torus, first + i)
+        index_image(state, first + i)
         for n in range(state.scalars.n_objects):
             if block.owned[n] >> i & 1:
                 state.placement[first + i, n] = block.shifts[n]
@@ -77,15 +79,14 @@ def _commit(state: PackedState, features: np.ndarray, size: int) -> None:
 
 
 @allocating
-def log_block(state: PackedState, torus: Torus, block: FeatureBlock) -> float:
+def log_block(state: PackedState, block: FeatureBlock) -> float:
     """The block's share of the log density."""
-    return _log_prior(state, block) + collapse(state, torus, block).log_gain
+    return _log_prior(state, block) + collapse(state, block).log_gain
 
 
 @allocating
 def try_replacing(
     state: PackedState,
-    torus: Torus,
     stream: np.ndarray,
     features: np.ndarray,
     old: FeatureBlock,
@@ -100,10 +101,10 @@ def try_replacing(
     """
     margin += _log_prior(state, new)
     if margin > -np.inf:
-        collapsed = collapse(state, torus, new)
-        margin += collapsed.log_gain - log_block(state, torus, old)
+        collapsed = collapse(state, new)
+        margin += collapsed.log_gain - log_block(state, old)
         if margin > 0:
-            _stage(state, torus, stream, new, collapsed)
+            _stage(state, stream, new, collapsed)
             if disjoint:
                 log_total = score_alignments(state, state.scalars.n_features, state.scalars.n_features + 1)
                 margin += state.scores[0] - log_total

@@ -7,7 +7,7 @@ from scipy.special import expit, softmax
 
 from tests.support.features import reference
 from tests.support.features.helpers import (
-    TRANSLATIONS,
+    GROUPS,
     draw_objects,
     only,
     packed,
@@ -29,7 +29,7 @@ def rng():
     return np.random.default_rng(0)
 
 
-@pytest.mark.parametrize("translations", TRANSLATIONS)
+@pytest.mark.parametrize("translations", GROUPS)
 def test_a_placement(translations, rng):
     """The first object's update of the only shared feature, over a feature of its own."""
     state = random_state(rng, 4, 2, SHAPE, translations, (1.0, 0.2, 0.25, 0.2))
@@ -86,7 +86,7 @@ def test_image_pixels_including_the_rare_changes(n_objects, parameters, inverse_
         assert_total(inked[rare], copies, expected[rare])
 
 
-@pytest.mark.parametrize("translations", TRANSLATIONS[1:])
+@pytest.mark.parametrize("translations", GROUPS[1:])
 def test_the_pixels_of_a_shifted_image(translations, rng):
     state = random_state(rng, 5, 1, SHAPE, translations, (1.0, 0.1, 0.7, 0.3), share=0.8)
     objects = draw_objects(state, rng)

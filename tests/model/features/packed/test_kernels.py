@@ -9,9 +9,10 @@ from scipy.special import log_expit, logsumexp
 from tests.support.features import reference
 from tests.support.features.helpers import (
     FIXED,
-    TRANSLATIONS,
+    GROUPS,
     dense,
     draw_objects,
+    make_model,
     packed,
     packed_engine,
     random_state,
@@ -19,13 +20,17 @@ from tests.support.features.helpers import (
 )
 from thali.model.features.packed.collapsed import collapse
 from thali.model.features.packed.cover_counts import block_of
+from thali.model.features.packed.engine import PackedEngine
 from thali.model.features.packed.gibbs.images import image_surprisal
-from thali.model.features.packed.likelihood import score_placements
 from thali.model.features.packed.loading import load
 from thali.model.features.packed.moves.table import MOVES
-from thali.model.features.packed.state import NOT_OWNED, place, remove_from_cover
-from thali.model.features.shared.bits import pack, unpack
+from thali.model.features.packed.placements import score_placements
+from thali.model.features.packed.shifts import compose, move_pixel
+from thali.model.features.packed.state import NOT_OWNED, place, pull_into, remove_from_cover, shift_image
+from thali.model.features.shared.bits import copy_into, pack, unpack
+from thali.model.features.shared.draws import single
 from thali.model.features.shared.engine import measure
+from thali.model.features.shared.pixels import Pixels
 from thali.model.features.shared.schedule import mcmc_schedule
 from thali.model.jit.decorators import entry
 from thali.model.jit.random import HOPELESS, new_stream
@@ -40,8 +45,9 @@ def problem(
     rng = np.random.default_rng(seed)
     state = random_state(rng, n_objects, n_features, shape, translations, parameters, share)
     objects = draw_objects(state, rng)
-    chance = {"model": objects, "noise": 0.5, "blank": 0, "full": 1}[data]
-    return state, (rng.random(objects.shape) < chance).astype(np.uint8)
+    chance = {"model": objects, "gaps": objects, "noise": 0.5, "blank": 0, "full": 1}[data]
+    hidden = rng.random(objects.shape) < (0.3 if data == "gaps" else 0)
+    return state, np.where(hidden, reference.MISSING, rng.random(objects.shape) < chance).astype(np.int8)
 
 
 def problems(features=(0, 1, 2, 3, 6, 20), objects=(1, 2, 3, 7, 20, 65)):
@@ -51,39 +57,54 @@ def problems(features=(0, 1, 2, 3, 6, 20), objects=(1, 2, 3, 7, 20, 65)):
         st.integers(0, 2**32),
         st.sampled_from(objects),
         st.sampled_from(features),
-        st.sampled_from([(1, 1), (2, 3), (7, 9), (8, 8), (5, 13), (1, 70), (67, 1), (2, 64), (3, 43)]),
-        st.sampled_from(TRANSLATIONS),
+        st.sampled_from([(1, 1), (2, 3), (7, 9), (8, 8), (9, 9), (5, 13), (1, 70), (67, 1), (2, 64), (3, 43)]),
+        st.sampled_from(GROUPS),
         st.tuples(st.sampled_from([0.01, 2.0]), probability, probability, probability),
-        st.sampled_from(["model", "noise", "blank", "full"]),
+        st.sampled_from(["model", "gaps", "noise", "blank", "full"]),
     )
 
 
 MANY_FEATURES = problem(0, 5, 70, (5, 13), "both", (20.0, 0.05, 0.3, 0.1))
 MANY_OWNERS = problem(1, 600, 3, (5, 13), "none", share=0.95)
-MANY_SHIFTED_OWNERS = problem(2, 300, 2, (3, 23), "horizontal", share=0.95)
+MANY_SHIFTED_OWNERS = problem(2, 300, 2, (3, 23), "horizontal", data="gaps", share=0.95)
 
 
 @entry
-def probe(working, torus, draw, inverse_temperature, block, n):
-    """With n ≥ 0, fills working.scores with object n's gains from block[0]. Else the block's collapsed gain."""
-    working, torus = by_reference(working), by_reference(torus)
-    load(working, torus, draw, 0)
+def probe(working, draw, inverse_temperature, block, n, floor, margin):
+    """With n ≥ 0, scores block[0] for object n and counts the shifts found. Else the block's collapsed gain."""
+    working = by_reference(working)
+    load(working, draw, 0)
     working.scalars.inverse_temperature = inverse_temperature
     if n >= 0:
         place(working, n, block[0], NOT_OWNED)
-        score_placements(working, n, block[0], 0.0, False)
-        return 0.0
+        return float(score_placements(working, n, block[0], floor, margin))
     for k in block:
         remove_from_cover(working, k)
-    return collapse(working, torus, block_of(working, block)).log_gain
+    return collapse(working, block_of(working, block)).log_gain
 
 
-def run_probe(state, objects, inverse_temperature, block, n=-1):
-    engine = packed_engine(objects, state.translations)
-    return engine.growing.call(
-        lambda working, _: (probe(working, engine.torus, packed(state), inverse_temperature, block, n), working),
+def run_probe(state, objects, inverse_temperature, block, n=-1, floor=0.0, margin=0.0):
+    return packed_engine(objects, state.translations).growing.call(
+        lambda working, _: (probe(working, packed(state), inverse_temperature, block, n, floor, margin), working),
         np.ones(4),
     )
+
+
+@entry
+def move_about(working, draw, pairs):
+    """For pairs of shifts r and s: the first image at r, that pulled back by s, r after s, and where r takes pixels."""
+    working = by_reference(working)
+    load(working, draw, 0)
+    images, products = np.zeros((len(pairs), 2, len(working.placed)), np.uint64), np.zeros(len(pairs), np.int64)
+    pixels = np.zeros((len(pairs), working.scalars.n_pixels), np.int64)
+    for i in range(len(pairs)):
+        shift_image(working, 0, pairs[i, 0])
+        copy_into(images[i, 0], working.placed)
+        pull_into(working, images[i, 1], images[i, 0], pairs[i, 1])
+        products[i] = compose(working.torus, pairs[i, 0], pairs[i, 1])
+        for d in range(pixels.shape[1]):
+            pixels[i, d] = move_pixel(working.torus, d, pairs[i, 0])
+    return images, products, pixels
 
 
 @seeded
@@ -105,23 +126,43 @@ def test_the_log_joint(case):
 
 
 @seeded
-@given(st.integers(1, 9), st.integers(1, 70), st.sampled_from(TRANSLATIONS))
-def test_every_shift_of_an_image(height, width, translations):
-    state, objects = problem(height * width, 1, 1, (height, width), translations)
-    _, working = run_probe(state, objects, 1.0, np.array([0]))
-    shifted = np.array([reference.placed(state, 0, r).ravel() for r in range(len(state.shifts))])
-    assert np.array_equal(working.images[0], pack(shifted))
+@given(st.integers(1, 9), st.integers(0, 70), st.sampled_from(GROUPS), st.sampled_from([0, 1, 70]))
+@example(9, 0, "both turned mirrored", 70)
+def test_every_shift_of_an_image_and_its_label_bits(height, width, translations, label_bits):
+    shape, rng = (height, width or height), np.random.default_rng(height * width)
+    shifts, size = reference.list_shifts(translations, shape), shape[0] * shape[1]
+    image, grid = rng.integers(2, size=(1, size + label_bits)), np.arange(size).reshape(shape)
+    pairs = np.column_stack([np.arange(len(shifts)), rng.permutation(len(shifts))])
+    engine = PackedEngine(make_model(translations, shape).spec(), Pixels(image, shape))
+    draw = single(np.zeros((1, 1)), pack(image), np.full((1, 4), 0.5))
+    images, products, pixels = engine.growing.call(lambda working, _: move_about(working, draw, pairs), np.ones(4))
+    for (r, s), found, product, targets in zip(pairs, images, products, pixels, strict=True):
+        moved = reference.transform(grid, shifts[r])
+        sources = [np.append(each, size + np.arange(label_bits)) for each in (moved, reference.undo(moved, shifts[s]))]
+        assert np.array_equal(found, pack(image[0][sources]))
+        assert np.array_equal(sources[0][targets], np.arange(size + label_bits))
+        in_turn = reference.transform(reference.transform(grid, shifts[s]), shifts[r])
+        assert np.array_equal(reference.transform(grid, shifts[product]), in_turn)
 
 
-@seeded
-@given(problems(features=(1, 2, 3, 6, 20)), st.sampled_from([1.0, 0.2]))
-@example(MANY_FEATURES, 1.0)
-def test_placement_scores_leave_out_only_the_hopeless(case, inverse_temperature):
+@settings(seeded, max_examples=150)
+@given(
+    problems(features=(1, 2, 3, 6, 20), objects=(1, 3)),
+    st.sampled_from([1.0, 0.2, 0.0]),
+    st.sampled_from([-np.inf, -HOPELESS, -3.1, 0.1, 7.0]),
+    st.sampled_from([0.5, HOPELESS, np.inf]),
+)
+@example(MANY_FEATURES, 1.0, -HOPELESS, np.inf)
+def test_placement_scores_leave_out_only_those_below_the_floor_or_the_margin(case, inverse_temperature, floor, margin):
     state, objects = case
-    _, working = run_probe(state, objects, inverse_temperature, np.array([0]), n=len(objects) - 1)
-    expected, kept = inverse_temperature * reference.placement_gains(state, objects, -1, 0), np.isfinite(working.scores)
-    assert working.scores[kept] == pytest.approx(expected[kept], rel=1e-9, abs=1e-8)
-    assert (expected[~kept] < 1e-8 - HOPELESS).all()
+    count, working = run_probe(state, objects, inverse_temperature, np.array([0]), len(objects) - 1, floor, margin)
+    expected, found = (
+        inverse_temperature * reference.placement_gains(state, objects, -1, 0),
+        working.found[: int(count)],
+    )
+    assert working.scores[: len(found)] == pytest.approx(expected[found], rel=1e-9, abs=1e-8)
+    assert len(set(found)) == len(found) and (expected[found] > floor - 1e-8).all()
+    assert (np.delete(expected, found) < 1e-8 + max(floor, expected.max() - margin)).all()
 
 
 @seeded
@@ -144,7 +185,7 @@ def test_a_block_with_its_images_summed_out(case, size, inverse_temperature):
 def test_the_surprisal_of_the_images(case):
     state, objects = case
     engine = packed_engine(objects, state.translations)
-    found = engine.growing.call(lambda working, _: image_surprisal(working, engine.torus, packed(state)), np.ones(4))
+    found = engine.growing.call(lambda working, _: image_surprisal(working, packed(state)), np.ones(4))
     odds = [reference.image_log_odds(state, objects, k) * (2.0 * image - 1) for k, image in enumerate(state.images)]
     assert found == pytest.approx(-log_expit(odds).sum(), rel=1e-8, abs=1e-6)
 

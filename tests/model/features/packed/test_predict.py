@@ -8,7 +8,7 @@ from scipy.special import logsumexp
 from scipy.stats import binom, poisson
 
 from tests.support.features import reference
-from tests.support.features.helpers import TRANSLATIONS, draw_objects, make_model, packed, random_state
+from tests.support.features.helpers import GROUPS, draw_objects, make_model, packed, random_state
 from tests.support.montecarlo import assert_mean
 from thali.model import Objects, SettingError
 
@@ -18,7 +18,8 @@ EXACT = 1e-3  # an error this small is a bound on pruning, not a standard error
 def predict(states, items, new_features=True, seed=0):
     train = Objects(np.zeros((states[0].placement.shape[1], *states[0].images.shape[1:]), np.uint8))
     draws, rng = [packed(state)._asdict() for state in states], np.random.default_rng(seed)
-    return make_model(states[0].translations).predict(train, draws, Objects(items), new_features, rng)
+    model = make_model(states[0].translations, train.values.shape[1:])
+    return model.predict(train, draws, Objects(np.where(items == reference.MISSING, np.nan, items)), new_features, rng)
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=40)
@@ -27,7 +28,7 @@ def predict(states, items, new_features=True, seed=0):
     n_objects=st.sampled_from([1, 4, 70]),
     n_features=st.integers(0, 7),
     shape=st.sampled_from([(1, 1), (2, 3), (8, 8), (5, 13)]),
-    translations=st.sampled_from(TRANSLATIONS),
+    translations=st.sampled_from(GROUPS),
     parameters=st.sampled_from([(2.0, 0.01, 0.99, 0.1), (0.1, 1e-6, 1 - 1e-6, 0.4), (6.0, 0.2, 0.5, 0.3)]),
     new_features=st.booleans(),
 )
@@ -37,7 +38,8 @@ def test_it_is_within_its_bound_of_brute_force(
     rng, options = np.random.default_rng(seed), len(reference.list_shifts(translations, shape)) + 1
     n_features = min(n_features, int(np.log(1000) / np.log(options)))
     state = random_state(rng, n_objects, n_features, shape, translations, parameters)
-    items = np.array([draw_objects(state, rng)[0], rng.random(shape) < 0.4, np.zeros(shape), np.ones(shape)], np.uint8)
+    items = np.array([draw_objects(state, rng)[0], rng.random(shape) < 0.4, np.zeros(shape), np.ones(shape)], np.int8)
+    items = np.vstack([items, np.where(rng.random(shape) < 0.4, reference.MISSING, items[:1])])
     found = predict([state], items, new_features)
     for item, value, error in zip(items, found.log_probability[0], found.error[0], strict=True):
         missed = reference.log_predictive(state, item, new_features, most=70) - value
@@ -45,12 +47,12 @@ def test_it_is_within_its_bound_of_brute_force(
         assert -1e-7 < missed < error + 1e-7
 
 
-@pytest.mark.parametrize("translations", TRANSLATIONS[1:])
+@pytest.mark.parametrize("translations", GROUPS[1:])
 def test_shifted_copies_are_equal_to_the_last_bit(translations):
     rng = np.random.default_rng(0)
-    state = random_state(rng, 4, 6, (5, 6), translations)
+    state = random_state(rng, 4, 6, (5, 5), translations)
     item = draw_objects(state, rng)[0]
-    found = predict([state], np.array([np.roll(item, shift, (0, 1)) for shift in state.shifts])).log_probability
+    found = predict([state], np.array([reference.transform(item, shift) for shift in state.shifts])).log_probability
     assert np.ptp(found) == 0
 
 

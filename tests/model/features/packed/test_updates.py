@@ -8,6 +8,7 @@ from scipy.stats import poisson
 
 from tests.support.features import exact
 from tests.support.features.helpers import FIXED, make_model, only, pictures, run_schedule
+from tests.support.features.reference import MISSING
 from tests.support.features.worlds import World, assert_no_drift, draw_data, draw_states, statistics, update
 from tests.support.montecarlo import assert_law, assert_mean
 from thali.model.features.packed.moves.table import MOVES
@@ -19,9 +20,12 @@ slow = pytest.mark.slow
 PRIORS = np.array([[3.0, 2.5], [2.0, 10.0], [6.0, 2.0], [3.0, 5.0]])
 # A width of three has shifts that are not their own inverses.
 WORLDS = {"ibp": World((3, 1, 3), "none"), "tibp": World((3, 1, 3), "horizontal")}
+# Mirror images and shifts of three pixels are the smallest group in which the order of two elements matters.
+WORLDS["mirrored"] = World((3, 1, 3), "horizontal mirrored", hidden=(1, 8))
 LARGER_WORLDS = {
     "ibp": World((5, 2, 3), "none", (1.0, 0.03, 0.95, 0.25)),
     "tibp": World((4, 2, 3), "both", (0.9, 0.03, 0.95, 0.3)),
+    "mirrored": World((3, 3, 3), "both turned mirrored", (0.9, 0.03, 0.95, 0.3), hidden=(0, 4, 13, 20)),
 }
 
 ALONE = {
@@ -44,7 +48,7 @@ REACH_EVERY_STATE = ("birth_death", "gibbs", "gibbs_split_merge", "mcmc")
 
 
 def cases(names):
-    pairs = [(model, name) for name in names for model in WORLDS if model == "tibp" or name not in NEED_SHIFTS]
+    pairs = [(model, name) for name in names for model in WORLDS if model != "ibp" or name not in NEED_SHIFTS]
     return pytest.mark.parametrize(("model", "name"), pairs)
 
 
@@ -54,8 +58,8 @@ def choose(world, name):
 
 
 @cache
-def joint_draws(shape, translations, parameters, inferred, count, inverse_temperature):
-    world, rng = World(shape, translations, parameters, PRIORS if inferred else FIXED), np.random.default_rng(1)
+def joint_draws(shape, translations, parameters, hidden, inferred, count, inverse_temperature):
+    world, rng = World(shape, translations, parameters, PRIORS if inferred else FIXED, hidden), np.random.default_rng(1)
     states = draw_states(world, count, rng)
     data, weights = draw_data(world, states, rng, inverse_temperature)
     return states, data, weights, statistics(world, states, data)
@@ -63,7 +67,9 @@ def joint_draws(shape, translations, parameters, inferred, count, inverse_temper
 
 def check_invariance(world, name, count, inverse_temperature=1.0, sweeps=3):
     world, schedule = choose(world, name)
-    states, data, weights, before = joint_draws(*world[:3], world.priors.any(), count, inverse_temperature)
+    states, data, weights, before = joint_draws(
+        *world[:3], world.hidden, world.priors.any(), count, inverse_temperature
+    )
     states, moves = update(world, schedule, states, data, np.random.default_rng(2), inverse_temperature, sweeps)
     assert_no_drift(before, statistics(world, states, data), weights)
     if name in ALONE:
@@ -121,7 +127,8 @@ def test_a_flat_likelihood_leads_to_the_prior(model, name):
 
 
 def check_exact(world, schedule, chains, sweeps):
-    objects, rng = pictures("110", "011", "111"), np.random.default_rng(4)
+    objects, rng = pictures("110", "011", "111").astype(np.int8), np.random.default_rng(4)
+    objects.flat[list(world.hidden)] = MISSING
     settings = dict(zip(("alpha", "epsilon", "lam", "theta"), world.parameters, strict=True))
     law = exact.law_of_k(make_model(world.translations, **settings), objects)
     record = run_schedule(schedule, objects, world.translations, from_nothing(world, chains), rng, sweeps)
@@ -151,7 +158,7 @@ def test_a_move_beside_gibbs_finds_the_exact_law_of_k(model, name):
 def test_geweke(model, name):
     """Updating the state and redrawing the data, in turn, keeps the joint prior."""
     world, schedule = choose(WORLDS[model], name)
-    states, data, _, before = joint_draws(*world[:3], world.priors.any(), 12_000, 1.0)
+    states, data, _, before = joint_draws(*world[:3], world.hidden, world.priors.any(), 12_000, 1.0)
     rng = np.random.default_rng(5)
     for _ in range(3):
         states, _ = update(world, schedule, states, data, rng)
