@@ -1,20 +1,23 @@
 """The packed engine as a kernel for the particle filter.
 
-The proposal sees the new object. For each number j of new features it builds one row, giving the object each old
-feature in turn with its probability given the object and those before it. One of these rows is kept, in proportion to
-its importance weight, and the particle's weight is their sum. The new features' images are then drawn exactly.
+The proposal sees the new object. It draws the number j of new features and the object's row of old ones from close to
+their conditional distribution, and the particle's weight is an unbiased estimate of the object's probability. The new
+features' images are then drawn exactly.
 """
+
+import math
 
 import numpy as np
 
 from thali.model.features.packed.engine import PackedEngine
-from thali.model.features.packed.gibbs.rows import build_row, clear_row, set_row
+from thali.model.features.packed.gibbs.rows import set_row
 from thali.model.features.packed.gibbs.singletons import add_singletons
 from thali.model.features.packed.likelihood import log_on_pixels, reset_noise
 from thali.model.features.packed.loading import load, save
+from thali.model.features.packed.predict.branch_and_bound import rank_features
+from thali.model.features.packed.predict.descent import descend
 from thali.model.features.packed.predict.new_features import enter_stratum, strata_end
 from thali.model.features.packed.state import PackedState
-from thali.model.features.shared.bits import copy_into
 from thali.model.features.shared.draws import (
     FeatureDraws,
     batches,
@@ -31,32 +34,36 @@ from thali.model.features.shared.schedule import mcmc_schedule, refresh_schedule
 from thali.model.features.shared.spec import NoisyOrSpec
 from thali.model.inference.smc import ParticleKernel
 from thali.model.jit.decorators import allocating, entry
-from thali.model.jit.random import chance, log_add, new_stream, sample
+from thali.model.jit.random import chance, log_add, new_stream, uniform
 from thali.model.jit.struct_ref import by_reference
 from thali.model.protocol import Arrays, Features
 from thali.model.settings import Particle
 
 NEGLIGIBLE = 20.0  # nats: strata that together hold less than about 1e-8 of the weight are left out
+DESCENTS = 16  # a stratum's allowance, unless its bound is less than the sum so far
 
 
 @allocating
 def _add_object(state: PackedState, stream: np.ndarray, n: int) -> float:
-    order = sample(stream, state.scalars.n_features, state.scalars.n_features)
-    row, kept_row = np.empty(len(order), np.int64), np.empty(len(order), np.int64)
-    j, kept_j, log_total = 0, 0, -np.inf
+    row, kept_row = np.empty(state.scalars.n_features, np.int64), np.empty(state.scalars.n_features, np.int64)
+    j, kept_j, log_total, kept = 0, 0, -np.inf, row[:0]
     log_bound = enter_stratum(state, n, j)
     while not strata_end(state, j, log_bound, log_total - NEGLIGIBLE):
-        log_weight = log_bound + log_on_pixels(state, n)
-        log_weight += build_row(state, stream, n, order, row, False)
-        clear_row(state, n, order)
-        if j == 0 or chance(stream, log_weight - log_total):
-            kept_j = j
-            copy_into(kept_row, row)
-        log_total = log_add(log_total, log_weight)
+        luck = uniform(stream)
+        if luck < DESCENTS * math.exp(log_bound - log_total):
+            features, factors, log_none = rank_features(state, n)
+            log_empty = log_none + log_bound + log_on_pixels(state, n)
+            allowance = DESCENTS * math.exp(min(min(log_bound, log_empty + factors[0]) - log_total, 0.0))
+            if luck < allowance:
+                log_weight = log_empty + descend(state, stream, n, features, factors, max(allowance, 1.0), row)
+                log_weight -= math.log(min(allowance, 1.0))
+                if chance(stream, log_weight - log_total):
+                    kept_j, kept, row, kept_row = j, features, kept_row, row
+                log_total = log_add(log_total, log_weight)
         j += 1
         log_bound = enter_stratum(state, n, j)
     reset_noise(state)
-    set_row(state, n, order, kept_row)
+    set_row(state, n, kept, kept_row)
     add_singletons(state, stream, n, kept_j)
     return log_total
 

@@ -49,7 +49,7 @@ def rank_features(state: PackedState, n: int) -> tuple[np.ndarray, np.ndarray, f
 
 
 @kernel
-def _open(
+def list_options(
     state: PackedState, n: int, k: int, later: float, shifts: np.ndarray, weights: np.ndarray, bounds: np.ndarray
 ) -> int:
     """List and count the options for feature k: each shift or NOT_OWNED, its log factor, and a bound on its branch."""
@@ -65,6 +65,15 @@ def _open(
 
 
 @allocating
+def later_mass(state: PackedState, features: np.ndarray) -> np.ndarray:
+    """From each feature on, −log P(the object owns none). That is their prior mass, beside the empty row's."""
+    mass = np.zeros(len(features) + 1)
+    for i in range(len(features) - 1, -1, -1):
+        mass[i] = mass[i + 1] - log_prior_not_owned(state, features[i])
+    return mass
+
+
+@allocating
 def enumerate_rows(
     state: PackedState, n: int, features: np.ndarray, factors: np.ndarray, log_known: float, budget: int
 ) -> tuple[float, float]:
@@ -75,10 +84,7 @@ def enumerate_rows(
     count, most = len(features), count_shifts(state) + 1
     if count < 2:
         return factors[0], -np.inf
-    # Covering everything raises the likelihood by a bounded amount, but the later features' prior mass is 1 / P(none).
-    mass = np.zeros(count + 1)
-    for i in range(count - 1, -1, -1):
-        mass[i] = mass[i + 1] - log_prior_not_owned(state, features[i])
+    mass = later_mass(state, features)
     shifts, weights, bounds = np.empty((count, most), np.int64), np.empty((count, most)), np.empty((count, most))
     path, taken, options = np.zeros(count), np.empty(count, np.int64), np.empty(count, np.int64)
     total, dropped, level, entering = -np.inf, -np.inf, 0, True
@@ -91,7 +97,7 @@ def enumerate_rows(
                 level, entering = level - 1, False
                 continue
             later = factors[level + 1] - mass[level + 1]
-            options[level] = _open(state, n, k, later, shifts[level], weights[level], bounds[level])
+            options[level] = list_options(state, n, k, later, shifts[level], weights[level], bounds[level])
         elif taken[level] != NOT_OWNED:
             uncover(state, n, k, taken[level])
         best = 0
