@@ -45,6 +45,7 @@ class Batch:
     responses: Sequence[Response]  # one for each row of `cells`
     # cell, variant ("" for the cell's own tasks), condition, chain, key, task_seed, status, error (null if none):
     # a row for every planned task, whether done, failed or missing. Cells may share a key.
+    # It may have sweeps (null unless the task is a chain) and budget_spent.
     members: "pa.Table"
     # key, method, random_start, sampling_seconds, predicting_seconds, best_log_joint, feature_shifts, feature_draws
     tasks: "pa.Table"

@@ -31,6 +31,7 @@ _JUDGED = {
     "by_construction": TEXT,
 }
 _POOLED = {"n_chains": WHOLE, "complete": FLAG}
+_EXTENDED = {"sweeps": WHOLE, "budget_spent": FLAG}
 _COLUMNS = {
     "cells": {
         "verdict": TEXT,
@@ -38,6 +39,7 @@ _COLUMNS = {
         "stray_chain": FLAG,
         **dict.fromkeys(["n_done", "n_failed", "n_missing"], WHOLE),
         **_reals("max_r_hat min_ess_bulk sampling_seconds predicting_seconds"),
+        **_EXTENDED,
     },
     "chains": {
         "condition": TEXT,
@@ -47,6 +49,7 @@ _COLUMNS = {
         "status": TEXT,
         **_reals("sampling_seconds predicting_seconds n_features_mean best_log_joint"),
         "error": TEXT,
+        **_EXTENDED,
     },
     "posterior": {
         "condition": TEXT,

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 class Results:
     out: Path
     tasks: Counts
-    interrupted: bool = False  # whether a fit stopped with rounds still to plan
+    interrupted: bool = False  # whether a fit, or a run that extends chains, stopped with rounds still to plan
     _request: str = field(default="", init=False, repr=False, compare=False)  # whose tables the folder held then
 
     def __post_init__(self) -> None:

@@ -17,6 +17,10 @@ sections:
     sampler.thin: '`1`'
     sampler.split_merge_every: '`1`, or `0` with `sampler=gibbs`'
     sampler.init: '`search`, or `empty` with `sampler=gibbs`'
+  extending:
+    extend.most_sweeps: '`null`'
+    extend.r_hat: '`null`'
+    extend.ess: '`null`'
   annealing:
     anneal: '`none`'
     anneal.start: '`20`, or `1` with `anneal=none`'

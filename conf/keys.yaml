@@ -46,6 +46,17 @@ sections:
       sampler.init: Where a chain starts, such as `search`, `empty`, `prior` or an `.npz` file.
         See [starts](samplers.md#where-a-chain-starts).
 
+  extending:
+    title: Extending chains
+    commands: [run, sensitivity]
+    listed_by: [run]
+    keys:
+      extend.most_sweeps: The most sweeps that a chain may have, as it is extended until it converges.
+        Each round is twice as long as the last, so useful budgets are 3, 7, 15 or 31 times `sampler.sweeps`, and so on.
+        See [Run until the chains converge](../guide/convergence.md#run-until-the-chains-converge).
+      extend.r_hat: A stricter target for R-hat, such as 1.01. It is above 1 and at most 1.05.
+      extend.ess: A stricter target for the bulk ESS of all chains together, such as 400. It is at least 100.
+
   annealing:
     title: Annealing
     commands: *all

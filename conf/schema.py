@@ -4,7 +4,9 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from thali.core.validate import SettingError, require_between, require_choice, require_count
+from thali.core.validate import SettingError, require_at_most, require_between, require_choice, require_count
+
+MOST_SWEEPS = 100_000_000  # no round then keeps more draws than `sampler.sweeps` may
 
 
 @dataclass
@@ -23,6 +25,25 @@ class Keep:
 
     def __post_init__(self) -> None:
         require_count("keep.feature_draws", self.feature_draws, 0)
+
+
+@dataclass
+class Extend:
+    most_sweeps: int | None = None  # of one chain, over all its rounds; without it no chain is extended
+    r_hat: float | None = None  # stricter targets than the verdict's
+    ess: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.most_sweeps is not None:
+            require_count("extend.most_sweeps", self.most_sweeps, 1)
+            require_at_most("extend.most_sweeps", self.most_sweeps, MOST_SWEEPS)
+        elif self.r_hat is not None or self.ess is not None:
+            key = "extend.ess" if self.r_hat is None else "extend.r_hat"
+            raise SettingError(f"{key} needs a budget for each chain, such as extend.most_sweeps=15000")
+        if self.r_hat is not None:
+            require_between("extend.r_hat", self.r_hat, 1)
+        if self.ess is not None:
+            require_between("extend.ess", self.ess, 0)
 
 
 @dataclass
@@ -98,6 +119,7 @@ class Config:
 
     predict: Predict = field(default_factory=Predict)
     keep: Keep = field(default_factory=Keep)
+    extend: Extend = field(default_factory=Extend)
     chains: int = 4
     seed: int = 0
 

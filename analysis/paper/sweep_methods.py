@@ -21,6 +21,7 @@ from thali.analysis.paper.common_methods import (
     unusual_response,
     with_settings,
 )
+from thali.analysis.paper.extension_methods import about_extending
 from thali.analysis.paper.paragraph import cite
 from thali.analysis.report.text import as_typed, setting
 from thali.analysis.sensitivity.design import LEVELS, Design
@@ -45,6 +46,7 @@ def sweep_sentences(run: Run, tables: Tables, choices: Choices, bibliography: Bi
     yield from _about_people(run, tables)
     yield from _about_held_out(run)
     yield from _about_effects(run)
+    yield from about_extending(run.settings, tables)
     yield from _about_convergence(cells)
     yield from about_software(_values(cells, ["seed"]).get("seed", run.settings.get("seed", 0)), run.versions)
 
@@ -74,6 +76,7 @@ def sensitivity_sentences(
             f"lattice of {LEVELS} levels."
         )
     yield from _about_effects(run)
+    yield from about_extending(run.settings, tables)
     yield from _about_convergence(cells)
     yield from about_software(int(cells["seed"].min()), run.versions)
 

@@ -20,10 +20,10 @@ ADVICE = {
         "Start them apart, with `sampler.init=prior` or `sampler.init=search`. If a kernel of your own starts at "
         "random, give it `random_start = True`."
     ),
-    "too short": "Raise `sampler.sweeps`.",
+    "too short": "Lengthen the stored chains with `extend.most_sweeps`, or raise `sampler.sweeps`.",
     "frozen": "See whether another `sampler` or `sampler.init` leads to the same state.",
-    "not converged": "Raise `sampler.sweeps` and `sampler.burn_in`.",
-    "stuck apart": "Much longer chains, annealing or another sampler may help.",
+    "not converged": "Lengthen the stored chains with `extend.most_sweeps`, or raise `sampler.sweeps`.",
+    "stuck apart": "Much longer chains (`extend.most_sweeps`), annealing or another sampler may help.",
     "duplicated": "The model may not be using the random generator that it is given.",
     "not finite": "The model may give these data no probability at these settings.",
 }

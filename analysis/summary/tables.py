@@ -17,6 +17,7 @@ from thali.analysis.summary.fit import fit_cells
 from thali.analysis.summary.forecasts import pool_expectations, pool_forecasts, pool_inner
 from thali.analysis.summary.human import item_responses, summarise_people
 from thali.analysis.summary.layout import BatchLayout, numbers
+from thali.analysis.summary.lengths import cell_lengths, chain_lengths
 from thali.analysis.summary.measures import Measures
 from thali.analysis.summary.partitions import Agreement, best_partitions
 from thali.analysis.summary.patterns import Patterns
@@ -51,9 +52,10 @@ def summarise(batch: Batch, study: Study) -> dict[str, pa.Table]:
         agreement=Agreement(layout, batch.partitions, study),
         objections=quantities.objections,
     )
+    lengths = chain_lengths(layout, batch.members)
     tables: dict[str, Columns] = {
-        "cells": _cells(layout, _own(quantities.posterior), _own(final)),
-        "chains": _chains(layout, batch.members, quantities.n_features_mean),
+        "cells": _cells(layout, _own(quantities.posterior), _own(final)).join(cell_lengths(layout, lengths)),
+        "chains": {**_chains(layout, batch.members, quantities.n_features_mean), **lengths},
         "posterior": _own(quantities.posterior),
         "features": best_features(layout, batch.features),
         "predictions": _own(final),
@@ -103,7 +105,7 @@ def _with_expectations(
     return final, by_chain[~by_chain["group"].isin(expectations["group"])]
 
 
-def _cells(layout: BatchLayout, posterior: pd.DataFrame, predictions: pd.DataFrame) -> Columns:
+def _cells(layout: BatchLayout, posterior: pd.DataFrame, predictions: pd.DataFrame) -> pd.DataFrame:
     members = layout.members.assign(**{name: numbers(layout.tasks[name]) for name in TIMES})
     members = members.assign(failed=members["status"] == "failed")
     counts = members.assign(missing=~members["done"] & ~members["failed"]).groupby("row")[["done", "failed", "missing"]]

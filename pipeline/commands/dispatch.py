@@ -29,7 +29,7 @@ def perform(request: Request) -> tuple[Path, Counts]:
             _require_first_round(request)
         load_command(experiment.verb).perform(session)
         session.dismiss_workers()
-        if not session.manifest.is_whole:
+        if session.is_adaptive and not session.manifest.is_whole:
             session.record(is_last=True)
         return session.store.out, write_results(session.store, session.manifest)
 
@@ -49,7 +49,7 @@ def _new_session(request: Request) -> Session:
 def _require_first_round(request: Request) -> None:
     """Shards that were cancelled must not leave all their work to the one job that follows them."""
     session = prepare(request)
-    counts = _counts(session)
+    counts = _counts(session, [task.key for task in session.tasks])
     if counts.missing:
         raise InputError(
             f"the shards did not finish: of {counted(counts.total, 'task')}, {counts}. They may have been cancelled, "
@@ -57,12 +57,12 @@ def _require_first_round(request: Request) -> None:
         )
 
 
-def _counts(session: Session) -> Counts:
-    return Counts.of(scan(session.store), pa.array([task.key for task in session.tasks], pa.string()))
+def _counts(session: Session, keys: list[str]) -> Counts:
+    return Counts.of(scan(session.store), pa.array(keys, pa.string()))
 
 
 def _run_shard(session: Session) -> tuple[Path, Counts]:
-    """A shard runs and counts only its own part of the first round, and leaves the rest to a last command."""
+    """A shard runs and counts only its own part of the first round, with the extensions of those chains."""
     load_command(session.experiment.verb).prepare(session)
     session.run()
     store = session.store
@@ -70,4 +70,4 @@ def _run_shard(session: Session) -> tuple[Path, Counts]:
     if session.is_adaptive:
         last = session.manifest.command or "the same call without `shard`"
     say(f"When all shards have ended: {last}")
-    return store.out, _counts(session)
+    return store.out, _counts(session, list(session.attempted))

@@ -14,6 +14,7 @@ from thali.pipeline.commands.sensitivity import stored_design
 from thali.pipeline.commands.summarised import Summarised
 
 UNFINISHED = "The search was stopped before it had ended, so the results are rough."
+NOT_ALL_EXTENDED = "Some chains had not finished their next round, so their results are those of the round before."
 
 
 def methods(out: Path) -> str:
@@ -23,7 +24,8 @@ def methods(out: Path) -> str:
 
 def methods_of(folder: Summarised) -> Paragraph:
     bibliography = Bibliography.of(citations())
-    return Paragraph([*_sentences(folder, bibliography), *[UNFINISHED] * (not folder.manifest.is_whole)], bibliography)
+    unfinished = [] if folder.manifest.is_whole else [NOT_ALL_EXTENDED if folder.manifest.extends else UNFINISHED]
+    return Paragraph([*_sentences(folder, bibliography), *unfinished], bibliography)
 
 
 def _sentences(folder: Summarised, bibliography: Bibliography) -> Iterator[str]:

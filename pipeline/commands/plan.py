@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from thali.pipeline.commands.dispatch import prepare
+from thali.pipeline.commands.plan_rounds import show_rounds
 from thali.pipeline.commands.trial import trial
 from thali.pipeline.config.request import Request
 from thali.pipeline.execution.executor import usable_cores
@@ -26,6 +27,7 @@ class Estimate:
     done: int
     core_seconds: float | None
     disk_bytes: float | None
+    most_core_seconds: float | None = None  # with `extend.most_sweeps`: if all open chains spend their budget
 
 
 def plan(request: Request) -> Estimate:
@@ -40,6 +42,10 @@ def plan(request: Request) -> Estimate:
     if session.is_adaptive and session.cell_count:
         verb = session.experiment.verb
         say(f"This is the first round of `thali {verb}`. Refining an emulator, and fitting through it, take more.")
+    if session.extends and seconds is not None:
+        later = show_rounds(session, seconds / max(1, len(pending)))
+        counts = (len(tasks) + later.counts.total, done + later.counts.done)
+        return Estimate(session.cell_count, *counts, seconds + later.due_seconds, disk, seconds + later.most_seconds)
     return Estimate(session.cell_count, len(tasks), done, seconds, disk)
 
 

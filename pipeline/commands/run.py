@@ -1,4 +1,4 @@
-"""`thali run`: every cell of a grid, in one round."""
+"""`thali run`: every cell of a grid, with as many rounds of its chains as `extend.*` asks for."""
 
 from thali.pipeline.execution.session import Session
 from thali.pipeline.store.folder import Store

@@ -12,7 +12,9 @@ from thali.conf.schema import Slurm
 from thali.pipeline.config.experiment import LAST_SHARD, Experiment
 from thali.pipeline.errors import InputError
 from thali.pipeline.execution.session import Session
-from thali.pipeline.planning.memory import job_megabytes, report_megabytes
+from thali.pipeline.planning.extension import share_numbers
+from thali.pipeline.planning.memory import job_megabytes, longest_round, report_megabytes
+from thali.pipeline.terminal import counted, note
 
 WARNING_SECONDS = 60
 _SET_HERE = ("out", "shard", "executor")
@@ -47,6 +49,8 @@ def jobs_for(session: Session) -> list[Job]:
     verb, out = experiment.verb, shlex.quote(f"out={session.store.out.absolute()}")
     asked = [verb, *(shlex.quote(word) for word in experiment.request.arguments if not _is_set_here(word)), out]
     specs, count = list(dict.fromkeys(task.spec for task in tasks)), len(tasks) + session.tasks_to_come
+    if session.extends:
+        specs = [longest_round(spec, experiment.extend.most_sweeps or 0) for spec in specs]
     working = job_megabytes(specs, session.study, count, experiment.executor.workers or _cores(slurm))
     in_a_cell = -(-session.plan.members.num_rows // max(1, session.cell_count))
     reporting = report_megabytes(specs, session.study, count, in_a_cell)
@@ -57,7 +61,13 @@ def jobs_for(session: Session) -> list[Job]:
             raise InputError("slurm.options: --array is for slurm.mode=array, since Ray's one job has all the nodes")
         size = {"nodes": slurm.nodes, "ntasks-per-node": 1, "no-kill": None, "output": "%x-%j.log"}
         return [_job("run", experiment, worker | size, max(working, reporting), [*asked, "executor=slurm"])]
-    jobs = slurm.jobs if _array_of(slurm) else min(slurm.jobs, len(tasks))
+    shares = int(share_numbers(session.plan.members).max()) + 1 if session.extends else len(tasks)
+    jobs = slurm.jobs if _array_of(slurm) else min(slurm.jobs, shares)
+    if jobs < min(slurm.jobs, len(tasks)):
+        note(
+            f"Note: the array has {counted(jobs, 'job')}, since one job extends all the chains of a cell and "
+            "condition. With slurm.mode=ray they are spread over nodes."
+        )
     array = {"array": f"1-{jobs}", "nodes": 1, "ntasks": 1, "output": "%x-%A_%a.log"}
     asked.append(f"executor={'ray' if experiment.executor.name == 'slurm' else experiment.executor.name}")
     first = _job("run", experiment, worker | array, working, [*asked, f'"shard=${{SLURM_ARRAY_TASK_ID}}/{jobs}"'])

@@ -6,6 +6,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from thali.pipeline.execution.round_notices import describe_rounds
+from thali.pipeline.execution.rounds import up_to_date
 from thali.pipeline.store.checkpoints import Checkpoints
 from thali.pipeline.store.contents import scan_and_warn
 from thali.pipeline.store.folder import Store
@@ -18,21 +20,27 @@ from thali.pipeline.terminal import counted, duration, say
 
 def status(out: Path) -> Counts:
     store = Store(out).require()
-    manifest, contents = load_manifest(store), scan_and_warn(store)
-    keys, cells = manifest.keys, manifest.members["cell"]
+    manifest, jobs = load_manifest(store), running_jobs(store).values()
+    manifest = manifest if jobs else up_to_date(store, manifest, sets_aside=False)
+    keys, contents = manifest.keys, scan_and_warn(store)
+    extended = manifest.extensions.filter(pc.field("key").is_valid())["member"]
+    cells = pa.chunked_array(
+        [*manifest.members["cell"].chunks, *manifest.members["cell"].take(extended).chunks], "int64"
+    )
     counts, found = Counts.of(contents, keys), contents.find(keys)
     incomplete = len(pc.unique(cells.filter(pc.not_equal(found["status"][: len(cells)], "done"))))
     say(f"{manifest.study.name}, in {store.out}")
     say(f"Tasks: {counts}, of {counts.total:,}")
     if len(cells):
         say(f"Cells: {manifest.cells.num_rows - incomplete:,} complete, of {manifest.cells.num_rows:,}")
+    for line in describe_rounds(manifest, contents):
+        say(line)
     unfinished = keys.filter(pc.not_equal(found["status"], "done"))
     if paused := pc.sum(pc.is_in(pa.array(Checkpoints(store).keys, pa.string()), unfinished)).as_py():
         say(f"Checkpoints: {counted(paused, 'unfinished task')}")
     errors = Counter(contents.find(pc.unique(keys))["error"].drop_null().to_pylist())
     for error, count in errors.most_common(5):
         say(f"Failed, {counted(count, 'task')}: {error[:300]}")
-    jobs = running_jobs(store).values()
     for job in jobs:
         left = f", about {duration(job.seconds_left)}" if job.seconds_left is not None else ""
         doing = f"with {counted(job.tasks_left, 'task')} to go{left}" if job.tasks_left else "planning or summarising"

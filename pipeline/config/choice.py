@@ -32,6 +32,7 @@ _TARGETS: dict[str, tuple[type, ...]] = {
 _SCHEMAS: dict[str, type] = {
     "predict": schema.Predict,
     "keep": schema.Keep,
+    "extend": schema.Extend,
     "executor": schema.ExecutorSettings,
     "limits": schema.Limits,
     "slurm": schema.Slurm,

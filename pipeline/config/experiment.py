@@ -28,7 +28,7 @@ from thali.pipeline.study.held import Held
 from thali.pipeline.study.loader import UNTITLED
 
 OPERATIONAL = ("out", "shard", "executor", "limits", "slurm", "zip", "grid")  # these say nothing of the results
-RUN_WIDE = ("experiment", "study", "human", "data", "command", *SECTIONS, *OPERATIONAL)
+RUN_WIDE = ("experiment", "study", "human", "data", "command", "extend", *SECTIONS, *OPERATIONAL)
 LAST_SHARD = "last"  # the job that follows all shards, and does nothing unless they have finished
 MOST_LETTERS = 60  # of models' names in a folder's
 _OTHER_NAMES = {"lambda": "lam", "λ": "lam", "α": "alpha", "ε": "epsilon", "θ": "theta", "γ": "gamma"}
@@ -63,6 +63,7 @@ class Experiment:
         resolved = first.resolve({})
         self._run_wide = first.settings | dict(resolved)
         self.name: str | None = first.groups.get("experiment")
+        self.extend: schema.Extend = first.build("extend", resolved)
         self.executor: schema.ExecutorSettings = first.build("executor", resolved)
         self.limits: schema.Limits = first.build("limits", resolved)
         self.slurm: schema.Slurm = first.build("slurm", resolved)
@@ -72,7 +73,24 @@ class Experiment:
         if self.command not in ("run", *SECTIONS):
             raise InputError(f"command={self.command}: no such command. {suggestion(self.command, ['run', *SECTIONS])}")
         self.verb = request.verb or self.command
+        self._check_extend()
         self._read_tuples()
+
+    def _check_extend(self) -> None:
+        if self.extend.most_sweeps is None:
+            return
+        from thali.analysis.stats.verdicts import HIGHEST_R_HAT, LOWEST_ESS
+
+        if self.verb in ("fit", "recover"):
+            raise InputError(
+                f"extend.most_sweeps is for `thali run` and `thali sensitivity`. `thali {self.verb}` cannot extend "
+                "chains, so set their length with sampler.sweeps."
+            )
+        looser = "A target can only be stricter than the verdict “converged”."
+        if self.extend.r_hat is not None and self.extend.r_hat > HIGHEST_R_HAT:
+            raise InputError(f"extend.r_hat must be at most {HIGHEST_R_HAT}, not {self.extend.r_hat:g}. {looser}")
+        if self.extend.ess is not None and self.extend.ess < LOWEST_ESS:
+            raise InputError(f"extend.ess must be at least {LOWEST_ESS}, not {self.extend.ess:g}. {looser}")
 
     def _read_tuples(self) -> None:
         """Only a model can say whether a pair of numbers is its bounds, or the value of a key that takes a list."""

@@ -12,4 +12,6 @@ Read from the outside in:
    `compiling` comes before any batch is sent.
 4. `worker` does one slice within a `time_limit`, `runner` advances one task, and `rows` turns its results into the
    store's rows.
+5. `rounds` decides which chains are extended, and `round_notices` says so. `starts` fetches their final states, from
+   which `continuation` goes on.
 """

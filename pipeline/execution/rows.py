@@ -63,7 +63,8 @@ def prediction_rows(key: str, seen: int | None, values: np.ndarray, error: np.nd
 def size_of(rows: Rows) -> int:
     """About how many bytes the rows take in memory."""
     every = [row for table in rows.values() for row in table]
-    return _ROW_BYTES * len(every) + sum(value.nbytes for row in every for value in row if type(value) is np.ndarray)
+    arrays = sum(value.nbytes for row in every for value in row if type(value) is np.ndarray)
+    return _ROW_BYTES * len(every) + arrays + sum(len(content) for *_, content in rows.get("states", ()))
 
 
 def _vector(name: str, values: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 
 from thali.model import Arrays, Learner, Model, Posterior, Sampler
 from thali.model.inference.mcmc import nest, unnest
+from thali.pipeline.execution.continuation import Continuation
 from thali.pipeline.execution.rows import (
     checked_expectation,
     checked_prediction,
@@ -18,6 +19,7 @@ from thali.pipeline.execution.rows import (
 )
 from thali.pipeline.planning.task import Task, TaskSpec, task_seed
 from thali.pipeline.store.schemas import Rows
+from thali.pipeline.store.states import state_rows
 
 CHUNK_SECONDS = 0.25  # how often the clock is looked at, where steps are short
 CHUNK_GROWTH = 16
@@ -76,7 +78,10 @@ def run_task(task: Task, model: Model, paused: Paused | None, deadline: float, f
     sampler = model.infer(task.spec.train, task.spec.inference)
     if isinstance(model, Learner):  # its `infer` only checks it and loads its machine code
         clock = time.process_time()
-    now = paused or Paused(int(sampler.steps), state=sampler.init(np.random.default_rng(task_seed(task.key))))
+    seed = task_seed(task.lineage.origin if task.lineage else task.key)
+    if task.lineage:
+        sampler = Continuation(sampler, task.lineage.lengths)
+    now = paused or Paused(int(sampler.steps), state=sampler.init(np.random.default_rng(seed)))
     now.sampling_seconds += time.process_time() - clock
     chunk = 1 if task.spec.each_object else first_chunk
     while now.done < now.steps:
@@ -94,7 +99,8 @@ def run_task(task: Task, model: Model, paused: Paused | None, deadline: float, f
             now.wall_seconds += time.monotonic() - started
             now.state = _plain_arrays(now.state)
             return now
-    return _finish(task, model, _collect(sampler, now), now)
+    final = state_rows(task.key, sampler.final_state(now.state)) if sampler.extensible else []
+    return _finish(task, model, _collect(sampler, now), now, final)
 
 
 def _collect(sampler: Sampler, now: Paused) -> Posterior:
@@ -107,14 +113,15 @@ def _collect(sampler: Sampler, now: Paused) -> Posterior:
 def _predict(task: Task, model: Model, posterior: Posterior, now: Paused) -> tuple[np.ndarray, np.ndarray, Arrays]:
     spec, clock = task.spec, time.process_time()
     assert spec.test is not None
-    rng = np.random.default_rng([task_seed(task.key), 1 + now.done])
+    done = task.lineage.lengths[-1] if task.lineage else now.done  # whether or not earlier rounds were repeated
+    rng = np.random.default_rng([task_seed(task.key), 1 + done])
     prediction = model.predict(spec.train, posterior.draws, spec.test, spec.new_features, rng)
     now.predicting_seconds += time.process_time() - clock
     return *checked_prediction(prediction, len(spec.test)), checked_expectation(prediction, len(spec.test))
 
 
-def _finish(task: Task, model: Model, posterior: Posterior, now: Paused) -> Rows:
-    rows = posterior_rows(task.key, posterior, len(task.spec.train))
+def _finish(task: Task, model: Model, posterior: Posterior, now: Paused, final: list[tuple]) -> Rows:
+    rows = posterior_rows(task.key, posterior, len(task.spec.train)) | {"states": final}
     if task.spec.test is not None:
         seen = range(1, now.done + 1) if task.spec.each_object else ()
         curve = {count: (now.curve[f"values/{count}"], now.curve[f"error/{count}"]) for count in seen}

@@ -5,7 +5,7 @@ import math
 import signal
 import time
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from thali.conf import schema
@@ -47,7 +47,10 @@ class Scheduler:
         limits: schema.Limits,
         progress: Progress,
         heartbeat: Heartbeat,
+        start_of: Callable[[str], Paused | None] = lambda key: None,
     ) -> None:
+        """`start_of` gives the first state of a task that does not start from its seed."""
+        self._start_of = start_of
         self._limits, self._progress, self._heartbeat = limits, progress, heartbeat
         self._writer, self._checkpoints = Writer(store), Checkpoints(store)
         self._backlog = Backlog(tasks, failed_before, limits.failures, self._resume)
@@ -116,7 +119,7 @@ class Scheduler:
         rest, progressed = batch.assignments[outcome.ended :], float(outcome.ended)
         if paused := outcome.paused:
             task, rest = rest[0].task, rest[1:]
-            progressed += paused.done / paused.steps if not batch.assignments[outcome.ended].paused else 0
+            progressed += paused.done / paused.steps if task.key not in self._paused else 0
             self._paused[task.key] = paused
             self._deaths.pop(task.key, None)
             if paused.wall_seconds - self._saved_seconds.get(task.key, 0) >= self._limits.checkpoint_seconds:
@@ -159,7 +162,7 @@ class Scheduler:
             shown = (
                 item
                 for item in parameters.items()
-                if item[0].split(".")[0] in ("condition", "chain", "model", "participant")
+                if item[0].split(".")[0] in ("condition", "chain", "round", "model", "participant")
             )
             where = " ".join(f"{key}={value}" for key, value in shown if value is not None and "_target_" not in key)
             note(f"A task failed ({where}): {error[:500]}")
@@ -172,9 +175,9 @@ class Scheduler:
         except DamagedShard as shard:
             warn(f"{shard}, so its task starts again")
             self._checkpoints.remove(key)
-            return None
+            arrays = None
         if arrays is None:
-            return None
+            return self._start_of(key)
         paused = self._paused[key] = Paused.from_arrays(arrays)
         self._saved_seconds[key] = paused.wall_seconds
         self._progress.credit(paused.done / paused.steps)

@@ -5,8 +5,9 @@
         session.run()
         session.read(lambda stored: stored.batch([0]))
 
-`thali run` is one such round. `thali fit` is several, each chosen by what the last one found. Adding checks all input
-and writes nothing, so `thali plan` and `thali submit` can look at a first round without running it.
+`thali run` is one such round, in which `run` also extends chains if it is asked to. `thali fit` is several, each
+chosen by what the last one found. Adding checks all input and writes nothing, so `thali plan` and `thali submit` can
+look at a first round without running it.
 """
 
 from collections import Counter
@@ -16,20 +17,24 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from thali.conf import schema
 from thali.pipeline.config.choice import Cell
 from thali.pipeline.config.experiment import Experiment
-from thali.pipeline.execution import notices
+from thali.pipeline.execution import notices, round_notices
 from thali.pipeline.execution.compiling import compile_for
 from thali.pipeline.execution.executor import Executor, LocalExecutor, usable_cores
 from thali.pipeline.execution.progress import Progress
 from thali.pipeline.execution.record import manifest_of, record
+from thali.pipeline.execution.rounds import Rounds
 from thali.pipeline.execution.runner import AnyTask, Computation
 from thali.pipeline.execution.scheduler import RoundOutcome, Scheduler
+from thali.pipeline.execution.starts import Starts
 from thali.pipeline.paths import patiently
+from thali.pipeline.planning.extension import extension_tasks, share_numbers
 from thali.pipeline.planning.plan import Plan, check_background, plan_cells
 from thali.pipeline.planning.task import Task
 from thali.pipeline.planning.views import with_skipped
@@ -39,7 +44,7 @@ from thali.pipeline.store.damage import MissingShard
 from thali.pipeline.store.flushes import set_aside
 from thali.pipeline.store.folder import Store
 from thali.pipeline.store.heartbeats import Heartbeat
-from thali.pipeline.store.manifest import Manifest, request_digest
+from thali.pipeline.store.manifest import Manifest, has_chains_to_extend, request_digest
 from thali.pipeline.store.stored_run import StoredRun, read_run
 from thali.pipeline.study import Study
 from thali.pipeline.terminal import counted, duration, say, warn
@@ -64,7 +69,7 @@ class Session(ExitStack):
         self._inputs: dict[str, str] = {}
         self._computations: dict[str, Computation] = {}
         self._long: set[str] = set()
-        self._attempted: set[str] = set()
+        self.attempted: set[str] = set()  # the keys of the tasks that were run, or were found to be done
         self._rounds = 0
         self._executor: Executor | None = None
         self._workers = ExitStack()
@@ -93,8 +98,21 @@ class Session(ExitStack):
         return sorted(self._computations.values(), key=lambda task: task.key not in self._long)
 
     @property
+    def extends(self) -> bool:
+        return has_chains_to_extend(self.experiment.extend, self.plan.members)
+
+    @property
+    def own_members(self) -> np.ndarray:
+        """Which members this shard extends. It has whole groups, so that it never waits for another shard."""
+        first, step = self.experiment.shard or (0, 1)
+        return share_numbers(self.plan.members) % step == first
+
+    @property
     def tasks(self) -> Sequence[AnyTask]:
         """Those of this shard, in the order in which they start. The split does not depend on what is done."""
+        if self.experiment.shard and self.extends:
+            own = set(self.plan.members["key"].filter(self.own_members).to_pylist())
+            return [task for task in self.plan.tasks if task.key in own]
         first, step = self.experiment.shard or (0, 1)
         every: list[AnyTask] = [*self.computations, *self.plan.tasks]
         return every[first::step]
@@ -134,11 +152,12 @@ class Session(ExitStack):
         notices.show_notes(with_skipped(study, plan))
         notices.compare_with_last_run(self.store, plan, is_whole=not self.is_adaptive)
         notices.warn_of_idle_settings(self.experiment, plan)
+        round_notices.announce_budget(self.store, self.experiment.extend, plan.members)
 
     def hold(self) -> Heartbeat:
         """Claim the folder for the request that the tasks so far make up. Nothing in it is replaced yet."""
         if not self._heartbeat:
-            self.request = request_digest(self._manifest())
+            self.request = request_digest(self.planned_manifest())
             patiently(self.store.create)
             self._heartbeat = self.enter_context(claim(self.store, self.request))
             self.enter_context(self._workers)
@@ -147,8 +166,9 @@ class Session(ExitStack):
     def record(self, is_last: bool = False) -> Manifest:
         """Write down the plan so far. Only simulated cells lead an adaptive session to further rounds."""
         self.hold()
-        is_first, is_whole = not hasattr(self, "manifest"), is_last or not (self.is_adaptive and self.cell_count)
-        self.manifest = replace(self._manifest(), request=self.request, is_whole=is_whole)
+        may_go_on = self.extends or (self.is_adaptive and self.cell_count)
+        is_first, is_whole = not hasattr(self, "manifest"), is_last or not may_go_on
+        self.manifest = replace(self.planned_manifest(), request=self.request, is_whole=is_whole)
         record(self.store, self.experiment, self.manifest, is_first)
         return self.manifest
 
@@ -162,10 +182,38 @@ class Session(ExitStack):
         if self._rounds == 1:
             self.announce()
         self.record()
-        tasks = [task for task in self.tasks if task.key not in self._attempted]
+        tasks = [task for task in self.tasks if task.key not in self.attempted]
         if self._rounds > 1 and not tasks:
             return RoundOutcome()
-        self._attempted.update(task.key for task in tasks)
+        outcome = self._run_unfinished(tasks)
+        return self._extend_chains(outcome) if self.extends else outcome
+
+    def read(self, reading: Callable[[StoredRun], Found]) -> Found:
+        """What `reading` finds in the results of the recorded plan."""
+        return read_run(self.store, self.manifest, reading)
+
+    def planned_manifest(self) -> Manifest:
+        """Of the cells so far, whether or not they are recorded."""
+        study, computations = with_skipped(self.study, self.plan), [task.key for task in self.computations]
+        return manifest_of(self.experiment, study, self.plan, computations, self.details)
+
+    def _extend_chains(self, outcome: RoundOutcome) -> RoundOutcome:
+        """A shard knows only its own rounds, so it leaves it to `thali report` to record them."""
+        rounds = Rounds(self.store, self.manifest, self.own_members)
+        while not outcome.gave_up:
+            rows = rounds.plan_next()
+            if not self.experiment.shard:
+                self.manifest = rounds.manifest
+                record(self.store, self.experiment, self.manifest, is_first=False)
+            if not rows.num_rows:
+                break
+            round_notices.announce_round(self.manifest, rows)
+            later = self._run_unfinished(extension_tasks(self.plan, rows))
+            outcome = RoundOutcome(outcome.done + later.done, outcome.failed + later.failed, later.gave_up)
+        return outcome
+
+    def _run_unfinished(self, tasks: Sequence[AnyTask]) -> RoundOutcome:
+        self.attempted.update(task.key for task in tasks)
         contents = scan_and_warn(self.store)
         for shard in contents.damaged:
             if not isinstance(shard, MissingShard):
@@ -173,15 +221,7 @@ class Session(ExitStack):
         pending, failed = unfinished(tasks, contents)
         stored = f"{len(tasks) - len(pending):,} already done, " if len(pending) < len(tasks) else ""
         say(f"{stored}{len(pending):,} to run" + (f" ({len(failed):,} of them failed before)." if failed else "."))
-        return self._execute(pending, failed) if pending else RoundOutcome()
-
-    def read(self, reading: Callable[[StoredRun], Found]) -> Found:
-        """What `reading` finds in the results of the recorded plan."""
-        return read_run(self.store, self.manifest, reading)
-
-    def _manifest(self) -> Manifest:
-        study, computations = with_skipped(self.study, self.plan), [task.key for task in self.computations]
-        return manifest_of(self.experiment, study, self.plan, computations, self.details)
+        return self._execute(pending, failed, Starts(self.store, contents, pending)) if pending else RoundOutcome()
 
     def _checked_plan(self, cells: Sequence[Cell], conditions: Collection[str] | None) -> Plan:
         study, _ = self.study, self.store
@@ -193,16 +233,18 @@ class Session(ExitStack):
         self._inputs |= plan.inputs
         return plan
 
-    def _execute(self, pending: Sequence[AnyTask], failed: Collection[str]) -> RoundOutcome:
+    def _execute(self, pending: Sequence[AnyTask], failed: Collection[str], starts: Starts) -> RoundOutcome:
         experiment, heartbeat = self.experiment, self.hold()
         heartbeat.report(len(pending), None)
         if self._executor is None:
-            served = self.tasks if self.is_adaptive else pending  # later rounds may need all, however little is left
+            # Later rounds may need all, however little is left.
+            served = self.tasks if self.is_adaptive or self.extends else pending
             self._executor = self._workers.enter_context(open_executor(experiment.executor, served, self.tasks_to_come))
         else:
             compile_for(pending)
         with Progress(len(pending)) as progress:
-            outcome = Scheduler(pending, failed, self.store, experiment.limits, progress, heartbeat).run(self._executor)
+            scheduler = Scheduler(pending, failed, self.store, experiment.limits, progress, heartbeat, starts.of)
+            outcome = scheduler.run(self._executor)
         failures = f", and {outcome.failed:,} failed" if outcome.failed else ""
         say(f"Finished {counted(outcome.done, 'task')} in {duration(progress.elapsed())}{failures}.")
         if outcome.gave_up:

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 
 from thali.core.study import Study
 from thali.model.settings import ChainSettings, Particle
+from thali.pipeline.planning.extension import last_round, round_sweeps
 from thali.pipeline.planning.task import TaskSpec
 
 MEGABYTE = 2**20
@@ -28,6 +30,15 @@ def report_megabytes(specs: Iterable[TaskSpec], study: Study, tasks: int, tasks_
     """The summary reads a cell's results at once."""
     cell = tasks_in_a_cell * max(map(_result_bytes, specs), default=0)
     return _rounded(DRIVER + WORKER + tasks * PER_TASK + _human_bytes(study) + COPIES * cell)
+
+
+def longest_round(spec: TaskSpec, budget: int) -> TaskSpec:
+    """A spec that keeps as many draws as the last round that this budget allows."""
+    sampler = spec.inference.sampler
+    if not (isinstance(sampler, ChainSettings) and (number := last_round(sampler.sweeps, budget))):
+        return spec
+    longest = replace(sampler, sweeps=round_sweeps(sampler.sweeps, number), burn_in=0)
+    return replace(spec, inference=replace(spec.inference, sampler=longest))
 
 
 def _human_bytes(study: Study) -> int:

@@ -22,6 +22,7 @@ from thali.pipeline.study import Study
 FULLY_CHECKED_TASKS = 4000
 MEMBERS = pa.schema(
     {"cell": pa.int64(), "variant": pa.string(), "condition": pa.string(), "chain": pa.int64(), "key": pa.string()}
+    | {"sweeps": pa.int64()}  # null unless the task is a chain that can be extended
 )
 
 
@@ -118,6 +119,7 @@ class _Traits(NamedTuple):
     sequential: bool
     deterministic: bool
     ignores_settings: bool  # a closed form or a learner, whichever sampler is asked for
+    sweeps: int | None  # of a chain that can be extended
 
 
 def _traits(model: Model, train: Objects, inference: Inference) -> _Traits:
@@ -126,7 +128,8 @@ def _traits(model: Model, train: Objects, inference: Inference) -> _Traits:
     if isinstance(sampler, ClosedForm):
         with suppress(SettingError):
             always_closed = isinstance(model.infer(train, Inference()), ClosedForm)
-    return _Traits(sampler.sequential, sampler.deterministic, always_closed or sampler.ignores_settings)
+    sweeps = int(sampler.steps) if sampler.extensible else None
+    return _Traits(sampler.sequential, sampler.deterministic, always_closed or sampler.ignores_settings, sweeps)
 
 
 class _Planner:
@@ -149,19 +152,19 @@ class _Planner:
         self.curves_asked |= setup.predict.each_object
         model = f"{source.name} {source.revision} {fingerprint(setup.parameters)}"
         for condition in conditions:
-            spec, settings, chains = self._spec(setup, condition)
+            spec, settings, chains, sweeps = self._spec(setup, condition)
             content = digest(f"{model} {settings} {self._objects[condition]}")
             keys = [digest(f"{content} {chain}") for chain in range(chains)]
             for chain, key in enumerate(keys):
                 if key not in self.tasks:
                     self.tasks[key] = Task(key, spec, chain)
-            for name, value in (("cell", cell), ("variant", variant), ("condition", condition)):
+            for name, value in (("cell", cell), ("variant", variant), ("condition", condition), ("sweeps", sweeps)):
                 self.members[name] += [value] * chains
             self.members["chain"] += range(chains)
             self.members["key"] += keys
 
-    def _spec(self, setup: Setup, name: str) -> tuple[TaskSpec, str, int]:
-        """The spec, with whatever it ignores reset; the fingerprint of its settings; and its replicates."""
+    def _spec(self, setup: Setup, name: str) -> tuple[TaskSpec, str, int, int | None]:
+        """The spec, with whatever it ignores reset; the fingerprint of its settings; its replicates; their sweeps."""
         condition = self.study.conditions[name]
         predicts = condition.test is not None
         inference, settings = self._inference(setup, setup.predict.draws if predicts else 0)
@@ -173,7 +176,7 @@ class _Planner:
         each_object = predicts and traits.sequential and setup.predict.each_object
         objects = (condition.train, condition.test)
         spec = TaskSpec(setup.source, setup.parameters, inference, *objects, new_features, each_object, seed, name)
-        return spec, f"{settings} {new_features} {each_object} {seed}", chains
+        return spec, f"{settings} {new_features} {each_object} {seed}", chains, traits.sweeps
 
     def _inference(self, setup: Setup, draws: int) -> tuple[Inference, str]:
         parts = (id(setup.sampler), id(setup.anneal), draws, setup.keep.feature_draws)

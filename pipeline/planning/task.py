@@ -31,10 +31,19 @@ class TaskSpec:
         return self.source.load()(**self.parameters)
 
 
+class Lineage(NamedTuple):
+    """How a task that extends a chain descends from the ordinary task that began it."""
+
+    origin: str  # the key of that task
+    parent: str  # the key of the round before
+    lengths: tuple[int, ...]  # the sweeps of each round from 1 to this one
+
+
 class Task(NamedTuple):
     key: str
     spec: TaskSpec
     chain: int
+    lineage: Lineage | None = None
 
     def describe(self) -> dict[str, Any]:
         """The settings with which this task can be run again, by config key."""
@@ -43,6 +52,7 @@ class Task(NamedTuple):
         return {
             "condition": spec.condition,
             "chain": self.chain,
+            **({"round": len(self.lineage.lengths)} if self.lineage else {}),
             "seed": spec.seed,
             "model._target_": f"{spec.source.module}.{spec.source.name}",
             "sampler._target_": f"thali.model.{type(inference.sampler).__name__}",

@@ -7,9 +7,10 @@ Read in this order:
 
 1. The format: `folder`, `schemas` and `flushes`. `damage` tells a damaged file from a passing error.
 2. Writing: `writer`, and `compaction` for merging small files.
-3. Reading: `contents` says which tasks are done, and `reader` fetches their rows.
+3. Reading: `contents` says which tasks are done, and `reader` fetches their rows. `states` has the final states
+   of chains.
 4. Beside the results: `checkpoints` of unfinished tasks, and the `heartbeats` of running processes, and the
    `claims` by which they keep other requests out.
 5. The whole run: its `manifest` with the `stored_study`, `stored_run` (both joined to the results) and `summaries`.
-   `exported` lists the files that were exported from it.
+   `latest_rounds` says which round of an extended chain counts, and `exported` lists the files that were exported.
 """

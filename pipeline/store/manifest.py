@@ -11,7 +11,7 @@ import platform
 import zipfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, is_dataclass, replace
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -23,9 +23,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from thali.analysis.inputs import Response
+from thali.conf.schema import Extend
 from thali.core.study import Study
 from thali.pipeline.errors import InputError
 from thali.pipeline.paths import writing
+from thali.pipeline.planning.extension import EXTENSIONS
 from thali.pipeline.store.damage import read_whole
 from thali.pipeline.store.folder import Store
 from thali.pipeline.store.stored_study import describe_study, restore_study
@@ -53,12 +55,21 @@ class Manifest:
     computations: Sequence[str]  # the keys of the tasks that belong to no cell
     details: Mapping[str, Any]  # whatever else the command needs for its tables, as dataclasses or as their JSON
     request: str = ""  # the `request_digest` of its first round; empty in a plan from before there were any
-    is_whole: bool = True  # false while a fit's search may still add rounds
+    is_whole: bool = True  # false while a fit's search, or the extending of chains, may still add rounds
+    extensions: pa.Table = field(default_factory=EXTENSIONS.empty_table)  # the later rounds of chains
 
     @property
     def verb(self) -> str:
         """The command that made it."""
         return self.settings.get("command", "run")
+
+    @property
+    def extend(self) -> Extend:
+        return Extend(**{own.name: self.settings.get(f"extend.{own.name}") for own in fields(Extend)})
+
+    @property
+    def extends(self) -> bool:
+        return has_chains_to_extend(self.extend, self.members)
 
     def detail(self, name: str, kind: type[Detail]) -> Detail:
         """Only the command knows the types of its details, so it has them decoded when it needs them."""
@@ -74,7 +85,12 @@ class Manifest:
     @property
     def keys(self) -> pa.ChunkedArray:
         """Of all tasks. One that serves several cells comes as often."""
-        return pa.chunked_array([*self.members["key"].chunks, pa.array(self.computations, pa.string())])
+        later = self.extensions["key"].drop_null()
+        return pa.chunked_array([*self.members["key"].chunks, *later.chunks, pa.array(self.computations, pa.string())])
+
+
+def has_chains_to_extend(extend: Extend, members: pa.Table) -> bool:
+    return extend.most_sweeps is not None and members["sweeps"].null_count < members.num_rows
 
 
 def installed_versions() -> dict[str, str]:
@@ -106,6 +122,8 @@ def request_digest(manifest: Manifest) -> str:
 def _tables(manifest: Manifest) -> dict[str, pa.Table]:
     tables = {"cells": manifest.cells, "members": manifest.members}
     tables["responses"] = pa.Table.from_pylist([vars(response) for response in manifest.responses])
+    if manifest.extensions.num_rows:
+        tables["extensions"] = manifest.extensions
     if manifest.study.human is not None:
         tables["human"] = pa.Table.from_pandas(manifest.study.human, preserve_index=False)
     return tables
@@ -145,6 +163,7 @@ def load_manifest(store: Store) -> Manifest:
                 cells=_table(archive, "cells"),
                 responses=[Response(**row) for row in _table(archive, "responses").to_pylist()],
                 members=_table(archive, "members"),
+                extensions=_table(archive, "extensions") if _has_extensions(archive) else EXTENSIONS.empty_table(),
                 study=_study(archive, described.pop("study")),
                 computations=described.pop(_COMPUTATIONS, ()),
                 details={name: value for name, value in described.items() if name not in _PLAIN},
@@ -194,6 +213,19 @@ def previous_plan(store: Store) -> tuple[dict[str, str], pa.Array]:
             return dict(json.loads(archive.read("plan.json"))["inputs"]), _table(archive, "members")["key"].unique()
     except (OSError, zipfile.BadZipFile, KeyError, ValueError):
         return {}, pa.array([], pa.string())
+
+
+def was_extended(store: Store) -> bool:
+    """Whether the last sweep here, if there was one, extended any chain."""
+    try:
+        with _opened(store) as archive:
+            return _has_extensions(archive) and len(_table(archive, "extensions")["key"].drop_null()) > 0
+    except (OSError, zipfile.BadZipFile, KeyError, ValueError):
+        return False
+
+
+def _has_extensions(archive: zipfile.ZipFile) -> bool:
+    return "extensions.parquet" in archive.namelist()
 
 
 def _table(archive: zipfile.ZipFile, name: str) -> pa.Table:
