@@ -6,5 +6,6 @@ Read `tables`, which calls the rest, and `layout`, which stacks the stored draws
 - Predictions: `predictions`, `answers`, `forecasts` and `held_out`.
 - People: `human`, `fit` and `leave_one_out`.
 - Effects: `measures` and `effects`.
+- Extending chains: `unsettled` says which need it, and `lengths` how long they became.
 - For the reader: `findings`, and the exports `spreadsheet` and `arviz`.
 """

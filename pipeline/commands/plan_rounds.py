@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from thali.pipeline.execution.round_notices import describe_rounds, span
-from thali.pipeline.execution.rounds import Rounds
+from thali.pipeline.execution.rounds import ChainRounds
 from thali.pipeline.execution.session import Session
 from thali.pipeline.planning.extension import last_round, round_sweeps, total_sweeps
 from thali.pipeline.store.contents import scan
@@ -23,7 +23,7 @@ class LaterRounds(NamedTuple):
 
 def show_rounds(session: Session, trial_seconds: float) -> LaterRounds:
     """A chain is taken to go on at the pace of its first round, or else of the trial's, with its start and all."""
-    rounds = Rounds(session.store, session.planned_manifest(), session.own_members, sets_aside=False).retrace()
+    rounds = ChainRounds(session.store, session.planned_manifest(), session.own_members, sets_aside=False).retrace()
     manifest, contents, budget = rounds.manifest, scan(session.store), session.experiment.extend.most_sweeps or 0
     for line in describe_rounds(manifest, contents):
         say(line)

@@ -17,7 +17,7 @@ from thali.pipeline.store.manifest import Manifest
 from thali.pipeline.store.stored_run import Counts, StoredRun, read_run
 
 
-class Rounds:
+class ChainRounds:
     def __init__(
         self, store: Store, manifest: Manifest, own: np.ndarray | None = None, sets_aside: bool = True
     ) -> None:
@@ -50,7 +50,7 @@ class Rounds:
         self.manifest = replace(self.manifest, extensions=extensions, is_whole=not (self.waiting or is_allowed.any()))
         return rows.filter(is_allowed)
 
-    def retrace(self) -> "Rounds":
+    def retrace(self) -> "ChainRounds":
         """Plan as many rounds as the stored results decide, and run none."""
         while self.plan_next().num_rows:
             pass
@@ -74,4 +74,4 @@ def up_to_date(store: Store, manifest: Manifest, sets_aside: bool = True) -> Man
         return manifest
     if manifest.is_whole and (counts := Counts.of(scan(store), manifest.keys)).done == counts.total:
         return manifest
-    return Rounds(store, manifest, sets_aside=sets_aside).retrace().manifest
+    return ChainRounds(store, manifest, sets_aside=sets_aside).retrace().manifest

@@ -29,7 +29,7 @@ from thali.pipeline.execution.compiling import compile_for
 from thali.pipeline.execution.executor import Executor, LocalExecutor, usable_cores
 from thali.pipeline.execution.progress import Progress
 from thali.pipeline.execution.record import manifest_of, record
-from thali.pipeline.execution.rounds import Rounds
+from thali.pipeline.execution.rounds import ChainRounds
 from thali.pipeline.execution.runner import AnyTask, Computation
 from thali.pipeline.execution.scheduler import RoundOutcome, Scheduler
 from thali.pipeline.execution.starts import Starts
@@ -199,7 +199,7 @@ class Session(ExitStack):
 
     def _extend_chains(self, outcome: RoundOutcome) -> RoundOutcome:
         """A shard knows only its own rounds, so it leaves it to `thali report` to record them."""
-        rounds = Rounds(self.store, self.manifest, self.own_members)
+        rounds = ChainRounds(self.store, self.manifest, self.own_members)
         while not outcome.gave_up:
             rows = rounds.plan_next()
             if not self.experiment.shard:
