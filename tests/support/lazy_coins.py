@@ -30,9 +30,16 @@ class LazyCoins(Coins):
 
 
 class LazyKernel(CoinKernel):
+    @property
+    def random_start(self):
+        return self.model.oddity not in ("same_start", "still")
+
     def start(self, rng):
+        if self.model.oddity == "own_generator":
+            rng = np.random.default_rng(0)
+        rate = rng.uniform(0.005, 0.015) if self.random_start else 0.01
         extra = {"notes": [{"not": "an array"}]} if self.model.oddity == "objects" else {}
-        return {"rates": np.full(self.images.shape[1:], 0.01), "age": 0, **extra}
+        return {"rates": np.full(self.images.shape[1:], rate), "age": 0, **extra}
 
     def sweep(self, draw, temperature, rng):
         self.model.before_step()

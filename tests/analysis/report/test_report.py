@@ -115,7 +115,7 @@ def test_the_heat_map_puts_each_cell_at_its_values():
 
 def test_warnings_are_in_plain_words():
     assert "the verdict is “too short”: there are too few independent draws to judge" in words(report("large_grid"))
-    assert "Raise <code>sampler.sweeps</code>" in report("large_grid")
+    assert "with <code>extend.most_sweeps</code>, or raise <code>sampler.sweeps</code>" in report("large_grid")
     assert "of 8 tasks, 4 failed and 4 did not run" in words(report("all_failed"))
     assert 'id="warnings"' not in report("sweep")
 

@@ -126,6 +126,7 @@ def test_an_effects_variants_are_extended_by_their_own_verdicts(lazy, out, tmp_p
     [
         (["model.oddity=own_generator"], "duplicated"),
         (["model.oddity=still"], "frozen"),
+        (["model.oddity=same_start", "model.mixing=1", "sampler.sweeps=500"], "same start"),
         (["chains=1", "model.mixing=1", "sampler.sweeps=1000"], "one chain"),
     ],
 )
