@@ -42,11 +42,11 @@ def sweep_sentences(run: Run, tables: Tables, choices: Choices, bibliography: Bi
     if len(cells) > 1:
         yield f"We ran {len(cells):,} combinations of the settings below, which we call cells."
     yield from _about_models(run, cells, choices, (), bibliography)
+    yield from about_extending(run.settings, tables)
     yield from _about_responses(run, cells)
     yield from _about_people(run, tables)
     yield from _about_held_out(run)
     yield from _about_effects(run)
-    yield from about_extending(run.settings, tables)
     yield from _about_convergence(cells)
     yield from about_software(_values(cells, ["seed"]).get("seed", run.settings.get("seed", 0)), run.versions)
 
@@ -57,6 +57,7 @@ def sensitivity_sentences(
     cells = tables["cells"]
     yield from _about_study(run, bibliography)
     yield from _about_models(run, cells, choices, list(design.parameters), bibliography)
+    yield from about_extending(run.settings, tables)
     yield from _about_responses(run, cells.drop(columns=list(design.parameters)))
     grids = len(cells) // design.size
     each = f" for each of {grids:,} combinations of the other settings" * (grids > 1)
@@ -76,7 +77,6 @@ def sensitivity_sentences(
             f"lattice of {LEVELS} levels."
         )
     yield from _about_effects(run)
-    yield from about_extending(run.settings, tables)
     yield from _about_convergence(cells)
     yield from about_software(int(cells["seed"].min()), run.versions)
 

@@ -80,11 +80,11 @@ def span(numbers: pa.ChunkedArray) -> str:
 def _where(manifest: Manifest, rows: pa.Table) -> str:
     members = manifest.members.take(rows["member"])
     cells, conditions = sorted(pc.unique(members["cell"]).to_pylist()), pc.unique(members["condition"]).to_pylist()
-    place = f"in {_named('condition', conditions, len(manifest.study.conditions))}"
+    place = _named("condition", conditions, len(manifest.study.conditions))
     if manifest.cells.num_rows > 1:
         cell = _named("cell", cells, manifest.cells.num_rows)
-        place = f"in {cell}" + (f" and {place}" if len(conditions) < len(manifest.study.conditions) else "")
-    return place + (", for effects only" if pc.all(pc.not_equal(members["variant"], "")).as_py() else "")
+        place = cell + (f", {place}" if len(conditions) < len(manifest.study.conditions) else "")
+    return f"in {place}" + (", for effects only" if pc.all(pc.not_equal(members["variant"], "")).as_py() else "")
 
 
 def _named(noun: str, names: list, total: int) -> str:
