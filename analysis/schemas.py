@@ -29,6 +29,10 @@ _JUDGED = {
     "reason_where": TEXT,
     "least_size": REAL,
     "by_construction": TEXT,
+    "control": TEXT,
+    **_reals("control_value control_low control_high"),
+    "control_holds": FLAG,
+    "control_reason": TEXT,
 }
 _POOLED = {"n_chains": WHOLE, "complete": FLAG}
 _EXTENDED = {"sweeps": WHOLE, "budget_spent": FLAG}

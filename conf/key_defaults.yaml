@@ -9,6 +9,8 @@ sections:
     chains: '`4`'
     seed: '`0`'
     out: '`null`'
+  control:
+    control, control.KEY: '`study`'
   experiments:
     command: '`null`'
   chains:
@@ -293,3 +295,4 @@ models:
     model.rotations: '`null`'
     model.scales: '`null`'
     model.pi: '`0.5`'
+    model.mirror: '`none`'

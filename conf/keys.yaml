@@ -21,6 +21,16 @@ sections:
       out: The folder for the results, which is `runs/NAME` unless you give one.
         NAME is the experiment's name, or else the study's.
 
+  control:
+    title: The control
+    commands: [run]
+    listed_by: [run]
+    keys:
+      control, control.KEY: The model on which the study's effects are tried too, or `none`. With `study`, it is the study's own
+        [control](study-files.md#the-control).
+        Its settings are keys such as `control.model.specificity`.
+        Any `control` key replaces the whole of the study's control, so name the model too.
+
   experiments:
     title: Grids and experiment files
     commands: *all

@@ -8,6 +8,8 @@ from thali.core.validate import SettingError, require_at_most, require_between, 
 
 MOST_SWEEPS = 100_000_000  # no round then keeps more draws than `sampler.sweeps` may
 
+STUDYS_CONTROL = "study"
+
 
 @dataclass
 class Predict:
@@ -122,6 +124,7 @@ class Config:
     extend: Extend = field(default_factory=Extend)
     chains: int = 4
     seed: int = 0
+    control: Any = STUDYS_CONTROL  # or none, a model's name, or a mapping of overrides
 
     # The command that an experiment is for, if not the one whose section it has. Each command checks its own section.
     command: str | None = None

@@ -15,6 +15,15 @@ MATCH = 0.9  # the Dice overlap from which a feature counts as a pattern, unless
 # In `Study.human`, before the name of a covariate with one value a person, and of a condition within a person.
 BETWEEN, WITHIN = "covariate.", "within."
 RESPONSE = "response."  # the start of the response rule's config keys
+CONTROL, NO_CONTROL = "control", "none"
+
+
+def names_a_model(overrides: Mapping[str, object]) -> bool:
+    return "model" in overrides or "model._target_" in overrides
+
+
+def _of_the_response(overrides: Mapping[str, object]) -> dict[str, object]:
+    return {key.removeprefix(RESPONSE): value for key, value in overrides.items() if key.startswith(RESPONSE)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +74,7 @@ class Side(Subject):
     @property
     def response_overrides(self) -> dict[str, object]:
         """By the name after `response.`."""
-        return {key.removeprefix(RESPONSE): value for key, value in self.overrides.items() if key.startswith(RESPONSE)}
+        return _of_the_response(self.overrides)
 
     @property
     def variant(self) -> str:
@@ -94,6 +103,29 @@ class Effect:
         for claim in (self, *self.also):
             yield from (*claim.greater.measures(), *claim.than.measures())
 
+    @property
+    def names_its_models(self) -> bool:
+        """Whether every side does, so that the effect says nothing of a cell's model or of a control."""
+        return all(names_a_model(side.overrides) for side in self.measures())
+
+
+@dataclass(frozen=True)
+class Control:
+    """A simpler model on which the effects are tried too, as overrides of each cell's settings."""
+
+    overrides: Mapping[str, object]
+    untried: Mapping[str, str] = field(default_factory=dict)  # by effect, why the plan has no tasks for it
+    place: str = field(default=CONTROL, compare=False)  # where it was written, for messages
+
+    @property
+    def name(self) -> str:
+        keys = sorted(self.overrides, key=lambda key: (not key.startswith("model"), key))
+        return " ".join(f"{key}={self.overrides[key]}" for key in keys)
+
+    @property
+    def response_overrides(self) -> dict[str, object]:
+        return _of_the_response(self.overrides)
+
 
 @dataclass(frozen=True, eq=False)
 class Study:
@@ -111,3 +143,4 @@ class Study:
     notes: tuple[str, ...] = ()  # what was decided or skipped in reading the files
     patterns: "Mapping[str, np.ndarray]" = field(default_factory=dict)  # named images that features may match
     warnings: tuple[str, ...] = ()  # those of the notes that name a likely slip in the files
+    control: Control | None = None

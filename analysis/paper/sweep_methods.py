@@ -199,12 +199,15 @@ def _about_effects(run: Run) -> Iterator[str]:
         return
     sizes = sorted({effect.least_size for effect in run.study.effects.values()})
     span = setting(sizes[0]) + f" to {setting(sizes[-1])}" * (len(sizes) > 1)
-    bound = f"the least size that was set for it ({span})" if any(sizes) else "zero"
+    bound = f"the least size that was set for it ({span}, in its own units)" if any(sizes) else "zero"
     yield (
         f"We tested {many(len(run.study.effects), 'effect')}, and counted an effect as holding only if its 95% "
         f"interval for Monte Carlo error lay above {bound}."
     )
-    if run.table("effects", None)["reason_where"].notna().any():
+    effects = run.table("effects", None)
+    if run.study.control and (tried := effects["effect"][effects["control_value"].notna()].nunique()):
+        yield f"We tried {tried:,} of them in the same way on a control{in_brackets(run.study.control.overrides)}."
+    if effects["reason_where"].notna().any():
         yield "We left an effect unjudged where the chains behind it had not begun apart and come to agree."
 
 

@@ -107,6 +107,8 @@ OF_SWEEPS = {
         number("least_size", "Least size"),
         words("holds"),
         words("reason", "Not judged"),
+        number("control_value", "Control"),
+        words("control_holds", "Holds for it"),
     ),
     "predictions": layout(
         "Predictions for the test items, with their Monte Carlo standard errors (MCSE).",
@@ -172,7 +174,7 @@ def latex_of_recovery(tables: Tables) -> dict[str, str]:
 def latex_of_sweep(run: Run, tables: Tables) -> dict[str, str]:
     """What is long is given for the cells that the report draws in full."""
     cells, effects, ranked = run.table("cells", None), run.table("effects", None), rank_cells(run)
-    effects = effects.round(dict.fromkeys(["value", "low", "high"], TIED_DECIMALS))
+    effects = effects.round(dict.fromkeys(["value", "low", "high", "control_value"], TIED_DECIMALS))
     if not effects["least_size"].any():
         effects = effects.drop(columns="least_size")
     focus = choose_focus(run, cells, ranked, effects)

@@ -1,4 +1,4 @@
-"""Each effect's size against a swept number."""
+"""Each effect against the control, and its size against a swept number."""
 
 from typing import Any
 
@@ -10,12 +10,33 @@ from thali.analysis.inputs import Run
 from thali.analysis.report.canvas import COLOURS, DARK, MARKERS, add_legend, embed, finite, panels
 from thali.analysis.report.grid import families
 from thali.analysis.report.text import as_typed, label, settings_of
+from thali.analysis.wording import listed
 
 MOST_EFFECTS = 9
 MOST_LINES = 6
 MOST_TICKS = 8
 FEWEST_VALUES = 3
 LOG_RATIO = 30  # of the highest value to the lowest, from which the axis is logarithmic
+
+
+def against_control(run: Run, effects: pd.DataFrame, cell: int) -> dict[str, Any]:
+    """How the model and the control divide the effects in one cell."""
+    if not (run.study.control and len(effects)):
+        return {}
+    own = effects[effects["cell"] == cell]
+    control_holds = own["control_holds"][own["holds"].eq(True).fillna(False)]
+    counts = {
+        "shows {} too": control_holds.eq(True).sum(),
+        "does not show {}": control_holds.eq(False).sum(),
+        "has no result for {}": control_holds.isna().sum(),
+    }
+    return {
+        "name": run.study.control.name,
+        "rows": own.set_index("effect").to_dict("index"),
+        "n_held": len(control_holds),
+        "shares_any": control_holds.eq(True).any(),
+        "record": listed(words.format(count) for words, count in counts.items() if count),
+    }
 
 
 def against_swept_key(run: Run, cells: pd.DataFrame, effects: pd.DataFrame, anchor: int) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from thali.analysis.inputs import Batch, Run
 from thali.analysis.report.text import settings_of
 from thali.analysis.schemas import SCHEMAS
 from thali.analysis.stats.verdicts import SOUND
+from thali.analysis.summary.variants import without_control
 
 MOST_CONDITIONS = 6
 MOST_MODELS = 4
@@ -100,5 +101,5 @@ def _load(run: Run, titles: dict[int, str]) -> list[Focus]:
     for cell, title in titles.items():
         own = {name: table[table["cell"] == cell] for name, table in tables.items()}
         settings = settings_of(own["cells"].to_dict("records")[0], run.axes)
-        chosen.append(Focus(int(cell), title, settings, own, run.batch([int(cell)])))
+        chosen.append(Focus(int(cell), title, settings, own, without_control(run.batch([int(cell)]))))
     return chosen

@@ -9,7 +9,7 @@ from thali.analysis.inputs import Run
 from thali.analysis.report import learned, responses, sampling, structure, text
 from thali.analysis.report.canvas import chart_style
 from thali.analysis.report.cost import accuracy_and_cost
-from thali.analysis.report.effects import against_swept_key
+from thali.analysis.report.effects import against_control, against_swept_key
 from thali.analysis.report.focus import Focus, choose_filter, choose_focus, choose_other_models, shown_conditions
 from thali.analysis.report.grid import heat_maps
 from thali.analysis.report.sections import Card, Section, render_page
@@ -59,6 +59,7 @@ def run_sections(run: Run, sections: Sequence[Section]) -> list[Section]:
         "filters": filters,
         "conditions": shown_conditions(run),
         "held": effects[effects["holds"].eq(True)].groupby("effect").size().to_dict(),
+        "control": against_control(run, effects, focus[0].cell) if focus else {},
         "unjudged": effects[effects["holds"].isna() & effects["value"].notna()].groupby("effect").size().to_dict(),
         "axes": _axes(run, cells),
         "verdicts": VERDICTS,

@@ -5,6 +5,7 @@ import pandas as pd
 from thali.analysis.inputs import Run
 from thali.analysis.stats.correlation import FEWEST_ITEMS
 from thali.analysis.stats.verdicts import SOUND, VERDICTS
+from thali.analysis.summary.control import FAILED
 from thali.analysis.summary.effects import UNKNOWN_ERROR
 from thali.analysis.summary.human import item_responses
 from thali.analysis.wording import listed
@@ -56,10 +57,10 @@ def list_warnings(run: Run) -> list[str]:
 
     warnings = []
     if not cells["complete"].all():
-        failed, missing, done = (cells[f"n_{status}"].sum() for status in ("failed", "missing", "done"))
-        lost = [f"{count:,} {fate}" for count, fate in [(failed, "failed"), (missing, "did not run")] if count]
+        n_failed, missing, done = (cells[f"n_{status}"].sum() for status in ("failed", "missing", "done"))
+        lost = [f"{count:,} {fate}" for count, fate in [(n_failed, "failed"), (missing, "did not run")] if count]
         warnings.append(
-            f"{where(cells['cell'][~cells['complete']])}, results are incomplete: of {failed + missing + done:,} "
+            f"{where(cells['cell'][~cells['complete']])}, results are incomplete: of {n_failed + missing + done:,} "
             f"tasks, {' and '.join(lost)}. Figures there rest on the tasks that finished."
         )
     for verdict, advice in reversed(ADVICE.items()):
@@ -83,6 +84,11 @@ def list_warnings(run: Run) -> list[str]:
         warnings.append(
             f"{where(chosen)}, the effect “{name}” has no value. Check that the model gives what it measures: "
             "a `quantity` of the `posterior` table, features, forecasts, means, or a `partition` of that name."
+        )
+    if len(failed := effects[effects["control_reason"].astype("string").str.startswith(FAILED, na=False)]):
+        warnings.append(
+            f"{where(failed['cell'])}, the control {failed['control_reason'].iloc[0].rstrip('.')}. The model's own "
+            "results do not depend on it, and `control=none` leaves it out."
         )
     human, scored = run.study.human, item_responses(run.study.human)
     if human is not None and (left := human["item"].isna().sum()):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ import pyarrow as pa
 from thali.analysis.inputs import Batch
 from thali.analysis.schemas import SCHEMAS, Columns, as_table
 from thali.analysis.stats.verdicts import worst
+from thali.analysis.summary.control import WITHOUT_CONTROL, beside_control
 from thali.analysis.summary.effects import judge_effects
 from thali.analysis.summary.features import best_features, pool_features
 from thali.analysis.summary.fit import fit_cells
@@ -21,15 +22,22 @@ from thali.analysis.summary.lengths import cell_lengths, chain_lengths
 from thali.analysis.summary.measures import Measures
 from thali.analysis.summary.partitions import Agreement, best_partitions
 from thali.analysis.summary.patterns import Patterns
-from thali.analysis.summary.posterior import summarise_quantities
+from thali.analysis.summary.posterior import Quantities, summarise_quantities
 from thali.analysis.summary.predictions import FINAL, pool_predictions, respond
+from thali.analysis.summary.variants import control_alone, without_control
 from thali.core.study import Study
 
 TIMES = ("sampling_seconds", "predicting_seconds")
 
 
-def summarise(batch: Batch, study: Study) -> dict[str, pa.Table]:
-    """Every table of SCHEMAS. A cell's rows don't depend on which cells share its batch."""
+class _Pooled(NamedTuple):
+    layout: BatchLayout
+    quantities: Quantities
+    measures: Measures
+    responses: tuple[pd.DataFrame, ...]  # the final ones, those of each chain, and the curves
+
+
+def _pool(batch: Batch, study: Study) -> _Pooled:
     layout = BatchLayout(batch)
     quantities = summarise_quantities(layout, batch.draws)
     pools = pool_predictions(layout, batch.predictions)
@@ -41,17 +49,24 @@ def summarise(batch: Batch, study: Study) -> dict[str, pa.Table]:
         final, by_chain = _with_expectations(pooled[pooled["seen"] == FINAL], by_chain, expectations)
         return final, by_chain, pooled[pooled["seen"] != FINAL]
 
-    final, by_chain, curves = responses_under({})
+    responses = responses_under({})
     measures = Measures(
         n_cells=len(batch.cells),
         posterior=quantities.posterior,
-        predictions=lambda overrides: responses_under(overrides)[0] if overrides else final,
+        predictions=lambda overrides: responses_under(overrides)[0] if overrides else responses[0],
         expectations=expectations,
         forecasts=pool_forecasts(layout, batch.forecasts),
         patterns=Patterns(layout, batch.features, study.patterns),
         agreement=Agreement(layout, batch.partitions, study),
         objections=quantities.objections,
     )
+    return _Pooled(layout, quantities, measures, responses)
+
+
+def summarise(whole: Batch, study: Study) -> dict[str, pa.Table]:
+    """Every table of SCHEMAS. A cell's rows don't depend on which cells share its batch."""
+    batch = without_control(whole)
+    layout, quantities, measures, (final, by_chain, curves) = _pool(batch, study)
     lengths = chain_lengths(layout, batch.members)
     tables: dict[str, Columns] = {
         "cells": _cells(layout, _own(quantities.posterior), _own(final)).join(cell_lengths(layout, lengths)),
@@ -67,14 +82,27 @@ def summarise(batch: Batch, study: Study) -> dict[str, pa.Table]:
         "partitions": best_partitions(layout, batch.partitions),
         "agreement": _own(measures.agreement.table()),
         "forecasts": _own(measures.forecasts),
-        "expectations": _own(expectations),
+        "expectations": _own(measures.expectations),
         "inner": {} if batch.inner is None else _own(pool_inner(layout, batch.inner)),
     }
-    tables["effects"], tables["contrasts"] = judge_effects(study.effects, measures)
+    tables["effects"], tables["contrasts"] = _effects(whole, study, measures)
     tables["matched_features"], tables["sharing"] = pool_features(layout, batch.features, study)
     if (human := item_responses(study.human)) is not None:
         tables |= fit_cells(summarise_people(human), _own(final), _own(by_chain), layout.complete)
     return {name: as_table(name, batch.cells, tables.get(name, {})) for name in SCHEMAS}
+
+
+def _effects(whole: Batch, study: Study, measures: Measures) -> tuple[pd.DataFrame, pd.DataFrame]:
+    effects, contrasts = judge_effects(study.effects, measures)
+    if not (study.control and study.effects):
+        return effects.assign(**WITHOUT_CONTROL), contrasts.assign(**WITHOUT_CONTROL)
+    changes: Mapping[str, Any] = study.control.response_overrides
+    rules = [replace(rule, **changes) for rule in whole.responses] if changes else whole.responses
+    batch = replace(control_alone(whole), responses=rules)
+    control = _pool(batch, study)
+    errors = batch.members["error"].take(control.layout.members["planned"].to_numpy()).to_pylist()
+    members = control.layout.members.assign(error=errors)
+    return beside_control((effects, contrasts), study.effects, study.control, control.measures, members)
 
 
 def _own(frame: pd.DataFrame) -> pd.DataFrame:

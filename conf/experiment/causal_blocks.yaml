@@ -3,7 +3,8 @@ defaults:
   - override /model: irm
 
 study: causal_blocks
-chains: 8
+# From 8 blocks to 12 the regular system is near certainty and gains little, which takes many chains to measure.
+chains: 16
 
 predict:
   draws: 400

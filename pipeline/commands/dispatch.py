@@ -58,7 +58,7 @@ def _require_first_round(request: Request) -> None:
 
 
 def _counts(session: Session, keys: list[str]) -> Counts:
-    return Counts.of(scan(session.store), pa.array(keys, pa.string()))
+    return Counts.of(scan(session.store), pa.array(keys, pa.string()), session.plan.members)
 
 
 def _run_shard(session: Session) -> tuple[Path, Counts]:

@@ -35,7 +35,8 @@ def describe_effects(effects: pd.DataFrame) -> list[str]:
     measured = set(names[effects["value"].notna()])
     by_cell = (holds | (~names.isin(measured) & bool(measured))).groupby(effects["cell"]).all()
     details = [f"    {name}: {_describe_effect(rows)}" for name, rows in effects.groupby("effect", sort=False)]
-    every = "every effect that has a value" if 0 < len(measured) < len(details) else "every effect"
+    details += [f"    The control is {name}." for name in effects["control"].dropna().unique()]
+    every = "every effect that has a value" if 0 < len(measured) < names.nunique() else "every effect"
     return [f"{every} holds in {by_cell.sum():,} of {counted(len(by_cell), 'cell')}", *details]
 
 
@@ -52,7 +53,21 @@ def _describe_effect(rows: pd.DataFrame) -> str:
         parts.append(f"not judged in {reasons.sum():,} ({each})")
     if rows["by_construction"].notna().any():
         parts.append("true by construction")
+    if rows["control"].notna().any():
+        parts.append(f"the control {_describe_control(rows)}")
     return "; ".join(parts)
+
+
+def _describe_control(rows: pd.DataFrame) -> str:
+    from thali.analysis.summary.control import FAILED, UNTRIED
+
+    if rows["control_holds"].isna().all():
+        reason = rows["control_reason"].iloc[0]
+        if reason.startswith(FAILED):
+            return "failed"  # a warning gives the error
+        return reason if reason.startswith(UNTRIED) else f"is not judged ({reason})"
+    held = rows["control_holds"].eq(True).sum()
+    return "shows it" if held == len(rows) else f"shows it in {held:,}" if held else "does not show it"
 
 
 def print_held_out(run: Run, table: pd.DataFrame) -> None:

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from thali.pipeline.execution.round_notices import describe_rounds
 from thali.pipeline.execution.rounds import up_to_date
+from thali.pipeline.planning.control import only_for_control
 from thali.pipeline.store.checkpoints import Checkpoints
 from thali.pipeline.store.contents import scan_and_warn
 from thali.pipeline.store.folder import Store
@@ -27,8 +28,9 @@ def status(out: Path) -> Counts:
     cells = pa.chunked_array(
         [*manifest.members["cell"].chunks, *manifest.members["cell"].take(extended).chunks], "int64"
     )
-    counts, found = Counts.of(contents, keys), contents.find(keys)
-    incomplete = len(pc.unique(cells.filter(pc.not_equal(found["status"][: len(cells)], "done"))))
+    counts, found = Counts.of(contents, keys, manifest.members), contents.find(keys)
+    is_lacking = pc.and_not(pc.not_equal(found["status"], "done"), pc.is_in(keys, only_for_control(manifest.members)))
+    incomplete = len(pc.unique(cells.filter(is_lacking[: len(cells)])))
     say(f"{manifest.study.name}, in {store.out}")
     say(f"Tasks: {counts}, of {counts.total:,}")
     if len(cells):

@@ -8,5 +8,6 @@ Read `request` (what was typed) and then `experiment` (the same, composed and ch
 - `targets` finds a user's own class or function. `class_source` hashes one that is in a file. For one in memory,
   `closure` hashes what it uses, and `carrying` copies it.
 - `python_values` reads the settings that Python gives. Of those, `tuples` are bounds if they are `meant_bounds`.
+- `control` reads the keys that change a study's control.
 - `section` checks the settings that belong to one command.
 """

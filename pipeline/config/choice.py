@@ -12,6 +12,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from thali.analysis.inputs import Response
 from thali.conf import schema
+from thali.core.study import CONTROL
 from thali.core.validate import require_count
 from thali.model import Anneal, LocalMAP, Model, Particle
 from thali.model.settings import ChainSettings
@@ -38,7 +39,7 @@ _SCHEMAS: dict[str, type] = {
     "slurm": schema.Slurm,
 }
 _CELL_SECTIONS = ("sampler", "anneal", "response", "predict", "keep")
-_PLAIN_KEYS = ("study", "chains", "seed", "out", "shard", "command")
+_PLAIN_KEYS = ("study", "chains", "seed", "out", "shard", "command", CONTROL)
 
 
 class Setup(NamedTuple):
@@ -84,7 +85,7 @@ class Choice:
             for key, value in self.settings.items()
             if _refers(value) and not (key in overrides and is_literal(key, value)) and key != "slurm.setup"
         ]
-        for key in filter(in_section, self._interpolated):
+        for key in filter(_is_read_elsewhere, self._interpolated):
             raise InputError(f"{key} holds for a whole run, so it cannot refer to another key")
         self._built: dict[str, Any] = {}
         arguments = arguments_of(self._classes["model"])
@@ -94,13 +95,17 @@ class Choice:
         """A model's argument may be a mapping, and `human` and the commands' sections check their own keys."""
         parts = key.split(".")
         inside_mapping = len(parts) > 2 and parts[0] == "model" and f"model.{parts[1]}" in self._arguments
-        checked_later = key.startswith(SOURCES) or in_section(key)
+        checked_later = key.startswith(SOURCES) or _is_read_elsewhere(key)
         return key in self._arguments or key in self.groups or inside_mapping or checked_later
 
     def coerce(self, key: str, value: Any) -> Any:
         if key not in self._arguments or _refers(value) or value == REQUIRED:
             return value
         return self._arguments[key].coerce(key, value)
+
+    def known(self, cell: Cell) -> dict[str, Any]:
+        """The cell's values in their keys' types, without the keys that these groups lack."""
+        return {key: self.coerce(key, value) for key, value in cell.items() if self.has(key)}
 
     def argument(self, key: str) -> Argument | None:
         return self._arguments.get(key)
@@ -115,7 +120,7 @@ class Choice:
         if not keys:
             return cell
         settings = {**self.settings, **cell}
-        settings = {key: value for key, value in settings.items() if key not in self.groups and not in_section(key)}
+        settings = {key: own for key, own in settings.items() if not (key in self.groups or _is_read_elsewhere(key))}
         config = OmegaConf.create(unflatten(settings), flags={"allow_objects": True})
         resolved = dict(cell)
         for key in keys:
@@ -173,6 +178,10 @@ class Choice:
             raise InputError(str(error) if str(error).startswith(section) else f"{section}: {error}") from None
         except Exception as error:
             raise InputError(f"{section} cannot be made with {dict(arguments)}: {describe_error(error)}") from None
+
+
+def _is_read_elsewhere(key: str) -> bool:
+    return in_section(key) or key.partition(".")[0] == CONTROL
 
 
 def _refers(value: Any) -> bool:

@@ -15,6 +15,7 @@ from thali.model import SettingError
 from thali.pipeline.config.choice import Cell, Choice, Setup
 from thali.pipeline.config.class_source import ClassSource
 from thali.pipeline.config.compose import Composer
+from thali.pipeline.config.control import with_control
 from thali.pipeline.config.grid import Grid
 from thali.pipeline.config.meant_bounds import as_meant, doubt_pair
 from thali.pipeline.config.request import SECTIONS, Request, flatten, in_section, unflatten
@@ -28,7 +29,7 @@ from thali.pipeline.study.held import Held
 from thali.pipeline.study.loader import UNTITLED
 
 OPERATIONAL = ("out", "shard", "executor", "limits", "slurm", "zip", "grid")  # these say nothing of the results
-RUN_WIDE = ("experiment", "study", "human", "data", "command", "extend", *SECTIONS, *OPERATIONAL)
+RUN_WIDE = ("experiment", "study", "human", "data", "command", "extend", "control", *SECTIONS, *OPERATIONAL)
 LAST_SHARD = "last"  # the job that follows all shards, and does nothing unless they have finished
 MOST_LETTERS = 60  # of models' names in a folder's
 _OTHER_NAMES = {"lambda": "lam", "λ": "lam", "α": "alpha", "ε": "epsilon", "θ": "theta", "γ": "gamma"}
@@ -151,7 +152,9 @@ class Experiment:
         return unflatten({f"data.{key}": value for key, value in self.section("data").items()}).get("data", {})
 
     def load_study(self) -> Study:
-        return load_study(self.study, HumanSource.parse(self.human), TableSource.parse(self.data))
+        """Only a plain run shows a control."""
+        study = load_study(self.study, HumanSource.parse(self.human), TableSource.parse(self.data))
+        return with_control(study, self._run_wide, self._fixed) if self.verb == "run" else replace(study, control=None)
 
     def out(self, study: Study) -> Path:
         if self._run_wide["out"] == "":
@@ -170,11 +173,12 @@ class Experiment:
         models = dict.fromkeys(choice.groups["model"] for choice in self.choices())
         return f"{'-'.join([self.verb, *models])[:MOST_LETTERS]}-{content.hexdigest()[:6]}"
 
-    def choice(self, cell: Cell) -> Choice:
+    def choice(self, cell: Cell, afresh: tuple[str, ...] = ()) -> Choice:
+        """The groups in `afresh` take none of their keys from the request or its experiment."""
         structure = {key: value for key, value in cell.items() if self._is_structural(key)}
-        name = repr([(key, value, _held_by(value)) for key, value in structure.items()])
+        name = repr([*afresh, *((key, value, _held_by(value)) for key, value in structure.items())])
         if name not in self._choices:
-            self._choices[name] = self._choose(self._fixed | structure)
+            self._choices[name] = self._choose(_outside(afresh, self._fixed) | structure, afresh)
         return self._choices[name]
 
     def setup(self, cell: Cell) -> Setup:
@@ -186,13 +190,39 @@ class Experiment:
 
     def changed(self, cell: Cell, overrides: Mapping[str, Any]) -> Cell:
         """The cell with other values, and without the keys that its groups then lack."""
-        merged = {**cell, **overrides}
-        choice = self.choice(merged)
-        return {key: choice.coerce(key, value) for key, value in merged.items() if choice.has(key)}
+        merged = self._merged(cell, overrides)
+        return self.choice(merged).known(merged)
+
+    def _merged(self, cell: Cell, overrides: Mapping[str, Any]) -> Cell:
+        """A model that is named replaces the run's, even if that is a class of the user's."""
+        if "model" not in overrides:
+            return {**cell, **overrides}
+        target = self._composer.compose({"model": overrides["model"]})[0]["model"].get("_target_")
+        return {**cell, "model._target_": target, **overrides}
+
+    def afresh(self, cell: Cell, overrides: Mapping[str, Any], more: Mapping[str, Any]) -> tuple[Choice, Cell]:
+        """The cell under `overrides` and then `more`. A group that `overrides` choose starts from its defaults."""
+        groups = _chosen_groups(overrides)
+        values = {**_outside(groups, self.choice(cell).resolve(cell)), **overrides, **more}
+        return self.choice(values, groups), values
+
+    def check_control(self, cell: Cell, overrides: Mapping[str, Any]) -> None:
+        """Refuse what is mistaken in itself. A key that only this cell's model or sampler lacks passes."""
+        _refuse_run_wide(overrides, "be set for the control")
+        if "response" in overrides:
+            raise InputError("the control has the run's response rule, but may set its keys, such as response.gamma")
+        choice, values = self.afresh(cell, overrides, {})
+        for key in _unknown(overrides, [choice]):
+            if key.partition(".")[0] in _chosen_groups(overrides) or not _may_be_anothers(key, [choice]):
+                raise InputError(self.unknown_key(key, [choice]))
+        try:
+            choice.setup(choice.known(values))
+        except SettingError as error:
+            raise InputError(str(error)) from None
 
     def check_overrides(self, overrides: Mapping[str, Any]) -> None:
         _refuse_run_wide(overrides, "differ between the sides of an effect")
-        choices = [self.choice({**head, **overrides}) for head, _ in self.grid.branches]
+        choices = [self.choice(self._merged(head, overrides)) for head, _ in self.grid.branches]
         for key in _unknown(overrides, choices):
             if not _may_be_anothers(key, choices):
                 raise InputError(self.unknown_key(key, choices))
@@ -201,7 +231,7 @@ class Experiment:
 
     def lacking(self, cell: Cell, overrides: Mapping[str, Any]) -> list[str]:
         """Those of the overrides' keys that this cell's model, sampler or schedule does not have."""
-        return _unknown(overrides, [self.choice({**cell, **overrides})])
+        return _unknown(overrides, [self.choice(self._merged(cell, overrides))])
 
     def shared_settings(self) -> dict[str, Any]:
         """Every setting that is not swept and is the same under all choices of groups."""
@@ -228,11 +258,14 @@ class Experiment:
     def _groups_in(self, values: Mapping[str, Any]) -> dict[str, Any]:
         return {key: value for key, value in values.items() if key in self._composer.groups}
 
-    def _choose(self, values: Mapping[str, Any]) -> Choice:
+    def _choose(self, values: Mapping[str, Any], afresh: tuple[str, ...] = ()) -> Choice:
         if isinstance(own := values.get("model"), Held):  # a class, in a grid of models
             values = {**{key: value for key, value in values.items() if key != "model"}, "model._target_": own.content}
         groups = self._groups_in(values)
         composed, chosen = self._composer.compose(groups)
+        if afresh:
+            alone, _ = self._composer.compose({group: groups[group] for group in afresh if group in groups})
+            composed = composed | {group: alone[group] for group in afresh}
         overrides = {key: value for key, value in values.items() if key not in groups}
         return Choice(composed, chosen, overrides, self._find_model)
 
@@ -270,7 +303,7 @@ class Experiment:
 
     def unknown_key(self, key: str, choices: list[Choice]) -> str:
         every = (name for choice in choices for name in (*self._composer.groups, *choice.settings))
-        known = dict.fromkeys(name for name in every if not in_section(name))
+        known = dict.fromkeys(name for name in every if not (in_section(name) or name.startswith("control.")))
         section, _, name = key.rpartition(".")
         name = _OTHER_NAMES.get(name, name)
         chosen = ",".join(dict.fromkeys(choice.groups[section] for choice in choices if section in choice.groups))
@@ -288,6 +321,14 @@ class Experiment:
 def _held_by(value: object) -> int:
     """Two classes may have one name."""
     return id(value.content) if isinstance(value, Held) else 0
+
+
+def _chosen_groups(overrides: Mapping[str, Any]) -> tuple[str, ...]:
+    return tuple(group for group in ("model", "sampler", "anneal") if {group, f"{group}._target_"} & overrides.keys())
+
+
+def _outside(groups: tuple[str, ...], values: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if key.partition(".")[0] not in groups}
 
 
 def _unknown(keys: Iterable[str], choices: list[Choice]) -> list[str]:

@@ -37,6 +37,8 @@ class PythonSettings:
     def _set(self, key: str, value: Any) -> None:
         if key in _TABLES and value is not None:
             key = f"{key}.path"
+        if key == "control" and is_code(value):
+            key = "control.model"
         if _names_a_model(key) and is_code(value):
             key = f"{key}._target_"
         if isinstance(value, tuple | list) and takes_bounds(key) and not _may_be_a_value(value):
@@ -64,7 +66,7 @@ def _leaves(nested: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, 
 
 
 def _names_a_model(key: str) -> bool:
-    return key == "model" or (key.startswith("fit.models.") and key.split(".")[3:] == ["model"])
+    return key in ("model", "control.model") or (key.startswith("fit.models.") and key.split(".")[3:] == ["model"])
 
 
 def _names_a_start(key: str) -> bool:

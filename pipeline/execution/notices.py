@@ -37,13 +37,13 @@ def compare_with_last_run(store: Store, plan: Plan, is_whole: bool) -> None:
 
 
 def warn_of_idle_settings(experiment: Experiment, plan: Plan) -> None:
-    swept = experiment.grid.keys
+    swept, tasks = experiment.grid.keys, plan.own_tasks
     anneal_asked = any(key.partition(".")[0] == "anneal" for key in swept)
     anneal_asked |= experiment.shared_settings().get("anneal", "none") != "none"
-    if anneal_asked and plan.tasks and not any(task.spec.inference.anneal.is_active for task in plan.tasks):
+    if anneal_asked and tasks and not any(task.spec.inference.anneal.is_active for task in tasks):
         warn("no task is annealed. That needs a schedule such as anneal=linear, a chain, and some burn-in")
     for name in (key.removeprefix("model.") for key in swept if key.startswith("model.")):
-        if any(task.spec.parameters.get(f"{name}_prior") is not None for task in plan.tasks):
+        if any(task.spec.parameters.get(f"{name}_prior") is not None for task in tasks):
             warn(
                 f"model.{name} is inferred under model.{name}_prior, so this sweeps only where chains start. "
                 f"To fix its value, set model.{name}_prior=null"

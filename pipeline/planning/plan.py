@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,11 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from thali.analysis.inputs import Response
+from thali.analysis.summary.variants import control_variant
 from thali.model import ClosedForm, Inference, Model, Objects, SettingError
 from thali.pipeline.config.choice import Cell, Setup
 from thali.pipeline.config.class_source import describe_error
 from thali.pipeline.config.experiment import Experiment
 from thali.pipeline.errors import InputError
+from thali.pipeline.planning.control import ControlNeeds, only_for_control
 from thali.pipeline.planning.task import Task, TaskSpec, digest, fingerprint, fingerprint_stimuli
 from thali.pipeline.study import Study
 
@@ -34,6 +36,13 @@ class Plan:
     tasks: Sequence[Task]  # each once
     inputs: Mapping[str, str]  # each model's revision and each condition's hash, by a name for messages
     skipped: Sequence[str] = ()  # a note for each effect that some cells' model can't have
+    untried: Mapping[str, str] = field(default_factory=dict)  # by effect, why the control can't be tried on it
+
+    @property
+    def own_tasks(self) -> list[Task]:
+        """Without those that serve only the control."""
+        others = set(only_for_control(self.members).to_pylist())
+        return [task for task in self.tasks if task.key not in others]
 
     @classmethod
     def joined(cls, plans: Sequence["Plan"], inputs: Mapping[str, str]) -> "Plan":
@@ -46,13 +55,15 @@ class Plan:
         responses = [response for plan in plans for response in plan.responses]
         tasks = {task.key: task for plan in plans for task in plan.tasks}
         skipped = list(dict.fromkeys(note for plan in plans for note in plan.skipped))
-        return cls(cells, responses, pa.concat_tables(members), list(tasks.values()), inputs, skipped)
+        untried = {name: reason for plan in plans for name, reason in plan.untried.items()}
+        return cls(cells, responses, pa.concat_tables(members), list(tasks.values()), inputs, skipped, untried)
 
 
 def plan_cells(experiment: Experiment, study: Study, cells: Sequence[Cell]) -> Plan:
     """Raises InputError for any setting that a task could not use."""
     variants = _variants(experiment, study)
     planner = _Planner(study)
+    control = ControlNeeds(experiment, study.control, study.effects) if study.control and study.effects else None
     responses, lacking = [], dict[tuple[str, str], list[str]]()
     with _collector_paused():
         for number, cell in enumerate(cells):
@@ -64,6 +75,8 @@ def plan_cells(experiment: Experiment, study: Study, cells: Sequence[Cell]) -> P
                     lacking[name, setup.source.name] = keys
                 else:
                     planner.add(number, name, experiment.setup(experiment.changed(cell, overrides)), conditions)
+            if control:
+                planner.add_control(number, cell, control)
     tasks = list(planner.tasks.values())
     if planner.curves_asked and not any(task.spec.each_object for task in tasks):
         raise InputError(
@@ -75,12 +88,14 @@ def plan_cells(experiment: Experiment, study: Study, cells: Sequence[Cell]) -> P
         for (variant, model), keys in lacking.items()
         if any(side.variant == variant for side in effect.measures())
     ]
-    return Plan(cells, responses, pa.table(planner.members, schema=MEMBERS), tasks, planner.inputs, skipped)
+    members, untried = pa.table(planner.members, schema=MEMBERS), control.untried if control else {}
+    return Plan(cells, responses, members, tasks, planner.inputs, skipped, untried)
 
 
 def check_background(study: Study, responses: Sequence[Response]) -> None:
     sides = (side for effect in study.effects.values() for side in effect.measures())
     asked = {side.overrides.get("response.background") for side in sides} | {rule.background for rule in responses}
+    asked.add(study.control.overrides.get("response.background") if study.control else None)
     stimuli = (objects for one in study.conditions.values() for objects in (one.train, one.test) if objects is not None)
     if "pixels" in asked and not all(one.kind == "images" and np.isin(one.values, (0, 1)).all() for one in stimuli):
         raise InputError(
@@ -145,6 +160,7 @@ class _Planner:
         self.inputs = {f"the stimuli of condition {name}": content for name, content in self._objects.items()}
         self._checked: dict[tuple[int, int, str], tuple[set[_Traits], set[tuple[str, object]]]] = {}
         self._inferences: dict[tuple[int, ...], tuple[Inference, str]] = {}
+        self._control_rows: dict[int, slice] = {}  # of the members, by the id of the needs that they meet
 
     def add(self, cell: int, variant: str, setup: Setup, conditions: Iterable[str]) -> None:
         source = setup.source
@@ -162,6 +178,21 @@ class _Planner:
                 self.members[name] += [value] * chains
             self.members["chain"] += range(chains)
             self.members["key"] += keys
+
+    def add_control(self, number: int, cell: Cell, control: ControlNeeds) -> None:
+        """What the control can't take is noted, and is no error. Its chains are never extended."""
+        needs, first = control.beside(cell), len(self.members["key"])
+        if rows := self._control_rows.get(id(needs)):
+            for name, column in self.members.items():
+                column += [number] * (rows.stop - rows.start) if name == "cell" else column[rows]
+            return
+        for need in needs:
+            try:
+                self.add(number, control_variant(need.variant), need.setup, [need.condition])
+            except InputError as error:
+                control.refuse(need.effects, str(error))
+        rows = self._control_rows[id(needs)] = slice(first, len(self.members["key"]))
+        self.members["sweeps"][rows] = [None] * (rows.stop - rows.start)
 
     def _spec(self, setup: Setup, name: str) -> tuple[TaskSpec, str, int, int | None]:
         """The spec, with whatever it ignores reset; the fingerprint of its settings; its replicates; their sweeps."""

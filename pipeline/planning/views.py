@@ -28,7 +28,7 @@ def cell_table(cells: Sequence[Cell], keys: Sequence[str]) -> pa.Table:
 
 def default_burn_in(plan: Plan, settings: Mapping[str, Any], swept: Sequence[str]) -> dict[str, Any]:
     """The sweeps that chains drop, as a setting to show, where the user gave none."""
-    samplers = (task.spec.inference.sampler for task in plan.tasks)
+    samplers = (task.spec.inference.sampler for task in plan.own_tasks)
     used = sorted({dropped for sampler in samplers if (dropped := getattr(sampler, "burn_in", None)) is not None})
     if not used or BURN_IN in swept or settings.get(BURN_IN) is not None:
         return {}
@@ -54,5 +54,6 @@ def _column(values: list[Any]) -> pa.Array:
 
 
 def with_skipped(study: Study, plan: Plan) -> Study:
-    """With a note for each effect that the plan leaves out."""
-    return replace(study, notes=(*study.notes, *plan.skipped))
+    """With a note for each effect that the plan leaves out, and the reasons for which it leaves out the control."""
+    control = study.control and replace(study.control, untried=plan.untried)
+    return replace(study, notes=(*study.notes, *plan.skipped), control=control)

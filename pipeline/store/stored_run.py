@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from thali.analysis.inputs import Batch
 from thali.pipeline.errors import InputError
+from thali.pipeline.planning.control import only_for_control
 from thali.pipeline.planning.task import task_seed
 from thali.pipeline.store.contents import Contents, scan
 from thali.pipeline.store.damage import DamagedShard, MissingShard, is_there
@@ -35,8 +36,14 @@ class Counts:
     missing: int
 
     @classmethod
-    def of(cls, contents: Contents, keys: pa.Array | pa.ChunkedArray) -> "Counts":
-        counts = pc.value_counts(contents.find(pc.unique(keys))["status"]).to_pylist()
+    def of(cls, contents: Contents, keys: pa.Array | pa.ChunkedArray, members: pa.Table | None = None) -> "Counts":
+        """With the plan's `members`, a task that failed and serves only the control is not counted."""
+        keys = pc.unique(keys)
+        statuses = contents.find(keys)["status"]
+        if members is not None:
+            is_optional = pc.is_in(keys, only_for_control(members))
+            statuses = statuses.filter(pc.invert(pc.and_(pc.equal(statuses, "failed"), is_optional)))
+        counts = pc.value_counts(statuses).to_pylist()
         found = {count["values"]: count["counts"] for count in counts}
         return cls(*(found.get(status, 0) for status in ("done", "failed", "missing")))
 
@@ -51,7 +58,7 @@ class Counts:
 class StoredRun:
     def __init__(self, store: Store, manifest: Manifest, contents: Contents) -> None:
         self.manifest = manifest
-        self.counts = Counts.of(contents, manifest.keys)
+        self.counts = Counts.of(contents, manifest.keys, manifest.members)
         self._members = latest_rounds(manifest.members, manifest.extensions, contents)
         self.found = contents.find(self._members["key"])
         self._contents = contents

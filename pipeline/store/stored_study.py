@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from thali.core.objects import Column, Domain, Objects, Relation
-from thali.core.study import RESPONSE, Condition, Effect, Side, Study
+from thali.core.study import RESPONSE, Condition, Control, Effect, Side, Study
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,6 +34,7 @@ def describe_study(study: Study) -> dict[str, Any]:
         "warnings": study.warnings,
         "published_fit": study.published.get("fit", {}),
         "patterns": study.patterns,
+        "control": study.control and {"overrides": study.control.overrides, "untried": study.control.untried},
     }
 
 
@@ -48,6 +49,7 @@ def restore_study(described: Described, human: "pd.DataFrame | None", read: Read
         notes=tuple(described.get("notes", ())),
         warnings=tuple(described.get("warnings", ())),
         patterns=_arrays(described.get("patterns", {}), read),
+        control=Control(control["overrides"], control["untried"]) if (control := described.get("control")) else None,
     )
 
 

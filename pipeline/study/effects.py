@@ -6,7 +6,7 @@ from itertools import product
 from math import prod
 from typing import Any
 
-from thali.core.study import Condition, Effect, Side
+from thali.core.study import NO_CONTROL, Condition, Control, Effect, Side
 from thali.pipeline.errors import suggestion
 from thali.pipeline.study.fields import Field
 from thali.pipeline.study.tables.values import clean
@@ -49,6 +49,18 @@ def read_effect(
         least_size=read_least_size(given["least_size"]) if "least_size" in given else least_size,
         by_construction=_read_reason(given["by_construction"]) if "by_construction" in given else "",
     )
+
+
+def read_control(field: Field) -> Control | None:
+    """A model's name, or overrides like those of a side."""
+    if isinstance(field.value, list):
+        raise field.error("expected one model's name, or settings such as {model: exemplar}")
+    if isinstance(field.value, str) and field.text().lower() in (NO_CONTROL, "false"):
+        return None
+    settings = overrides(field) if isinstance(field.value, dict) else {"model": field.text()}
+    if not settings:
+        raise field.error("name a model or give a setting, or leave the key out")
+    return Control(settings, place=f"{field.place}: {field.key}")
 
 
 def read_least_size(field: Field) -> float:

@@ -23,7 +23,7 @@ _FILES = (*_STIMULI, "human", "data", "path")
 # The keys inside these are a user's own names, and a column may be called `data`.
 _NAMED = (
     *("conditions", "truth", "columns", "keep", "drop", "missing", "recode", "derive", "stack", "split", "by"),
-    *("rows", "labels", "groups", "relations", "entities", "effects", "with", "map"),
+    *("rows", "labels", "groups", "relations", "entities", "effects", "with", "map", "control"),
 )
 
 

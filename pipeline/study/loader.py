@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from thali.core.study import Condition, Study
 from thali.pipeline.errors import InputError, listing, suggestion
-from thali.pipeline.study.effects import overrides, read_effect, read_least_size
+from thali.pipeline.study.effects import overrides, read_control, read_effect, read_least_size
 from thali.pipeline.study.fields import Field, parse_yaml
 from thali.pipeline.study.from_python import PLACE
 from thali.pipeline.study.held import Held
@@ -36,7 +36,7 @@ KINDS = ("images", *_ROW_READERS)
 MAX_STUDY_FILE_BYTES = 2_000_000
 UNTITLED = "untitled"  # the name of a dict that gives none
 _PROSE = ("name", "title", "description", "citation")
-_OF_EFFECTS = ("effects", "least_size")
+_OF_EFFECTS = ("effects", "least_size", "control")
 _KEYS = (*_PROSE, "kind", *KINDS, "data", "conditions", "test", "patterns", "human", *_OF_EFFECTS, "published")
 Source = TypeVar("Source", bound=TableSource)
 
@@ -83,6 +83,7 @@ def load_study(name_or_path: str, human: HumanSource | None = None, data: TableS
         patterns=patterns,
         notes=tuple(dict.fromkeys(map(str, notes))),
         warnings=tuple(dict.fromkeys(str(text) for text in notes if isinstance(text, Slip))),
+        control=read_control(given["control"]) if "control" in given else None,
     )
 
 

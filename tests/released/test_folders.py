@@ -11,6 +11,9 @@ import pytest
 import thali
 from tests.support.pipeline.helpers import stored_keys
 from thali.pipeline.cli import main
+from thali.pipeline.planning.control import only_for_control
+from thali.pipeline.store.folder import Store
+from thali.pipeline.store.manifest import load_manifest
 
 FOLDERS = Path(__file__).with_name("folders")
 COMMANDS = {
@@ -63,4 +66,5 @@ def test_a_folder_rebuilds_and_its_command_runs_again(released, name):
     assert_no_column_is_lost(before, out)
     if "predictions" in before:
         pd.testing.assert_frame_equal(rebuilt.table("predictions"), before["predictions"])
-        assert sorted(stored_keys(out)) == keys
+        added = only_for_control(load_manifest(Store(out)).members).to_pylist()
+        assert sorted(stored_keys(out)) == sorted([*keys, *added])

@@ -30,6 +30,9 @@ published:
   cell: {model: tibp, model.alpha: 0.8, model.epsilon: 0.05, model.lam: 0.99, model.theta: 0.4, response.gamma: 0.05}
   fit: {spearman_rho: 0.85}
 
+# The control and the least sizes are Thali's own choices.
+control: exemplar
+least_size: 0.04
 effects:
   unit_moves_as_one:
     description: >-
@@ -38,6 +41,7 @@ effects:
     than: {condition: unitized, item: new_sep}
   separate_bars_recombine:
     description: Two bars at a new distance are rated higher after "separate" than after "unitized".
+    least_size: 0.01
     greater: {condition: separate, item: new_sep, quantity: predicted}
     than: {condition: unitized, item: new_sep, quantity: predicted}
   two_bars_expected:
@@ -46,5 +50,6 @@ effects:
     than: {condition: separate, item: three_bars}
   more_features_when_separate:
     description: More features are learned after "separate" than after "unitized".
+    least_size: 0.5
     greater: {condition: separate, quantity: n_features}
     than: {condition: unitized, quantity: n_features}

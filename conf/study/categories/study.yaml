@@ -28,6 +28,8 @@ conditions:
     test: [{path: test/new_ad.png, label: ad}, {path: test/new_bc.png, label: bc}]
 patterns: parts/
 
+# The control is Thali's own choice. Each effect's bound already states a size.
+control: exemplar
 effects:
   diagnostic_parts_are_features:
     description: In both groupings, each diagnostic part is a feature in most draws.

@@ -37,6 +37,9 @@ conditions:
 test:
   rows: {x_activates_b2: [x, b2, 1], a1_activates_x: [a1, x, 1]}
 
+# The control and the least sizes are Thali's own choices. The control puts all blocks in one class.
+control: {model: irm, model.alpha: 1e-90, sampler: mcmc, sampler.sweeps: 100, chains: 4}
+least_size: 0.01
 effects:
   evidence_grows:
     description: The posterior probability of the true classes rises with the blocks seen, in both systems.
@@ -73,6 +76,7 @@ effects:
   surer_after_more_blocks:
     description: >-
       The more blocks were seen before it, the more surely the new block is expected to activate another b block.
+    least_size: 0.04
     all:
       - {greater: {condition: placed_8, item: x_activates_b2}, than: {condition: placed_4, item: x_activates_b2}}
       - {greater: {condition: placed_12, item: x_activates_b2}, than: {condition: placed_8, item: x_activates_b2}}

@@ -17,13 +17,19 @@ conditions:
 test: [whole_bar.png, broken_bar.png]
 patterns: [whole_bar.png, broken_bar.png, post.png]
 
+# The control and the least sizes are Thali's own choices.
+control: exemplar
+least_size: 0.04
 effects:
   bar_is_completed:
     description: After "hidden", the whole bar is a feature, although it was never seen alone.
+    least_size: 0
     greater: {condition: hidden, pattern: whole_bar, match: 0.99}
     than: 0.5
   not_without_the_prior:
     description: Without the contiguity prior, the whole bar is not a feature.
+    by_construction: Without the prior the hidden pixels are independent, so they are seldom all on together.
+    least_size: 0
     greater: 0.5
     than: {condition: hidden, pattern: whole_bar, match: 0.99, with: {model.coupling: 0, predict.draws: 200}}
   whole_bar_is_preferred:
@@ -32,6 +38,7 @@ effects:
     than: {condition: hidden, item: broken_bar}
   preference_needs_the_prior:
     description: The preference for the whole bar is greater with the contiguity prior than without it.
+    by_construction: The prior is defined to favour a shorter outline, and the whole bar has the shorter one.
     greater:
       difference:
         - {condition: hidden, item: whole_bar}
@@ -43,5 +50,6 @@ effects:
   a_seen_gap_stays:
     description: >-
       After "open", the broken bar is more probable than the whole one, so the prior does not override the images.
+    by_construction: It sets a training image against one that was not shown, so remembering the images is enough.
     greater: {condition: open, item: broken_bar}
     than: {condition: open, item: whole_bar}

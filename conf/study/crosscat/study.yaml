@@ -23,6 +23,8 @@ conditions:
       kind: {path: truth.csv, names: name, column: kind}
       habitat: {path: truth.csv, names: name, column: habitat}
 
+# The control is Thali's own choice. Each effect's bound already states a size.
+control: crp_mixture
 effects:
   both_views_are_found:
     description: One view sorts the creatures by kind and another by habitat.
@@ -38,6 +40,7 @@ effects:
     than: 0.8
   a_mixture_misses_the_other:
     description: The plain mixture's one partition says almost nothing about the other grouping.
+    by_construction: The two groupings are fully crossed, so a partition that matches one cannot match the other.
     greater: 0.2
     than:
       - {condition: few_habits, truth: habitat, with: {model: crp_mixture}}

@@ -15,6 +15,8 @@ conditions:
   quadratic: {train: quadratic.csv}
 test: {from: 0, to: 100, step: 2}
 
+# The control and the least sizes are Thali's own choices.
+control: exemplar
 effects:
   learns_the_curves:
     description: Among the training points, the predictions for both curves are within 3 of the truth.
@@ -56,6 +58,7 @@ effects:
       - {greater: 187.5, than: *quadratic_bend}
   keeps_falling:
     description: Beyond the training points the predicted quadratic keeps falling, and does not turn back to their mean.
+    least_size: 2.5
     all:
       - greater: {condition: quadratic, item: "30", quantity: mean}
         than: {condition: quadratic, item: "0", quantity: mean}

@@ -18,6 +18,9 @@ conditions:
   experiment_2: {train: train_2.csv, test: test_2.csv}
 human: means.csv
 
+# The control and the least sizes are Thali's own choices.
+control: exemplar
+least_size: 0.01
 effects:
   most_like_a:
     description: In Experiment 1, 1111 is the item most likely to be put in category A.

@@ -13,6 +13,8 @@ conditions:
 test: test.npz
 patterns: patterns.npz
 
+# The control and the least sizes are Thali's own choices.
+control: exemplar
 effects:
   blobs_are_features:
     description: In both orders, most learners have a and b as features.
@@ -25,10 +27,12 @@ effects:
       - {greater: 0.5, than: {condition: ab_last, pattern: ab}}
   order_effect:
     description: The two blobs apart are chosen more when the joined blobs came last than when they came first.
+    least_size: 0.01
     greater: &last {condition: ab_last, item: apart, quantity: predicted}
     than: &first {condition: ab_first, item: apart, quantity: predicted}
   particles_shrink_it:
     description: The order effect is larger than it is with 1,000 particles.
+    least_size: 0.01
     greater: {difference: [*last, *first]}
     than:
       difference:

@@ -14,6 +14,8 @@ conditions:
 test: test.npz
 patterns: patterns.npz
 
+# The control and the least sizes are Thali's own choices.
+control: exemplar
 effects:
   wholes_after_correlated:
     description: After "correlated", each of the four objects is a feature in most draws, with or without the base.
@@ -30,6 +32,7 @@ effects:
     description: >-
       The log probability of unseen objects falls further below that of seen ones after "correlated" than after
       "independent".
+    least_size: 0.04
     greater:
       difference:
         - average: {condition: correlated, item: &seen [seen_1, seen_2, seen_3, seen_4]}
@@ -40,5 +43,7 @@ effects:
         - average: {condition: independent, item: *unseen}
   unseen_beats_shuffled:
     description: After "independent", a new combination of strokes is more probable than a shuffled object.
+    by_construction: Each shuffled object has ink where no training object has any, and no unseen object does.
+    least_size: 0.04
     greater: {average: {condition: independent, item: *unseen}}
     than: {average: {condition: independent, item: [shuffled_1, shuffled_2, shuffled_3, shuffled_4]}}

@@ -24,9 +24,12 @@ conditions:
 test:
   rows: {in_A: [1, A, 1], in_B: [1, B, 1], in_C: [1, C, 1]}
 
+# The control and the least sizes are Thali's own choices.
+control: exemplar
 effects:
   acquisition:
     description: By the last trial of training the shock is expected.
+    by_construction: Every trial so far has had a shock, so any learner comes to expect one.
     greater: {condition: renewal, trial: 19}
     than: 0.8
   extinction:
@@ -47,10 +50,12 @@ effects:
     than: 0.1
   change_of_context_protects:
     description: More responding is left in A after extinction in B than after extinction in A.
+    least_size: 0.01
     greater: {condition: renewal, item: in_A, quantity: probability}
     than: {condition: same_context, item: in_A, quantity: probability}
   no_renewal_after_a_lesion:
     description: With α near 0, responding in A and in the new context is within 0.01 of that in B, or below it.
+    by_construction: With one cause for all trials, the context has no way to change a prediction.
     greater: 0.01
     than:
       - difference:

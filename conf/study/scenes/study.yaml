@@ -18,9 +18,12 @@ patterns: pairs.npz
 published:
   cell: {model: tibp, model.alpha: 0.8, model.epsilon: 0.05, model.lam: 0.99, model.theta: 0.4}
 
+# The control and the least sizes are Thali's own choices.
+control: exemplar
 effects:
   pairs_beat_foils:
     description: Every true pair is more probable than every foil.
+    least_size: 0.04
     greater: {item: &pairs [horizontal_1, horizontal_2, vertical_1, vertical_2, falling, rising]}
     than: {item: [foil_horizontal_1, foil_horizontal_2, foil_vertical_1, foil_vertical_2, foil_falling, foil_rising]}
   pairs_are_features:

@@ -36,6 +36,9 @@ published:
     response.gamma: 0.005
   fit: {spearman_rho: 0.68}
 
+# The control and the least sizes are Thali's own choices.
+control: exemplar
+least_size: 0.04
 effects:
   rotation_generalises:
     description: After "rotation", the square at a new angle is more probable than at a new size.
@@ -48,10 +51,12 @@ effects:
   seen_transformation_is_preferred:
     description: >-
       In each condition, the square seen only in that condition is more probable than the square seen only in the other.
+    by_construction: It sets a training image against one that was not shown, so remembering the images is enough.
     all:
       - {greater: {condition: rotation, item: seen_rot}, than: {condition: rotation, item: seen_size}}
       - {greater: {condition: size, item: seen_size}, than: {condition: size, item: seen_rot}}
   type_is_learned:
     description: More features are of the rotating type after "rotation" than after "size".
+    least_size: 0.5
     greater: {condition: rotation, quantity: n_rotating}
     than: {condition: size, quantity: n_rotating}

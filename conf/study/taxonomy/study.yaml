@@ -20,9 +20,13 @@ conditions:
       kind: {path: tree.csv, names: name, column: kind}
 test: questions.csv
 
+# The control and the least sizes are Thali's own choices.
+control: exemplar
+least_size: 0.01
 effects:
   rebuilds_the_tree:
     description: Each level of the learned tree groups the objects as that level of the true tree does.
+    least_size: 0
     greater:
       - {truth: kingdom, partition: level 1}
       - {truth: family, partition: level 2}

@@ -13,9 +13,12 @@ conditions:
   32 copies: {train: [first.npz, next.npz, last.npz]}
 patterns: patterns.npz
 
+# The control and the least sizes are Thali's own choices.
+control: pca
 effects:
   wholes_come_with_copies:
     description: Each character is a feature more often after 32 copies than after 2.
+    least_size: 0.01
     all:
       - {greater: {condition: 32 copies, pattern: character_1}, than: {condition: 2 copies, pattern: character_1}}
       - {greater: {condition: 32 copies, pattern: character_2}, than: {condition: 2 copies, pattern: character_2}}

@@ -64,7 +64,7 @@ def test_a_picture_that_would_not_be_exported_cannot_be_shown():
     class Hidden:
         chart, along, held = chart("hidden"), "", ""
 
-    values = {"effect_chart": Hidden(), "focus": [], "cells": []}
+    values = {"effect_chart": Hidden(), "focus": [], "cells": [], "control": {}}
     with pytest.raises(UndefinedError, match="Drawing"):
         render_page(make_study(), [Section("effects", "", values)])
     for template in (resources.files("thali.analysis.report") / "templates").iterdir():
