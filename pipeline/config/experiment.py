@@ -190,15 +190,15 @@ class Experiment:
 
     def changed(self, cell: Cell, overrides: Mapping[str, Any]) -> Cell:
         """The cell with other values, and without the keys that its groups then lack."""
-        merged = self._merged(cell, overrides)
+        merged = {**cell, **overrides}
         return self.choice(merged).known(merged)
 
-    def _merged(self, cell: Cell, overrides: Mapping[str, Any]) -> Cell:
-        """A model that is named replaces the run's, even if that is a class of the user's."""
+    def with_target(self, overrides: Mapping[str, Any]) -> dict[str, Any]:
+        """So that a model which a side of an effect names replaces the run's, even if that is a user's class."""
         if "model" not in overrides:
-            return {**cell, **overrides}
+            return dict(overrides)
         target = self._composer.compose({"model": overrides["model"]})[0]["model"].get("_target_")
-        return {**cell, "model._target_": target, **overrides}
+        return {"model._target_": target, **overrides}
 
     def afresh(self, cell: Cell, overrides: Mapping[str, Any], more: Mapping[str, Any]) -> tuple[Choice, Cell]:
         """The cell under `overrides` and then `more`. A group that `overrides` choose starts from its defaults."""
@@ -222,7 +222,7 @@ class Experiment:
 
     def check_overrides(self, overrides: Mapping[str, Any]) -> None:
         _refuse_run_wide(overrides, "differ between the sides of an effect")
-        choices = [self.choice(self._merged(head, overrides)) for head, _ in self.grid.branches]
+        choices = [self.choice({**head, **overrides}) for head, _ in self.grid.branches]
         for key in _unknown(overrides, choices):
             if not _may_be_anothers(key, choices):
                 raise InputError(self.unknown_key(key, choices))
@@ -231,7 +231,7 @@ class Experiment:
 
     def lacking(self, cell: Cell, overrides: Mapping[str, Any]) -> list[str]:
         """Those of the overrides' keys that this cell's model, sampler or schedule does not have."""
-        return _unknown(overrides, [self.choice(self._merged(cell, overrides))])
+        return _unknown(overrides, [self.choice({**cell, **overrides})])
 
     def shared_settings(self) -> dict[str, Any]:
         """Every setting that is not swept and is the same under all choices of groups."""

@@ -57,7 +57,7 @@ class ControlNeeds:
     def _point(self, cell: Cell, side: Side) -> tuple[Choice, Cell]:
         """A side that names a model of its own stays as it is."""
         if names_a_model(side.overrides):
-            changed = self.experiment.changed(cell, side.task_overrides)
+            changed = self.experiment.changed(cell, self.experiment.with_target(side.task_overrides))
             return self.experiment.choice(changed), changed
         return self.experiment.afresh(cell, self.control.overrides, side.task_overrides | NO_CURVES)
 

@@ -108,11 +108,13 @@ def _variants(experiment: Experiment, study: Study) -> dict[str, tuple[dict[str,
     for name, effect in study.effects.items():
         for side in (side for side in effect.measures() if side.overrides):
             try:
-                experiment.check_overrides(side.overrides)
+                experiment.check_overrides(experiment.with_target(side.overrides))
             except InputError as error:
                 raise InputError(f"study {study.name}, effect {name}: {error}") from None
             if variant := side.variant:
-                variants.setdefault(variant, (side.task_overrides, {}))[1][side.condition] = None
+                variants.setdefault(variant, (experiment.with_target(side.task_overrides), {}))[1][side.condition] = (
+                    None
+                )
     return variants
 
 
