@@ -56,7 +56,8 @@ def test_the_tutorial_prints_what_it_shows(tmp_path):
 @pytest.mark.isolated("bash")
 def test_the_guides_model_is_swept_and_fitted(tmp_path):
     printed = follow(DOCS / "guide/own-model.md", tmp_path)
-    assert "Best 3 cells" in printed and len(helpers.stored(tmp_path / "runs/coins")["tasks"]) == 24
+    methods = [task["method"] for task in helpers.stored(tmp_path / "runs/coins")["tasks"]]
+    assert "Best 3 cells" in printed and sorted(methods) == ["chain"] * 24 + ["exact"] * 2  # the last are the control's
     assert set(thali.load(tmp_path / "runs/delta").table("inner")["name"]) == {"error"}
     assert "model.rate" in set(thali.load(tmp_path / "runs/delta-fit").table("estimates")["parameter"])
     assert "model.alpha" in set(thali.load(tmp_path / "runs/coins-fit").table("estimates")["parameter"])
