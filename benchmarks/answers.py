@@ -10,7 +10,7 @@ from benchmarks.timing import heading, row, run
 from benchmarks.workloads import MODEL, SIZES, Planted, parts_or_wholes, planted, translated
 from thali.model import MCMC, Gibbs, Inference, MarkovChain, Model, Objects
 from thali.model.features import TransformedIBP
-from thali.model.inference.mcmc import unnest
+from thali.model.inference.kernel import unnest
 
 CHAINS, SWEEPS = 20, 200
 

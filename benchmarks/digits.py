@@ -11,7 +11,7 @@ from benchmarks.timing import heading, row
 from benchmarks.workloads import MODEL
 from thali.model import MCMC, Gibbs, Inference, MarkovChain, Objects
 from thali.model.features import IBP
-from thali.model.inference.mcmc import unnest
+from thali.model.inference.kernel import unnest
 
 SECONDS, HELD_OUT, SHOWN = 45, 200, 120
 

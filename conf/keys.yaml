@@ -53,6 +53,11 @@ sections:
       sampler.thin: The number of sweeps from one traced draw to the next.
       sampler.split_merge_every: The number of sweeps between tries at splits and merges, or 0 for never.
         Austerweil & Griffiths (2013) use 6.
+      sampler.replicas: The number of replicas that `mcmc` runs at rising temperatures, with swaps between them. If you
+        give neither this nor `sampler.passes`, pilot runs choose both for a chain of 500 sweeps or more.
+      sampler.passes: The number of passes that each replica of `mcmc` makes in one sweep.
+      sampler.evidence: The number of passes that each chain spends on the log evidence after its last sweep, or 0 for
+        none. Start with 20,000.
       sampler.init: Where a chain starts, such as `search`, `empty`, `prior` or an `.npz` file.
         See [starts](samplers.md#where-a-chain-starts).
 

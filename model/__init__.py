@@ -26,7 +26,8 @@ No family imports another. What they share is in the rest of this package:
 from thali.core.objects import Column, Domain, Objects, Relation
 from thali.core.validate import SettingError
 from thali.model.function_model import model_of
-from thali.model.inference.mcmc import Kernel, MarkovChain
+from thali.model.inference.kernel import Kernel
+from thali.model.inference.mcmc import MarkovChain
 from thali.model.inference.smc import ParticleFilter, ParticleKernel
 from thali.model.learner import Learner
 from thali.model.protocol import (

@@ -59,6 +59,7 @@ class Posterior:
     forecasts: np.ndarray | None = None
     # Named values inside the model, such as a prediction error: each has one for every object, in input order.
     inner: Mapping[str, np.ndarray] = field(default_factory=dict)
+    effort: tuple[int, int] | None = None  # a chain's replicas, and the passes that each made in a sweep
 
 
 class Learners(ABC):
@@ -145,6 +146,14 @@ class Model(ABC):
 
     kinds: ClassVar[tuple[str, ...]] = ("images",)
     revision: ClassVar[str] = "1"  # changes when a built-in model's results do; a user's model goes by its source
+    # The revision that still stands for each kind of sampler whose results have not changed since, so that its stored
+    # tasks stay valid. It holds only while `revision` is the one that the same class gives.
+    unchanged_since: ClassVar[Mapping[type, str]] = {}
+
+    @classmethod
+    def revision_for(cls, inference: Inference) -> str:
+        owner = next(each for each in cls.__mro__ if "revision" in vars(each))
+        return str(vars(owner).get("unchanged_since", {}).get(type(inference.sampler), cls.revision))
 
     @property
     def feature_shifts(self) -> str:

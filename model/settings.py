@@ -16,6 +16,7 @@ from thali.core.validate import (
 
 ADDED_LATER = {"added_later": True}  # a field's metadata: at its default, it is no part of a task's key
 MOST_ORDERS = 100_000
+MOST_REPLICAS, MOST_PASSES = 1000, 1_000_000
 MOST_PARTICLES = 10_000_000
 MOST_TRACED_SWEEPS = 100_000_000  # each traced quantity takes 8 bytes for each
 
@@ -73,8 +74,10 @@ class ChainSettings:
     burn_in: int | None = None  # a fifth of the sweeps
     thin: int = 1
     init: str | Mapping[str, np.ndarray] = "empty"  # a named start, or the arrays of an .npz file
+    evidence: int = field(default=0, kw_only=True, metadata=ADDED_LATER)  # passes to spend on the log evidence
 
     def __post_init__(self) -> None:
+        require_count_within("sampler.evidence", self.evidence, 0, MOST_TRACED_SWEEPS)
         require_count("sampler.sweeps", self.sweeps, 1)
         require_count("sampler.thin", self.thin, 1)
         if self.burn_in is not None:
@@ -112,6 +115,16 @@ class MCMC(Gibbs):
 
     init: str | Mapping[str, np.ndarray] = "search"
     split_merge_every: int = 1
+    # With neither of these, pilot runs choose both.
+    replicas: int | None = field(default=None, metadata=ADDED_LATER)
+    passes: int | None = field(default=None, metadata=ADDED_LATER)  # of each replica in a sweep
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.replicas is not None:
+            require_count_within("sampler.replicas", self.replicas, 1, MOST_REPLICAS)
+        if self.passes is not None:
+            require_count_within("sampler.passes", self.passes, 1, MOST_PASSES)
 
 
 @dataclass(frozen=True)

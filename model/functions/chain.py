@@ -33,10 +33,14 @@ class ExpertChain(PartitionChain):
     def from_prior(self, rng: np.random.Generator) -> Arrays:
         return self.given({"objects": simulate_partition(self.points, self.alpha.value, rng)})
 
-    def update(self, draw: Arrays, moves: PartitionMoves, stream: np.ndarray) -> float:
+    def update(self, draw: Arrays, moves: PartitionMoves, stream: np.ndarray) -> tuple[float, float]:
         alpha = float(draw["alpha"]), gamma_or_fixed(self.alpha.prior)
-        draw["alpha"][()], log_joint = sweep_experts(self.experts, draw["labels"], *alpha, moves, stream, draw["moves"])
-        return log_joint
+        found = sweep_experts(self.experts, draw["labels"], *alpha, moves, stream, draw["moves"])
+        draw["alpha"][()] = found[0]
+        return found[1:]
+
+    def seconds_per_pass(self, draw: Arrays) -> float:
+        return 5e-5 + 1e-8 * len(self.experts.log_kernel_prior) * self.points * (np.bincount(draw["labels"]) ** 2).sum()
 
     def measure(self, draw: Arrays) -> dict[str, float]:
         found = {"n_clusters": draw["labels"].max() + 1.0, "log_joint": float(draw["log_joint"])}

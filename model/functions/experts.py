@@ -125,7 +125,7 @@ def remove_member(e: Experts, i: int, k: int) -> float:
 
 
 @kernel
-def log_joining(e: Experts, i: int, k: int) -> float:
+def log_joining(e: Experts, i: int, k: int, floor: float) -> float:
     before = after = -np.inf
     for h in range(len(e.log_kernel_prior)):
         before = log_add(before, e.log_joints[k, h])

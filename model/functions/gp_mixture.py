@@ -1,9 +1,9 @@
 """A Chinese restaurant process whose clusters are Gaussian processes. Kernels are imported when needed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from thali.model.inference.warm_up import warm_up
 from thali.model.partitions.column_priors import ColumnPriors
 from thali.model.partitions.concentration import Concentration, require_concentration
 from thali.model.protocol import Arrays, Prediction, Sampler
-from thali.model.settings import Inference
+from thali.model.settings import Gibbs, Inference
 
 if TYPE_CHECKING:
     from thali.model.functions.experts import Experts
@@ -35,6 +35,9 @@ class GaussianProcessMixture(KernelModel):
     alpha: float = 1.0
     alpha_prior: Sequence[float] | None = None
     input_sd: float | None = 0.5  # the typical spread of a cluster's inputs; if null, clusters don't depend on them
+
+    revision: ClassVar[str] = "2"
+    unchanged_since: ClassVar[Mapping[type, str]] = {Gibbs: "1"}
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -21,19 +21,19 @@ def sweep_experts(
     moves: PartitionMoves,
     rng: np.ndarray,
     counts: np.ndarray,
-) -> tuple[float, float]:
-    """Labels and counts change in place. Returns α, and the log joint at T = 1."""
+) -> tuple[float, float, float]:
+    """Labels and counts change in place. Returns α, the log prior and the log likelihood."""
     e, s = by_reference(experts), new_seating(labels)
     for k in range(len(s.clusters)):
         empty(e, k)
     for i in range(len(labels)):
         add_member(e, i, -1, labels[i])
     _reseat(e, PartitionUpdate(s, 0, alpha, moves.inverse_temperature, rng), moves, counts)
-    alpha, log_joint = update_alpha(rng, s, alpha, alpha_prior)
+    (alpha, log_density), log_likelihood = update_alpha(rng, s, alpha, alpha_prior), 0.0
     for place in range(s.count[0]):
-        log_joint += log_expert(e, s.clusters[place])
+        log_likelihood += log_expert(e, s.clusters[place])
     write_labels(s, labels)
-    return alpha, log_joint + log_crp(s, alpha)
+    return alpha, log_density + log_crp(s, alpha), log_likelihood
 
 
 @entry

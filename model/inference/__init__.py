@@ -1,6 +1,10 @@
 """Inference that serves any model. A model supplies a kernel, and these modules run it. Read them in this order:
 
-mcmc         the Markov chain runner: burn-in, annealing, thinning, and which draws are kept
+kernel       what a model gives the Markov chain runner
+mcmc         the runner: burn-in, annealing, thinning, and which draws are kept
+exchange     several passes in a sweep, and replica exchange
+pilots       how many of those a chain needs
+evidence     a chain's estimate of the log evidence
 smc          the particle filter
 weights      the filter's compiled arithmetic: weights, evidence and forecasts
 resampling   the resampling schemes

@@ -4,72 +4,22 @@ A model supplies a Kernel, which knows how to start and how to sweep. The runner
 end where a draw is to be kept, so a compiled kernel can run a whole stretch without coming back to Python.
 """
 
-from abc import ABC, abstractmethod
 from bisect import bisect_right
-from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from thali.core.validate import SettingError
 from thali.model.generator import load_generator, own_generator, save_generator
-from thali.model.protocol import Arrays, Features, Partitions, Posterior, Sampler
-from thali.model.settings import Anneal, ChainSettings, Inference
+from thali.model.inference import exchange, pilots
+from thali.model.inference.evidence import estimate_evidence
+from thali.model.inference.kernel import Kernel, Stretch, nest, unnest
+from thali.model.protocol import Arrays, Posterior, Sampler
+from thali.model.settings import MCMC, Anneal, ChainSettings, Inference
 
 LONGEST_STRETCH = 10_000
-
-
-class Stretch(NamedTuple):
-    """The outcome of some consecutive sweeps."""
-
-    last: Arrays
-    traces: Arrays  # one value per sweep
-    best: Arrays  # the first draw with the highest log_joint
-    moves: Mapping[str, np.ndarray]  # [proposed, accepted]
-
-
-class Kernel(ABC):
-    """A transition kernel. A draw is a dict of arrays, which `sweep` must not change in place."""
-
-    random_start = False  # whether `start` takes each chain its own random way
-
-    @abstractmethod
-    def start(self, rng: np.random.Generator) -> Arrays: ...
-
-    @abstractmethod
-    def sweep(self, draw: Arrays, temperature: float, rng: np.random.Generator) -> Arrays: ...
-
-    @abstractmethod
-    def measure(self, draw: Arrays) -> Mapping[str, float]:
-        """The quantities to trace. They include `log_joint`."""
-
-    def features(self, draw: Arrays) -> Features | None:
-        return None
-
-    def partitions(self, draw: Arrays) -> Partitions:
-        return {}
-
-    def run(self, draw: Arrays, temperatures: np.ndarray, rng: np.random.Generator) -> Stretch:
-        """One sweep at each temperature. Override this to loop in compiled code."""
-        rows: list[Mapping[str, float]] = []
-        best, highest = draw, -np.inf
-        for temperature in temperatures:
-            draw = self.sweep(draw, float(temperature), rng)
-            rows.append(self.measure(draw))
-            if rows[-1]["log_joint"] > highest:
-                best, highest = draw, rows[-1]["log_joint"]
-        return Stretch(draw, {name: np.array([row[name] for row in rows], float) for name in rows[0]}, best, {})
-
-
-def nest(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
-    return {f"{prefix}/{name}": array for name, array in arrays.items()}
-
-
-def unnest(prefix: str, state: Arrays) -> Arrays:
-    return {name[len(prefix) + 1 :]: array for name, array in state.items() if name.startswith(f"{prefix}/")}
 
 
 def spread(count: int, most: int) -> list[int]:
@@ -85,7 +35,11 @@ class MarkovChain(Sampler):
         if not isinstance(inference.sampler, ChainSettings):
             raise SettingError("sampler must be mcmc or gibbs for this model")
         self.kernel, self.inference, self.settings = kernel, inference, inference.sampler
-        self.steps = self.settings.sweeps
+        self.steps, self._tuning_sweeps = self.settings.sweeps, self.settings.dropped
+        replicas = isinstance(self.settings, MCMC) and (self.settings.replicas or 1) > 1
+        if (replicas or self.settings.evidence) and not kernel.has_likelihood():
+            key = "replicas" if replicas else "evidence"
+            raise SettingError(f"sampler.{key} needs the method log_likelihood, which {type(kernel).__name__} lacks")
 
     def _saved_after(self, most: int) -> list[int]:
         kept = range(self.settings.dropped + 1, self.steps + 1, self.settings.thin)
@@ -96,7 +50,12 @@ class MarkovChain(Sampler):
         return {*self._saved_after(self.inference.draws), *self._saved_after(self.inference.feature_draws)}
 
     def init(self, rng: np.random.Generator) -> Arrays:
-        draw = self.kernel.start(rng)
+        draw, settings = self.kernel.start(rng), self.settings
+        if isinstance(settings, MCMC) and (settings.replicas or settings.passes):
+            effort = exchange.Effort(settings.replicas or 1, settings.passes or 1)
+            draw = exchange.with_effort(draw, effort, self.kernel, rng)
+        elif isinstance(settings, MCMC) and settings.sweeps >= pilots.FEWEST_SWEEPS:
+            draw = pilots.set_effort(self.kernel, draw, rng)
         return {"done": np.array(0), "highest": np.array(-np.inf), "rng": own_generator(rng), **nest("now", draw)}
 
     def final_state(self, state: Arrays) -> Arrays:
@@ -120,12 +79,13 @@ class MarkovChain(Sampler):
         stops = sorted({*self._saves, burn_in, goal})
         while done < goal:
             stop = min(stops[bisect_right(stops, done)], done + LONGEST_STRETCH)
-            stretch = self.kernel.run(draw, self.inference.anneal.temperatures(done, stop, burn_in), rng)
+            temperatures = self.inference.anneal.temperatures(done, stop, burn_in)
+            stretch = exchange.run(self.kernel, draw, temperatures, self._tuning_sweeps, rng)
             if done >= burn_in:
                 self._record(state, stretch, done - burn_in)
             draw, done = stretch.last, stop
             if done in self._saves:
-                state.update(nest(f"saved/{done}", draw))
+                state.update(nest(f"saved/{done}", exchange.first_replica(draw)))
         state.update(nest("now", draw), done=np.array(done), rng=save_generator(rng))
         return state
 
@@ -143,6 +103,11 @@ class MarkovChain(Sampler):
         if highest > state["highest"]:
             state.update(nest("best", stretch.best), highest=np.array(highest))
 
+    def _evidence(self, state: Arrays) -> dict[str, float]:
+        """With a generator of its own, so that a longer chain shares none of its numbers."""
+        rng = np.random.default_rng(np.random.SeedSequence(state["rng"].tolist()))
+        return estimate_evidence(self.kernel, exchange.first_replica(unnest("now", state)), self.settings.evidence, rng)
+
     def collect(self, state: Arrays) -> Posterior:
         saved: dict[int, Arrays] = {}
         for key, array in unnest("saved", state).items():
@@ -159,6 +124,8 @@ class MarkovChain(Sampler):
             feature_draws=[found for found in map(self.kernel.features, shown) if found is not None],
             best_partitions=self.kernel.partitions(best) if best else {},
             partition_draws=[found for found in map(self.kernel.partitions, shown) if found],
+            estimates=self._evidence(state) if self.settings.evidence else {},
+            effort=exchange.effort_of(unnest("now", state)),
             random_start=self.kernel.random_start,
             moves={name: (int(counts[0]), int(counts[1])) for name, counts in unnest("moves", state).items()},
         )

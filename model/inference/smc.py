@@ -16,7 +16,7 @@ import numpy as np
 
 from thali.core.validate import SettingError
 from thali.model.generator import load_generator, own_generator, save_generator
-from thali.model.inference.mcmc import nest, unnest
+from thali.model.inference.kernel import nest, unnest
 from thali.model.protocol import Arrays, Features, Learners, Partitions, Posterior, Sampler
 from thali.model.settings import Inference, Particle
 

@@ -8,6 +8,8 @@ from thali.model.jit.decorators import allocating, inlined, kernel
 
 # An option this many nats behind another cannot be drawn with a 53-bit uniform, nor change a sum of doubles.
 HOPELESS = 40.0
+_LOGIT_STEPS = 512
+_LOGITS = np.array([-np.inf, *(math.log(i / (_LOGIT_STEPS - i)) for i in range(1, _LOGIT_STEPS)), np.inf])
 
 
 def new_stream(rng: np.random.Generator) -> np.ndarray:
@@ -31,9 +33,32 @@ def below(rng: np.ndarray, n: int) -> int:
 
 
 @inlined
+def logit_bounds(u: float) -> tuple[float, float]:
+    """log(u / (1 − u)) lies between these. They mostly settle a comparison, and need no logarithm."""
+    step = np.uint64(u * _LOGIT_STEPS)
+    return _LOGITS[step], _LOGITS[step + np.uint64(1)]
+
+
+@inlined
 def chance(rng: np.ndarray, log_odds: float) -> bool:
     """True with probability 1 / (1 + exp(−log_odds))."""
-    return log_odds > -HOPELESS and uniform(rng) * (1 + math.exp(-log_odds)) < 1
+    if not log_odds > -HOPELESS:
+        return False
+    u = uniform(rng)
+    low, high = logit_bounds(u)
+    return log_odds > low and (log_odds > high or u * (1 + math.exp(-log_odds)) < 1)
+
+
+@kernel
+def gamma(rng: np.ndarray, shape: float) -> float:
+    """With rate 1, by Marsaglia & Tsang's (2000) method."""
+    d = shape + (shape < 1) - 1 / 3
+    while True:
+        normal = math.sqrt(-2 * math.log(uniform(rng))) * math.cos(2 * math.pi * uniform(rng))
+        root = 1 + normal / math.sqrt(9 * d)
+        cube = root * root * root
+        if root > 0 and math.log(uniform(rng)) < normal * normal / 2 + d * (1 - cube + math.log(cube)):
+            return d * cube * (math.exp(math.log(uniform(rng)) / shape) if shape < 1 else 1.0)
 
 
 @inlined

@@ -51,14 +51,16 @@ class MixtureChain(PartitionChain):
         seat_in_turn(self.columns, self.values, order, labels, float(self.alpha.value), 1.0, new_stream(rng))
         return self.complete({"labels": labels[None]})
 
-    def update(self, draw: Arrays, moves: PartitionMoves, stream: np.ndarray) -> float:
+    def update(self, draw: Arrays, moves: PartitionMoves, stream: np.ndarray) -> tuple[float, float]:
         columns, all_moves = self.columns._replace(prior=draw["prior"]), self.with_priors(moves)
-        return sweep_partitions(columns, self.values, draw["labels"], draw["alphas"], all_moves, stream, draw["moves"])[
-            0
-        ]
+        logs = sweep_partitions(columns, self.values, draw["labels"], draw["alphas"], all_moves, stream, draw["moves"])
+        return logs[0, 0], logs[0, 1]
 
     def with_priors(self, moves: PartitionMoves) -> MixtureMoves:
         return MixtureMoves(moves.inverse_temperature, moves.gibbs, moves.split_merges, *self.priors)
+
+    def seconds_per_pass(self, draw: Arrays) -> float:
+        return 5e-5 + 1.5e-9 * self.values.size * (draw["labels"].max() + 20)
 
     def measure(self, draw: Arrays) -> dict[str, float]:
         found = {"n_clusters": draw["labels"].max() + 1.0, "log_joint": float(draw["log_joint"])}

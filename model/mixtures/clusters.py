@@ -58,17 +58,6 @@ def add_row(m: Clusters, i: int, k: int) -> None:
     tally_row(m.c, m.stats[k], m.values[i], 1.0)
 
 
-@kernel
-def gibbs_rows(m: Clusters, alpha: float, inverse_temperature: float, rng: np.ndarray) -> None:
-    """Draw each row's cluster given all the others' (Neal 2000, algorithm 3). Nothing is rejected.
-
-    P(k) ∝ (the size of k, or α if k is new) × P(the row | the other rows of k)^τ
-    """
-    for i in range(len(m.values)):
-        tally_row(m.c, m.stats[unseat(m.s, i)], m.values[i], -1.0)
-        add_row(m, i, draw_option(m, weigh_options(m, i, alpha, inverse_temperature), rng))
-
-
 @allocating
 def _allocate(
     m: Clusters, i: int, j: int, inverse_temperature: float, rng: np.ndarray, parts: np.ndarray, with_j: np.ndarray

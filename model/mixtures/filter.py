@@ -75,7 +75,7 @@ class MixtureFilter(SequentialKernel):
         for _ in range(sweeps):
             particles["log_joint"][:] = sweep_partitions(
                 self.columns, self.trials.values[seen], labels, alphas, moves, particles["stream"], counts
-            )
+            ).sum(1)
         particles["labels"][:, seen] = labels
 
     def measure(self, particles: Arrays, seen: np.ndarray) -> Arrays:

@@ -1,6 +1,6 @@
 """The CRP mixture, the latent-cause model and CrossCat, as models. Kernels are imported when needed."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import ClassVar
@@ -35,6 +35,9 @@ class CRPMixture(ConjugateModel):
     alpha_prior: Sequence[float] | None = None
     beta_prior: Sequence[float] | None = None  # each level of each discrete column then has its own pseudo-count
     decay: float = field(default=0.0, metadata=ADDED_LATER)
+
+    revision: ClassVar[str] = "2"
+    unchanged_since: ClassVar[Mapping[type, str]] = {Gibbs: "1", Particle: "1", LocalMAP: "1"}
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -170,6 +173,8 @@ class CrossCat(CRPMixture):
     view_alpha_prior: Sequence[float] | None = None
     alpha_prior: Sequence[float] | None = (1.0, 1.0)  # each view then has its own alpha
     beta_prior: Sequence[float] | None = (0.5, 2.0)  # most features of a natural kind are nearly certain
+
+    revision: ClassVar[str] = "2"
 
     def __post_init__(self) -> None:
         super().__post_init__()

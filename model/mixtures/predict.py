@@ -15,10 +15,10 @@ import numpy as np
 
 from thali.core.objects import Objects
 from thali.core.validate import SettingError
-from thali.model.mixtures.crosscat.subtable import select_columns, select_entries
 from thali.model.mixtures.forgetting import FadingCRP
 from thali.model.mixtures.particles import new_particles
 from thali.model.mixtures.scoring import Items, score_items
+from thali.model.mixtures.subtable import select_columns, select_entries
 from thali.model.partitions.conjugate import Columns
 from thali.model.protocol import Arrays, Prediction
 

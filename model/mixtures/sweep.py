@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thali.model.jit.decorators import entry, inlined, kernel
+from thali.model.jit.decorators import allocating, entry, inlined, kernel
 from thali.model.jit.random import uniform
 from thali.model.mixtures.clusters import (
     Clusters,
     add_row,
     draw_option,
-    gibbs_rows,
     new_clusters,
     split_merge,
     weigh_options,
 )
+from thali.model.mixtures.rows import gibbs_rows
 from thali.model.partitions.concentration import FIXED
 from thali.model.partitions.conjugate import Columns, log_cluster, log_rising
 from thali.model.partitions.crp import log_crp, log_gamma_density, update_alpha, vacant, write_labels
@@ -70,6 +70,31 @@ def _update_betas(m: Clusters, j: int, moves: MixtureMoves, rng: np.ndarray) -> 
     return log_prior
 
 
+@allocating
+def sweep_clusters(
+    m: Clusters, alpha: float, moves: MixtureMoves, rng: np.ndarray, counts: np.ndarray
+) -> tuple[float, float]:
+    """Returns the next α, and the log prior. `counts` gains the split-merges proposed and accepted."""
+    if moves.gibbs:
+        gibbs_rows(m, alpha, moves.inverse_temperature, rng)
+    for _ in range(moves.split_merges if len(m.values) > 1 else 0):
+        counts[0] += 1
+        counts[1] += split_merge(m, alpha, moves.inverse_temperature, rng)
+    alpha, log_prior = update_alpha(rng, m.s, alpha, moves.alpha_prior)
+    for j in range(len(m.c.levels) if moves.beta_prior[0] else 0):
+        if m.c.levels[j]:
+            log_prior += _update_betas(m, j, moves, rng)
+    return alpha, log_prior + log_crp(m.s, alpha)
+
+
+@kernel
+def log_clusters(m: Clusters) -> float:
+    total = 0.0
+    for place in range(m.s.count[0]):
+        total += log_cluster(m.c, m.stats[m.s.clusters[place]])
+    return total
+
+
 @entry
 def sweep_partitions(
     c: Columns,
@@ -80,31 +105,22 @@ def sweep_partitions(
     rng: np.ndarray,
     counts: np.ndarray,
 ) -> np.ndarray:
-    """Sweep each row of `labels`, and return their log joints at T = 1. Labels, alphas and `c.prior` change in place.
+    """Sweep each row of `labels`, and return its [log prior, log likelihood].
 
-    All the partitions share `c`, so the pseudo-counts may be inferred only where there is one.
+    Labels, alphas and `c.prior` change in place. All the partitions share `c`, so the pseudo-counts may be inferred
+    only where there is one.
     """
-    log_joints = np.empty(len(labels))
+    logs = np.zeros((len(labels), 2))
     for p in range(len(labels)):
         m = new_clusters(c, values, labels[p])
-        if moves.gibbs:
-            gibbs_rows(m, alphas[p], moves.inverse_temperature, rng)
-        for _ in range(moves.split_merges if len(values) > 1 else 0):
-            counts[0] += 1
-            counts[1] += split_merge(m, alphas[p], moves.inverse_temperature, rng)
-        alphas[p], log_joint = update_alpha(rng, m.s, alphas[p], moves.alpha_prior)
-        for j in range(len(c.levels) if moves.beta_prior[0] else 0):
-            if c.levels[j]:
-                log_joint += _update_betas(m, j, moves, rng)
-        for place in range(m.s.count[0]):
-            log_joint += log_cluster(c, m.stats[m.s.clusters[place]])
-        log_joints[p] = log_joint + log_crp(m.s, alphas[p])
+        alphas[p], logs[p, 0] = sweep_clusters(m, alphas[p], moves, rng, counts)
+        logs[p, 1] = log_clusters(m)
         write_labels(m.s, labels[p])
-    return log_joints
+    return logs
 
 
-@entry
-def seat_in_turn(
+@allocating
+def weigh_seating(
     c: Columns,
     values: np.ndarray,
     order: np.ndarray,
@@ -130,3 +146,17 @@ def seat_in_turn(
         add_row(m, i, numbers[labels[i]] if labels[i] >= 0 else draw_option(m, log_total, rng))
     write_labels(m.s, labels)
     return log_weight
+
+
+@entry
+def seat_in_turn(
+    c: Columns,
+    values: np.ndarray,
+    order: np.ndarray,
+    labels: np.ndarray,
+    alpha: float,
+    inverse_temperature: float,
+    rng: np.ndarray,
+) -> float:
+    """`weigh_seating`, for Python."""
+    return weigh_seating(c, values, order, labels, alpha, inverse_temperature, rng)

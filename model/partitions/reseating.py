@@ -4,9 +4,10 @@ The target is CRP(α) × L^τ, where L is the likelihood and τ the inverse temp
 functions of its own state, each of which returns a change in log L:
 
     remove_member(state, member, k)      takes a member out of cluster k
-    log_joining(state, member, k)        what adding the removed member to k would return; changes nothing
+    log_joining(state, member, k, floor) what adding the removed member to k would return; changes nothing
     add_member(state, member, was, k)    puts the removed member in k
 
+`log_joining` may return any value below `floor` in place of one that is lower still.
 While a split is proposed, members wait in the cluster numbered `members + 1`, which the likelihood may treat as it
 likes.
 """
@@ -18,7 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from thali.model.jit.decorators import allocating, kernel
-from thali.model.jit.random import below, chance, log_add, log_sum, pick, sample, uniform
+from thali.model.jit.random import HOPELESS, below, chance, log_add, log_sum, pick, sample, uniform
 from thali.model.partitions.crp import Seating, log_seat, log_split, seat, unseat, vacant
 
 Step = Callable[..., float]
@@ -30,6 +31,7 @@ class PartitionMoves(NamedTuple):
     inverse_temperature: float = 1.0
     gibbs: bool = True
     split_merges: int = 0
+    passes: int = 1
 
 
 class PartitionUpdate(NamedTuple):
@@ -54,10 +56,14 @@ def _gibbs_for(remove_member: Step, log_joining: Step, add_member: Step) -> Call
         for i in range(len(s.labels)):
             was = unseat(s, i)
             remove_member(state, v.first + i, was)
-            options = logs[: s.count[0] + 1]
-            for place in range(len(options)):
-                k = s.clusters[place]
-                options[place] = log_seat(s, k, v.alpha) + v.inverse_temperature * log_joining(state, v.first + i, k)
+            options, own, highest = logs[: s.count[0] + 1], min(s.places[was], s.count[0]), -np.inf
+            for turn in range(len(options)):  # its own cluster first, beside which most others are soon hopeless
+                place = own if turn == 0 else turn - (turn <= own)
+                log_prior = log_seat(s, s.clusters[place], v.alpha)
+                floor = (highest - HOPELESS - log_prior) / v.inverse_temperature
+                log_fit = log_joining(state, v.first + i, s.clusters[place], floor)
+                options[place] = log_prior + v.inverse_temperature * log_fit
+                highest = max(highest, options[place])
             k = s.clusters[pick(v.rng, options, log_sum(options))]
             add_member(state, v.first + i, was, k)
             seat(s, i, k)
@@ -130,7 +136,7 @@ def _split_merge_for(
         for place in range(len(others)):
             i = others[place]
             change += remove_member(state, v.first + i, waiting)
-            gap = log_joining(state, v.first + i, new) - log_joining(state, v.first + i, old)
+            gap = log_joining(state, v.first + i, new, -np.inf) - log_joining(state, v.first + i, old, -np.inf)
             log_odds = math.log(s.sizes[new] / s.sizes[old]) + v.inverse_temperature * gap
             leaves = goal[i] == new if goal[j] == new else chance(v.rng, log_odds)
             log_proposal -= log_add(0.0, -log_odds if leaves else log_odds)

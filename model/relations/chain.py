@@ -26,7 +26,7 @@ class RelationChain(PartitionChain):
 
     @cached_property
     def blocks(self) -> Blocks:
-        return new_blocks(index_links(self.train), *self.betas)
+        return new_blocks(index_links(self.train), len(self.train), *self.betas)
 
     def members(self) -> dict[str, int]:
         return {domain.name: len(domain.entities) for domain in self.train.domains}
@@ -39,9 +39,12 @@ class RelationChain(PartitionChain):
         alpha = self.alpha.value
         return self.given({name: simulate_partition(size, alpha, rng) for name, size in self.members().items()})
 
-    def update(self, draw: Arrays, moves: PartitionMoves, stream: np.ndarray) -> float:
+    def update(self, draw: Arrays, moves: PartitionMoves, stream: np.ndarray) -> tuple[float, float]:
         prior = gamma_or_fixed(self.alpha.prior)
         return sweep_domains(self.blocks, draw["labels"], draw["alphas"], prior, moves, stream, draw["moves"])
+
+    def seconds_per_pass(self, draw: Arrays) -> float:
+        return 5e-5 + 1e-8 * len(self.blocks.links.named) * (draw["labels"].max() + 5)
 
     def measure(self, draw: Arrays) -> dict[str, float]:
         counts = np.maximum.reduceat(draw["labels"], self.bounds[:-1]) + 1.0

@@ -1,6 +1,6 @@
 """The infinite relational model (Kemp, Tenenbaum, Griffiths, Yamada & Ueda 2006). Kernels are imported when needed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import ClassVar
@@ -14,7 +14,7 @@ from thali.model.inference.warm_up import warm_up
 from thali.model.partitions.concentration import Concentration, require_concentration
 from thali.model.protocol import Arrays, Model, Prediction, Sampler
 from thali.model.relations.links import addresses, check_links, index_links
-from thali.model.settings import Inference
+from thali.model.settings import Gibbs, Inference
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,8 @@ class IRM(Model):
     absent_beta: float | None = None  # by default `beta`
 
     kinds: ClassVar[tuple[str, ...]] = ("relation",)
+    revision: ClassVar[str] = "2"
+    unchanged_since: ClassVar[Mapping[type, str]] = {Gibbs: "1"}
 
     def __post_init__(self) -> None:
         require_concentration("model.alpha", self.alpha, self.alpha_prior)
@@ -80,7 +82,7 @@ class IRM(Model):
         if (test.domains, test.relations) != (train.domains, train.relations):
             raise SettingError("model: the test items must have the training data's domains and relations")
         check_links(test)
-        blocks, asked = new_blocks(index_links(train), *self.betas), addresses(test)
+        blocks, asked = new_blocks(index_links(train), len(train), *self.betas), addresses(test)
         links, labels = test.values[:, -1].astype(np.int64), [np.array(draw["labels"]) for draw in draws]
         return Prediction(np.array([log_links(blocks, each, asked.block_keys(each), links) for each in labels]))
 

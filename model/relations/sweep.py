@@ -6,15 +6,7 @@ from thali.model.jit.decorators import entry
 from thali.model.jit.struct_ref import by_reference
 from thali.model.partitions.crp import log_crp, new_seating, update_alpha, write_labels
 from thali.model.partitions.reseating import PartitionMoves, PartitionUpdate, reseating_for
-from thali.model.relations.blocks import (
-    Blocks,
-    add_member,
-    fill,
-    log_joining,
-    log_likelihood,
-    log_one_more,
-    remove_member,
-)
+from thali.model.relations.blocks import Blocks, add_member, drain, fill, log_joining, log_more, remove_member
 
 _reseat = reseating_for(remove_member, log_joining, add_member)
 
@@ -28,8 +20,8 @@ def sweep_domains(
     moves: PartitionMoves,
     rng: np.ndarray,
     counts: np.ndarray,
-) -> float:
-    """Labels, alphas and counts change in place. Returns the log joint at T = 1."""
+) -> tuple[float, float]:
+    """Labels, alphas and counts change in place. Returns the log prior and the log likelihood."""
     b, first, log_prior = by_reference(blocks), blocks.links.first, 0.0
     fill(b, labels)
     for d in range(len(alphas)):
@@ -40,7 +32,7 @@ def sweep_domains(
         log_prior += log_density
         log_prior += log_crp(s, alphas[d])
         write_labels(s, own)
-    return log_prior + log_likelihood(b)
+    return log_prior, drain(b)
 
 
 @entry
@@ -49,5 +41,6 @@ def log_links(blocks: Blocks, labels: np.ndarray, keys: np.ndarray, links: np.nd
     b, logs = by_reference(blocks), np.empty(len(keys))
     fill(b, labels)
     for item in range(len(keys)):
-        logs[item] = log_one_more(b, keys[item], links[item])
+        logs[item] = log_more(b, keys[item], 1 - links[item], links[item])
+    drain(b)
     return logs

@@ -18,6 +18,8 @@ from thali.model.trees.tree import Tree, new_tree
 
 
 class TreeChain(PartitionChain):
+    grouping = "paths"
+
     def __init__(self, data: TreeData, columns: Columns, alpha: float, settings: Gibbs) -> None:
         self.data, self.columns, self.alpha, self.depth = data, columns, alpha, len(data.stop) - 1
         self.all_moves = isinstance(settings, MCMC)
@@ -41,9 +43,12 @@ class TreeChain(PartitionChain):
     def from_prior(self, rng: np.random.Generator) -> Arrays:
         return self.given(self.partitions({"paths": simulate_paths(len(self.data.rows), self.depth, self.alpha, rng)}))
 
-    def update(self, draw: Arrays, moves: PartitionMoves, stream: np.ndarray) -> float:
+    def update(self, draw: Arrays, moves: PartitionMoves, stream: np.ndarray) -> tuple[float, float]:
         state = draw["paths"], draw["label_levels"]
         return sweep_tree(*self.workspace, *state, moves, self.all_moves, stream, draw["moves"])
+
+    def seconds_per_pass(self, draw: Arrays) -> float:
+        return 5e-5 + 2e-8 * self.data.rows.size * self.depth * (draw["paths"].max() + 5)
 
     def measure(self, draw: Arrays) -> dict[str, float]:
         counts = draw["paths"].max(1) + 1.0

@@ -1,7 +1,8 @@
 """The nested Chinese restaurant process (Blei et al. 2004), as a model. Kernels are imported when needed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from thali.model.inference.warm_up import warm_up
 from thali.model.partitions.concentration import require_concentration
 from thali.model.partitions.conjugate_model import ConjugateModel, tiny_table
 from thali.model.protocol import Arrays, Prediction, Sampler
-from thali.model.settings import Inference
+from thali.model.settings import Gibbs, Inference
 from thali.model.trees.data import repeat_labels, tree_data
 
 DEEPEST = 20
@@ -30,6 +31,9 @@ class NestedCRP(ConjugateModel):
     alpha: float = 1.0
     depth: int = 3
     target_beta: float | None = 0.05  # so that a node has few names
+
+    revision: ClassVar[str] = "2"
+    unchanged_since: ClassVar[Mapping[type, str]] = {Gibbs: "1"}
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -36,8 +36,8 @@ def sweep_tree(
     all_moves: bool,
     rng: np.ndarray,
     counts: np.ndarray,
-) -> float:
-    """Paths, label levels and counts change in place. Returns the log joint at T = 1."""
+) -> tuple[float, float]:
+    """Paths, label levels and counts change in place. Returns the log prior and the log likelihood."""
     t, sites = by_reference(tree), by_reference(sites)
     build_tree(t, paths, label_levels)
     if all_moves and label_levels.size:
@@ -52,7 +52,7 @@ def sweep_tree(
             counts[0] += 1
             counts[1] += split_merge(t, level, moves.inverse_temperature, rng)
     _write_paths(t, paths)
-    return log_nested_crp(t) + log_label_levels(t) + log_likelihood(t)
+    return log_nested_crp(t) + log_label_levels(t), log_likelihood(t)
 
 
 @entry

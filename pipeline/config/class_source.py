@@ -17,7 +17,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from thali.model import Model, SettingError, model_of
+from thali.model import Inference, Model, SettingError, model_of
 from thali.pipeline.config.closure import is_installed, is_jitted
 from thali.pipeline.errors import InputError, suggestion
 
@@ -41,6 +41,11 @@ class ClassSource:
         """A user's class may extend a built-in one, so it has the revision that it inherits too."""
         revision = str(self.load().revision)
         return f"{revision}-{self.digest}" if self.files else revision
+
+    def revision_for(self, inference: Inference) -> str:
+        """A model's revision as far as this inference goes."""
+        model = self.load()
+        return model.revision_for(inference) + self.revision.removeprefix(str(model.revision))
 
     @property
     def earlier_revision(self) -> str:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from thali.model import Arrays, Posterior, Sampler
-from thali.model.inference.mcmc import nest, unnest
+from thali.model.inference.kernel import nest, unnest
 from thali.pipeline.store.states import as_stored
 
 

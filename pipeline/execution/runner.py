@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from thali.model import Arrays, Learner, Model, Posterior, Sampler
-from thali.model.inference.mcmc import nest, unnest
+from thali.model.inference.kernel import nest, unnest
 from thali.pipeline.execution.continuation import Continuation
 from thali.pipeline.execution.rows import (
     checked_expectation,

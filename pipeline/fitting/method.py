@@ -66,7 +66,8 @@ def choose_method(
             f"{cause} needs an emulator, which would score {candidate.name} as the average of its runs and not as one "
             "run a person. If that is what you want, add response.runs=average."
         )
-    model = [spec.source.name, spec.source.revision, dict(spec.parameters), spec.inference, spec.new_features, targets]
+    revision = spec.source.revision_for(spec.inference)
+    model = [spec.source.name, revision, dict(spec.parameters), spec.inference, spec.new_features, targets]
     rule = [repr(candidate.parameters), dict(candidate.fixed), candidate.denominator, candidate.background, scale]
     rule += [candidate.link] if candidate.link != RISING else []
     identity = digest(fingerprint([*model, *rule, method, settings.learners if method == ONE_RUN else None]))

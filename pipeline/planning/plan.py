@@ -168,9 +168,10 @@ class _Planner:
         source = setup.source
         self.inputs[f"the model {source.name}"] = source.revision
         self.curves_asked |= setup.predict.each_object
-        model = f"{source.name} {source.revision} {fingerprint(setup.parameters)}"
+        parameters = fingerprint(setup.parameters)
         for condition in conditions:
             spec, settings, chains, sweeps = self._spec(setup, condition)
+            model = f"{source.name} {source.revision_for(spec.inference)} {parameters}"
             content = digest(f"{model} {settings} {self._objects[condition]}")
             keys = [digest(f"{content} {chain}") for chain in range(chains)]
             for chain, key in enumerate(keys):

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from thali.model import Inference, Model, Objects
+from thali.model.settings import ChainSettings
 from thali.pipeline.config.class_source import ClassSource
 
 
@@ -84,13 +85,22 @@ def fingerprint(value: Any) -> str:
     if isinstance(value, list | tuple):
         return "[" + ",".join(map(fingerprint, value)) + "]"
     if dataclasses.is_dataclass(value):
-        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        fields = {
+            field.name: getattr(value, field.name) for field in dataclasses.fields(value) if _counts(value, field)
+        }
         if isinstance(value, Objects):
             # Without the fields that are unset, a key does not change when Objects gains one.
             fields = {name: part for name, part in fields.items() if name != "names" and _is_set(part)}
         return type(value).__name__ + fingerprint(fields)
     # Only a constructor's default can be of another type, and the hash of the model's source stands for that.
     return type(value).__name__
+
+
+def _counts(value: Any, field: dataclasses.Field) -> bool:
+    """A setting that was added after its class was released counts only where it is not at its default."""
+    return not (isinstance(value, ChainSettings) and field.metadata.get("added_later")) or (
+        getattr(value, field.name) != field.default
+    )
 
 
 def _is_set(part: Any) -> bool:

@@ -72,7 +72,16 @@ class FranchiseChain(EditChain):
         log_joint, accepted = sweep(state, self._hints, stream, self.updates * gibbs, edits)
         tied, used = state.ties != FREE, state.uses > 0
         after = {"owners": owners[tied], "ties": used.cumsum()[state.ties[tied]] - 1, "images": state.images[used]}
-        return {**after, "log_joint": np.array(log_joint)}, accepted
+        log_likelihood = np.where(
+            self.data, state.on_log[state.cover], spec.off_log + state.cover * spec.off_gain
+        ).sum()
+        return {**after, "log_joint": np.array(log_joint), "log_likelihood": np.array(log_likelihood)}, accepted
+
+    def log_likelihood(self, draw: Arrays) -> float:
+        return float(draw["log_likelihood"])
+
+    def seconds_per_pass(self, draw: Arrays) -> float:
+        return 1e-4 + 5e-9 * self.data.size * (len(draw["ties"]) + 20)
 
     def measure(self, draw: Arrays) -> Mapping[str, float]:
         """`n_features` counts images, as `features` shows them. `n_uses` counts every category's features."""

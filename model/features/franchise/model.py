@@ -1,7 +1,8 @@
 """The Indian buffet franchise as a model. Kernels are imported when needed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from thali.model.features.shared.pixels import one_pixel, read_pixels
 from thali.model.inference.mcmc import MarkovChain
 from thali.model.inference.warm_up import warm_up
 from thali.model.protocol import Arrays, Model, Prediction, Sampler
-from thali.model.settings import Inference
+from thali.model.settings import Gibbs, Inference
 
 
 def _labels(train: Objects) -> np.ndarray:
@@ -38,6 +39,9 @@ class IBF(Model):
     epsilon: float = 0.01
     lam: float = 0.99
     theta: float = 0.1
+
+    revision: ClassVar[str] = "2"
+    unchanged_since: ClassVar[Mapping[type, str]] = {Gibbs: "1"}
 
     def __post_init__(self) -> None:
         require_between("model.alpha", self.alpha, 0, 100)

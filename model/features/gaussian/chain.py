@@ -75,6 +75,19 @@ class GaussianChain(EditChain):
         )
         return {"owners": owners, "log_joint": np.array(log_joint)}, accepted
 
+    def log_tempered(self, draw: Arrays, inverse_temperatures: np.ndarray) -> np.ndarray:
+        """log E[P(X | owners, images)^β] over the images, which is what multiplying the noise variance by T targets."""
+        spec, owners, x, betas = self.spec, draw["owners"].astype(float), self._coordinates, inverse_temperatures
+        spreads, axes = np.linalg.eigh(owners @ owners.T)
+        ratios, explained = betas[:, None] * spec.prior / spec.noise, np.square(axes.T @ owners @ x).sum(1)
+        squares = np.square(x).sum() - (ratios / (1 + ratios * spreads)) @ explained
+        normaliser = betas * len(x) * np.log(2 * np.pi * spec.noise) + np.log1p(ratios * spreads).sum(1)
+        return -(spec.pixels * normaliser + betas * squares / spec.noise) / 2
+
+    def seconds_per_pass(self, draw: Arrays) -> float:
+        size = len(draw["owners"]) + 2
+        return 1e-4 + 3e-8 * len(self.rows) * size * (size + self._coordinates.shape[1])
+
     def features(self, draw: Arrays) -> Features:
         """The images are posterior means given the owners. The most widely owned come first."""
         owners = draw["owners"][np.argsort(-draw["owners"].sum(1, dtype=int), kind="stable")]

@@ -1,6 +1,6 @@
 """The linear-Gaussian Indian buffet process as a model. Kernels are imported when needed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
@@ -22,7 +22,7 @@ from thali.model.features.shared.pixels import one_pixel
 from thali.model.inference.mcmc import MarkovChain
 from thali.model.inference.warm_up import warm_up
 from thali.model.protocol import Arrays, Model, Prediction, Sampler
-from thali.model.settings import Inference
+from thali.model.settings import Gibbs, Inference
 
 if TYPE_CHECKING:
     from thali.model.features.gaussian.posterior import GaussianSpec
@@ -42,6 +42,8 @@ class LinearGaussian(Model):
     label_bits: int = LABEL_BITS
 
     kinds: ClassVar[tuple[str, ...]] = ("images", "table")
+    revision: ClassVar[str] = "2"
+    unchanged_since: ClassVar[Mapping[type, str]] = {Gibbs: "1"}
 
     def __post_init__(self) -> None:
         require_between("model.alpha", self.alpha, 0, 1e4)

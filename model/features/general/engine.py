@@ -62,6 +62,10 @@ class GeneralEngine:
     def polish(self, stream: np.ndarray, draw: FeatureDraws) -> ScoredDraw:
         return polish(partial(self.sweep, summed_out=True), stream, draw)
 
+    def seconds_per_sweep(self, n_features: int) -> float:
+        ways = self.spec.transformations.bounds(self.pixels.shape)[-1]
+        return 2e-9 * self.pixels.values.size * (n_features + 20) * (10 + ways)
+
     def name_traces(self, traces: np.ndarray) -> Arrays:
         rotating = traces[:, FIRST_TYPE]
         types = {"n_rotating": rotating, "n_scaling": traces[:, 0] - rotating} if self.typed else {}

@@ -103,3 +103,4 @@ def run_sweeps(
                 highest = row[1]
                 save(state, out.best, 0)
         save(state, out.last, p)
+        out.log_likelihoods[p] = log_objects(state, 0, state.scalars.n_objects)

@@ -64,6 +64,10 @@ class PackedEngine:
         surprisal = self.growing.call(lambda state, _: image_surprisal(state, swept.last), stream)
         return ScoredDraw(swept.traces[0, -1, 1] + surprisal, swept.last)
 
+    def seconds_per_sweep(self, n_features: int) -> float:
+        (n_objects, n_pixels), ways = self.pixels.values.shape, self.spec.transformations.bounds(self.pixels.shape)[-1]
+        return 5e-8 * (n_pixels + n_objects * (n_features + 10) * (1 + n_pixels / 1000) * (1 + ways / 40))
+
     def name_traces(self, traces: np.ndarray) -> Arrays:
         return self.spec.name_traces(traces)
 

@@ -35,6 +35,7 @@ class PackedState(NamedTuple):
     scalars: Any  # a record of SCALARS
     torus: Torus
     log_sizes: np.ndarray  # (objects + 1,): see IBPPrior
+    log_odds: np.ndarray  # (objects + 1,): of owning a feature at one given shift, by how many other objects own it
     on_log: np.ndarray  # (levels,): log P(on | cover c)
     # The objects.
     complete: bool  # whether no pixel is missing
@@ -72,6 +73,7 @@ def _empty_state(spec: NoisyOrSpec, pixels: Pixels, capacity: int) -> PackedStat
         scalars=make_scalars(n_objects, n_pixels, spec.ibp_prior),
         torus=torus,
         log_sizes=spec.ibp_prior.log_sizes(n_objects),
+        log_odds=_log_odds(spec, n_objects) - np.log(shifts),
         on_log=np.zeros(capacity + 2),
         complete=complete,
         not_off=not_off,
@@ -91,6 +93,10 @@ def _empty_state(spec: NoisyOrSpec, pixels: Pixels, capacity: int) -> PackedStat
         spare=np.zeros(2 * words + 2, np.uint64),
         slices=np.zeros(64, np.uint64),
     )
+
+
+def _log_odds(spec: NoisyOrSpec, n_objects: int) -> np.ndarray:
+    return np.pad(np.log(spec.ibp_prior.odds_of_owning(np.arange(1, n_objects), n_objects - 1)), 1)
 
 
 def _doubled(pixels: Pixels, words: int) -> np.ndarray:

@@ -1,7 +1,5 @@
 """A sweep: the published Gibbs updates, and then the Metropolis-Hastings moves that the schedule asks for."""
 
-import math
-
 import numpy as np
 
 from thali.model.features.packed.density import log_joint
@@ -9,12 +7,12 @@ from thali.model.features.packed.gibbs.images import redraw_images
 from thali.model.features.packed.gibbs.parameters import redraw_parameters
 from thali.model.features.packed.gibbs.rows import is_row_settled, redraw_row, redraw_shifts
 from thali.model.features.packed.gibbs.singletons import redraw_singletons, weigh_first_feature
+from thali.model.features.packed.likelihood import log_likelihood
 from thali.model.features.packed.loading import load, save
 from thali.model.features.packed.moves.table import try_move
 from thali.model.features.packed.state import PackedState
 from thali.model.features.shared.draws import FeatureDraws
 from thali.model.features.shared.engine import SweepResult
-from thali.model.features.shared.ibp_prior import odds_in
 from thali.model.features.shared.parameters import trace
 from thali.model.features.shared.schedule import SweepSchedule, draw_tries
 from thali.model.jit.decorators import allocating, entry
@@ -25,8 +23,7 @@ from thali.model.jit.struct_ref import by_reference
 @allocating
 def _update_rows(state: PackedState, stream: np.ndarray, schedule: SweepSchedule) -> None:
     s, first, order = state.scalars, weigh_first_feature(state), np.empty(len(state.n_on), np.int64)
-    others = max(s.n_objects - 1, 1)
-    decisive = HOPELESS + max(-math.log(odds_in(state, 1, others)), math.log(odds_in(state, others, others)))
+    decisive = HOPELESS + max(-state.log_odds[1], state.log_odds[s.n_objects - 1], 0.0)
     for n in range(s.n_objects):
         if schedule.placements or (schedule.owners and not is_row_settled(state, n, decisive)):
             shuffle_into(stream, order, s.n_features)  # an order tied to the features' age would bias the chain
@@ -71,3 +68,4 @@ def run_sweeps(
                 highest = out.traces[p, step, 1]
                 save(state, out.best, 0)
         save(state, out.last, p)
+        out.log_likelihoods[p] = log_likelihood(state)

@@ -8,7 +8,7 @@ import numpy as np
 
 from thali.core.validate import SettingError
 from thali.model.features.shared.edits.table import EDITS, edit_codes
-from thali.model.inference.mcmc import Kernel, Stretch
+from thali.model.inference.kernel import Kernel, Stretch
 from thali.model.jit.random import new_stream
 from thali.model.protocol import Arrays
 from thali.model.settings import MCMC, Gibbs, Inference

@@ -22,6 +22,7 @@ class SweepResult(NamedTuple):
     best: FeatureDraws  # one draw: the first with the highest log joint
     traces: np.ndarray  # (draws, sweeps, columns): those of parameters.TRACED, and then any of the engine's own
     moves: np.ndarray  # (move numbers, 2 directions, [proposed, accepted])
+    log_likelihoods: np.ndarray  # (draws,): of `last`, untempered
 
 
 class ScoredDraw(NamedTuple):
@@ -53,6 +54,9 @@ class Engine(Protocol):
 
     def polish(self, stream: np.ndarray, draw: FeatureDraws) -> ScoredDraw:
         """For the search: let the objects and images settle after a change, adding no feature."""
+
+    def seconds_per_sweep(self, n_features: int) -> float:
+        """Roughly, with the moves of `mcmc`."""
 
     def name_traces(self, traces: np.ndarray) -> Arrays:
         """Name the columns of (rows, columns)."""
@@ -94,8 +98,8 @@ def collect_sweeps(
 
     def work(state: Any, stream: np.ndarray) -> SweepResult:
         traces, moves = np.empty(traces_shape), np.zeros((n_moves, 2, 2), np.int64)
-        out = SweepResult(reserve(len(traces), state), reserve(1, state), traces, moves)
+        out = SweepResult(reserve(len(traces), state), reserve(1, state), traces, moves, np.empty(len(traces)))
         run(state, stream, out)
-        return SweepResult(trimmed(out.last), trimmed(out.best), traces, moves)
+        return out._replace(last=trimmed(out.last), best=trimmed(out.best))
 
     return growing.call(work, stream)

@@ -2,8 +2,10 @@
 
 Read in this order:
 
-    chain           the Markov kernel, and the split-merge of views
-    reassign        the Gibbs update of each column's view, and the allocation of columns in a split
+    chain           the Markov kernel
+    views           the working state, and a view's columns as a table of their own
+    sweep           one sweep
+    reassign        the Gibbs update of each column's view
     column_scores   one column's probability under many partitions of the rows
-    subtable        a view's columns as a table of their own
+    split_merge     the split and merge of views
 """

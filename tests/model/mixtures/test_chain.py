@@ -39,7 +39,7 @@ def run_chains(objects, moves, chains=30_000, sweeps=25):
     columns, stream = MODEL.column_priors(objects), new_stream(np.random.default_rng(0))
     for _ in range(sweeps):
         log_joints = sweep_partitions(columns, objects.values, labels, alphas, moves, stream, np.zeros(2, np.int64))
-    return labels, alphas, log_joints
+    return labels, alphas, log_joints.sum(1)
 
 
 @each_move

@@ -44,7 +44,7 @@ def kernel_for(world, data, move):
 
 def moved(kernel, state, moves, stream):
     state = {name: array.copy() for name, array in state.items()} | {"moves": np.zeros(2, np.int64)}
-    return state, kernel.update(state, moves, stream)
+    return state, sum(kernel.update(state, moves, stream))
 
 
 @cache

@@ -20,7 +20,7 @@ from thali.model.features.shared.bits import ONE, fill, is_on, lowest_on, overla
 from thali.model.features.shared.draws import NOT_OWNED, FeatureDraws
 from thali.model.features.shared.log_space import log_uniform
 from thali.model.jit.decorators import allocating, entry, inlined, kernel
-from thali.model.jit.random import sample, uniform
+from thali.model.jit.random import logit_bounds, sample, uniform
 from thali.model.jit.struct_ref import by_reference
 
 EXTREME_LOG_ODDS = 6.0  # log odds past which a pixel's change is rare enough to be thinned
@@ -90,6 +90,13 @@ def _uncounted(state: PackedState, k: int, pixel: int, counted: int) -> float:
     return state.scalars.inverse_temperature * total
 
 
+@kernel
+def _changes(state: PackedState, k: int, pixel: int, odds: PixelOdds, slack: float, u: float) -> bool:
+    was_on = is_on(state.images[k], pixel)
+    needed = math.log((1 - u) / u) * (1 if was_on else -1) - odds.least[pixel]  # for the pixel to be on
+    return (needed < 0 or (needed < slack and needed < _uncounted(state, k, pixel, len(odds.counts) - 1))) != was_on
+
+
 @inlined
 def _uncertain(least: np.ndarray, word: np.uint64, slack: float) -> np.uint64:
     """Those of 64 pixels whose odds of changing may not be extreme."""
@@ -123,9 +130,9 @@ def _draw_changes(state: PackedState, stream: np.ndarray, k: int, odds: PixelOdd
         while visits and 64 * w + lowest_on(visits) < s.n_pixels:
             bit, visits = lowest_on(visits), visits & (visits - ONE)
             pixel, u = 64 * w + bit, uniform(stream) * (1.0 if uncertain >> bit & ONE else _RARE)
-            was_on = is_on(image, pixel)
-            needed = math.log((1 - u) / u) * (1 if was_on else -1) - odds.least[pixel]
-            if (needed < 0 or (needed < slack and needed < _uncounted(state, k, pixel, counted))) != was_on:
+            was_on, (low, high) = is_on(image, pixel), logit_bounds(u)
+            lowest = -odds.least[pixel] - slack if was_on else odds.least[pixel]  # of the log odds of a change
+            if lowest >= high or (lowest + slack > low and _changes(state, k, pixel, odds, slack, u)):
                 toggle(changes, pixel)
 
 

@@ -11,7 +11,7 @@ from thali.model.features.shared.bits import popcount
 from thali.model.features.shared.draws import NOT_OWNED
 from thali.model.features.shared.ibp_prior import odds_in
 from thali.model.jit.decorators import inlined, kernel
-from thali.model.jit.random import HOPELESS, chance, log_add, log_sum, pick, uniform
+from thali.model.jit.random import HOPELESS, chance, log_add, log_sum, logit_bounds, pick, uniform
 
 
 @inlined
@@ -23,7 +23,7 @@ def is_shared(state: PackedState, n: int, k: int) -> bool:
 @inlined
 def log_prior_odds(state: PackedState, k: int) -> float:
     """The prior odds of each one shift against not owning, for an object that doesn't own k."""
-    return math.log(odds_in(state, state.n_owners[k], state.scalars.n_objects - 1) / count_shifts(state))
+    return state.log_odds[state.n_owners[k]]
 
 
 @inlined
@@ -94,8 +94,9 @@ def is_row_settled(state: PackedState, n: int, decisive: float) -> bool:
 def _redraw_unshifted(state: PackedState, stream: np.ndarray, n: int, k: int) -> None:
     """The uniform is drawn first, so that the gain need only be computed until it is known which side it falls."""
     held, u = int(state.placement[k, n] != NOT_OWNED), uniform(stream)
-    needed = math.log(u / ((1 - u) * odds_in(state, state.n_owners[k] - held, state.scalars.n_objects - 1)))
-    if (log_gain(state, n, state.images[k], held, needed, needed) >= needed) != held:
+    prior, (low, high) = state.log_odds[state.n_owners[k] - held], logit_bounds(u)
+    log_odds = prior + log_gain(state, n, state.images[k], held, low - prior, high - prior)
+    if (log_odds >= low and (log_odds >= high or log_odds > math.log(u / (1 - u)))) != held:
         place(state, n, k, NOT_OWNED if held else 0)
 
 

@@ -2,7 +2,8 @@
 
 Proposal: a birth draws the new feature's column f, which is its owners and their shifts, from the template proposal q.
 A death picks one of the K features uniformly. Without shifts, 40% of tries also pick up to three companions C, whose
-images are summed out too so that pixels can pass to or from them. Otherwise C is empty.
+images are summed out too so that pixels can pass to or from them. Where that is cheap, some of those tries take all the
+other features, which lets a part that they all hold become a feature of its own. Otherwise C is empty.
 
 Acceptance ratio:
 
@@ -22,13 +23,14 @@ from thali.model.features.packed.proposals.replace import (
     try_replacing,
 )
 from thali.model.features.packed.proposals.template import draw_column, draw_templates, log_column_proposal
-from thali.model.features.packed.state import PackedState, has_shifts
+from thali.model.features.packed.state import LARGEST_BLOCK, PackedState, has_shifts
 from thali.model.features.shared.log_space import log_uniform
 from thali.model.jit.decorators import allocating
 from thali.model.jit.random import below, sample, uniform
 
 ALONE = 0.6
 MOST_COMPANIONS = 3
+ALL_OTHERS, MOST_WORK = 0.4, 500_000  # of the tries with companions; pixels × kinds of object × patterns
 
 
 @allocating
@@ -37,7 +39,10 @@ def birth_death(state: PackedState, stream: np.ndarray, birth: bool) -> bool:
     if others < 0:
         return False
     companions = 0 if has_shifts(state) or uniform(stream) < ALONE else 1 + below(stream, MOST_COMPANIONS)
-    companions = companions if companions < others else others
+    if companions and others < LARGEST_BLOCK and uniform(stream) < ALL_OTHERS:
+        work = state.scalars.n_pixels * min(state.scalars.n_objects, 2 << others) << others
+        companions = others if work <= MOST_WORK else companions
+    companions = min(companions, others)
     features = sample(stream, state.scalars.n_features, companions if birth else companions + 1)
     without, including = block_of(state, features if birth else features[1:]), block_of(state, features)
     if birth:
