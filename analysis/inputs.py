@@ -58,6 +58,7 @@ class Batch:
     forecasts: "pa.Table"  # key, level, log_probabilities
     expectations: "pa.Table"  # key, mean, sd
     inner: "pa.Table | None" = None  # key, name, values
+    efforts: "pa.Table | None" = None  # key, replicas, passes
 
 
 @dataclass(frozen=True, eq=False)

@@ -44,6 +44,7 @@ _COLUMNS = {
         **dict.fromkeys(["n_done", "n_failed", "n_missing"], WHOLE),
         **_reals("max_r_hat min_ess_bulk sampling_seconds predicting_seconds"),
         **_EXTENDED,
+        "evidence_doubt": TEXT,
     },
     "chains": {
         "condition": TEXT,
@@ -54,6 +55,7 @@ _COLUMNS = {
         **_reals("sampling_seconds predicting_seconds n_features_mean best_log_joint"),
         "error": TEXT,
         **_EXTENDED,
+        **dict.fromkeys(["replicas", "passes"], WHOLE),
     },
     "posterior": {
         "condition": TEXT,
@@ -62,6 +64,7 @@ _COLUMNS = {
         "verdict": TEXT,
         "n_chains": WHOLE,
         "complete": FLAG,
+        "doubt": TEXT,
     },
     "features": {"condition": TEXT, "chain": WHOLE, "feature": WHOLE, "owners": pa.list_(pa.int8()), "image": PIXELS},
     "predictions": {

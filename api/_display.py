@@ -21,6 +21,7 @@ MAIN_TABLES = {
     "fit": ("Fit to people", ()),
     "effects": ("Effects", ()),
     "held_out": ("Held-out entries", ()),
+    "evidence": ("Evidence", ()),
 }
 _OTHERWISE = {"predictions": ("Predictions", ()), "forecasts": ("Forecasts", ()), "posterior": ("Posterior", ())}
 

@@ -18,6 +18,9 @@ sections:
     sampler.burn_in: '`null`'
     sampler.thin: '`1`'
     sampler.split_merge_every: '`1`, or `0` with `sampler=gibbs`'
+    sampler.replicas: '`null`'
+    sampler.passes: '`null`'
+    sampler.evidence: '`0`'
     sampler.init: '`search`, or `empty` with `sampler=gibbs`'
   extending:
     extend.most_sweeps: '`null`'

@@ -59,7 +59,7 @@ class Posterior:
     forecasts: np.ndarray | None = None
     # Named values inside the model, such as a prediction error: each has one for every object, in input order.
     inner: Mapping[str, np.ndarray] = field(default_factory=dict)
-    effort: tuple[int, int] | None = None  # a chain's replicas, and the passes that each made in a sweep
+    effort: tuple[int, int] = (1, 1)  # a chain's replicas, and the passes that each made in a sweep
 
 
 class Learners(ABC):

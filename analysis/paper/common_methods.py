@@ -17,6 +17,7 @@ from thali.analysis.wording import listed
 from thali.core.study import Study
 
 MOST_VALUES = 8
+ADDED_TO_CHAINS = ("evidence", "replicas", "passes")  # keys that are named only where they are set
 DROPPED_SHARE = 5  # a chain drops a fifth of its sweeps, unless `sampler.burn_in` is given
 LIBRARIES = {
     "numpy": ("NumPy", "harris2020"),
@@ -150,6 +151,7 @@ def about_sampler(settings: Mapping[str, Any], randomness: Randomness, bibliogra
 def _about_chains(settings: Mapping[str, Any], own: dict[str, Any]) -> str:
     method = "Gibbs sampling" if settings.get("sampler") == "gibbs" else "Markov chain Monte Carlo"
     sweeps, dropped = own.pop("sweeps", None), own.pop("burn_in", None)
+    own = {name: value for name, value in own.items() if name not in ADDED_TO_CHAINS or value}
     if dropped is None or isinstance(dropped, list):  # the manifest lists the defaults of all the lengths
         dropped = sweeps // DROPPED_SHARE if isinstance(sweeps, int) else None
     chains = many(settings["chains"], "chain") if "chains" in settings else "chains"

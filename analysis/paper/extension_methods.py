@@ -1,4 +1,4 @@
-"""The sentences about chains that were extended until they converged."""
+"""The sentences about chains that did more than plain sweeps: more passes, the evidence, and further rounds."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -6,6 +6,20 @@ from typing import Any
 import pandas as pd
 
 from thali.analysis.paper.common_methods import many
+
+
+def about_effort(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
+    chains = tables["chains"].reindex(columns=["replicas", "passes"]).dropna().astype(int)
+    if len(busy := chains[chains.prod(axis=1) > 1]):
+        which = "each chain" if len(busy) == len(chains) else f"{len(busy):,} of the {len(chains):,} chains"
+        replicas, passes = map(int, busy.max())
+        exchange = f", in each of up to {replicas:,} replicas that swapped states between temperatures" * (replicas > 1)
+        yield f"In {which}, a sweep made up to {passes:,} pass{'es' * (passes > 1)} over the variables{exchange}."
+    if (tables["posterior"]["quantity"] == "log_evidence_gap").any():
+        yield (
+            "Each chain estimated the log evidence as the midpoint of the bounds that annealed importance sampling "
+            "gives, from the posterior to the prior and back."
+        )
 
 
 def about_extending(settings: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:

@@ -21,7 +21,7 @@ from thali.analysis.paper.common_methods import (
     unusual_response,
     with_settings,
 )
-from thali.analysis.paper.extension_methods import about_extending
+from thali.analysis.paper.extension_methods import about_effort, about_extending
 from thali.analysis.paper.paragraph import cite
 from thali.analysis.report.text import as_typed, setting
 from thali.analysis.sensitivity.design import LEVELS, Design
@@ -42,6 +42,7 @@ def sweep_sentences(run: Run, tables: Tables, choices: Choices, bibliography: Bi
     if len(cells) > 1:
         yield f"We ran {len(cells):,} combinations of the settings below, which we call cells."
     yield from _about_models(run, cells, choices, (), bibliography)
+    yield from about_effort(tables)
     yield from about_extending(run.settings, tables)
     yield from _about_responses(run, cells)
     yield from _about_people(run, tables)

@@ -136,6 +136,14 @@ OF_SWEEPS = {
         number("gain_se", "SE", 3),
         number("auc", "AUC", 3),
     ),
+    "evidence": layout(
+        "Log evidence of the training data in nats, and its distance from the best cell's, with Monte Carlo errors.",
+        names("condition"),
+        number("log_evidence", "Log evidence", 1),
+        number("mcse", "MCSE", 1),
+        number("behind", "Behind the best", 1),
+        number("behind_mcse", "MCSE", 1),
+    ),
 }
 OF_SENSITIVITY = {
     "sobol": layout(

@@ -30,15 +30,22 @@ MOST_POINTS = 500
 
 def validation_sections(run: Run, tables: Mapping[str, pd.DataFrame]) -> list[Section]:
     """For those of their tables that the run has."""
-    makers = {"held_out": _held_out_section, "leave_one_out": _leave_one_out_section}
+    makers = {"held_out": _held_out_section, "evidence": _evidence_section, "leave_one_out": _leave_one_out_section}
     return [make(run, tables[name]) for name, make in makers.items() if name in tables]
 
 
-def _held_out_section(run: Run, table: pd.DataFrame) -> Section:
-    verdicts = run.table("cells", None)[["cell", "verdict"]]
-    ranked = table.merge(verdicts).dropna(subset="log_probability").sort_values("behind", kind="stable")
+def _best_by_condition(run: Run, table: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    ranked = table.merge(run.table("cells", None)[["cell", "verdict"]]).sort_values("behind", kind="stable")
     ranked["name"] = [settings_of(row, run.axes) or "the model" for row in ranked.to_dict("records")]
-    best = dict(list(ranked.groupby("condition").head(MOST_CELLS).groupby("condition"))[:MOST_CONDITIONS])
+    return dict(list(ranked.groupby("condition").head(MOST_CELLS).groupby("condition"))[:MOST_CONDITIONS])
+
+
+def _evidence_section(run: Run, table: pd.DataFrame) -> Section:
+    return Section("evidence", "Evidence", {"best": _best_by_condition(run, table.fillna({"doubt": "none"}))})
+
+
+def _held_out_section(run: Run, table: pd.DataFrame) -> Section:
+    best = _best_by_condition(run, table.dropna(subset="log_probability"))
     with chart_style():
         values = {"best": best, "picture": _gains(best) if best else None, "n_cells": table["cell"].nunique()}
     return Section("held_out", "Held-out prediction", values)

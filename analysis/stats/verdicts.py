@@ -50,6 +50,7 @@ def diagnose(draws: np.ndarray) -> Diagnosis:
     moving = varies(draws)
     if moving.any():
         ess[moving], r_hat[moving] = _ess_and_r_hat(draws[moving])
+    r_hat[moving & (np.ptp(draws, axis=2) == 0).all(1)] = np.inf  # rounding would make it merely huge
     copied = _has_copies(draws)
     ess[copied] = np.nan
     tests = {

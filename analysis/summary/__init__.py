@@ -2,7 +2,7 @@
 
 Read `tables`, which calls the rest, and `layout`, which stacks the stored draws into arrays. Then, by subject:
 
-- The posterior: `posterior`, `series`, `features`, `patterns` and `partitions`.
+- The posterior: `posterior`, `evidence`, `series`, `features`, `patterns` and `partitions`.
 - Predictions: `predictions`, `answers`, `forecasts` and `held_out`.
 - People: `human`, `fit` and `leave_one_out`.
 - Effects: `measures`, `effects`, and `control`, whose tasks `variants` tells from the model's.

@@ -7,6 +7,14 @@ from thali.analysis.stats.correlation import FEWEST_ITEMS
 from thali.analysis.stats.verdicts import SOUND, VERDICTS
 from thali.analysis.summary.control import FAILED
 from thali.analysis.summary.effects import UNKNOWN_ERROR
+from thali.analysis.summary.evidence import (
+    FEW_PARTICLES,
+    FEWEST_PARTICLES,
+    REPLICATES_APART,
+    WAYS_APART,
+    WIDEST_GAP,
+    WIDEST_SPREAD,
+)
 from thali.analysis.summary.human import item_responses
 from thali.analysis.wording import listed
 
@@ -27,6 +35,21 @@ ADVICE = {
     "stuck apart": "Much longer chains (`extend.most_sweeps`), annealing or another sampler may help.",
     "duplicated": "The model may not be using the random generator that it is given.",
     "not finite": "The model may give these data no probability at these settings.",
+}
+_FOR_FILTERS = "A chain gives the log evidence with `sampler=mcmc sampler.evidence=20000`."
+DOUBTS = {
+    FEW_PARTICLES: (
+        f"a filter's log evidence may be far too low: at some object, its weights were worth under {FEWEST_PARTICLES} "
+        f"particles. That is no fault in a model of a learner. {_FOR_FILTERS}"
+    ),
+    REPLICATES_APART: (
+        f"a filter's log evidence may be too low: the replicates differ by over {WIDEST_SPREAD:g} nat. Raise "
+        f"`sampler.particles`. {_FOR_FILTERS}"
+    ),
+    WAYS_APART: (
+        f"the log evidence is rough: its upper and lower bounds are over {WIDEST_GAP:g} nats apart, which its error "
+        "includes. Raise `sampler.evidence`."
+    ),
 }
 
 
@@ -71,6 +94,9 @@ def list_warnings(run: Run) -> list[str]:
             f"{where(chosen)}, one chain dominates a prediction, and leaving it out would move the responses. "
             "`chain_fit` has each chain's own fit. Raise `predict.draws`, `sampler.sweeps` or `chains`."
         )
+    for doubt, explanation in DOUBTS.items():
+        if len(chosen := cells["cell"][cells["evidence_doubt"].isin([doubt])]):
+            warnings.append(f"{where(chosen)}, {explanation}")
     if len(unsupported := effects[effects["reason"].isin(ADVICE)]):
         warnings.append(f"{where(unsupported['cell'])}, {_describe_unsupported(unsupported, cells)}")
     if len(chosen := effects["cell"][_lacks_error(effects) & effects["complete"]]):

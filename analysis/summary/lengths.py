@@ -1,4 +1,4 @@
-"""How many sweeps chains had, and whether they would have had more with a larger budget."""
+"""How many sweeps chains had, how much work each was, and whether they would have had more with a larger budget."""
 
 import numpy as np
 import pandas as pd
@@ -21,3 +21,14 @@ def cell_lengths(layout: BatchLayout, chains: dict[str, np.ndarray]) -> pd.DataF
     sweeps = pd.Series(chains["sweeps"])[own].groupby(rows).max()
     spent = layout.complete.index.isin(rows[chains["budget_spent"]])
     return pd.DataFrame({"sweeps": sweeps.reindex(layout.complete.index), "budget_spent": spent})
+
+
+def efforts(layout: BatchLayout, stored: pa.Table | None) -> dict[str, np.ndarray]:
+    """For each member. Only a chain whose sweep was more than one pass has a stored row."""
+    is_chain = (layout.tasks["method"].cast(pa.string()).to_pandas() == "chain").to_numpy()
+    found = {name: np.where(is_chain, 1.0, np.nan) for name in ("replicas", "passes")}
+    if stored is not None:
+        member, row = layout.join(stored, variants=True)
+        for name, values in found.items():
+            values[member] = numbers(stored[name])[row]
+    return found

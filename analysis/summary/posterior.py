@@ -9,6 +9,7 @@ import pyarrow as pa
 from thali.analysis.schemas import stack
 from thali.analysis.stats.montecarlo import error_of_log_mean, error_of_mean, log_mean_exp
 from thali.analysis.stats.verdicts import diagnose, objections, settle
+from thali.analysis.summary.evidence import doubt_evidence
 from thali.analysis.summary.layout import BatchLayout, StackedDraws, numbers
 
 STATISTICS = ["mean", "sd", "low", "high", "mcse", "ess_bulk", "r_hat", "verdict", "n_chains"]
@@ -21,7 +22,7 @@ class Quantities(NamedTuple):
     objections: pd.DataFrame  # each group, with the `objection` to resting an effect on it, or null
 
 
-def summarise_quantities(layout: BatchLayout, draws: pa.Table) -> Quantities:
+def summarise_quantities(layout: BatchLayout, draws: pa.Table, steps: pa.Table) -> Quantities:
     n_features_mean = np.full(len(layout.members), np.nan)
     summaries, counts = [], []
     names = draws["quantity"].cast(pa.string()).to_pandas()
@@ -32,7 +33,8 @@ def summarise_quantities(layout: BatchLayout, draws: pa.Table) -> Quantities:
             values = block.draws[:, 0]
             method = "particles" if estimate and block.method == "chain" else block.method
             with np.errstate(invalid="ignore"):
-                statistics = _statistics(values, method, evidence=estimate and quantity == "log_evidence")
+                is_unbiased = estimate and quantity == "log_evidence" and block.method != "chain"
+                statistics = _statistics(values, method, evidence=is_unbiased)
                 if quantity == "n_features":
                     n_features_mean[block.members] = values.mean(-1)[block.source]
                     counts.append(_distribution(block))
@@ -42,6 +44,7 @@ def summarise_quantities(layout: BatchLayout, draws: pa.Table) -> Quantities:
     began_apart = np.bincount(layout.members["group"], common_starts) == 0
     groups = layout.groups.assign(objection=_objections(layout, posterior, began_apart))
     posterior["verdict"] = settle(posterior, began_apart)
+    posterior = doubt_evidence(layout, posterior, steps)
     feature_counts = stack(counts, ["group", "n_features", "probability"], ["group", "n_features"])
     return Quantities(layout.describe(posterior), layout.describe(feature_counts), n_features_mean, groups)
 

@@ -18,7 +18,7 @@ from thali.analysis.summary.fit import fit_cells
 from thali.analysis.summary.forecasts import pool_expectations, pool_forecasts, pool_inner
 from thali.analysis.summary.human import item_responses, summarise_people
 from thali.analysis.summary.layout import BatchLayout, numbers
-from thali.analysis.summary.lengths import cell_lengths, chain_lengths
+from thali.analysis.summary.lengths import cell_lengths, chain_lengths, efforts
 from thali.analysis.summary.measures import Measures
 from thali.analysis.summary.partitions import Agreement, best_partitions
 from thali.analysis.summary.patterns import Patterns
@@ -39,7 +39,7 @@ class _Pooled(NamedTuple):
 
 def _pool(batch: Batch, study: Study) -> _Pooled:
     layout = BatchLayout(batch)
-    quantities = summarise_quantities(layout, batch.draws)
+    quantities = summarise_quantities(layout, batch.draws, batch.steps)
     pools = pool_predictions(layout, batch.predictions)
     expectations = _name_items(pool_expectations(layout, batch.expectations), study)
 
@@ -70,7 +70,11 @@ def summarise(whole: Batch, study: Study) -> dict[str, pa.Table]:
     lengths = chain_lengths(layout, batch.members)
     tables: dict[str, Columns] = {
         "cells": _cells(layout, _own(quantities.posterior), _own(final)).join(cell_lengths(layout, lengths)),
-        "chains": {**_chains(layout, batch.members, quantities.n_features_mean), **lengths},
+        "chains": {
+            **_chains(layout, batch.members, quantities.n_features_mean),
+            **lengths,
+            **efforts(layout, batch.efforts),
+        },
         "posterior": _own(quantities.posterior),
         "features": best_features(layout, batch.features),
         "predictions": _own(final),
@@ -147,7 +151,8 @@ def _cells(layout: BatchLayout, posterior: pd.DataFrame, predictions: pd.DataFra
         verdict=cells["verdict"].astype(object).replace("constant", "converged").where(layout.complete, "incomplete"),
         complete=layout.complete,
         stray_chain=cells.index.isin(predictions["row"][predictions["stray"].astype(bool)]),
-        max_r_hat=posterior.groupby("row")["r_hat"].max(),
+        max_r_hat=posterior["r_hat"].mask(posterior["verdict"] == "constant", 1.0).groupby(posterior["row"]).max(),
+        evidence_doubt=posterior.groupby("row")["doubt"].first(),
         min_ess_bulk=posterior.groupby("row")["ess_bulk"].min(),
     )
 

@@ -49,7 +49,10 @@ def make_sampler(spec: NoisyOrSpec, pixels: Pixels, inference: Inference) -> Sam
 
         return MarkovChain(NoisyOrChain(choose_engine(spec, pixels), settings), inference)
     if not packed:
-        raise SettingError("sampler=particle cannot be combined with model.coupling, scales or clipping")
+        raise SettingError(
+            "sampler=particle needs model.coupling=0 and transformations that form a group, such as shifts that wrap, "
+            "quarter turns and mirror images; use sampler=mcmc or gibbs"
+        )
     from thali.model.features.packed.filter import PackedFilter
 
     return ParticleFilter(PackedFilter(spec, pixels, settings), len(pixels.values), inference)

@@ -3,6 +3,9 @@
 From a draw of the posterior, the likelihood's power β falls step by step to 0, and then rises to 1 again. Each way
 multiplies up the ratios of one step's target to the next. The way up can only understate the log evidence on average,
 and the way down can only overstate it. The estimate is half way between, and the gap bounds what haste has cost.
+
+Shorter rounds come first, and only place the steps: closely where the log likelihood varies, or differs between the
+two ways. It does so most where features melt away and form again.
 """
 
 import numpy as np
@@ -11,40 +14,34 @@ from thali.model.inference.kernel import Kernel
 from thali.model.protocol import Arrays
 
 FLAT = 1e-12  # the β that stands for 0, since a kernel takes a temperature
-SCOUTING_PASSES = 6
-STEP_RANGE = (0.005, 0.2)  # of a scouting step, as a share of β
-NEGLIGIBLE = 0.01  # nats of tempered likelihood
+SHARES = (0.05, 0.05, 0.1, 0.2, 0.6)  # of the passes, for each round
+STRETCHES, FEWEST_STEPS = 40, 2  # a round's steps are shared equally among the stretches of log β
+KEPT = 0.2  # the share of the steps that stay where they were
 
 
-def _scout(kernel: Kernel, draw: Arrays, rng: np.random.Generator) -> np.ndarray:
-    """Falling values of β, spaced so that the log ratio of neighbouring targets has a spread of about 1."""
-    betas, slopes = [1.0], [0.0]
-    while betas[-1] > FLAT:
-        beta, slopes = betas[-1], slopes[-1:] if len(betas) > 1 else []
-        for _ in range(SCOUTING_PASSES):
-            draw = kernel.repeat(draw, 1 / beta, 1, rng)[0]
-            own, lower = kernel.log_tempered(draw, beta * np.array([1, 1 - STEP_RANGE[0]]))
-            slopes.append((own - lower) / STEP_RANGE[0] / beta)
-        step = np.clip(1 / (beta * np.std(slopes) + FLAT), *STEP_RANGE)
-        betas.append(max(beta * (1 - step), FLAT) if beta * np.abs(slopes).max() > NEGLIGIBLE else FLAT)
-    return np.array(betas)
-
-
-def _anneal(kernel: Kernel, draw: Arrays, betas: np.ndarray, rng: np.random.Generator) -> tuple[Arrays, float]:
-    """The last draw, and the log of an unbiased estimate of the last target's mass over the first one's."""
-    log_weight = 0.0
-    for step in range(len(betas) - 1):
+def _anneal(kernel: Kernel, draw: Arrays, betas: np.ndarray, rng: np.random.Generator) -> tuple[Arrays, np.ndarray]:
+    """The last draw, and each step's log ratio. Their sum estimates the last target's mass over the first one's."""
+    ratios = np.empty(len(betas) - 1)
+    for step in range(len(ratios)):
         draw = kernel.repeat(draw, 1 / betas[step], 1, rng)[0]
         before, after = kernel.log_tempered(draw, betas[step : step + 2])
-        log_weight += after - before
-    return draw, log_weight
+        ratios[step] = after - before
+    return draw, ratios
+
+
+def _respace(knots: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    """New ends for the stretches, from the log likelihoods that both ways met, as (ways, stretches, steps)."""
+    lengths = np.nan_to_num(slopes.std((0, 2)) * -np.diff(np.exp(knots)), posinf=0) + FLAT
+    shares = (1 - KEPT) * lengths / lengths.sum() + KEPT / STRETCHES
+    return np.interp(np.linspace(0, 1, len(knots)), np.append(0, shares.cumsum()), knots)
 
 
 def estimate_evidence(kernel: Kernel, draw: Arrays, passes: int, rng: np.random.Generator) -> dict[str, float]:
-    """Half of the passes go each way. Scouting for the steps takes some more."""
-    draw = kernel.reseeded(draw, rng)
-    scouted = _scout(kernel, kernel.reseeded(draw, rng), rng)
-    betas = np.interp(np.linspace(0, len(scouted) - 1, 1 + max(passes // 2, 1)), np.arange(len(scouted)), scouted)
-    draw, down = _anneal(kernel, draw, betas, rng)
-    up = _anneal(kernel, draw, betas[::-1], rng)[1]
-    return {"log_evidence": (up - down) / 2, "log_evidence_gap": -down - up}
+    knots = np.append(np.linspace(0, np.log(FLAT) / 2, STRETCHES), np.log(FLAT))
+    for share in SHARES:
+        steps = max(round(share * passes / 2 / STRETCHES), FEWEST_STEPS)
+        betas = np.exp(np.interp(np.arange(STRETCHES * steps + 1) / steps, np.arange(len(knots)), knots))
+        melted, down = _anneal(kernel, kernel.reseeded(draw, rng), betas, rng)
+        up = _anneal(kernel, melted, betas[::-1], rng)[1]
+        knots = _respace(knots, (np.array([down, -up[::-1]]) / np.diff(betas)).reshape(2, STRETCHES, steps))
+    return {"log_evidence": (up.sum() - down.sum()) / 2, "log_evidence_gap": -down.sum() - up.sum()}

@@ -2,13 +2,14 @@
 
 Read `models` first, and then the modules of one sampler, in the order given:
 
-    Markov chains     chain, sweep, clusters; and for CrossCat, the package `crosscat`
+    Markov chains     chain, sweep, clusters, rows; and for CrossCat, the package `crosscat`
     particle filter   filter, sequential, particles
     local MAP         local_map, ties; it shares the filter's loops and state
     forgetting        forgetting, which defines what the filter and local MAP do with `decay`
     fitting people    learners, and its fast path for small discrete tables, discrete
 
-`predict` and `scoring` give the probability of test items under the draws of any of them.
+`predict` and `scoring` give the probability of test items under the draws of any of them, and
+`subtable` takes out one view's columns for them.
 """
 
 from thali.model.baselines.rescorla_wagner import RescorlaWagner  # released here; no other family may be imported

@@ -66,9 +66,9 @@ def _index_entries(c: Columns, values: np.ndarray) -> tuple[np.ndarray, np.ndarr
             least = min(least, c.prior[at] / (len(values) + c.prior[c.start[j]]))
     slots = np.empty((len(values), discrete), np.uint32)
     for place in range(discrete):
-        j, first = np.uint64(order[place]), c.start[order[place]] + 1
+        column, first = np.uint64(order[place]), c.start[order[place]] + 1
         for i in range(len(values)):
-            slots[i, place] = len(c.prior) if math.isnan(values[i, j]) else first + int(values[i, j])
+            slots[i, place] = len(c.prior) if math.isnan(values[i, column]) else first + int(values[i, column])
     return order, slots, discrete, max(1, int(math.log(SMALL_PRODUCT) / math.log(least)))
 
 

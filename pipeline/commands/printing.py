@@ -78,6 +78,18 @@ def print_held_out(run: Run, table: pd.DataFrame) -> None:
         say(formatted(rows.sort_values("behind", kind="stable")[columns].head(MOST_PRINTED), run.axes))
 
 
+def print_evidence(run: Run, table: pd.DataFrame) -> None:
+    columns = ["cell", *run.axes, "log_evidence", "mcse", "behind", "behind_mcse"]
+    for condition, rows in list(table.groupby("condition", sort=False))[:MOST_PRINTED]:
+        folds = rows["n_folds"].iloc[0]
+        say(
+            f"\nThe log evidence of {condition}"
+            + f", as the mean of {folds} folds' training data" * int(folds > 1)
+            + ":"
+        )
+        say(formatted(rows.sort_values("behind", kind="stable")[columns].head(MOST_PRINTED), run.axes))
+
+
 def formatted(table: pd.DataFrame, axes: Sequence[str] = ()) -> str:
     def shown(name: str, value: object) -> str:
         if pd.isna(value):

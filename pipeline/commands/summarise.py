@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from thali.analysis.inputs import Batch, Run
 from thali.analysis.summary.tables import summarise
-from thali.pipeline.commands.printing import describe_effects, print_fit, print_held_out
+from thali.pipeline.commands.printing import describe_effects, print_evidence, print_fit, print_held_out
 from thali.pipeline.paths import write_text, writing
 from thali.pipeline.store.folder import Store
 from thali.pipeline.store.manifest import Manifest
@@ -28,12 +28,13 @@ from thali.pipeline.terminal import say, warn
 def conclude_sweep(out: Path, run: Run) -> None:
     """Write the tables that compare all cells and the report, and print the best cells and any warnings."""
     from thali.analysis.report import render_report, validation
+    from thali.analysis.summary.evidence import compare_by_evidence
     from thali.analysis.summary.findings import list_warnings
     from thali.analysis.summary.held_out import compare_on_held_out
     from thali.analysis.summary.leave_one_out import leave_one_out
 
-    held_out, left_out = compare_on_held_out(run), leave_one_out(run)
-    for name, table in {"held_out": held_out, "leave_one_out": left_out}.items():
+    held_out, evidence, left_out = compare_on_held_out(run), compare_by_evidence(run), leave_one_out(run)
+    for name, table in {"held_out": held_out, "evidence": evidence, "leave_one_out": left_out}.items():
         if table is not None:
             write_table(out, name, table)
     write_text(report_path(out), render_report(run, validation.validation_sections(run, StoredTables(out))))
@@ -42,6 +43,8 @@ def conclude_sweep(out: Path, run: Run) -> None:
         say("\nBeyond Monte Carlo error, " + "\n".join(describe_effects(effects)))
     if held_out is not None:
         print_held_out(run, held_out)
+    if evidence is not None:
+        print_evidence(run, evidence)
     say()
     for warning in list_warnings(run):
         warn(warning)

@@ -27,6 +27,7 @@ def posterior_rows(key: str, posterior: Posterior, objects: int) -> Rows:
         "partitions": [(key, draw, *row) for draw, found in partitions for row in _partitions(found)],
         "forecasts": [(key, *row) for row in _forecasts(posterior.forecasts, objects)],
         "inner": [(key, str(name), _inner(name, values, objects)) for name, values in posterior.inner.items()],
+        "efforts": [] if posterior.effort == (1, 1) else [(key, *map(int, posterior.effort))],
     }
 
 

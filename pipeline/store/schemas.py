@@ -47,6 +47,7 @@ RESULTS = {
     "forecasts": pa.schema(_KEY | {"level": pa.int32(), "log_probabilities": pa.list_(pa.float64())}),
     "expectations": pa.schema(_KEY | {"mean": pa.list_(pa.float64()), "sd": pa.list_(pa.float64())}),
     "inner": pa.schema(_KEY | {"name": pa.string(), "values": pa.list_(pa.float64())}),
+    "efforts": pa.schema(_KEY | {"replicas": pa.int32(), "passes": pa.int32()}),
     "states": pa.schema(_KEY | {"name": pa.string(), "array": pa.large_binary()}),
 }
 SUMMARISED = tuple(name for name in RESULTS if name != "states")

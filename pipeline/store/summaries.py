@@ -13,7 +13,7 @@ from thali.pipeline.store.exported import replace_exports, was_exported
 from thali.pipeline.terminal import command_line, warn
 
 PAPER_FOLDERS = ("latex", "methods", "figures")
-_WITHOUT_SCHEMAS = ("held_out", "leave_one_out", "sensitivity", "regions")
+_WITHOUT_SCHEMAS = ("held_out", "evidence", "leave_one_out", "sensitivity", "regions")
 
 
 def table_path(out: Path, name: str) -> Path:

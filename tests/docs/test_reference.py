@@ -44,7 +44,15 @@ def test_every_model_and_command_has_its_section(page, block, names):
 
 def test_every_table_has_its_section():
     described = set(re.findall(r"(?m)^### `(\w+)`", (REFERENCE / "tables.md").read_text("utf-8")))
-    assert described == {*SWEEP_SCHEMAS, *FIT_SCHEMAS, "held_out", "leave_one_out", "sensitivity", "regions"}
+    assert described == {
+        *SWEEP_SCHEMAS,
+        *FIT_SCHEMAS,
+        "held_out",
+        "evidence",
+        "leave_one_out",
+        "sensitivity",
+        "regions",
+    }
 
 
 @pytest.mark.parametrize(

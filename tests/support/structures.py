@@ -77,15 +77,16 @@ class Relations(World):
     sizes: tuple = (4, 2)
     share: float = 1.4  # observations a entry. With few, the blocks are hashed.
     model: IRM = IRM(alpha=1.4, beta=0.4, absent_beta=0.7)  # noqa: RUF009
+    usual: int | None = None  # if given, most entries are observed once, and have this link
 
     def __post_init__(self):
         rng, self.top_sizes = np.random.default_rng(0), self.sizes
         relations = (Relation("likes", (0, 0)), Relation("gives", (0, 1, 0)), Relation("red", (1,)))
         rows = [
-            [r, *arguments, *[-1] * (3 - len(arguments)), rng.random() < 0.4]
+            [r, *arguments, *[-1] * (3 - len(arguments)), rng.random() < {None: 0.4, 0: 0.15, 1: 0.85}[self.usual]]
             for r, relation in enumerate(relations)
             for arguments in product(*(range(self.sizes[d]) for d in relation.domains))
-            for _ in range(rng.poisson(self.share))
+            for _ in range(rng.poisson(self.share) if self.usual is None else rng.choice(3, p=[0.1, 0.85, 0.05]))
         ]
         names = zip(("person", "thing"), self.sizes, strict=True)
         domains = tuple(Domain(name, tuple(map(str, range(size)))) for name, size in names)

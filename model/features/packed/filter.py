@@ -50,10 +50,11 @@ def _add_object(state: PackedState, stream: np.ndarray, n: int) -> float:
     log_bound = enter_stratum(state, n, j)
     while not strata_end(state, j, log_bound, log_total - NEGLIGIBLE):
         luck = uniform(stream)
-        if luck < DESCENTS * math.exp(log_bound - log_total):
+        least = 0.0 if state.scalars.n_features else 1.0  # with no features, every stratum's term is at hand
+        if luck < max(least, DESCENTS * math.exp(log_bound - log_total)):
             features, factors, log_none = rank_features(state, n)
             log_empty = log_none + log_bound + log_on_pixels(state, n)
-            allowance = DESCENTS * math.exp(min(min(log_bound, log_empty + factors[0]) - log_total, 0.0))
+            allowance = max(least, DESCENTS * math.exp(min(min(log_bound, log_empty + factors[0]) - log_total, 0.0)))
             if luck < allowance:
                 log_weight = log_empty + descend(state, stream, n, features, factors, max(allowance, 1.0), row)
                 log_weight -= math.log(min(allowance, 1.0))

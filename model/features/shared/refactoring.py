@@ -84,7 +84,7 @@ def _best_cut(factors: _Factors, gains: np.ndarray) -> tuple[float, np.ndarray]:
     if not len(pivots):
         return -np.inf, counts
     sides, sizes = wanting[:, pivots].T, counts[pivots]
-    fields = sides @ gains
+    fields = np.einsum("so,op->sp", sides.astype(float), gains)  # too small to be worth waking the BLAS threads
     change = factors.log_kind(fields, sizes) + factors.log_kind(whole - fields, len(gains) - sizes)
     return change.max() - factors.log_kind(whole[None], np.array([len(gains)]))[0], sides[change.argmax()]
 
@@ -134,7 +134,7 @@ def _apply(draw: FeatureDraws, change: Refactoring) -> FeatureDraws:
     placement, added = draw.placement.copy(), np.full((len(change.owners), draw.placement.shape[1]), NOT_OWNED)
     for row, owners in zip(added, change.owners, strict=True):
         row[owners] = draw.placement[change.changed[0], owners]
-        placement[np.ix_(change.changed, owners)] = NOT_OWNED
+        placement[np.array(change.changed)[:, None], owners] = NOT_OWNED
     placement, images = np.vstack([placement, added]), np.vstack([draw.images, pack(np.array(change.images))])
     owned = (placement != NOT_OWNED).any(1)
     return single(placement[owned], images[owned], draw.parameters)

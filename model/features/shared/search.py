@@ -1,8 +1,9 @@
 """A search for a good state before the chain starts. Each chain makes its own, and it need not be a valid sampler.
 
 From nothing, the engine grows features. Then, again and again, some features are removed and the engine grows on from
-the rest, and the better state is kept. Last, objects that own the same features are tried as wholes around a shared
-core, which no single move reaches from their parts.
+the rest, and the better state is kept. When that stalls, other factorings of the best state are tried, and if one gains,
+the removing begins again. Last, objects that own the same features are tried as wholes around a shared core,
+which no single move reaches from their parts.
 
 States are compared with their images roughly summed out: the joint density alone would favour those whose pixels
 happen to be well determined.
@@ -15,10 +16,10 @@ from thali.model.features.shared.engine import Engine, ScoredDraw
 from thali.model.features.shared.refactoring import refactorings
 from thali.model.jit.random import new_stream
 
-FRESH_STARTS = 3
+FRESH_STARTS, MOST_CYCLES = 3, 5
 PATIENCE = 6  # stop after this many rounds without a gain
 CLEAR_GAIN = 3.0  # nats; less is sampling noise
-EFFORT = 250  # no new round starts once the features of all rounds add up to this
+EFFORT = 200  # a run of rounds ends once their features add up to this
 REFACTORING_EFFORT = 1500  # the most refactorings that a round tries, times its features
 FIXED = np.zeros((4, 2))  # priors that hold every parameter at its value, as the search does
 
@@ -61,17 +62,29 @@ def _refactor(engine: Engine, stream: np.ndarray, found: ScoredDraw) -> ScoredDr
     return found
 
 
-def search(engine: Engine, empty: FeatureDraws, rng: np.random.Generator) -> FeatureDraws:
-    stream = new_stream(rng)
-    best, rounds, idle, effort = ScoredDraw(-np.inf, empty), 0, 0, 0
+def _regrow(engine: Engine, stream: np.ndarray, best: ScoredDraw, rng: np.random.Generator) -> ScoredDraw:
+    idle, effort = 0, 0
     while idle < PATIENCE and effort < EFFORT:
-        fresh = rounds < FRESH_STARTS
-        found = engine.grow(stream, empty if fresh else _remove_some(best.draw, idle, rng))
-        if abs(found.score - best.score) > CLEAR_GAIN:  # otherwise it is most likely the same state again
-            found = _refactor(engine, stream, found)
-        idle = 0 if fresh or found.score > best.score + CLEAR_GAIN else idle + 1
-        best = found if found.score > best.score else best
-        rounds, effort = rounds + 1, effort + 1 + len(found.draw.images)
+        found = engine.grow(stream, _remove_some(best.draw, idle, rng))
+        idle = 0 if found.score > best.score + CLEAR_GAIN else idle + 1
+        best, effort = max(best, found, key=_score), effort + 1 + len(found.draw.images)
+    return best
+
+
+def _score(scored: ScoredDraw) -> float:
+    return scored.score
+
+
+def search(engine: Engine, empty: FeatureDraws, rng: np.random.Generator) -> FeatureDraws:
+    stream, fresh = new_stream(rng), list[ScoredDraw]()
+    while len(fresh) < FRESH_STARTS and sum(1 + len(each.draw.images) for each in fresh) < EFFORT:
+        fresh.append(engine.grow(stream, empty))
+    best = max(fresh, key=_score)
+    for _ in range(MOST_CYCLES if len(best.draw.images) < EFFORT else 0):
+        best = _regrow(engine, stream, best, rng)
+        if (refactored := _refactor(engine, stream, best)) is best:
+            break
+        best = refactored
     if (wholes := _wholes_around_core(best.draw)) is not None:
-        best = max(best, engine.grow(stream, wholes), key=lambda scored: scored.score)
+        best = max(best, engine.grow(stream, wholes), key=_score)
     return best.draw

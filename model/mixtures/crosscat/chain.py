@@ -79,7 +79,7 @@ class CrossCatChain(MixtureChain):
         """
         columns = self.values.shape[1]
         seeds = rng.permutation(columns)[:MOST_SEEDS]
-        views = rng.integers(len(seeds), size=columns)
+        views = rng.integers(len(seeds), size=(columns,))
         views[seeds] = np.arange(len(seeds))
         labels = [np.unique(self._table.codes[j], return_inverse=True)[1] for j in seeds]
         draw, stream = self.complete({"views": views, "labels": np.array(labels)}) | unswept(), new_stream(rng)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from benchmarks.timing import run
-from benchmarks.workloads import MODEL, SIZES, parts_or_wholes, planted, translated
+from benchmarks.workloads import CHUNK_MODEL, DESIGNS, MODEL, SIZES, chunked, parts_or_wholes, planted, translated
 from thali.model import MCMC, Gibbs
 from thali.model.features import TransformedIBP
 from thali.pipeline.study import load_study
@@ -52,3 +52,16 @@ def test_bars_are_one_feature_or_two(condition, bar_pixels):
     found = run(TransformedIBP(0.8, 0.05, 0.99, 0.3), objects, MCMC(200)).posterior.best_features
     assert found.owners.all()
     assert found.images[:, 1:9].sum((1, 2)).tolist() == bar_pixels
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("design", DESIGNS)
+def test_overlapping_chunks_are_found(design):
+    assert count_found(CHUNK_MODEL, chunked(design, np.random.default_rng(1)), MCMC(200), 6) >= 5
+
+
+@pytest.mark.slow
+def test_chains_move_between_a_base_of_its_own_and_one_that_the_strokes_share():
+    objects, model = load_study("parts").conditions["correlated"].train.values, replace(MODEL, alpha=8.0, theta=0.15)
+    counts = run(model, objects, MCMC(4000, passes=1)).posterior.traces["n_features"]
+    assert min((counts == 6).mean(), (counts == 7).mean()) > 0.05 and np.count_nonzero(np.diff(counts == 6)) > 10

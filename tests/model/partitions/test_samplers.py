@@ -10,15 +10,19 @@ from scipy.stats import gamma
 
 from tests.support.montecarlo import assert_counts, assert_mean
 from tests.support.structures import Functions, Relations, Trees, log_crp
-from thali.model import MCMC, Anneal, Gibbs, Inference
+from thali.model import MCMC, Anneal, Domain, Gibbs, Inference, Objects, Relation
 from thali.model.jit.random import new_stream
 from thali.model.partitions.reseating import PartitionMoves
+from thali.model.relations import IRM
+from thali.model.relations.links import FILLING, NOT_FILLED, index_links
 
 slow = pytest.mark.slow
 
 TINY = {
     "irm": Relations(),
     "irm_hashed": Relations(share=0.4),
+    "irm_filled": Relations((5, 2), usual=0),
+    "irm_filled_with_links": Relations((5, 2), usual=1),
     "ncrp": Trees(),
     "ncrp_deep": Trees(depth=3, labelled=1, alpha=0.3),
     "gp_mixture": Functions(),
@@ -69,6 +73,25 @@ def assert_posterior(name, found, inverse_temperature=1.0):
 def test_both_ways_of_finding_a_block_are_tried():
     hashed = [TINY[name].chain(TINY[name].data).kernel.blocks.hashed for name in ("irm", "irm_hashed")]
     assert hashed == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("name", "filling"), [("irm_hashed", NOT_FILLED), ("irm_filled", 0), ("irm_filled_with_links", 1)]
+)
+def test_a_relation_that_mostly_has_one_link_lists_only_the_rest(name, filling):
+    links = index_links(TINY[name].data)
+    assert links.roles[1, FILLING] == filling
+    assert (len(links.origins) < len(TINY[name].data) / 2) == (filling != NOT_FILLED)
+
+
+@slow
+@pytest.mark.parametrize("usual", [0, 1])
+def test_the_log_joint_of_a_filled_relation_stays_exact_past_64_clusters(usual):
+    world, rng = Relations((70, 2), usual=usual), np.random.default_rng(0)
+    kernel, stream = world.chain(world.data).kernel, new_stream(rng)
+    for moves in (PartitionMoves(gibbs=False, split_merges=20), PartitionMoves(0.001)):
+        state, log_joint = moved(kernel, world._state([rng.permutation(70), np.arange(2)]), moves, stream)
+        assert log_joint == pytest.approx(world.log_prior(state) + world.log_likelihood(state, world.data))
 
 
 @slow
@@ -177,3 +200,16 @@ def test_results_do_not_depend_on_chunks(name):
     np.testing.assert_equal(vars(found[0]), vars(found[1]))
     assert found[0].moves["split_merge"][1] > 0
     assert list(found[0].best_partitions) == list(chain.kernel.members())
+
+
+@slow
+def test_the_search_splits_clusters_that_only_pay_when_split_together():
+    """Two moieties, each of two ages. Links between moieties depend on whether ages agree, so no age shows alone."""
+    rng, people = np.random.default_rng(0), np.arange(48)
+    moiety, age = people % 2, people // 2 % 2
+    chances = np.where(np.equal.outer(moiety, moiety), 0.02, np.where(np.equal.outer(age, age), 0.95, 0.45))
+    rows = [[0, i, j, rng.random() < chances[i, j]] for i in people for j in people]
+    domains, relations = (Domain("person", tuple(map(str, people))),), (Relation("likes", (0, 0)),)
+    chain = IRM().infer(Objects(np.array(rows), kind="relation", domains=domains, relations=relations), Inference())
+    starts = [chain.kernel.start(np.random.default_rng(seed))["labels"] for seed in range(10)]
+    assert sum(np.array_equal(labels, people % 4) for labels in starts) >= 9

@@ -50,7 +50,7 @@ def trade(state: PackedState, stream: np.ndarray, forward: bool) -> bool:
             j = k if below(stream, held) == 0 else j
     if not held:
         return False
-    r, u = np.int64(state.placement[j, n]), uniform(stream)
+    r, u = state.placement[j, n] + 0, uniform(stream)  # adding 0 widens the shift
     place(state, n, j, NOT_OWNED)
     staying = log_prior_odds(state, j) + gain_at(state, n, j, r, -np.inf)
     needed, moved = staying + math.log((1 - u) / u), False  # what the others must weigh; mostly none comes near

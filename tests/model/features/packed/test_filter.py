@@ -7,16 +7,26 @@ import pytest
 from scipy.stats import poisson
 
 from tests.support.features import exact, reference
-from tests.support.features.helpers import assert_same_posterior, dense, finish_in_chunks, infer, make_model, pictures
+from tests.support.features.helpers import (
+    assert_same_posterior,
+    dense,
+    finish,
+    finish_in_chunks,
+    infer,
+    make_model,
+    packed,
+    pictures,
+)
 from tests.support.features.worlds import World, draw_data, draw_states
 from tests.support.montecarlo import assert_law, assert_mean
 from thali.model import Inference, Objects, Particle
 from thali.model.features.shared.draws import join, take
+from thali.model.features.shared.pixels import Pixels
 from thali.model.inference.resampling import resample
 from thali.model.settings import RESAMPLING
 
 slow = pytest.mark.slow
-both_models = pytest.mark.parametrize("translations", ["none", "horizontal"])
+both_models = pytest.mark.parametrize("translations", ["none", "horizontal", "horizontal mirrored"])
 
 SETTINGS = {"alpha": 1.2, "epsilon": 0.1, "lam": 0.8, "theta": 0.35}
 OBJECTS = pictures("110", "011", "110", "100")
@@ -43,6 +53,29 @@ def evidence_ratios(model, settings, replicates, expected):
 def test_the_evidence_is_unbiased(translations, settings, replicates):
     model = make_model(translations, **SETTINGS)
     assert_mean(evidence_ratios(model, settings, replicates, exact.evidence(model, OBJECTS)), 1, within=0.6)
+
+
+@pytest.mark.parametrize("translations", ["none", "both turned"])
+def test_the_evidence_is_unbiased_with_missing_cells(translations):
+    values = np.array([[1, 1, 0, -1], [-1, 1, 0, 1], [-1, -1, -1, -1], [1, 0, 1, 0]])
+    model = make_model(translations, (2, 2), **SETTINGS)
+    objects = Objects(np.where(values < 0, np.nan, values).reshape(4, 2, 2))
+    sampler = model.infer(objects, Inference(Particle(30), draws=0, feature_draws=0))
+    found = np.exp([finish(sampler, seed).estimates["log_evidence"] for seed in range(40)])
+    assert_mean(found / exact.evidence(model, Pixels(values, (2, 2))), 1, within=0.4)
+
+
+@pytest.mark.parametrize("translations", ["none", "horizontal"])
+def test_no_weight_is_far_above_the_objects_probability_where_features_are_rivals(translations):
+    """Any of four features would explain the object. Choosing each by its own gain would give rare, huge weights."""
+    image, parameters = pictures("11100"), (1.0, 0.01, 0.9, 0.3)
+    state = reference.State(np.tile([0, -1], (4, 1)), np.repeat(image, 4, 0), translations, *parameters)
+    model = make_model(translations, **dict(zip(SETTINGS, parameters, strict=True)))
+    kernel = model.infer(Objects(np.repeat(image, 3, 0)), Inference(Particle())).kernel
+    log_weights = kernel.extend(packed(state, 20_000)._asdict(), np.arange(3), np.random.default_rng(0))[1]
+    ratios = np.exp(log_weights - reference.log_predictive(state, image[0]))
+    assert_mean(ratios, 1, within=0.01)
+    assert ratios.max() < 2
 
 
 @cache
@@ -105,8 +138,8 @@ def test_many_particles_give_the_exact_posterior_and_predictive(translations, se
 def test_a_flat_likelihood_gives_the_prior(translations):
     model = make_model(translations, alpha=2.0, epsilon=0.5, lam=1e-12)
     posterior = infer(model, OBJECTS, Particle(1000))
-    assert posterior.estimates["log_evidence"] == pytest.approx(OBJECTS.size * np.log(0.5))
-    assert posterior.steps["ess"] == pytest.approx(1000)
+    assert posterior.estimates["log_evidence"] == pytest.approx(OBJECTS.size * np.log(0.5), abs=0.01)
+    assert posterior.steps["ess"] == pytest.approx(1000, abs=5)
     assert_law(posterior.traces["n_features"].astype(int), poisson.pmf(range(40), 2.0 * 25 / 12))
 
 

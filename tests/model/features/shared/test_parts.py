@@ -39,6 +39,13 @@ def test_rotations_are_anticlockwise_and_come_before_the_shift():
     np.testing.assert_array_equal(every_placement(Transformations("vertical", rotations=(0, 90, 270)), image), turned)
 
 
+@pytest.mark.parametrize(("mirror", "flip"), [("left_right", np.fliplr), ("up_down", np.flipud)])
+def test_an_image_is_mirrored_before_it_is_rotated(mirror, flip):
+    image = np.arange(1, 17).reshape(4, 4)
+    expected = [np.rot90(each, quarters) for quarters in (0, 1) for each in (image, flip(image))]
+    np.testing.assert_array_equal(every_placement(Transformations(rotations=(0, 90), mirror=mirror), image), expected)
+
+
 def test_squares_map_onto_squares():
     placing = Transformations(rotations=(30,), scales=read_amounts("scales", ["16/9", "2/3", 1]))
     turned, *scaled = every_placement(placing, square(18, 0))
@@ -119,12 +126,10 @@ def test_a_bad_value(key, values):
 
 
 def test_unsupported_combinations_are_refused_by_name():
-    objects, particle = Objects(pictures("10/01")), Inference(Particle())
     with pytest.raises(SettingError, match=r"^model\.theta_prior .* model\.coupling"):
         IBP(coupling=1.0, theta_prior=[1, 1])
-    with pytest.raises(SettingError, match=r"^sampler=particle .* model\.coupling;"):
-        IBP(coupling=1.0).infer(objects, particle)
-    with pytest.raises(SettingError, match=r"^sampler=particle .* model\.scales or model\.edges=clip;"):
-        TransformedIBP(scales=[1, 2], edges="clip").infer(objects, particle)
+    for model in (IBP(coupling=1.0), TransformedIBP(scales=[1, 2], edges="clip")):
+        with pytest.raises(SettingError, match=r"^sampler=particle needs model\.coupling=0 and .* form a group"):
+            model.infer(Objects(pictures("10/01")), Inference(Particle()))
     with pytest.raises(SettingError, match=r"^model\.translations=both .* 21,660 transformations"):
         TransformedIBP(rotations="published", scales="published").infer(Objects(square(9, 0)[None]), Inference())

@@ -13,8 +13,13 @@ from tests.support.mixtures.exact import NAN, PRIORS, canonical, count_partition
 from tests.support.mixtures.helpers import assert_gamma, infer, simulate_rows
 from tests.support.montecarlo import assert_counts, assert_mean
 from thali.model import MCMC, Column, Inference, Objects
+from thali.model.jit.random import new_stream
 from thali.model.mixtures import CrossCat
+from thali.model.mixtures.crosscat.sweep import ViewMoves
+from thali.model.partitions.chain import unswept
+from thali.model.partitions.concentration import FIXED
 from thali.model.partitions.crp import simulate_partition
+from thali.model.partitions.reseating import PartitionMoves
 
 slow = pytest.mark.slow
 
@@ -22,14 +27,22 @@ MODEL = CrossCat(alpha=1.3, view_alpha=1.6, alpha_prior=None, beta_prior=None, *
 TABLES = {"data": table([[1, 0, 2.4], [1, 1, NAN], [0, 1, -2.5]]), "flat": table(np.full((3, 3), NAN))}
 
 
+NO_ROWS = PartitionMoves(gibbs=False)
+MOVES = {
+    "columns": (NO_ROWS, ViewMoves(True, 0, FIXED)),
+    "split_merge": (NO_ROWS, ViewMoves(False, 1, FIXED)),
+    "sweep": (PartitionMoves(split_merges=2), None),
+    "passes": (PartitionMoves(split_merges=2, passes=3), None),
+}
+
+
 def move(kernel, name, draw, inverse_temperature, rng):
-    if name == "sweep":
-        return kernel.sweep(draw | {"age": np.array(0), "moves": np.zeros(2, np.int64)}, 1 / inverse_temperature, rng)
-    getattr(kernel, name)(draw, inverse_temperature, rng)
+    (of_rows, of_views), draw = MOVES[name], {name: array.copy() for name, array in (draw | unswept()).items()}
+    kernel.update(draw, of_rows._replace(inverse_temperature=inverse_temperature), new_stream(rng), of_views)
     return draw
 
 
-each_move = pytest.mark.parametrize("name", ["update_columns", "split_merge_views", "sweep"])
+each_move = pytest.mark.parametrize("name", MOVES)
 
 
 def state_of(draw):
@@ -48,7 +61,7 @@ def test_a_move_keeps_the_exact_posterior(name, objects, inverse_temperature):
     kernel, ends, moved = MODEL.infer(TABLES[objects], Inference()).kernel, Counter(), 0
     for start in rng.choice(len(states), 3000, p=chances):
         draw = kernel.complete({"views": np.array(states[start][0]), "labels": np.array(states[start][1])})
-        for _ in range(1 if name == "sweep" else 3):
+        for _ in range(1 if name in ("sweep", "passes") else 3):
             draw = move(kernel, name, draw, inverse_temperature, rng)
         ends[state_of(draw)] += 1
         moved += state_of(draw) != states[start]
@@ -78,7 +91,7 @@ def test_long_columns_are_scored_exactly():
     kernel, chosen = model.infer(objects, Inference()).kernel, 0
     for _ in range(3000):
         draw = kernel.complete({"views": np.array([0, 1, 0]), "labels": labels})
-        kernel.update_columns(draw, 1.0, rng)
+        draw = move(kernel, "columns", draw, 1.0, rng)
         chosen += draw["views"][2] == draw["views"][0]
     logs = [sum(exact.log_entries(model, objects, 2, z == k) for k in set(z)) for z in labels]
     assert_counts([chosen], 3000, softmax(logs)[:1])
@@ -87,13 +100,16 @@ def test_long_columns_are_scored_exactly():
 @slow
 @each_move
 def test_geweke(name):
-    """With every concentration inferred, and a table wide enough for the dealing of columns to matter."""
+    """With every concentration inferred, and a table wide enough for the dealing of columns to matter.
+
+    Two columns of it also share each auxiliary view.
+    """
     model = replace(MODEL, alpha_prior=[2, 1], view_alpha_prior=[3, 3])
-    rng, ends, template = np.random.default_rng(0), [], table(np.zeros((4, 5)), (*exact.COLUMNS, *exact.COLUMNS[:2]))
+    rng, ends, template = np.random.default_rng(0), [], table(np.zeros((4, 15)), exact.COLUMNS * 5)
     columns = model.column_priors(template)
     for _ in range(1000):
         view_alpha = rng.gamma(3, 1 / 3)
-        views = simulate_partition(5, view_alpha, rng)
+        views = simulate_partition(15, view_alpha, rng)
         alphas = rng.gamma(2, 1, views.max() + 1)
         labels = np.array([simulate_partition(4, alpha, rng) for alpha in alphas])
         draw = model.infer(template, Inference()).kernel.complete({"views": views, "labels": labels})
@@ -106,8 +122,8 @@ def test_geweke(name):
     view_alphas, views, alphas, clusters = np.array(ends, float).T
     assert_gamma(view_alphas, 3, 3)
     assert_gamma(alphas, 2, 1)
-    for count, alpha, members in [(views, view_alphas[:, None], 5), (clusters, alphas[:, None], 4)]:
-        assert_mean(count - (alpha / (alpha + np.arange(members))).sum(axis=1), 0, within=0.2)
+    for count, alpha, members in [(views, view_alphas[:, None], 15), (clusters, alphas[:, None], 4)]:
+        assert_mean(count - (alpha / (alpha + np.arange(members))).sum(axis=1), 0, within=0.25)
 
 
 @slow
