@@ -13,7 +13,7 @@ BEYOND_MENDING = ("duplicated", "not finite")  # these are faults of the model, 
 def need_longer_chains(batch: Batch, r_hat: float | None, ess: float | None) -> np.ndarray:
     """For each of the batch's members, whether its group has a mendable verdict, or misses one of these targets."""
     layout = BatchLayout(batch)
-    posterior = summarise_quantities(layout, batch.draws).posterior
+    posterior = summarise_quantities(layout, batch.draws, batch.steps).posterior
     falls_short = posterior["verdict"].isin(MENDABLE)
     if r_hat is not None:
         falls_short |= posterior["r_hat"] > r_hat

@@ -21,7 +21,7 @@ SWAP_RATE = 0.45
 FIRST_GAP, GAP_RANGE = 0.05, (1e-6, 0.7)  # of log β
 
 
-class Effort(NamedTuple):
+class SweepEffort(NamedTuple):
     replicas: int = 1
     passes: int = 1  # of each replica in a sweep
 
@@ -30,14 +30,14 @@ def first_replica(draw: Arrays) -> Arrays:
     return {name: array for name, array in draw.items() if not name.startswith(f"{EXTRA}/")}
 
 
-def effort_of(draw: Arrays) -> Effort:
-    return Effort(*map(int, draw.get(f"{EXTRA}/effort", Effort())))
+def effort_of(draw: Arrays) -> SweepEffort:
+    return SweepEffort(*map(int, draw.get(f"{EXTRA}/effort", SweepEffort())))
 
 
-def with_effort(draw: Arrays, effort: Effort, kernel: Kernel, rng: np.random.Generator) -> Arrays:
+def with_effort(draw: Arrays, effort: SweepEffort, kernel: Kernel, rng: np.random.Generator) -> Arrays:
     """The draw, set to go on at this effort. Any replicas that it lacks are started."""
     first = first_replica(draw)
-    if effort == Effort():
+    if effort == SweepEffort():
         return first
     extra = unnest(EXTRA, draw)
     if effort.replicas != effort_of(draw).replicas or not extra:
@@ -63,7 +63,7 @@ def run(
 ) -> Stretch:
     """As `Kernel.run`, at the draw's effort. The ladder is tuned in the first `tuning_sweeps` after `with_effort`."""
     effort, extra = effort_of(draw), unnest(EXTRA, draw)
-    if effort == Effort():
+    if effort == SweepEffort():
         return kernel.run(draw, temperatures, rng)
     replicas = [first_replica(draw), *(unnest(str(i), extra) for i in range(1, effort.replicas))]
     gaps, rounds, sweeps = extra["gaps"].copy(), int(extra["rounds"]), int(extra["sweeps"])

@@ -52,7 +52,7 @@ class MarkovChain(Sampler):
     def init(self, rng: np.random.Generator) -> Arrays:
         draw, settings = self.kernel.start(rng), self.settings
         if isinstance(settings, MCMC) and (settings.replicas or settings.passes):
-            effort = exchange.Effort(settings.replicas or 1, settings.passes or 1)
+            effort = exchange.SweepEffort(settings.replicas or 1, settings.passes or 1)
             draw = exchange.with_effort(draw, effort, self.kernel, rng)
         elif isinstance(settings, MCMC) and settings.sweeps >= pilots.FEWEST_SWEEPS:
             draw = pilots.set_effort(self.kernel, draw, rng)

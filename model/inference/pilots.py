@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from thali.model.inference.exchange import PASSES_BETWEEN_SWAPS, Effort, run, with_effort
+from thali.model.inference.exchange import PASSES_BETWEEN_SWAPS, SweepEffort, run, with_effort
 from thali.model.inference.kernel import Kernel
 from thali.model.protocol import Arrays
 
@@ -32,9 +32,9 @@ def _between(traces: Sequence[Arrays]) -> float:
     return max(shares)
 
 
-def _effort(kernel: Kernel, passes: int) -> Effort:
+def _effort(kernel: Kernel, passes: int) -> SweepEffort:
     replicas = kernel.replicas if passes >= kernel.replicas * PASSES_BETWEEN_SWAPS else 1
-    return Effort(replicas, passes // replicas)
+    return SweepEffort(replicas, passes // replicas)
 
 
 def _affordable(kernel: Kernel, draw: Arrays) -> int:

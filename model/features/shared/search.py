@@ -1,8 +1,8 @@
 """A search for a good state before the chain starts. Each chain makes its own, and it need not be a valid sampler.
 
 From nothing, the engine grows features. Then, again and again, some features are removed and the engine grows on from
-the rest, and the better state is kept. When that stalls, other factorings of the best state are tried, and if one gains,
-the removing begins again. Last, objects that own the same features are tried as wholes around a shared core,
+the rest, and the better state is kept. When that stalls, other factorings of the best state are tried, and if one
+gains, the removing begins again. Last, objects that own the same features are tried as wholes around a shared core,
 which no single move reaches from their parts.
 
 States are compared with their images roughly summed out: the joint density alone would favour those whose pixels
@@ -36,7 +36,11 @@ def _remove_some(draw: FeatureDraws, idle: int, rng: np.random.Generator) -> Fea
 
 def _wholes_around_core(draw: FeatureDraws) -> FeatureDraws | None:
     """A feature for the pixels that all objects have, and one for the rest of each kind of object, if kinds are few."""
+    shared = (draw.placement != NOT_OWNED).sum(1) > 1  # a speck that one object keeps to itself makes no kind
+    draw = single(draw.placement[shared], draw.images[shared], draw.parameters)
     owned = draw.placement != NOT_OWNED
+    if not len(owned):
+        return None
     kinds, kind_of = np.unique(owned.T, axis=0, return_inverse=True)
     if draw.placement[owned].any() or not 1 < len(kinds) <= len(draw.images):
         return None
@@ -86,5 +90,5 @@ def search(engine: Engine, empty: FeatureDraws, rng: np.random.Generator) -> Fea
             break
         best = refactored
     if (wholes := _wholes_around_core(best.draw)) is not None:
-        best = max(best, engine.grow(stream, wholes), key=_score)
+        best = max(best, engine.polish(stream, wholes), engine.grow(stream, wholes), key=_score)
     return best.draw

@@ -9,7 +9,7 @@ import numpy as np
 from thali.model.jit.random import new_stream
 from thali.model.mixtures.chain import MixtureChain
 from thali.model.mixtures.crosscat.sweep import ViewMoves, sweep_views
-from thali.model.mixtures.crosscat.views import CODES, Table
+from thali.model.mixtures.crosscat.views import CODES, CrossTable
 from thali.model.partitions.chain import given_partition, unswept
 from thali.model.partitions.concentration import FIXED, Concentration, gamma_or_fixed
 from thali.model.partitions.conjugate import Columns
@@ -48,10 +48,10 @@ class CrossCatChain(MixtureChain):
         super().__init__(values, columns, alpha, beta_prior, settings)
 
     @cached_property
-    def _table(self) -> Table:
+    def _table(self) -> CrossTable:
         entries = np.ascontiguousarray(self.values.T)
         codes = np.array([_coded(*column) for column in zip(entries, self.columns.levels, strict=True)])
-        return Table(self.columns, self.values, entries, codes, float(self.alpha.value), self.priors[0])
+        return CrossTable(self.columns, self.values, entries, codes, float(self.alpha.value), self.priors[0])
 
     def members(self) -> dict[str, int]:
         return {"columns": self.values.shape[1], "view 1": len(self.values)}

@@ -5,14 +5,16 @@ import numpy as np
 from thali.model.jit.decorators import allocating
 from thali.model.jit.random import log_sum, pick
 from thali.model.mixtures.crosscat.column_scores import log_under, new_scorer, prepare
-from thali.model.mixtures.crosscat.views import Table, Views, draw_alpha, set_partition
+from thali.model.mixtures.crosscat.views import CrossTable, Views, draw_alpha, set_partition
 from thali.model.partitions.crp import draw_labels, log_seat, seat, unseat, vacant
 
 OFFERS = 12  # about how many auxiliary views a pass over the columns draws
 
 
 @allocating
-def gibbs_columns(table: Table, views: Views, view_alpha: float, inverse_temperature: float, rng: np.ndarray) -> None:
+def gibbs_columns(
+    table: CrossTable, views: Views, view_alpha: float, inverse_temperature: float, rng: np.ndarray
+) -> None:
     """Draw each column's view, by Neal's (2000) algorithm 8 with one auxiliary view. Nothing is rejected.
 
     A column that is alone has its own view as the auxiliary one. Otherwise that comes from the prior, and serves the

@@ -10,7 +10,7 @@ import numpy as np
 
 from thali.model.jit.decorators import allocating
 from thali.model.jit.random import below, chance, log_add, sample, uniform
-from thali.model.mixtures.crosscat.views import CODES, Table, Views, draw_alpha, select, set_partition
+from thali.model.mixtures.crosscat.views import CODES, CrossTable, Views, draw_alpha, select, set_partition
 from thali.model.mixtures.sweep import weigh_seating
 from thali.model.partitions.conjugate import clear
 from thali.model.partitions.crp import seat, unseat, vacant
@@ -70,7 +70,7 @@ def _allocate_columns(
 
 @allocating
 def split_merge_views(
-    table: Table, views: Views, view_alpha: float, inverse_temperature: float, rng: np.ndarray
+    table: CrossTable, views: Views, view_alpha: float, inverse_temperature: float, rng: np.ndarray
 ) -> bool:
     """Split a view, or merge two. Returns whether it was accepted.
 

@@ -8,7 +8,7 @@ from thali.model.jit.decorators import allocating, entry
 from thali.model.mixtures.clusters import new_clusters
 from thali.model.mixtures.crosscat.reassign import gibbs_columns
 from thali.model.mixtures.crosscat.split_merge import split_merge_views
-from thali.model.mixtures.crosscat.views import Table, Views, new_views, select, set_partition
+from thali.model.mixtures.crosscat.views import CrossTable, Views, new_views, select, set_partition
 from thali.model.mixtures.sweep import MixtureMoves, log_clusters, sweep_clusters
 from thali.model.partitions.concentration import FIXED
 from thali.model.partitions.crp import log_crp, update_alpha, write_labels
@@ -24,7 +24,7 @@ class ViewMoves(NamedTuple):
 
 @allocating
 def _sweep_view(
-    table: Table, views: Views, v: int, moves: MixtureMoves, is_last: bool, rng: np.ndarray, counts: np.ndarray
+    table: CrossTable, views: Views, v: int, moves: MixtureMoves, is_last: bool, rng: np.ndarray, counts: np.ndarray
 ) -> tuple[float, float]:
     """Returns its log prior and, after the last pass, its log likelihood."""
     c, values = select(table, views.s.labels, v)
@@ -40,7 +40,7 @@ def _sweep_view(
 
 @entry
 def sweep_views(
-    table: Table,
+    table: CrossTable,
     of_column: np.ndarray,
     labels: np.ndarray,
     alphas: np.ndarray,

@@ -13,7 +13,7 @@ from thali.model.partitions.crp import Seating, new_seating
 CODES = 6  # a column's entries are cut into at most so many kinds, to judge its dependence on another
 
 
-class Table(NamedTuple):
+class CrossTable(NamedTuple):
     c: Columns
     values: np.ndarray  # (objects, columns)
     entries: np.ndarray  # (columns, objects)
@@ -55,13 +55,13 @@ def new_views(of_column: np.ndarray, labels: np.ndarray, alphas: np.ndarray) -> 
 
 
 @kernel
-def draw_alpha(table: Table, rng: np.ndarray) -> float:
+def draw_alpha(table: CrossTable, rng: np.ndarray) -> float:
     shape, rate = table.alpha_prior
     return max(gamma(rng, shape) / rate, ALPHA_RANGE[0]) if shape else table.alpha
 
 
 @allocating
-def select(table: Table, labels: np.ndarray, chosen: int) -> tuple[Columns, np.ndarray]:
+def select(table: CrossTable, labels: np.ndarray, chosen: int) -> tuple[Columns, np.ndarray]:
     """The columns that have the chosen label, as a table of their own."""
     c, which, start, count = table.c, np.empty(len(labels), np.uint32), np.empty(len(labels) + 1, np.int64), 0
     levels, prior, start[0] = np.empty(len(labels), np.int64), np.empty(len(c.prior)), 0

@@ -10,7 +10,7 @@ from tests.support.mixtures import exact
 from tests.support.montecarlo import assert_counts, assert_mean
 from thali.model import MCMC, Anneal, Gibbs, Inference, Kernel, MarkovChain, Objects, SettingError
 from thali.model.inference import exchange, pilots
-from thali.model.inference.exchange import Effort
+from thali.model.inference.exchange import SweepEffort
 from thali.model.inference.kernel import nest, unnest
 from thali.model.mixtures import CRPMixture
 
@@ -45,7 +45,7 @@ class Walk(Kernel):
 
 
 def ladder(kernel, places, gaps, rounds, rng):
-    draw = exchange.with_effort({"x": np.array(places[0])}, Effort(len(places), 1), kernel, rng)
+    draw = exchange.with_effort({"x": np.array(places[0])}, SweepEffort(len(places), 1), kernel, rng)
     extra = {"gaps": gaps, "rounds": np.array(rounds)} | {f"{i}/x": np.array(x) for i, x in enumerate(places) if i}
     return draw | nest(exchange.EXTRA, extra)
 

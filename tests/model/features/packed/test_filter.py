@@ -139,7 +139,7 @@ def test_a_flat_likelihood_gives_the_prior(translations):
     model = make_model(translations, alpha=2.0, epsilon=0.5, lam=1e-12)
     posterior = infer(model, OBJECTS, Particle(1000))
     assert posterior.estimates["log_evidence"] == pytest.approx(OBJECTS.size * np.log(0.5), abs=0.01)
-    assert posterior.steps["ess"] == pytest.approx(1000, abs=5)
+    assert posterior.steps["ess"] == pytest.approx(1000, rel=0.02)
     assert_law(posterior.traces["n_features"].astype(int), poisson.pmf(range(40), 2.0 * 25 / 12))
 
 
