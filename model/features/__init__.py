@@ -5,7 +5,7 @@ Read in this order:
 1. `ibp`: the noisy-OR IBP and the transformed IBP, as models.
 2. `engines`: which engine runs one of them.
 3. `shared`: the IBP prior, the `Engine` interface, and all else that more than one engine uses.
-4. `packed`: the fast engine, for transformations that form a group. It also has the particle filter.
+4. `packed`: the fast engine, for transformations that form a group.
 5. `general`: the slower engine, for every other mix of parts.
 6. `franchise` and `gaussian`: two more models, each with a single engine of its own.
 

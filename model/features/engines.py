@@ -48,11 +48,6 @@ def make_sampler(spec: NoisyOrSpec, pixels: Pixels, inference: Inference) -> Sam
         from thali.model.features.shared.chain import NoisyOrChain
 
         return MarkovChain(NoisyOrChain(choose_engine(spec, pixels), settings), inference)
-    if not packed:
-        raise SettingError(
-            "sampler=particle needs model.coupling=0 and transformations that form a group, such as shifts that wrap, "
-            "quarter turns and mirror images; use sampler=mcmc or gibbs"
-        )
-    from thali.model.features.packed.filter import PackedFilter
+    from thali.model.features.shared.filter import NoisyOrFilter
 
-    return ParticleFilter(PackedFilter(spec, pixels, settings), len(pixels.values), inference)
+    return ParticleFilter(NoisyOrFilter(choose_engine, spec, pixels, settings), len(pixels.values), inference)

@@ -13,13 +13,13 @@ import numpy as np
 
 from thali.model.features.general.images import log_evidence, propose_image
 from thali.model.features.general.likelihood import log_object, log_sparing, score_placements, tabulate
-from thali.model.features.general.options import set_known_prior, set_new_prior
+from thali.model.features.general.options import as_placement, set_known_prior, set_new_prior
 from thali.model.features.general.owners import score_collapsed
 from thali.model.features.general.state import GeneralState, count_transformations, cover_object, require_capacity
 from thali.model.features.shared.bits import copy_into, fill
 from thali.model.features.shared.draws import NOT_OWNED
 from thali.model.jit.decorators import allocating, kernel
-from thali.model.jit.random import log_add, log_sum, uniform
+from thali.model.jit.random import log_sum, uniform
 
 NEW = -1
 
@@ -29,6 +29,8 @@ class Beam(NamedTuple):
 
     codes: np.ndarray  # (paths, pixels): the item's codes
     log_ratios: np.ndarray  # (paths,): the log of each path's prior over the chance that it is in the beam
+    placements: np.ndarray  # (paths, steps)
+    images: np.ndarray  # (paths, new features, pixels + 1)
 
 
 @allocating
@@ -65,7 +67,7 @@ def score_old(state: GeneralState, n: int, k: int) -> int:
 def _score_new(state: GeneralState, n: int) -> int:
     first, count = set_new_prior(state)
     fill(state.pixel_means, state.scalars.theta)
-    score_collapsed(state, state.lookahead, n, first, count)
+    score_collapsed(state, state.lookahead, n, first, count, True)
     return count
 
 
@@ -117,34 +119,46 @@ def _weigh(state: GeneralState, beam: Beam, k: int) -> np.ndarray:
 
 
 @allocating
-def _continue(state: GeneralState, stream: np.ndarray, beam: Beam, k: int, weights: np.ndarray, width: int) -> Beam:
+def _continue(
+    state: GeneralState, stream: np.ndarray, beam: Beam, step: int, k: int, weights: np.ndarray, width: int
+) -> Beam:
     n, options, size = state.scalars.n_objects - 1, weights.shape[1], 0
     log_chances = resample_optimally(stream, weights.reshape(weights.size), width)
     codes, log_ratios = np.empty((width, state.scalars.n_pixels), state.codes.dtype), np.empty(width)
+    steps, j = beam.placements.shape[1], beam.images.shape[1]
+    placements, images = np.empty((width, steps), np.int64), np.empty((width, j, state.images.shape[1]), np.uint8)
     for p in range(len(weights)):
         for i in range(options - 1, -1, -1):  # not owning comes first
             if log_chances[p * options + i] > -np.inf:
                 copy_into(state.codes[n], beam.codes[p])
                 log_ratios[size] = beam.log_ratios[p] + state.log_priors[i] - log_chances[p * options + i]
+                copy_into(placements[size], beam.placements[p])
+                placements[size, step] = i if k == NEW else as_placement(i, state.bounds[state.types[k]], options - 1)
+                for earlier in range(step - steps + j):
+                    copy_into(images[size, earlier], beam.images[p, earlier])
                 if k == NEW:
                     spare = _place_new(state, n, i)
                     log_ratios[size] += propose_image(state, stream, state.lookahead, spare, False)
                     cover_object(state, n, spare, i, 1)
+                    copy_into(images[size, step - steps + j], state.images[spare])
                 elif i < options - 1:
-                    cover_object(state, n, k, state.bounds[state.types[k]] + i, 1)
+                    cover_object(state, n, k, placements[size, step], 1)
                 copy_into(codes[size], state.codes[n])
                 size += 1
-    return Beam(codes[:size], log_ratios[:size])
+    return Beam(codes[:size], log_ratios[:size], placements[:size], images[:size])
 
 
 @allocating
 def run_beam(
     state: GeneralState, stream: np.ndarray, item: np.ndarray, order: np.ndarray, j: int, width: int
-) -> tuple[float, bool]:
-    """The log of the estimate, and whether it is exact. The item takes the place of the state's last object."""
+) -> tuple[Beam, bool]:
+    """The last beam, and whether it is exact. Its `log_ratios` gain the likelihood, so their sum is the estimate.
+
+    The item takes the place of the state's last object.
+    """
     require_capacity(state, j)
     n, steps, exact = state.scalars.n_objects - 1, len(order) + j, j < (1 if state.coupling else 2)
-    beam = Beam(item.reshape(1, len(item)), np.zeros(1))
+    beam = Beam(item.reshape(1, len(item)), np.zeros(1), np.zeros((1, steps), np.int64), np.empty((1, j, 0), np.uint8))
     for step in range(steps):
         k = order[step] if step < len(order) else NEW
         tabulate(state, state.lookahead, min(j, steps - 1 - step) * log_sparing(state), step)
@@ -156,9 +170,8 @@ def run_beam(
         # Thinning keeps the weights' sum, so where the last step's weights are exact, one survivor is enough.
         settled = step == steps - 1 and (k != NEW or not state.coupling)
         exact &= settled or weights.size <= width
-        beam = _continue(state, stream, beam, k, weights, 1 if settled else width)
-    total = -np.inf
+        beam = _continue(state, stream, beam, step, k, weights, 1 if settled else width)
     for p in range(len(beam.codes)):
         copy_into(state.codes[n], beam.codes[p])
-        total = log_add(total, beam.log_ratios[p] + log_object(state, state.likelihood, n))
-    return total, exact
+        beam.log_ratios[p] += log_object(state, state.likelihood, n)
+    return beam, exact

@@ -5,14 +5,21 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from thali.model.features.general.extension import extend_particles
 from thali.model.features.general.moves.table import MOVES
-from thali.model.features.general.predict import predict
+from thali.model.features.general.predict import beam_width, predict
 from thali.model.features.general.search import grow_with_help, polish
 from thali.model.features.general.state import growing_state
 from thali.model.features.general.sweep import FIRST_TYPE, run_sweeps
 from thali.model.features.shared.capacity import GrowingState
 from thali.model.features.shared.draws import FeatureDraws
-from thali.model.features.shared.engine import ScoredDraw, SweepResult, collect_sweeps, describe_features
+from thali.model.features.shared.engine import (
+    ScoredDraw,
+    SweepResult,
+    collect_extended,
+    collect_sweeps,
+    describe_features,
+)
 from thali.model.features.shared.pixels import Pixels
 from thali.model.features.shared.schedule import SweepSchedule, gibbs_schedule, mcmc_schedule
 from thali.model.features.shared.spec import NoisyOrSpec
@@ -61,6 +68,14 @@ class GeneralEngine:
 
     def polish(self, stream: np.ndarray, draw: FeatureDraws) -> ScoredDraw:
         return polish(partial(self.sweep, summed_out=True), stream, draw)
+
+    def extend(self, stream: np.ndarray, particles: FeatureDraws) -> tuple[FeatureDraws, np.ndarray]:
+        return collect_extended(
+            self.growing,
+            stream,
+            len(particles.parameters),
+            lambda state, stream, out: extend_particles(state, stream, particles, beam_width(state), out),
+        )
 
     def seconds_per_sweep(self, n_features: int) -> float:
         ways = self.spec.transformations.bounds(self.pixels.shape)[-1]

@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from thali.model.features.general.correlation import correlate_image, count_shifts
 from thali.model.features.general.state import CODES, OFF, ON, GeneralState
 from thali.model.features.shared.bits import fill
 from thali.model.features.shared.draws import NOT_OWNED
@@ -67,6 +68,11 @@ def look_up(state: GeneralState, values: np.ndarray, n: int) -> None:
 @kernel
 def score_placements(state: GeneralState, table: np.ndarray, n: int, k: int, first: int, count: int) -> None:
     """scores[i]: what object n gains from feature k under transformation first + i."""
+    shifts = count_shifts(state)
+    if shifts > 1:
+        for start in range(0, count, shifts):
+            correlate_image(state, table[GAIN], n, k, (first + start) // shifts, state.scores[start:])
+        return
     look_up(state, table[GAIN], n)
     image, gains = state.images[k], state.gains
     for i in range(count):

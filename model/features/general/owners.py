@@ -10,7 +10,8 @@ import math
 
 import numpy as np
 
-from thali.model.features.general.likelihood import RATIO, look_up
+from thali.model.features.general.correlation import correlate_collapsed, count_shifts
+from thali.model.features.general.likelihood import GAIN, RATIO, look_up
 from thali.model.features.general.options import (
     as_option,
     as_placement,
@@ -46,18 +47,28 @@ def _bounded(ratio: float) -> float:
 
 
 @kernel
-def score_collapsed(state: GeneralState, table: np.ndarray, n: int, first: int, count: int) -> None:
+def _log_collapsed(state: GeneralState, r: int) -> float:
+    _gather_ratios(state, r)
+    pixel_means, field, score, product = state.pixel_means, state.field, 0.0, 1.0
+    for d in range(len(pixel_means)):
+        product *= 1 - pixel_means[d] + pixel_means[d] * _bounded(field[d])
+        if not 1e-150 < product < 1e150:
+            score, product = score + math.log(product), 1.0
+    return score + math.log(product)
+
+
+@kernel
+def score_collapsed(state: GeneralState, table: np.ndarray, n: int, first: int, count: int, exactly: bool) -> None:
     """Score transformations for object n, with an image of independent pixels summed out: ∏ (1 − mean + mean ratio)."""
     look_up(state, table[RATIO], n)
-    pixel_means, field = state.pixel_means, state.field
-    for i in range(count):
-        _gather_ratios(state, first + i)
-        score, product = 0.0, 1.0
-        for d in range(len(pixel_means)):
-            product *= 1 - pixel_means[d] + pixel_means[d] * _bounded(field[d])
-            if not 1e-150 < product < 1e150:
-                score, product = score + math.log(product), 1.0
-        state.scores[i] = score + math.log(product)
+    shifts = count_shifts(state)
+    for start in range(0, count, shifts):
+        warp = (first + start) // shifts
+        if shifts > 1 and not (exactly and state.copies[warp] > 1):
+            correlate_collapsed(state, table[GAIN], n, warp, state.scores[start:])
+        else:
+            for i in range(start, start + shifts):
+                state.scores[i] = _log_collapsed(state, first + i)
 
 
 @kernel
@@ -88,7 +99,7 @@ def propose_owners(
     for i in range(len(others) + 1):
         n = anchor if i == 0 else others[i - 1] + (others[i - 1] >= anchor)
         first, count = set_new_prior(state) if i == 0 else set_known_prior(state, state.types[k], owners, i)
-        score_collapsed(state, state.likelihood, n, first, count)
+        score_collapsed(state, state.likelihood, n, first, count, False)
         log_total = weigh_options(state, count)
         if not replay:
             option = draw_option(state, stream, count, log_total, prior_shares[n])

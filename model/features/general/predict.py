@@ -19,8 +19,8 @@ from thali.model.features.shared.draws import FeatureDraws, from_arrays, join
 from thali.model.features.shared.log_space import log_poisson, pool_runs
 from thali.model.features.shared.pixels import Pixels
 from thali.model.features.shared.spec import NoisyOrSpec
-from thali.model.jit.decorators import allocating, entry
-from thali.model.jit.random import log_add, new_stream, uniform
+from thali.model.jit.decorators import allocating, entry, inlined
+from thali.model.jit.random import log_add, log_sum, new_stream, uniform
 from thali.model.jit.struct_ref import by_reference
 from thali.model.protocol import Arrays, Prediction
 
@@ -30,7 +30,7 @@ NARROWEST, WIDEST, STEP_BUDGET = 8, 64, 200_000  # the beam's width, and the pix
 
 
 @allocating
-def _rank_features(state: GeneralState, item: np.ndarray, j: int) -> np.ndarray:
+def rank_features(state: GeneralState, item: np.ndarray, j: int) -> np.ndarray:
     """Those that would add most to the item come first."""
     n = state.scalars.n_objects - 1
     order = np.empty(state.scalars.n_features, np.int64)
@@ -48,12 +48,19 @@ def _rank_features(state: GeneralState, item: np.ndarray, j: int) -> np.ndarray:
 @allocating
 def _log_term(state: GeneralState, stream: np.ndarray, item: np.ndarray, j: int, width: int) -> tuple[float, float]:
     """log P(item | j new features), and the log of that estimate's variance."""
-    order, runs = _rank_features(state, item, j), np.empty(RUNS)
+    order, runs = rank_features(state, item, j), np.empty(RUNS)
     for run in range(RUNS):
-        runs[run], exact = run_beam(state, stream, item, order, j, width)
+        beam, exact = run_beam(state, stream, item, order, j, width)
+        runs[run] = log_sum(beam.log_ratios)
         if exact:
             return runs[run], -np.inf
     return pool_runs(runs)
+
+
+@inlined
+def chance_of_going_on(j: int, rate: float, share: float) -> float:
+    """To the next term, after one that has this share of the sum so far."""
+    return 1.0 if j < rate or share > FADED else share / FADED
 
 
 @allocating
@@ -68,7 +75,7 @@ def _log_predictive(
         log_factor = log_poisson(j, rate) - log_reached if new_features else 0.0
         total, variance = log_add(total, log_factor + log_term), log_add(variance, 2 * log_factor + log_variance)
         share = math.exp(log_factor + log_term - total) if new_features else 0.0
-        onward = 1.0 if new_features and (j < rate or share > FADED) else share / FADED
+        onward = chance_of_going_on(j, rate, share) if new_features else 0.0
         if not uniform(stream) < onward:
             return total, share * rate / (j + 1) + math.exp(variance / 2 - total)
         j, log_reached = j + 1, log_reached + math.log(onward)
@@ -88,6 +95,10 @@ def predict_items(
     return out
 
 
+def beam_width(state: GeneralState) -> int:
+    return min(max(STEP_BUDGET // state.sources.size, NARROWEST), WIDEST)
+
+
 def predict(
     spec: NoisyOrSpec, draws: Sequence[Arrays], items: Pixels, new_features: bool, rng: np.random.Generator
 ) -> Prediction:
@@ -95,7 +106,7 @@ def predict(
     # What the training objects looked like no longer matters, so blank ones stand in for them.
     blanks = np.zeros((joined.placement.shape[1] + 1, codes.shape[1]), np.int8)
     growing = growing_state(spec, items._replace(values=blanks))
-    width = min(max(STEP_BUDGET // growing.state.sources.size, NARROWEST), WIDEST)
+    width = beam_width(growing.state)
     found = growing.call(
         lambda state, stream: predict_items(state, stream, joined, codes, bool(new_features), width), new_stream(rng)
     )

@@ -19,6 +19,7 @@ from thali.model.features.shared.spec import NoisyOrSpec
 from thali.model.jit.decorators import inlined, kernel
 
 OFF, ON, UNOBSERVED, CODES = range(4)
+REMEMBERED = 61  # logarithms, since the pixels of an image have few different means
 
 
 class GeneralState(NamedTuple):
@@ -28,6 +29,9 @@ class GeneralState(NamedTuple):
     sources: np.ndarray  # (transformations, pixels): see Transformations.sources
     bounds: np.ndarray  # (types + 1,)
     log_types: np.ndarray  # (types,)
+    canvases: np.ndarray  # (warps, rows, columns): see Transformations.canvases
+    windows: np.ndarray  # (shifts, 2)
+    copies: np.ndarray  # (warps,): how many places read each pixel that is read, on average
     # The image prior.
     height: int
     width: int
@@ -49,6 +53,10 @@ class GeneralState(NamedTuple):
     field: np.ndarray  # (pixels + 1,): what each pixel of one image would gain by being on
     pixel_means: np.ndarray  # (pixels,): the chance that each pixel of one image is on
     messages: np.ndarray  # (4, pixels)
+    painted: np.ndarray  # (rows, columns): a value for each place on a canvas
+    column_sums: np.ndarray  # (columns,)
+    totals: np.ndarray  # (shifts down, shifts across): by window
+    remembered: np.ndarray  # (2, REMEMBERED)
 
 
 def encode(values: np.ndarray) -> np.ndarray:
@@ -58,12 +66,17 @@ def encode(values: np.ndarray) -> np.ndarray:
 
 def _empty_state(spec: NoisyOrSpec, pixels: Pixels, sources: np.ndarray, capacity: int) -> GeneralState:
     (n_objects, n_pixels), ibp_prior = pixels.values.shape, spec.ibp_prior
+    canvases, windows = spec.transformations.canvases(pixels.shape, sources)
+    read = [np.bincount(own[own < n_pixels]) for own in sources[:: len(windows)]]
     return GeneralState(
         scalars=make_scalars(n_objects, n_pixels, ibp_prior),
         log_sizes=ibp_prior.log_sizes(n_objects),
         sources=sources,
         bounds=spec.transformations.bounds(pixels.shape),
         log_types=np.log(spec.transformations.type_chances),
+        canvases=canvases,
+        windows=windows,
+        copies=np.array([max(own.sum(), 1) / max(np.count_nonzero(own), 1) for own in read]),
         height=int(pixels.shape[0]),
         width=int(pixels.shape[1]),
         coupling=float(spec.coupling),
@@ -81,6 +94,10 @@ def _empty_state(spec: NoisyOrSpec, pixels: Pixels, sources: np.ndarray, capacit
         field=np.zeros(n_pixels + 1),
         pixel_means=np.zeros(n_pixels),
         messages=np.zeros((4, n_pixels)),
+        painted=np.zeros(canvases.shape[1:]),
+        column_sums=np.zeros(canvases.shape[2]),
+        totals=np.zeros(windows.max(0) + 1),
+        remembered=np.zeros((2, REMEMBERED)),
     )
 
 

@@ -7,5 +7,5 @@ Read in this order:
 3. `likelihood` and `density`: what is sampled from; and `placements`, which scores a feature's shifts.
 4. `sweep`, and the updates that it makes in `gibbs` and `moves`.
 5. `cover_counts`, `collapsed` and `proposals`: what the moves are built from.
-6. `filter`: the particle filter.
+6. `extension`: the particle filter's step.
 """

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from thali.model.features.packed.extension import extend_particles
 from thali.model.features.packed.gibbs.images import image_surprisal
 from thali.model.features.packed.moves.table import MOVES
 from thali.model.features.packed.predict.predictive import predict
@@ -13,7 +14,13 @@ from thali.model.features.packed.state import growing_state
 from thali.model.features.packed.sweep import run_sweeps
 from thali.model.features.shared.capacity import GrowingState
 from thali.model.features.shared.draws import FeatureDraws
-from thali.model.features.shared.engine import ScoredDraw, SweepResult, collect_sweeps, describe_features
+from thali.model.features.shared.engine import (
+    ScoredDraw,
+    SweepResult,
+    collect_extended,
+    collect_sweeps,
+    describe_features,
+)
 from thali.model.features.shared.parameters import TRACED
 from thali.model.features.shared.pixels import Pixels
 from thali.model.features.shared.schedule import SweepSchedule, gibbs_schedule, mcmc_schedule
@@ -63,6 +70,14 @@ class PackedEngine:
     def _scored(self, stream: np.ndarray, swept: SweepResult) -> ScoredDraw:
         surprisal = self.growing.call(lambda state, _: image_surprisal(state, swept.last), stream)
         return ScoredDraw(swept.traces[0, -1, 1] + surprisal, swept.last)
+
+    def extend(self, stream: np.ndarray, particles: FeatureDraws) -> tuple[FeatureDraws, np.ndarray]:
+        return collect_extended(
+            self.growing,
+            stream,
+            len(particles.parameters),
+            lambda state, stream, out: extend_particles(state, stream, particles, out),
+        )
 
     def seconds_per_sweep(self, n_features: int) -> float:
         (n_objects, n_pixels), ways = self.pixels.values.shape, self.spec.transformations.bounds(self.pixels.shape)[-1]

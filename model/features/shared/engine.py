@@ -55,6 +55,9 @@ class Engine(Protocol):
     def polish(self, stream: np.ndarray, draw: FeatureDraws) -> ScoredDraw:
         """For the search: let the objects and images settle after a change, adding no feature."""
 
+    def extend(self, stream: np.ndarray, particles: FeatureDraws) -> tuple[FeatureDraws, np.ndarray]:
+        """Draws that have seen all objects but the last, extended to it; and the logs of their weights."""
+
     def seconds_per_sweep(self, n_features: int) -> float:
         """Roughly, with the moves of `mcmc`."""
 
@@ -101,5 +104,18 @@ def collect_sweeps(
         out = SweepResult(reserve(len(traces), state), reserve(1, state), traces, moves, np.empty(len(traces)))
         run(state, stream, out)
         return out._replace(last=trimmed(out.last), best=trimmed(out.best))
+
+    return growing.call(work, stream)
+
+
+def collect_extended(
+    growing: GrowingState, stream: np.ndarray, count: int, run: Callable[[Any, np.ndarray, FeatureDraws], np.ndarray]
+) -> tuple[FeatureDraws, np.ndarray]:
+    """The same for `Engine.extend`. `run` saves so many draws, and returns their log weights."""
+
+    def work(state: Any, stream: np.ndarray) -> tuple[FeatureDraws, np.ndarray]:
+        out = reserve(count, state)
+        log_weights = run(state, stream, out)
+        return trimmed(out), log_weights
 
     return growing.call(work, stream)

@@ -111,6 +111,19 @@ class Transformations(NamedTuple):
         found[:, : height * width] = np.where(inside, row * width + column, pixels).reshape(len(which), height * width)
         return found
 
+    def canvases(self, shape: tuple[int, ...], sources: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """From the `sources` of all: a map for each warp, of which each shift's is a window; and the windows' corners."""
+        counts = count_shifts(self.translations, shape)
+        firsts = [self._unshifted(size, np.arange(count))[:, 0] for size, count in zip(shape, counts, strict=True)]
+        corners = [(first - 1) % len(first) if self.edges == "wrap" else first - first.min() for first in firsts]
+        windows = np.stack(np.meshgrid(*corners, indexing="ij"), -1).reshape(-1, 2)
+        maps = sources[:, : shape[0] * shape[1]].reshape(-1, len(windows), *shape)
+        canvases = np.zeros((len(maps), *(windows.max(0) + shape)), np.uint32)
+        for shift in np.flatnonzero(((windows == 0) | (windows == windows.max(0))).all(1)):
+            top, left = windows[shift]
+            canvases[:, top : top + shape[0], left : left + shape[1]] = maps[:, shift]
+        return canvases, windows
+
     def _unshifted(self, size: int, shifts: np.ndarray) -> np.ndarray:
         """Where each position along an axis was before each shift. Clipped shifts go up to half the size either way."""
         if self.edges == "wrap":

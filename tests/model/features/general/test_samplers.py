@@ -22,18 +22,23 @@ from tests.support.features.helpers import (
 )
 from tests.support.montecarlo import assert_mean
 from tests.support.squares import SQUARES, square
-from thali.model import MCMC, Gibbs, Inference, Objects
+from thali.model import MCMC, Gibbs, Inference, Objects, Particle
 from thali.model.features import IBP, TransformedIBP
 from thali.model.features.engines import make_sampler
 from thali.model.features.general.engine import GeneralEngine
+from thali.model.features.general.likelihood import reset_noise, score_placements
+from thali.model.features.general.loading import load
+from thali.model.features.general.owners import score_collapsed
 from thali.model.features.general.predict import predict, predict_items
-from thali.model.features.general.state import encode
+from thali.model.features.general.state import encode, growing_state, place
 from thali.model.features.shared.bits import pack, unpack
 from thali.model.features.shared.draws import featureless, single, take
 from thali.model.features.shared.pixels import MISSING, Pixels, log_entries
 from thali.model.features.shared.simulate import DenseDraw, chances_on
 from thali.model.features.shared.starts import NAMED_STARTS
+from thali.model.jit.decorators import entry
 from thali.model.jit.random import new_stream
+from thali.model.jit.struct_ref import by_reference
 
 pytestmark = pytest.mark.slow
 parts = pytest.mark.parametrize("case", CASES.values(), ids=CASES)
@@ -71,6 +76,54 @@ def test_predictions_of_all_items_sum_to_one(case):
     assert exactly.sum() > 30
     assert np.exp(old.log_probability[exactly]).sum(1) == pytest.approx(1)
     assert_mean(np.exp(predict(spec, draws, items, True, rng).log_probability).sum(1), 1, within=0.02)
+
+
+@parts
+@pytest.mark.parametrize("settings", [Particle(2, refresh=0), Particle(30, revise=True, shuffle=True)])
+def test_a_filters_evidence_and_posterior_are_exact_on_average(case, settings):
+    sampler = make_sampler(case.model.spec(), case.objects, Inference(settings, draws=0, feature_draws=0))
+    runs = [finish(sampler, seed) for seed in range(1500 // settings.particles)]
+    ratios = np.exp([run.estimates["log_evidence"] for run in runs]) / exact.evidence(case.model, case.objects)
+    mean = exact.law_of_k(case.model, case.objects) @ np.arange(30)
+    assert_mean(ratios, 1, "the evidence", within=0.4)
+    assert_mean(ratios * [run.traces["n_features"].mean() - mean for run in runs], 0, "K", within=0.5)
+
+
+@entry
+def score_all(state, draw, collapsed, exactly):
+    state = by_reference(state)
+    load(state, draw, 0)
+    reset_noise(state)
+    place(state, 0, 0, -1)
+    if collapsed:
+        score_collapsed(state, state.likelihood, 0, 0, len(state.sources), exactly)
+    else:
+        score_placements(state, state.likelihood, 0, 0, 0, len(state.sources))
+    return state.scores[:-1].copy()
+
+
+@pytest.mark.parametrize("edges", ["wrap", "clip"])
+@pytest.mark.parametrize("translations", ["both", "horizontal", "vertical"])
+@pytest.mark.parametrize("shape", [(1, 1), (4, 5), (7, 2)])
+def test_all_shifts_at_once_score_as_each_does_by_itself(edges, translations, shape):
+    warps = {"rotations": [0, 30, 180], "scales": ["1/2", 2], "mirror": "up_down"}
+    spec, rng = (
+        TransformedIBP(lam=0.6, translations=translations, edges=edges, **warps).spec(),
+        np.random.default_rng(0),
+    )
+    values, images = rng.integers(-1, 2, (1, shape[0] * shape[1] + 3)), rng.random((3, shape[0] * shape[1] + 3)) < 0.5
+    draw, state = (
+        single(np.zeros((3, 1)), pack(images), spec.values[None]),
+        growing_state(spec, Pixels(values, shape)).state,
+    )
+    log_off = np.log(0.99 * 0.4 ** np.add.outer([0, 1], images[1:].sum(0)))
+    gains = np.diff(np.select([values == 1, values == 0], [np.log(-np.expm1(log_off)), log_off]), axis=0)[0]
+    fields = np.array([np.bincount(sources, gains, len(gains) + 1)[:-1] for sources in state.sources])
+    assert score_all(state, draw, False, True) == pytest.approx(fields @ images[0], abs=1e-9)
+    state.pixel_means[:] = means = rng.choice(rng.random(80), len(gains))
+    expected = np.log1p(means * np.expm1(fields)).sum(1)
+    assert score_all(state, draw, True, True) == pytest.approx(expected, abs=1e-9)
+    assert np.isfinite(score_all(state, draw, True, False)).all()
 
 
 def test_the_error_of_a_prediction_is_its_spread():

@@ -7,10 +7,9 @@ import pytest
 
 from tests.support.features import exact
 from tests.support.features.general import CASES
-from tests.support.features.helpers import pictures
 from tests.support.montecarlo import assert_counts, assert_mean
 from tests.support.squares import square
-from thali.model import Inference, Objects, Particle, SettingError
+from thali.model import Inference, Objects, SettingError
 from thali.model.features import IBP, TransformedIBP
 from thali.model.features.shared.contiguity import draw_image, log_normaliser
 from thali.model.features.shared.transformations import Transformations, read_amounts
@@ -128,8 +127,5 @@ def test_a_bad_value(key, values):
 def test_unsupported_combinations_are_refused_by_name():
     with pytest.raises(SettingError, match=r"^model\.theta_prior .* model\.coupling"):
         IBP(coupling=1.0, theta_prior=[1, 1])
-    for model in (IBP(coupling=1.0), TransformedIBP(scales=[1, 2], edges="clip")):
-        with pytest.raises(SettingError, match=r"^sampler=particle needs model\.coupling=0 and .* form a group"):
-            model.infer(Objects(pictures("10/01")), Inference(Particle()))
     with pytest.raises(SettingError, match=r"^model\.translations=both .* 21,660 transformations"):
         TransformedIBP(rotations="published", scales="published").infer(Objects(square(9, 0)[None]), Inference())
