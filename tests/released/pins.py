@@ -29,11 +29,12 @@ SAMPLERS = {
 }
 MODELS = {
     "ibp": ("study=contiguity model=ibp", "mcmc exchange piloted gibbs annealed particle revised shuffled"),
-    "ibp_contiguous": ("study=contiguity model=ibp model.coupling=0.5", "mcmc gibbs"),
+    "ibp_contiguous": ("study=contiguity model=ibp model.coupling=0.5", "mcmc gibbs particle"),
     "ibp_inferred": ("study=contiguity model=ibp model.alpha_prior=[1,1] model.theta_prior=[1,1]", "mcmc"),
     "ibp_labelled": ("study=categories model=ibp", "mcmc"),
     "tibp": ("study=bars model=tibp", "mcmc gibbs particle"),
     "tibp_turned": ("study=contiguity model=tibp model.translations=none model.rotations=[0,90]", "mcmc gibbs"),
+    "tibp_clipped": ("study=contiguity model=tibp model.edges=clip", "mcmc particle"),
     "tibp_mirrored": ("study=contiguity model=tibp model.rotations=[0,180] model.mirror=left_right", "mcmc particle"),
     "ibf": ("study=categories model=ibf", "mcmc gibbs"),
     "linear_gaussian": ("study=bars model=linear_gaussian", "mcmc gibbs"),

@@ -32,7 +32,7 @@ def _follow(state: GeneralState, beam: Beam, path: int, order: np.ndarray) -> No
 
 @allocating
 def _add_object(state: GeneralState, stream: np.ndarray, width: int) -> float:
-    """One beam for each number j of new features. A path is kept in proportion to its weight, and their sum returned."""
+    """One beam for each number j of new features. A path is kept in proportion to its weight. Returns their sum."""
     n, rate = state.scalars.n_objects - 1, state.scalars.alpha * state.scalars.singleton_rate
     item, j, log_reached, total = state.codes[n].copy(), 0, 0.0, -np.inf
     while True:

@@ -24,6 +24,7 @@ from thali.model.features.shared.engine import (
 from thali.model.features.shared.parameters import TRACED
 from thali.model.features.shared.pixels import Pixels
 from thali.model.features.shared.schedule import SweepSchedule, gibbs_schedule, mcmc_schedule
+from thali.model.features.shared.search import FIXED
 from thali.model.features.shared.spec import NoisyOrSpec
 from thali.model.protocol import Arrays, Features, Prediction
 from thali.model.settings import MCMC, Gibbs
@@ -62,12 +63,14 @@ class PackedEngine:
         )
 
     def grow(self, stream: np.ndarray, draw: FeatureDraws) -> ScoredDraw:
-        return self._scored(stream, grow(self, stream, draw, self.shifted))
+        return self._scored(stream, grow(self, stream, draw, self.shifted).last)
 
     def polish(self, stream: np.ndarray, draw: FeatureDraws) -> ScoredDraw:
-        return self._scored(stream, polish(self, stream, draw))
+        return self._scored(stream, polish(self, stream, draw).last)
 
-    def _scored(self, stream: np.ndarray, swept: SweepResult) -> ScoredDraw:
+    def _scored(self, stream: np.ndarray, draw: FeatureDraws) -> ScoredDraw:
+        """The images are redrawn first. A pixel that several lack, and one should have, would count in each."""
+        swept = self.sweep(stream, SweepSchedule(FIXED, MOVES.tries({}), images=True), draw, np.ones(1))
         surprisal = self.growing.call(lambda state, _: image_surprisal(state, swept.last), stream)
         return ScoredDraw(swept.traces[0, -1, 1] + surprisal, swept.last)
 

@@ -112,7 +112,7 @@ class Transformations(NamedTuple):
         return found
 
     def canvases(self, shape: tuple[int, ...], sources: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """From the `sources` of all: a map for each warp, of which each shift's is a window; and the windows' corners."""
+        """From the `sources` of all: a map for each warp, of which each shift's is a window; and their corners."""
         counts = count_shifts(self.translations, shape)
         firsts = [self._unshifted(size, np.arange(count))[:, 0] for size, count in zip(shape, counts, strict=True)]
         corners = [(first - 1) % len(first) if self.edges == "wrap" else first - first.min() for first in firsts]
