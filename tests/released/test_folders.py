@@ -19,6 +19,7 @@ FOLDERS = Path(__file__).with_name("folders")
 COMMANDS = {
     line.rpartition("/")[2]: line.split() for line in (FOLDERS / "commands.txt").read_text("utf-8").splitlines()
 }
+REVISED = ("bars",)  # whose samplers have changed since, so that none of their stored tasks may be reused
 
 
 @pytest.fixture
@@ -58,6 +59,8 @@ def test_a_folder_rebuilds_and_its_command_runs_again(released, name):
     before, keys = tables_in(out), sorted(stored_keys(out))
     rebuilt = thali.report(out)
     assert_no_column_is_lost(before, out)
+    if "predictions" in before:
+        pd.testing.assert_frame_equal(rebuilt.table("predictions"), before["predictions"])
     if "estimates" in before:
         assert (rebuilt.table("models")["method"] == "emulated").all() and "emulated" in rebuilt.report.read_text(
             "utf-8"
@@ -65,6 +68,8 @@ def test_a_folder_rebuilds_and_its_command_runs_again(released, name):
     assert main([*COMMANDS[name], "executor=local"]) == 0
     assert_no_column_is_lost(before, out)
     if "predictions" in before:
-        pd.testing.assert_frame_equal(rebuilt.table("predictions"), before["predictions"])
-        added = only_for_control(load_manifest(Store(out)).members).to_pylist()
-        assert sorted(stored_keys(out)) == sorted([*keys, *added])
+        members = load_manifest(Store(out)).members
+        added = set(members["key"].to_pylist()) if name in REVISED else set(only_for_control(members).to_pylist())
+        assert sorted(stored_keys(out)) == sorted([*keys, *added]), "a task was repeated, or reused across revisions"
+        if name not in REVISED:
+            pd.testing.assert_frame_equal(rebuilt.table("predictions"), before["predictions"])

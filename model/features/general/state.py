@@ -76,7 +76,7 @@ def _empty_state(spec: NoisyOrSpec, pixels: Pixels, sources: np.ndarray, capacit
         log_types=np.log(spec.transformations.type_chances),
         canvases=canvases,
         windows=windows,
-        copies=np.array([max(own.sum(), 1) / max(np.count_nonzero(own), 1) for own in read]),
+        copies=np.array([max(own.sum(), 1) / max((own > 0).sum(), 1) for own in read]),
         height=int(pixels.shape[0]),
         width=int(pixels.shape[1]),
         coupling=float(spec.coupling),
