@@ -14,7 +14,7 @@ from thali.model.protocol import Arrays, Partitions
 from thali.model.settings import MCMC, Gibbs, Inference
 
 SEARCH_RUNS, SEARCH_SWEEPS, SETTLING_SWEEPS = 4, 8, 3
-IDLE_PER_CLUSTER, MOST_IDLE = 6, 300  # rounds of the search that may gain nothing
+IDLE_PER_CLUSTER, MOST_IDLE = 14, 600  # rounds of the search that may gain nothing
 CLEAR_GAIN = 3.0  # nats
 
 
