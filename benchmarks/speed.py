@@ -10,7 +10,7 @@ from thali.model.features import TransformedIBP
 from thali.pipeline.study import load_study
 
 SWEEPS = {"S": 2000, "M": 200, "L": 12}
-TARGETS = {"S": 8, "M": 8, "L": 15}
+TARGETS = {"S": 15, "M": 20, "L": 25}
 
 
 def sweeps(seed: int) -> None:
@@ -34,7 +34,7 @@ def sweeps(seed: int) -> None:
         np.median([run(model, c.train.values, kind(1000), seed + i).seconds for c in conditions for i in range(3)])
         for kind in (Gibbs, MCMC)
     )
-    row("bars", f"{baseline['S'] / gibbs:.1f}", 2, "as for S", f"{gibbs:.3g}", f"{mcmc:.3g}")
+    row("bars", f"{baseline['S'] / gibbs:.1f}", 10, "as for S", f"{gibbs:.3g}", f"{mcmc:.3g}")
 
 
 def growth(seed: int) -> None:
