@@ -174,7 +174,7 @@ class CrossCat(CRPMixture):
     alpha_prior: Sequence[float] | None = (1.0, 1.0)  # each view then has its own alpha
     beta_prior: Sequence[float] | None = (0.5, 2.0)  # most features of a natural kind are nearly certain
 
-    revision: ClassVar[str] = "2"
+    revision: ClassVar[str] = "3"
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -8,4 +8,6 @@ Read in this order:
     reassign        the Gibbs update of each column's view
     column_scores   one column's probability under many partitions of the rows
     split_merge     the split and merge of views
+    birth_death     the birth and death of a view
+    dependence      which columns go together, to guide those two moves
 """

@@ -33,7 +33,11 @@ def _coded(entries: np.ndarray, levels: int) -> np.ndarray:
 
 
 class CrossCatChain(MixtureChain):
-    counters: ClassVar[Mapping[str, str]] = {"split_merge": "moves", "view_split_merge": "view_moves"}
+    counters: ClassVar[Mapping[str, str]] = {
+        "split_merge": "moves",
+        "view_split_merge": "view_moves",
+        "view_birth_death": "view_births",
+    }
 
     def __init__(
         self,
@@ -68,8 +72,9 @@ class CrossCatChain(MixtureChain):
 
     def complete(self, partitions: Arrays) -> Arrays:
         one_view = {"views": np.zeros(self.values.shape[1], np.int64)}
-        own = {"view_alpha": np.array(float(self.view_alpha.value)), "view_moves": np.zeros(2, np.int64)}
-        return one_view | super().complete(partitions) | own
+        own = {"view_alpha": np.array(float(self.view_alpha.value))}
+        untried = {name: np.zeros(2, np.int64) for name in ("view_moves", "view_births")}
+        return one_view | super().complete(partitions) | own | untried
 
     def search(self, rng: np.random.Generator) -> Arrays:
         """Many views, each begun from one column, which merge as `view_alpha` is lowered to its value.
@@ -100,12 +105,17 @@ class CrossCatChain(MixtureChain):
             last = self.sweep(last, temperature, rng, min(MOST_AT_ONCE, passes - done))
         return last, self.count_moves(draw, last)
 
+    def _view_moves(self, draw: Arrays, moves: PartitionMoves) -> ViewMoves:
+        """Each move of whole views costs about a pass over the columns, so they take turns."""
+        due, turn = min(moves.split_merges, 1), int(draw["age"]) // max(self.settings.split_merge_every, 1) % 3
+        return ViewMoves(True, due * (turn == 0), gamma_or_fixed(self.view_alpha.prior), due * (turn > 0))
+
     def update(
         self, draw: Arrays, moves: PartitionMoves, stream: np.ndarray, of_views: ViewMoves | None = None
     ) -> tuple[float, float]:
         table = self._table._replace(c=self.columns._replace(prior=draw["prior"]))
-        of_views = of_views or ViewMoves(True, min(moves.split_merges, 1), gamma_or_fixed(self.view_alpha.prior))
-        state, counts = (draw["views"], draw["labels"], draw["alphas"]), (draw["moves"], draw["view_moves"])
+        of_views = of_views or self._view_moves(draw, moves)
+        state, counts = (draw["views"], draw["labels"], draw["alphas"]), map(draw.get, self.counters.values())
         draw["labels"], draw["alphas"], logs = sweep_views(
             table,
             *state,

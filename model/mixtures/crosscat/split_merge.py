@@ -10,37 +10,13 @@ import numpy as np
 
 from thali.model.jit.decorators import allocating
 from thali.model.jit.random import below, chance, log_add, sample, uniform
-from thali.model.mixtures.crosscat.views import CODES, CrossTable, Views, draw_alpha, select, set_partition
+from thali.model.mixtures.crosscat.dependence import dependence, new_counts
+from thali.model.mixtures.crosscat.views import CrossTable, Views, draw_alpha, select, set_partition
 from thali.model.mixtures.sweep import weigh_seating
-from thali.model.partitions.conjugate import clear
 from thali.model.partitions.crp import seat, unseat, vacant
 
 # A high weight splits a view that holds two groupings. A weight of 0 lets two views of one grouping merge.
 DEPENDENCE_WEIGHTS = (0.0, 0.3, 1.0)
-
-
-@allocating
-def _dependence(first: np.ndarray, second: np.ndarray) -> float:
-    """The mutual information of two columns' codes, in nats, times the number of rows that have both."""
-    counts = np.empty((CODES + 1, CODES + 1))  # with margins
-    for a in range(CODES + 1):
-        clear(counts[a])
-    for i in range(len(first)):
-        if first[i] >= 0 and second[i] >= 0:
-            counts[first[i], second[i]] += 1
-    for a in range(CODES):
-        for b in range(CODES):
-            counts[a, CODES] += counts[a, b]
-            counts[CODES, b] += counts[a, b]
-            counts[CODES, CODES] += counts[a, b]
-    total = 0.0
-    for a in range(CODES):
-        for b in range(CODES):
-            if counts[a, b]:
-                total += counts[a, b] * math.log(
-                    counts[a, b] * counts[CODES, CODES] / counts[a, CODES] / counts[CODES, b]
-                )
-    return total
 
 
 @allocating
@@ -50,16 +26,16 @@ def _allocate_columns(
     """Allocate the columns of `order` between its first two, and return the log probability of that allocation.
 
     `second` marks the columns that go with the second one. It is written if `drawn`, and otherwise followed. With d_1
-    and d_2 the sides' sizes so far, and I as in `_dependence`, column j goes with the second at the odds
+    and d_2 the sides' sizes so far, and I as in `dependence`, column j goes with the second at the odds
 
         (d_2 / d_1) exp(dependence_weight × (I(j, second) − I(j, first))).
     """
-    with_first, with_second, log_probability = 1, 1, 0.0
+    with_first, with_second, log_probability, counts = 1, 1, 0.0, new_counts()
     for j in order[2:]:
         log_odds = math.log(with_second / with_first)
         if dependence_weight:
             log_odds += dependence_weight * (
-                _dependence(codes[j], codes[order[1]]) - _dependence(codes[j], codes[order[0]])
+                dependence(codes[j], codes[order[1]], counts) - dependence(codes[j], codes[order[0]], counts)
             )
         if drawn:
             second[j] = chance(rng, log_odds)

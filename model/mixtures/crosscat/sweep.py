@@ -1,4 +1,4 @@
-"""A sweep of CrossCat: the split or merge of views, then each column's view, and then each view as a mixture."""
+"""A sweep of CrossCat: the moves of whole views, then each column's view, and then each view as a mixture."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from thali.model.jit.decorators import allocating, entry
 from thali.model.mixtures.clusters import new_clusters
+from thali.model.mixtures.crosscat.birth_death import birth_death_view
 from thali.model.mixtures.crosscat.reassign import gibbs_columns
 from thali.model.mixtures.crosscat.split_merge import split_merge_views
 from thali.model.mixtures.crosscat.views import CrossTable, Views, new_views, select, set_partition
@@ -20,6 +21,7 @@ class ViewMoves(NamedTuple):
     gibbs: bool
     split_merges: int
     alpha_prior: tuple[float, float]
+    birth_deaths: int = 0
 
 
 @allocating
@@ -51,6 +53,7 @@ def sweep_views(
     rng: np.ndarray,
     counts: np.ndarray,
     view_counts: np.ndarray,
+    birth_counts: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, tuple[float, float]]:
     """Returns the new labels and alphas, and the log prior and log likelihood. The other arrays change in place.
 
@@ -61,6 +64,9 @@ def sweep_views(
     for _ in range(of_views.split_merges if len(of_column) > 1 else 0):
         view_counts[0] += 1
         view_counts[1] += split_merge_views(table, views, view_alpha[0], inverse_temperature, rng)
+    for _ in range(of_views.birth_deaths):
+        birth_counts[0] += 1
+        birth_counts[1] += birth_death_view(table, views, view_alpha[0], inverse_temperature, rng)
     for left in range(passes - 1, -1, -1):
         if of_views.gibbs:
             gibbs_columns(table, views, view_alpha[0], inverse_temperature, rng)

@@ -31,6 +31,7 @@ NO_ROWS = PartitionMoves(gibbs=False)
 MOVES = {
     "columns": (NO_ROWS, ViewMoves(True, 0, FIXED)),
     "split_merge": (NO_ROWS, ViewMoves(False, 1, FIXED)),
+    "birth_death": (NO_ROWS, ViewMoves(False, 0, FIXED, 2)),
     "sweep": (PartitionMoves(split_merges=2), None),
     "passes": (PartitionMoves(split_merges=2, passes=3), None),
 }
@@ -149,6 +150,19 @@ def test_chains_break_up_a_view_that_is_the_product_of_two_groupings():
         for grouping in truth:
             together = [np.equal.outer(z, z) for name, z in found.items() if name != "columns"]
             assert max((pairs == np.equal.outer(grouping, grouping)).mean() for pairs in together) > 0.97
+
+
+@slow
+def test_a_birth_finds_a_small_view_that_single_columns_cannot_start():
+    rng, truth = np.random.default_rng(0), np.array([np.arange(120) % 3, np.arange(120) // 60])
+    values = np.hstack([np.tile(np.eye(3), 7)[truth[0]], np.tile(np.eye(2), 2)[truth[1]]])
+    objects = Objects(np.abs(values - (rng.random(values.shape) < 0.03)), kind="table")
+    kernel, wanted = replace(MODEL, beta=0.5, view_alpha=1e-6).infer(objects, Inference()).kernel, [0] * 21 + [1] * 4
+    for name, finds in [("columns", False), ("birth_death", True)]:
+        draw = kernel.given({"columns": np.zeros(25), "view 1": truth[0]})
+        for _ in range(150):
+            draw = move(kernel, name, draw, 1.0, rng)
+        assert (draw["views"].tolist() == wanted) == finds
 
 
 @slow
