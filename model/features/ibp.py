@@ -56,7 +56,7 @@ class IBP(Model):
     coupling: float = 0.0
 
     kinds: ClassVar[tuple[str, ...]] = ("images", "table")
-    revision: ClassVar[str] = "2"
+    revision: ClassVar[str] = "3"
     _name: ClassVar[str] = "ibp"
 
     def __post_init__(self) -> None:

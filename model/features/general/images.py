@@ -10,6 +10,7 @@ import math
 import numpy as np
 
 from thali.model.features.general.likelihood import gather_field
+from thali.model.features.general.reductions import log_product
 from thali.model.features.general.state import GeneralState, add_to_cover, remove_from_cover
 from thali.model.features.shared.bits import fill
 from thali.model.jit.decorators import inlined, kernel
@@ -24,6 +25,14 @@ def log_odds_on(state: GeneralState) -> float:
     return math.log(state.scalars.theta / (1 - state.scalars.theta))
 
 
+@inlined
+def _count_equal(first: np.ndarray, second: np.ndarray) -> int:
+    equal = 0
+    for d in range(len(first)):
+        equal += first[d] == second[d]
+    return equal
+
+
 @kernel
 def log_image(state: GeneralState, k: int) -> float:
     """log P(y) = Σ log Bernoulli(y_p; θ) + coupling × equal pairs − the log normaliser."""
@@ -31,9 +40,11 @@ def log_image(state: GeneralState, k: int) -> float:
     image, width, n_on, equal = state.images[k], state.width, 0, 0
     for d in range(len(image)):
         n_on += image[d]
-    for row in range(state.height if state.coupling else 0):
-        for d in range(row * width, (row + 1) * width):
-            equal += (d > row * width and image[d] == image[d - 1]) + (row > 0 and image[d] == image[d - width])
+    if state.coupling:
+        size = state.height * width
+        equal = _count_equal(image[: size - 1], image[1:]) + _count_equal(image[: size - width], image[width:])
+        for row in range(1, state.height):
+            equal -= image[row * width - 1] == image[row * width]
     return n_on * log_odds_on(state) + s.n_pixels * math.log1p(-s.theta) + state.coupling * equal - state.log_normaliser
 
 
@@ -85,6 +96,7 @@ def _send_along(state: GeneralState, first: int, bond: float) -> None:
 
 @kernel
 def _propagate(state: GeneralState, bond: float) -> None:
+    """Row by row. Straight passes would be faster, but fade before they have carried a few pixels' news far."""
     height, width = state.height, state.width
     for side in range(4):
         fill(state.messages[side], 1.0)
@@ -107,21 +119,23 @@ def propose_image(state: GeneralState, stream: np.ndarray, table: np.ndarray, k:
     coupled = state.height * width if state.coupling else 0
     if coupled:
         _propagate(state, bond)
-    log_q, q = 0.0, 1.0
+        right, below = state.messages[FROM_RIGHT], state.messages[FROM_BELOW]
+        for d in range(coupled):
+            field[d] *= right[d] * below[d]
+    for first in range(0, state.scalars.n_pixels, width):
+        last = min(first + width, state.scalars.n_pixels)
+        odds, row, pulls = field[first:last], image[first:last], (1 / bond, bond) if first < coupled else (1.0, 1.0)
+        above, pull = image[max(first - width, 0) :], 1.0
+        for i in range(len(odds) if 0 < first < coupled else 0):
+            odds[i] *= bond if above[i] else pulls[0]
+        for i in range(len(odds)):
+            odds[i] *= pull
+            if not replay:
+                row[i] = uniform(stream) * (1 + odds[i]) < odds[i]
+            pull = pulls[1] if row[i] else pulls[0]
     for d in range(state.scalars.n_pixels):
-        odds = field[d]
-        if d < coupled:
-            odds *= state.messages[FROM_RIGHT, d] * state.messages[FROM_BELOW, d]
-            if d % width:
-                odds *= bond if image[d - 1] else 1 / bond
-            if d >= width:
-                odds *= bond if image[d - width] else 1 / bond
-        if not replay:
-            image[d] = uniform(stream) * (1 + odds) < odds
-        q *= (odds if image[d] else 1.0) / (1 + odds)
-        if q < 1e-200:
-            log_q, q = log_q + math.log(q), 1.0
-    return log_image(state, k) - log_q - math.log(q)
+        field[d] = (field[d] if image[d] else 1.0) / (1 + field[d])
+    return log_image(state, k) - log_product(field[: state.scalars.n_pixels])
 
 
 @kernel

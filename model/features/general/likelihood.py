@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from thali.model.features.general.correlation import correlate_image, count_shifts
+from thali.model.features.general.reductions import dot_at, sum_at
 from thali.model.features.general.state import CODES, OFF, ON, GeneralState
 from thali.model.features.shared.bits import fill
 from thali.model.features.shared.draws import NOT_OWNED
@@ -43,10 +44,7 @@ def log_sparing(state: GeneralState) -> float:
 
 @kernel
 def log_object(state: GeneralState, table: np.ndarray, n: int) -> float:
-    codes, logs, total = state.codes[n], table[LOG], 0.0
-    for d in range(len(codes)):
-        total += logs[codes[d]]
-    return total
+    return sum_at(table[LOG], state.codes[n])
 
 
 @kernel
@@ -74,12 +72,11 @@ def score_placements(state: GeneralState, table: np.ndarray, n: int, k: int, fir
             correlate_image(state, table[GAIN], n, k, (first + start) // shifts, state.scores[start:])
         return
     look_up(state, table[GAIN], n)
-    image, gains = state.images[k], state.gains
+    values, image = state.field, state.images[k]
+    for p in range(len(values)):
+        values[p] = image[p]
     for i in range(count):
-        sources, total = state.sources[first + i], 0.0
-        for d in range(len(gains)):
-            total += gains[d] * image[sources[d]]
-        state.scores[i] = total
+        state.scores[i] = dot_at(state.gains, values, state.sources[first + i])
 
 
 @kernel
@@ -91,7 +88,8 @@ def gather_field(state: GeneralState, table: np.ndarray, k: int) -> None:
         if state.placement[k, n] != NOT_OWNED:
             codes, sources = state.codes[n], state.sources[state.placement[k, n]]
             for d in range(len(codes)):
-                field[sources[d]] += gains[codes[d]]
+                if sources[d] < len(codes):
+                    field[sources[d]] += gains[codes[d]]
 
 
 @allocating

@@ -6,8 +6,6 @@ summed out in those choices, and drawn last. Objects sometimes choose by the pri
 proposed and a poor one can die.
 """
 
-import math
-
 import numpy as np
 
 from thali.model.features.general.correlation import correlate_collapsed, count_shifts
@@ -21,6 +19,7 @@ from thali.model.features.general.options import (
     set_new_prior,
     weigh_options,
 )
+from thali.model.features.general.reductions import log_product
 from thali.model.features.general.state import GeneralState, type_of
 from thali.model.features.shared.bits import fill
 from thali.model.features.shared.draws import NOT_OWNED
@@ -36,9 +35,9 @@ def _gather_ratios(state: GeneralState, r: int) -> None:
     """Fill state.field with the likelihood ratio of each pixel of an image under r, from the ratios in state.gains."""
     field, ratios, sources = state.field, state.gains, state.sources[r]
     fill(field, 1.0)
-    field[len(ratios)] = 0.0
     for d in range(len(ratios)):
-        field[sources[d]] *= ratios[d]
+        if sources[d] < len(ratios):
+            field[sources[d]] *= ratios[d]
 
 
 @inlined
@@ -49,12 +48,10 @@ def _bounded(ratio: float) -> float:
 @kernel
 def _log_collapsed(state: GeneralState, r: int) -> float:
     _gather_ratios(state, r)
-    pixel_means, field, score, product = state.pixel_means, state.field, 0.0, 1.0
+    pixel_means, field = state.pixel_means, state.field
     for d in range(len(pixel_means)):
-        product *= 1 - pixel_means[d] + pixel_means[d] * _bounded(field[d])
-        if not 1e-150 < product < 1e150:
-            score, product = score + math.log(product), 1.0
-    return score + math.log(product)
+        field[d] = 1 - pixel_means[d] + pixel_means[d] * _bounded(field[d])
+    return log_product(field[: len(pixel_means)])
 
 
 @kernel

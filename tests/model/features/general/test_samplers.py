@@ -237,3 +237,13 @@ def test_one_square_and_its_type_are_learned(condition, learned):
     log_probability = model.predict(Objects(objects), found.draws, items, True, np.random.default_rng(0))[0]
     turned, enlarged = logsumexp(log_probability, 0)
     assert turned > enlarged + 50 if condition == "rotation" else enlarged > turned + 50
+
+
+def test_mostly_hidden_features_come_and_go_under_the_contiguity_prior():
+    """A few visible pixels must decide all the others in a proposal, or chains will agree on too few features."""
+    model = TransformedIBP(
+        alpha=2, epsilon=0.01, lam=0.99, theta=0.5, translations="none", rotations="published", scales="published"
+    )
+    objects = Objects(np.array([square(*shape) for shape in SQUARES["rotation"]]))
+    found = infer(replace(model, coupling=1.0), objects, MCMC(1500, passes=1))
+    assert found.moves["birth"][1] >= 2 and found.moves["death"][1] >= 2
