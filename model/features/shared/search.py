@@ -3,7 +3,8 @@
 From nothing, the engine grows features. Then, again and again, some features are removed and the engine grows on from
 the rest, and the better state is kept. When that stalls, other factorings of the best state are tried, and if one
 gains, the removing begins again. Last, objects that own the same features are tried as wholes around a shared core,
-which no single move reaches from their parts.
+which no single move reaches from their parts. Among many features all that changes too little, so there the published
+sweep is annealed as another kind of start.
 
 States are compared with their images roughly summed out: the joint density alone would favour those whose pixels
 happen to be well determined.
@@ -14,6 +15,7 @@ import numpy as np
 from thali.model.features.shared.draws import NOT_OWNED, FeatureDraws, single
 from thali.model.features.shared.engine import Engine, ScoredDraw
 from thali.model.features.shared.refactoring import refactorings
+from thali.model.features.shared.schedule import gibbs_schedule
 from thali.model.jit.random import new_stream
 
 FRESH_STARTS, MOST_CYCLES = 3, 5
@@ -21,6 +23,8 @@ PATIENCE = 6  # stop after this many rounds without a gain
 CLEAR_GAIN = 3.0  # nats; less is sampling noise
 EFFORT = 200  # a run of rounds ends once their features add up to this
 REFACTORING_EFFORT = 1500  # the most refactorings that a round tries, times its features
+MANY_FEATURES = 39  # from here on, that effort cannot try each feature once
+MELTING_TEMPERATURE, ANNEALING_SWEEPS = 2.0, 200
 FIXED = np.zeros((4, 2))  # priors that hold every parameter at its value, as the search does
 
 
@@ -75,6 +79,12 @@ def _regrow(engine: Engine, stream: np.ndarray, best: ScoredDraw, rng: np.random
     return best
 
 
+def _anneal(engine: Engine, stream: np.ndarray, empty: FeatureDraws) -> ScoredDraw:
+    """The published sweep's first passes make far too many features. Heat melts away those that few objects share."""
+    temperatures = np.append([1, 1], 1 / np.linspace(1 / MELTING_TEMPERATURE, 1, ANNEALING_SWEEPS))
+    return engine.grow(stream, engine.sweep(stream, gibbs_schedule(engine.moves, FIXED, 0), empty, temperatures).last)
+
+
 def _score(scored: ScoredDraw) -> float:
     return scored.score
 
@@ -91,4 +101,6 @@ def search(engine: Engine, empty: FeatureDraws, rng: np.random.Generator) -> Fea
         best = refactored
     if (wholes := _wholes_around_core(best.draw)) is not None:
         best = max(best, engine.polish(stream, wholes), engine.grow(stream, wholes), key=_score)
+    if len(best.draw.images) >= MANY_FEATURES:
+        best = max(best, _anneal(engine, stream, empty), key=_score)
     return best.draw
