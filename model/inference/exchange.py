@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thali.model.inference.kernel import Kernel, Stretch, nest, unnest
+from thali.model.inference.kernel import Kernel, Stretch, StretchRecord, nest, unnest
 from thali.model.protocol import Arrays
 
 EXTRA = "exchange"
@@ -68,7 +68,7 @@ def run(
     replicas = [first_replica(draw), *(unnest(str(i), extra) for i in range(1, effort.replicas))]
     gaps, rounds, sweeps = extra["gaps"].copy(), int(extra["rounds"]), int(extra["sweeps"])
     at_once = PASSES_BETWEEN_SWAPS if effort.replicas > 1 else effort.passes
-    rows, best, highest = [], replicas[0], -np.inf
+    record = StretchRecord(replicas[0])
     moves = {"swap": np.zeros(2, np.int64)} if effort.replicas > 1 else {}
     for temperature in temperatures:
         for done in range(0, effort.passes, at_once):
@@ -83,11 +83,8 @@ def run(
                     gaps[lower] = np.clip(gaps[lower] * np.exp((chance - SWAP_RATE) / (1 + rounds) ** 0.5), *GAP_RANGE)
             rounds += 1
         sweeps += 1
-        rows.append(kernel.measure(replicas[0]))
-        if rows[-1]["log_joint"] > highest:
-            best, highest = replicas[0], rows[-1]["log_joint"]
+        record.add(replicas[0], kernel.measure(replicas[0]))
     extra = {"effort": extra["effort"], "gaps": gaps, "rounds": np.array(rounds), "sweeps": np.array(sweeps)}
     for i in range(1, effort.replicas):
         extra |= nest(str(i), replicas[i])
-    traces = {name: np.array([row[name] for row in rows], float) for name in rows[0]}
-    return Stretch(replicas[0] | nest(EXTRA, extra), traces, best, moves)
+    return record.stretch(replicas[0] | nest(EXTRA, extra), moves)

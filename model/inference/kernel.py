@@ -19,6 +19,23 @@ class Stretch(NamedTuple):
     moves: Mapping[str, np.ndarray]  # [proposed, accepted]
 
 
+class StretchRecord:
+    """Gathers a stretch, one sweep at a time."""
+
+    def __init__(self, first: Arrays) -> None:
+        self._rows: list[Mapping[str, float]] = []
+        self._best, self._highest = first, -np.inf
+
+    def add(self, draw: Arrays, measured: Mapping[str, float]) -> None:
+        self._rows.append(measured)
+        if measured["log_joint"] > self._highest:
+            self._best, self._highest = draw, measured["log_joint"]
+
+    def stretch(self, last: Arrays, moves: Mapping[str, np.ndarray]) -> Stretch:
+        traces = {name: np.array([row[name] for row in self._rows], float) for name in self._rows[0]}
+        return Stretch(last, traces, self._best, moves)
+
+
 class Kernel(ABC):
     """A transition kernel. A draw is a dict of arrays, which `sweep` must not change in place."""
 
@@ -67,14 +84,11 @@ class Kernel(ABC):
 
     def run(self, draw: Arrays, temperatures: np.ndarray, rng: np.random.Generator) -> Stretch:
         """One sweep at each temperature. Override this to loop in compiled code."""
-        rows: list[Mapping[str, float]] = []
-        best, highest = draw, -np.inf
+        record = StretchRecord(draw)
         for temperature in temperatures:
             draw = self.sweep(draw, float(temperature), rng)
-            rows.append(self.measure(draw))
-            if rows[-1]["log_joint"] > highest:
-                best, highest = draw, rows[-1]["log_joint"]
-        return Stretch(draw, {name: np.array([row[name] for row in rows], float) for name in rows[0]}, best, {})
+            record.add(draw, self.measure(draw))
+        return record.stretch(draw, {})
 
     def repeat(
         self, draw: Arrays, temperature: float, passes: int, rng: np.random.Generator

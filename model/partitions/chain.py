@@ -74,9 +74,9 @@ class PartitionChain(Kernel):
     def search(self, rng: np.random.Generator) -> Arrays:
         """The best end of a few short runs, of which the first starts from the prior. Then it is shaken."""
         starts = (self.from_prior(rng) if run == 0 else self.overdispersed(rng) for run in range(SEARCH_RUNS))
-        ends = [self.run(start | unswept(), np.ones(SEARCH_SWEEPS), rng) for start in starts]
-        best = max(ends, key=lambda end: float(end.last["log_joint"]))
-        return self._shake(best.last, rng) if isinstance(self.settings, MCMC) else best.last
+        ends = [self.run(start | unswept(), np.ones(SEARCH_SWEEPS), rng).last for start in starts]
+        best = max(ends, key=lambda end: float(end["log_joint"]))
+        return self._shake(best, rng) if isinstance(self.settings, MCMC) else best
 
     def _shake(self, best: Arrays, rng: np.random.Generator) -> Arrays:
         """Break up a few clusters and let them settle, keeping what gains, until many such rounds have gained nothing.
