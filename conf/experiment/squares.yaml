@@ -1,7 +1,7 @@
 # Asks which transformations apply to a feature, as in Experiment 2 of Austerweil & Griffiths (2010).
-# The published model uses the published scales and the gibbs sampler. It has no contiguity prior (a coupling of 0), and
-# a test item cannot bring new features. The second list of scales holds the squares' own ratios. That list and the
-# contiguity prior are Thali's own, and were chosen with the human data in view.
+# The published model uses the published scales. It has no contiguity prior (a coupling of 0), and a test item cannot
+# bring new features. The second list of scales holds the squares' own ratios. That list and the contiguity prior are
+# Thali's own, and were chosen with the human data in view. The paper's own sampler, sampler=gibbs, gets stuck here.
 defaults:
   - override /model: tibp
 
@@ -17,7 +17,11 @@ model:
   rotations: published
 
 sampler:
-  sweeps: 100
+  sweeps: 1000
+  passes: 1
+
+extend:
+  most_sweeps: 7000
 
 predict:
   draws: 2
@@ -28,6 +32,5 @@ response:
 grid:
   model.scales: [published, [2/3, 1, 4/3, 16/9]]
   predict.new_features: [false, true]
-  sampler: [gibbs, mcmc, mcmc]
-  model.coupling: [0, 0, 1]
-zip: [sampler, model.coupling]
+  sampler: [mcmc]
+  model.coupling: [0, 1]

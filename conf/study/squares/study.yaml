@@ -31,7 +31,6 @@ published:
     model.theta: 0.5
     model.coupling: 0
     model.scales: published
-    sampler: gibbs
     predict.new_features: false
     response.gamma: 0.005
   fit: {spearman_rho: 0.68}
