@@ -15,10 +15,14 @@ def about_effort(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
         replicas, passes = map(int, busy.max())
         exchange = f", in each of up to {replicas:,} replicas that swapped states between temperatures" * (replicas > 1)
         yield f"In {which}, a sweep made up to {passes:,} pass{'es' * (passes > 1)} over the variables{exchange}."
-    if (tables["posterior"]["quantity"] == "log_evidence_gap").any():
+    if estimated := tables["posterior"].query("quantity == 'log_evidence_gap'")["n_chains"].sum():
+        # The posterior table leaves out the chains that serve only an effect, so it can't speak for those.
+        own = tables["chains"].loc[chains.index, "variant"] == ""
+        which = "Each chain" if estimated == own.sum() else f"Of the {own.sum():,} chains, {estimated:,}"
+        apart = "" if own.all() else ", not counting any that served only an effect,"
         yield (
-            "Each chain estimated the log evidence as the midpoint of the bounds that annealed importance sampling "
-            "gives, from the posterior to the prior and back."
+            f"{which}{apart} estimated the log evidence as the midpoint of the bounds that annealed importance "
+            "sampling gives, from the posterior to the prior and back."
         )
 
 

@@ -48,3 +48,21 @@ def test_a_filter_is_doubted_where_its_weights_collapse_and_only_there(tmp_path,
     steps, rows = results.table("steps"), results.table("posterior").query("quantity == 'log_evidence'")
     last = steps[steps["step"] == steps["step"].max()].groupby("cell")["log_evidence"]
     assert rows["mean"].tolist() == pytest.approx(last.agg(lambda logs: logsumexp(logs, b=1 / len(logs))).tolist())
+
+
+@pytest.mark.parametrize(
+    ("settings", "changed", "who"),
+    [
+        (["sampler.evidence=1"], {}, "Each chain"),
+        (["sampler.evidence=0,1"], {}, "Of the 4 chains, 2"),
+        (["sampler.evidence=0,1", "sampler=gibbs,particle", "sampler.particles=5"], {}, "Of the 4 chains, 2"),
+        (["sampler.evidence=1"], {"sampler.evidence": 0}, "Each chain, not counting any that served only an effect,"),
+        ([], {}, None),
+    ],
+)
+def test_the_methods_say_which_chains_estimated_it(tmp_path, settings, changed, who):
+    side = {"condition": "a", "quantity": "n_features"}
+    more = {"effects": {"more": {"greater": side, "than": side | {"with": changed}}}} if changed else {}
+    study = write_study(tmp_path, test=False, **more)
+    text = run(tmp_path, "model=ibp", "sampler.sweeps=10", "chains=2", "control=none", *settings, study=study).methods()
+    assert f". {who} estimated the log evidence" in text if who else "log evidence" not in text
