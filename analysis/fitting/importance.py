@@ -181,10 +181,10 @@ class Explorer:
     def _draw(self, proposal: Mixture, clusters: int, evaluate: Evaluate) -> Sample:
         stage = proposal.of_size(clusters)
         z = stage.draw(self._effort.repeats, self._effort.shared, self._rng)
-        logs, own = evaluate(z), stage.densities(z).sum(0)
-        earlier = joined(self._stages).densities(z).sum(0) if self._stages else 0
+        logs, own = evaluate(z), stage.density(z)
+        earlier = joined(self._stages).density(z) if self._stages else 0
         added = self._prior_clusters * np.exp(_log_prior(z)) + earlier + own
-        self._density = np.concatenate([self._density + stage.densities(self.z).sum(0), added])
+        self._density = np.concatenate([self._density + stage.density(self.z), added])
         self.z, self.log_likelihoods = np.vstack([self.z, z]), np.vstack([self.log_likelihoods, logs])
         self._stages.append(stage)
         return Sample(z, logs, _log_prior(z) - np.log(own / clusters), self._effort.repeats)

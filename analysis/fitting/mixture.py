@@ -8,6 +8,8 @@ import numpy as np
 FREEDOM = 8
 EM_STEPS, EM_POINTS_A_COMPONENT = 5, 150
 WIDE_SHARE, PRIOR_SHARE = 0.1, 0.04
+AT_ONCE = 2**21  # components × dimensions × points
+TILE = 192  # points. Blocks are whole tiles of the matrix product, so that it rounds as it would in one piece.
 
 
 class Mixture(NamedTuple):
@@ -37,6 +39,12 @@ class Mixture(NamedTuple):
         constant = lgamma(power) - lgamma(FREEDOM / 2) - dimensions / 2 * np.log(FREEDOM * np.pi)
         heights = self.counts * np.exp(constant) * whitening.diagonal(0, 1, 2).prod(1)
         return heights[:, None] * (1 + np.einsum("cdn,cdn->cn", white, white) / FREEDOM) ** -power
+
+    def density(self, z: np.ndarray) -> np.ndarray:
+        """Their sum. A hard posterior gathers over 1,000 components, too many to hold for every point at once."""
+        size = TILE * max(1, AT_ONCE // (TILE * self.centres.size))
+        blocks = np.split(z, range(size, len(z) - size + 1, size))
+        return np.concatenate([self.densities(block).sum(0) for block in blocks])
 
 
 def joined(mixtures: list[Mixture]) -> Mixture:

@@ -57,7 +57,7 @@ def regress(
     for _ in range(MOST_STAGES):
         stage = proposal.of_size(wanted)
         new = stage.draw(1, 0, rng)
-        own = normalised(free.log_posterior(mode + new @ factor.T) - np.log(stage.densities(new).sum(0)))
+        own = normalised(free.log_posterior(mode + new @ factor.T) - np.log(stage.density(new)))
         steps, weights = np.vstack([steps, new]), np.concatenate([weights, own * effective(own)])
         if (achieved := weights.sum()) >= wanted:  # each stage weighs as much as its effective draws
             break
