@@ -16,9 +16,8 @@ from thali.analysis.summary.evidence import (
     WIDEST_SPREAD,
 )
 from thali.analysis.summary.human import item_responses
-from thali.analysis.wording import listed
+from thali.analysis.wording import first_few, listed
 
-MOST_NAMED = 6
 OTHER_LINKS = (
     "For judgements such as novelty or complexity, use `response=falling` or `response=surprisal`, and otherwise "
     "`response=luce`."
@@ -72,11 +71,10 @@ def list_warnings(run: Run) -> list[str]:
     def where(chosen: pd.Series) -> str:
         if len(cells) == 1:
             return "In this run"
-        ids = chosen.unique()
+        ids = chosen.unique().tolist()
         if len(ids) == len(cells):
             return f"In all {len(cells):,} cells"
-        named = ", ".join(map(str, ids[:MOST_NAMED])) + (", …" if len(ids) > MOST_NAMED else "")
-        return f"In {len(ids):,} of {len(cells):,} cells ({'cell' if len(ids) == 1 else 'cells'} {named})"
+        return f"In {len(ids):,} of {len(cells):,} cells ({'cell' if len(ids) == 1 else 'cells'} {first_few(ids)})"
 
     warnings = []
     if not cells["complete"].all():

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from thali.analysis.wording import first_few
 from thali.conf.schema import Extend
 from thali.pipeline.planning.extension import total_sweeps
 from thali.pipeline.store.contents import Contents
@@ -13,7 +14,6 @@ from thali.pipeline.store.manifest import Manifest, was_extended
 from thali.pipeline.store.stored_run import Counts
 from thali.pipeline.terminal import counted, say, warn
 
-MOST_NAMED = 6
 UNFINISHED = (
     "Some chains have a round that failed or has not run, so the results for each condition are those of its last "
     "finished round. Repeat the command that began the run, and it goes on."
@@ -92,5 +92,4 @@ def _named(noun: str, names: list, total: int) -> str:
         return f"{noun} {names[0]}"
     if len(names) == total:
         return f"all {counted(total, noun)}"
-    listed = ", ".join(map(str, names[:MOST_NAMED])) + (", …" if len(names) > MOST_NAMED else "")
-    return f"{len(names):,} of {counted(total, noun)} ({listed})"
+    return f"{len(names):,} of {counted(total, noun)} ({first_few(names)})"
