@@ -53,6 +53,7 @@ class BatchLayout:
         members["group"] = members.groupby(["row", "variant", "place"]).ngroup()
         self.members = members
         self.tasks = batch.tasks.take(pa.array(members["task"].to_numpy(), mask=~members["done"].to_numpy()))
+        self.methods = self.tasks["method"].cast(pa.string()).to_pandas()  # of each member that is done
         self.groups = members.groupby("group").agg(
             row=("row", "first"),
             variant=("variant", "first"),
@@ -60,6 +61,11 @@ class BatchLayout:
             complete=("done", "all"),
         )
         self.complete = members.groupby("row")["done"].all().reindex(range(len(batch.cells)), fill_value=False)
+
+    @property
+    def is_chain(self) -> pd.Series:
+        """Whether each member is a finished Markov chain."""
+        return self.methods == "chain"
 
     def _task_of(self, table: pa.Table) -> np.ndarray:
         return numbers(pc.index_in(table["key"], value_set=self._keys), -1)
@@ -94,7 +100,7 @@ class BatchLayout:
         starts = run_starts(group, label[row])
         shapes = pd.DataFrame(
             {
-                "method": self.tasks["method"].take(member[starts]).cast(pa.string()).to_pandas(),
+                "method": self.methods.array[member[starts]],
                 "items": np.maximum.reduceat(item[row], starts) + 1,
                 "lists": np.diff(starts, append=len(row)),
                 "draws": np.minimum.reduceat(lengths[row], starts),

@@ -25,8 +25,7 @@ def cell_lengths(layout: BatchLayout, chains: dict[str, np.ndarray]) -> pd.DataF
 
 def efforts(layout: BatchLayout, stored: pa.Table | None) -> dict[str, np.ndarray]:
     """For each member. Only a chain whose sweep was more than one pass has a stored row."""
-    is_chain = (layout.tasks["method"].cast(pa.string()).to_pandas() == "chain").to_numpy()
-    found = {name: np.where(is_chain, 1.0, np.nan) for name in ("replicas", "passes")}
+    found = {name: np.where(layout.is_chain, 1.0, np.nan) for name in ("replicas", "passes")}
     if stored is not None:
         member, row = layout.join(stored, variants=True)
         for name, values in found.items():

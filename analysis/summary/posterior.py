@@ -51,7 +51,7 @@ def summarise_quantities(layout: BatchLayout, draws: pa.Table, steps: pa.Table) 
 
 def _objections(layout: BatchLayout, posterior: pd.DataFrame, began_apart: np.ndarray) -> pd.Series:
     """Markov chains that trace nothing have no draws to be judged by."""
-    is_chain = (layout.tasks["method"].cast(pa.string()).to_pandas() == "chain").groupby(layout.members["group"]).any()
+    is_chain = layout.is_chain.groupby(layout.members["group"]).any()
     found = objections(posterior, began_apart).astype(object).reindex(is_chain.index)
     return found.mask(is_chain & ~is_chain.index.isin(posterior["group"]), "too short")
 

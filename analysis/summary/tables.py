@@ -143,7 +143,7 @@ def _cells(layout: BatchLayout, posterior: pd.DataFrame, predictions: pd.DataFra
     counts = members.assign(missing=~members["done"] & ~members["failed"]).groupby("row")[["done", "failed", "missing"]]
     cells = counts.sum().add_prefix("n_").reindex(layout.complete.index, fill_value=0)
     # A model that traces nothing is judged by its method alone.
-    methods = layout.tasks["method"].cast(pa.string()).to_pandas().groupby(members["row"]).first()
+    methods = layout.methods.groupby(members["row"]).first()
     untraced = methods.map({"exact": "exact", "particles": "replicates", "chain": "too short"})
     cells["verdict"] = worst(posterior["verdict"], posterior["row"]).combine_first(untraced)
     return cells.join(_own(members).groupby("row")[list(TIMES)].mean()).assign(
