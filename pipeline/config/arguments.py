@@ -4,7 +4,7 @@ import inspect
 import types
 import typing
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import Field, dataclass
 from functools import cache
 from typing import Any
 
@@ -19,7 +19,7 @@ _NAMES = {float: "a number", int: "a whole number", bool: "true or false", str: 
 class Argument:
     default: Any
     kinds: tuple[Any, ...] = ()  # the members of its annotation; empty where it has none
-    added_later: bool = False  # to a class that was released without it, and whose results its default leaves alone
+    added_later: bool = False  # as `is_added_later` says of its field
 
     @property
     def takes_lists(self) -> bool:
@@ -70,6 +70,11 @@ def arguments_of(cls: type) -> dict[str, Argument]:
     }
 
 
+def is_added_later(field: Field) -> bool:
+    """Whether its class was released without it. At its default, it is then no part of a task's key."""
+    return bool(field.metadata.get("added_later"))
+
+
 def _as_bounds(value: Any) -> str:
     """The bounds that a value seems to be meant as, if any."""
     if isinstance(value, str):
@@ -93,7 +98,7 @@ def _default(cls: type, parameter: inspect.Parameter) -> Any:
 
 def _added_later(cls: type, parameter: inspect.Parameter) -> bool:
     field = getattr(cls, "__dataclass_fields__", {}).get(parameter.name)
-    return field is not None and field.metadata.get("added_later", False) and parameter.default is field.default
+    return field is not None and is_added_later(field) and parameter.default is field.default
 
 
 def _kinds(annotation: Any) -> tuple[Any, ...]:

@@ -11,6 +11,7 @@ import numpy as np
 
 from thali.model import Inference, Model, Objects
 from thali.model.settings import ChainSettings
+from thali.pipeline.config.arguments import is_added_later
 from thali.pipeline.config.class_source import ClassSource
 
 
@@ -97,9 +98,9 @@ def fingerprint(value: Any) -> str:
 
 
 def _counts(value: Any, field: dataclasses.Field) -> bool:
-    """A setting that was added after its class was released counts only where it is not at its default."""
-    return not (isinstance(value, ChainSettings) and field.metadata.get("added_later")) or (
-        getattr(value, field.name) != field.default
+    """For a chain's settings. A model's arguments that were added later are left out by `Choice.setup`."""
+    return (
+        not (isinstance(value, ChainSettings) and is_added_later(field)) or getattr(value, field.name) != field.default
     )
 
 
