@@ -89,6 +89,15 @@ def test_a_filters_evidence_and_posterior_are_exact_on_average(case, settings):
     assert_mean(ratios * [run.traces["n_features"].mean() - mean for run in runs], 0, "K", within=0.5)
 
 
+def test_a_filters_weight_makes_up_for_the_numbers_of_new_features_that_it_skips():
+    """Under a flat likelihood the weight is a sum of Poisson terms, whose tail is long where α is large."""
+    model = TransformedIBP(alpha=10.0, epsilon=0.5, lam=1e-12, translations="none", scales=[1, 2])
+    kernel = model.infer(Objects(np.ones((1, 1, 1))), Inference(Particle())).kernel
+    rng = np.random.default_rng(0)
+    log_weights = kernel.extend(kernel.start(400, rng), np.arange(1), rng)[1]
+    assert_mean(np.exp(log_weights) / 0.5, 1, "the weight", within=0.005)
+
+
 @entry
 def score_all(state, draw, collapsed, exactly):
     state = by_reference(state)

@@ -1,5 +1,7 @@
 """One Gibbs update of many copies of a state, against the reference's conditionals, on images of several words."""
 
+import itertools
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -12,12 +14,13 @@ from tests.support.features.helpers import (
     only,
     packed,
     packed_engine,
+    pictures,
     random_state,
     run_schedule,
 )
 from tests.support.montecarlo import assert_counts, assert_law, assert_mean, assert_total
 from thali.model.features.packed.gibbs.images import EXTREME_LOG_ODDS
-from thali.model.features.shared.bits import unpack
+from thali.model.features.shared.bits import pack, unpack
 from thali.model.features.shared.engine import measure
 
 SHAPE, PIXELS = (5, 14), 70
@@ -93,6 +96,23 @@ def test_the_pixels_of_a_shifted_image(translations, rng):
     last = run_schedule(only(images=True), objects, translations, packed(state, 10_000), rng).last
     expected = expit(reference.image_log_odds(state, objects, 0))
     assert_counts(unpack(last.images, PIXELS).sum(0, dtype=int), 10_000, expected)
+
+
+@pytest.mark.parametrize(
+    "placement", [[[0, 2, -1], [1, -1, 4]], [[1, 3, -1], [2, 0, 5]]], ids=["one_common_owner", "two_that_disagree"]
+)
+def test_exchanges_keep_the_joint_conditional_of_two_images(placement, rng):
+    """The offset between the two features is not its own inverse."""
+    objects, copies = pictures("110", "011", "010"), 20_000
+    pairs = np.array(list(itertools.product((0, 1), repeat=6))).reshape(64, 2, 1, 3)
+    states = [reference.State(np.array(placement), pair, "horizontal mirrored", 1.0, 0.2, 0.5, 0.4) for pair in pairs]
+    law = softmax([reference.log_joint(state, objects) for state in states])
+    before = rng.choice(64, copies, p=law)
+    draws = packed(states[0], copies)._replace(images=pack(pairs[before].reshape(-1, 3)))
+    last = run_schedule(only({"exchange": 3}), objects, "horizontal mirrored", draws, rng).last
+    after = unpack(last.images, 3).reshape(copies, 6) @ 2 ** np.arange(5, -1, -1)
+    assert (after != before).sum() > copies / 10
+    assert_counts(np.bincount(after, minlength=64), copies, law)
 
 
 @pytest.mark.parametrize("name", ["alpha", "epsilon", "lam", "theta"])

@@ -1,5 +1,7 @@
 """The packed kernels against the reference, at sizes on both sides of every word and byte boundary."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import example, given, settings
@@ -25,6 +27,7 @@ from thali.model.features.packed.gibbs.images import image_surprisal
 from thali.model.features.packed.loading import load
 from thali.model.features.packed.moves.table import MOVES
 from thali.model.features.packed.placements import score_placements
+from thali.model.features.packed.proposals.pairs import align
 from thali.model.features.packed.shifts import compose, move_pixel
 from thali.model.features.packed.state import NOT_OWNED, place, pull_into, remove_from_cover, shift_image
 from thali.model.features.shared.bits import copy_into, pack, unpack
@@ -107,6 +110,15 @@ def move_about(working, draw, pairs):
     return images, products, pixels
 
 
+@entry
+def align_pair(working, stream, draw):
+    """The log probability of the first two features' alignment, and where each object then places them."""
+    working, pair = by_reference(working), np.arange(2)
+    load(working, draw, 0)
+    block = block_of(working, pair)
+    return align(working, stream, pair, block), block.shifts
+
+
 @seeded
 @given(st.integers(0, 3), st.integers(1, 200), st.integers(0, 2**32))
 def test_packing_loses_nothing_and_pads_with_zeros(count, pixels, seed):
@@ -177,6 +189,50 @@ def test_a_block_with_its_images_summed_out(case, size, inverse_temperature):
     state = state._replace(placement=placement)
     expected = logsumexp(reference.pattern_scores(state, objects, block, inverse_temperature), 0).sum()
     assert run_probe(state, objects, inverse_temperature, block)[0] == pytest.approx(expected, rel=1e-9, abs=1e-7)
+
+
+@pytest.mark.parametrize("translations", GROUPS[1:])
+def test_label_bits_count_in_full_wherever_a_feature_is_placed(translations):
+    """They are a second image, which has the same owners and never moves."""
+    state, objects = problem(0, 6, 3, (5, 5), translations, data="gaps", share=0.7)
+    rng, owned = np.random.default_rng(0), state.placement != NOT_OWNED
+    labels = reference.State(np.where(owned, 0, NOT_OWNED), rng.integers(2, size=(3, 1, 70)), "none", *state[3:])
+    parts = (state, objects), (labels, draw_objects(labels, rng).astype(np.int8))
+    images = np.hstack([part.images.reshape(3, -1) for part, _ in parts])
+    pixels = Pixels(np.hstack([seen.reshape(6, -1) for _, seen in parts]), (5, 5))
+    engine, draw = PackedEngine(make_model(translations, (5, 5)).spec(), pixels), packed(state._replace(images=images))
+
+    def run(n, floor=0.0):
+        return engine.growing.call(
+            lambda working, _: (probe(working, draw, 1.0, np.array([0]), n, floor, np.inf), working), np.ones(4)
+        )
+
+    for n in range(6):
+        gains = sum(reference.placement_gains(*part, n, 0) for part in parts)
+        floor = np.median(gains) - 1e-6
+        count, working = run(n, floor)
+        assert sorted(working.found[: int(count)]) == np.flatnonzero(gains > floor).tolist()
+    assert run(-1)[0] == pytest.approx(sum(logsumexp(reference.pattern_scores(*part, [0]), 0).sum() for part in parts))
+
+
+@pytest.mark.parametrize("translations", ["both", "horizontal mirrored", "both turned mirrored"])
+def test_two_features_are_aligned_just_when_one_change_of_frame_suits_all_their_owners(translations):
+    rng, grid = np.random.default_rng(0), np.arange(9).reshape(3, 3)
+    shifts, engine = reference.list_shifts(translations, (3, 3)), packed_engine(np.ones((4, 3, 3), int), translations)
+    maps = np.array([reference.transform(grid, shift) for shift in shifts])
+    # [r, s]: the element that does s and then r.
+    products = np.array([(reference.transform(maps, r)[:, None] == maps).all((2, 3)).argmax(1) for r in shifts])
+    for trial in range(60):
+        state = random_state(rng, 4, 2, (3, 3), translations, share=0.6)
+        (first, second), owned = state.placement, state.placement != NOT_OWNED
+        both = owned.all(0)
+        if trial % 2:
+            second[both] = products[first[both], rng.integers(len(shifts))]
+        log_q, aligned = engine.growing.call(partial(align_pair, draw=packed(state)), new_stream(rng))
+        assert np.isnan(log_q) != (products[second[both]] == first[both, None]).all(0).any()
+        if not np.isnan(log_q):
+            assert np.array_equal(aligned[owned[0]], first[owned[0]])
+            assert (products[second[owned[1]]] == aligned[owned[1], None]).all(0).any()
 
 
 @seeded

@@ -154,6 +154,16 @@ def test_a_move_beside_gibbs_finds_the_exact_law_of_k(model, name):
 
 
 @slow
+def test_births_and_deaths_find_the_exact_mean_of_k_where_companions_matter():
+    """With so little noise a new feature must take its pixels from others, so the choice of those sways the ratio."""
+    objects, world = pictures("1100", "1010", "1001"), World((3, 1, 4), "none", (2.0, 0.001, 0.999, 0.4))
+    law = exact.law_of_k(make_model("none", alpha=2.0, epsilon=0.001, lam=0.999, theta=0.4), objects)
+    start, rng = from_nothing(world, 100), np.random.default_rng(0)
+    record = run_schedule(only({"birth_death": 10}), objects, "none", start, rng, 1300)
+    assert_mean(record.traces[:, 100:, 0].mean(1), law @ np.arange(len(law)), "K", within=0.04)
+
+
+@slow
 @cases([*ALONE, *MIXES])
 def test_geweke(model, name):
     """Updating the state and redrawing the data, in turn, keeps the joint prior."""
