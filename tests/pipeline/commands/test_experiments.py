@@ -81,9 +81,14 @@ def test_it_runs(name, tmp_path):
         short += ["sampler.sweeps=10", "sampler.burn_in=5"]
     if any(isinstance(sampler, Particle) for sampler in samplers):
         short += ["sampler.particles=5"]
+    if name == "structure":
+        short += ["sampler.evidence=1", "sampler.passes=1"]
     done = thali(verb, *chosen, *short, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     out = tmp_path / "runs" / name
     table = pd.read_parquet(out / "summary" / f"{MAIN_TABLE[verb]}.parquet")
     assert len(table) and (out / "report.html").exists()
     assert verb != "run" or table["complete"].all()
+    if name == "structure":
+        evidence = pd.read_parquet(out / "summary" / "evidence.parquet")
+        assert evidence["model"].tolist() == table["model"].tolist() and (evidence["mcse"] > 0).all()
