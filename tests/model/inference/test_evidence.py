@@ -10,10 +10,11 @@ from tests.support.features.helpers import finish, pictures
 from tests.support.mixtures import exact as mixtures
 from tests.support.montecarlo import assert_mean
 from tests.support.structures import Functions, Relations, Trees
-from thali.model import MCMC, Gibbs, Inference, Objects
+from thali.model import MCMC, Gibbs, Inference, Kernel, Objects
 from thali.model.features import IBP, TransformedIBP
 from thali.model.features.franchise import IBF
 from thali.model.features.gaussian import LinearGaussian
+from thali.model.inference.evidence import estimate_evidence
 from thali.model.mixtures import CrossCat, CRPMixture
 
 SETTINGS, IMAGES = {"alpha": 1.2, "epsilon": 0.03, "lam": 0.9, "theta": 0.35}, pictures("110", "011", "110")
@@ -105,6 +106,43 @@ def test_the_gap_shows_when_a_sampler_cannot_follow():
     for middle, gap in found.values():
         assert abs(middle.mean() - exact) < max(gap.mean(), 0) / 2 + 6 * middle.std() / np.sqrt(6)
     assert abs(found[MCMC][0].mean() - exact) < 1.5 and found[Gibbs][1].mean() > 4 + found[MCMC][1].mean()
+
+
+class Scripted(Kernel):
+    """A draw is its log likelihood, which a sweep sets from the last one and β."""
+
+    def __init__(self, rule):
+        self.rule = rule
+
+    def start(self, rng):
+        return {"log_joint": np.array(0.0)}
+
+    def sweep(self, draw, temperature, rng):
+        return {"log_joint": np.array(self.rule(self.log_likelihood(draw), 1 / temperature))}
+
+    def measure(self, draw):
+        return draw
+
+    def log_likelihood(self, draw):
+        return float(draw["log_joint"])
+
+
+def scripted_estimates(rule):
+    kernel, rng = Scripted(rule), np.random.default_rng(0)
+    return estimate_evidence(kernel, kernel.start(rng), 800, rng)
+
+
+def test_the_two_ways_lie_either_side_of_the_integral_of_the_mean_log_likelihood():
+    """A log likelihood that is N(−30, 20) under the prior has the mean −30 + 20 β, and the log evidence −20."""
+    found = scripted_estimates(lambda _, beta: -30 + 20 * beta)
+    assert found["log_evidence"] == pytest.approx(-20)
+    assert 0 < found["log_evidence_gap"] < 1
+
+
+def test_the_gap_is_all_that_lies_between_the_two_ways():
+    """This state melts where the likelihood no longer counts, and never forms again."""
+    found = scripted_estimates(lambda last, beta: -10.0 if beta < 1e-9 else last)
+    assert found == pytest.approx({"log_evidence": -5, "log_evidence_gap": 10})
 
 
 def test_asking_for_the_evidence_changes_no_draw():
