@@ -253,6 +253,6 @@ def test_mostly_hidden_features_come_and_go_under_the_contiguity_prior():
     model = TransformedIBP(
         alpha=2, epsilon=0.01, lam=0.99, theta=0.5, translations="none", rotations="published", scales="published"
     )
-    objects = Objects(np.array([square(*shape) for shape in SQUARES["rotation"]]))
+    objects = np.array([square(*shape) for shape in SQUARES["rotation"]])
     found = infer(replace(model, coupling=1.0), objects, MCMC(1500, passes=1))
     assert found.moves["birth"][1] >= 2 and found.moves["death"][1] >= 2
