@@ -1,6 +1,8 @@
 """Compile the kernels that an inference needs, or load them from the cache, by running it briefly on tiny data."""
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 
@@ -22,6 +24,17 @@ def warm_up(model: Model, example: Callable[[], Objects], inference: Inference) 
     _run(model, example, _briefest(inference.sampler), inference.draws > 0)
 
 
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """The compiler makes millions of objects that last, and searching them for garbage takes a tenth of its time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
 def _briefest(settings: SamplerSettings) -> SamplerSettings:
     """The least work that takes the same paths through the code."""
     if isinstance(settings, Particle):
@@ -36,6 +49,7 @@ def _briefest(settings: SamplerSettings) -> SamplerSettings:
 
 
 @cache
+@_seldom_collecting()
 def _run(model: Model, example: Callable[[], Objects], settings: SamplerSettings, predicts: bool) -> None:
     objects, rng = example(), np.random.default_rng(0)
     sampler = model.infer(objects, Inference(settings))

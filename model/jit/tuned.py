@@ -4,6 +4,7 @@ Only `mode` decides whether this module is used. It may fail to import, or fail 
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numba
@@ -20,6 +21,15 @@ def _widened(argument: Any) -> Any:
     return types.int64 if argument == types.int32 else argument
 
 
+def _optimize_defined(codegen: Any, module: Any) -> None:
+    """As Numba does, except that it also sets up its passes for each function that is merely declared."""
+    module.data_layout = codegen._data_layout
+    for function in module.functions:
+        if not function.is_declaration:
+            passes, builder = codegen._function_pass_manager()
+            passes.run(function, builder)
+
+
 class _LinkOnly(compiler.Compiler):
     """Leaves optimisation and machine code to the entry point that links the function in.
 
@@ -32,6 +42,7 @@ class _LinkOnly(compiler.Compiler):
         state.library = library = state.targetctx.codegen().create_library(function.__qualname__)
         library._optimize_final_module = lambda: None
         library._finalize_final_module = lambda: setattr(library, "_finalized", True)
+        library._optimize_functions = partial(_optimize_defined, library._codegen)
         result = super().compile_extra(function)
 
         def refuse(*arguments: Any) -> None:

@@ -48,12 +48,12 @@ class MoveTable:
 
     def name_counts(self, counts: np.ndarray) -> dict[str, np.ndarray]:
         """From (numbers, directions, [proposed, accepted]) to [proposed, accepted] by name, for the moves tried."""
-        named: dict[str, np.ndarray] = {}
-        for name, pairs in zip(self._numbered, counts, strict=True):
-            if pairs.any():
-                directions = self.moves[name].directions
-                named.update(zip(directions, pairs, strict=True) if directions else {name: pairs.sum(0)})
-        return {name: pair for name, pair in named.items() if pair[0]}
+        named: dict[str, list[int]] = {}
+        for name, (first, second) in zip(self._numbered, counts.tolist(), strict=True):
+            if first[0] or second[0]:
+                directions, both = self.moves[name].directions, [first[0] + second[0], first[1] + second[1]]
+                named.update(zip(directions, (first, second), strict=True) if directions else {name: both})
+        return {name: np.array(pair) for name, pair in named.items() if pair[0]}
 
     def dispatcher(self, decorator: Callable[[Dispatcher], Dispatcher] = inlined) -> Dispatcher:
         """A kernel that takes a move's number and a tuple of its arguments. It compiles to a chain of comparisons."""
