@@ -115,7 +115,8 @@ class CrossCatChain(MixtureChain):
     ) -> tuple[float, float]:
         table = self._table._replace(c=self.columns._replace(prior=draw["prior"]))
         of_views = of_views or self._view_moves(draw, moves)
-        state, counts = (draw["views"], draw["labels"], draw["alphas"]), map(draw.get, self.counters.values())
+        state = draw["views"], draw["labels"], draw["alphas"]
+        counts = draw["moves"], draw["view_moves"], draw["view_births"]
         draw["labels"], draw["alphas"], logs = sweep_views(
             table,
             *state,
