@@ -21,7 +21,7 @@ sampler:
   passes: 1
 
 extend:
-  most_sweeps: 7000
+  most_sweeps: 15000
 
 predict:
   draws: 2
