@@ -39,6 +39,7 @@ MOVES = {
 
 def move(kernel, name, draw, inverse_temperature, rng):
     (of_rows, of_views), draw = MOVES[name], {name: array.copy() for name, array in (draw | unswept()).items()}
+    draw["age"] += rng.integers(60)  # a sweep's move of whole views depends on its age
     kernel.update(draw, of_rows._replace(inverse_temperature=inverse_temperature), new_stream(rng), of_views)
     return draw
 
@@ -72,6 +73,26 @@ def test_a_move_keeps_the_exact_posterior(name, objects, inverse_temperature):
     followed = [[exact.partitions(3).index(rows[views[j]]) for views, rows in states] for j in range(3)]
     for summary in ([len(rows) for _, rows in states], *followed):
         assert_counts(np.bincount(summary, counts).astype(int), 3000, np.bincount(summary, chances))
+
+
+@slow
+@pytest.mark.parametrize("name", ["columns", "split_merge", "birth_death"])
+def test_each_view_has_an_inferred_alpha_of_its_own(name):
+    """The prior all but fixes α, far from the model's starting value, so the posterior is that of a fixed α."""
+    joints, rng = exact.crosscat_joints(MODEL, TABLES["data"]), np.random.default_rng(0)
+    states, chances, ends = list(joints), softmax(list(joints.values())), Counter()
+    model = replace(MODEL, alpha=0.01, alpha_prior=[1e8, 1e8 / MODEL.alpha])
+    kernel = model.infer(TABLES["data"], Inference()).kernel
+    for start in rng.choice(len(states), 3000, p=chances):
+        draw = kernel.complete({"views": np.array(states[start][0]), "labels": np.array(states[start][1])})
+        draw["alphas"] = rng.gamma(1e8, MODEL.alpha / 1e8, len(draw["alphas"]))
+        for _ in range(3):
+            draw = move(kernel, name, draw, 1.0, rng)
+            assert len(set(draw["alphas"])) == len(draw["labels"])
+        ends[state_of(draw)] += 1
+    counts, views = np.array([ends[state] for state in states]), [len(rows) for _, rows in states]
+    assert_counts(counts, 3000, chances)
+    assert_counts(np.bincount(views, counts).astype(int), 3000, np.bincount(views, chances))
 
 
 @slow
