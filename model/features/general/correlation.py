@@ -19,6 +19,15 @@ def count_shifts(state: GeneralState) -> int:
     return len(state.windows)
 
 
+@inlined
+def image_as_numbers(state: GeneralState, k: int) -> np.ndarray:
+    """Feature k's image, in state.field."""
+    values, image = state.field, state.images[k]
+    for p in range(len(values)):
+        values[p] = image[p]
+    return values
+
+
 @kernel
 def _paint(state: GeneralState, warp: int, values: np.ndarray) -> None:
     """Fill state.painted with what each place on the warp's canvas reads."""
@@ -65,10 +74,8 @@ def _write_scores(state: GeneralState, scores: np.ndarray, of_labels: float) -> 
 @kernel
 def correlate_image(state: GeneralState, gains: np.ndarray, n: int, k: int, warp: int, scores: np.ndarray) -> None:
     """What object n gains from feature k at each shift of the warp. `gains` goes by a pixel's code."""
-    codes, image, values, of_labels = state.codes[n], state.images[k], state.field, 0.0
-    for p in range(len(values)):
-        values[p] = image[p]
-    _paint(state, warp, values)
+    codes, image, of_labels = state.codes[n], state.images[k], 0.0
+    _paint(state, warp, image_as_numbers(state, k))
     _sum_windows(state, gains[OFF])
     for d in range(len(codes)):
         if d >= state.height * state.width:

@@ -10,6 +10,8 @@ States are compared with their images roughly summed out: the joint density alon
 happen to be well determined.
 """
 
+import math
+
 import numpy as np
 
 from thali.model.features.shared.draws import NOT_OWNED, FeatureDraws, single
@@ -23,7 +25,7 @@ PATIENCE = 6  # stop after this many rounds without a gain
 CLEAR_GAIN = 3.0  # nats; less is sampling noise
 EFFORT = 200  # a run of rounds ends once their features add up to this
 REFACTORING_EFFORT = 1500  # the most refactorings that a round tries, times its features
-MANY_FEATURES = 39  # from here on, that effort cannot try each feature once
+MANY_FEATURES = math.isqrt(REFACTORING_EFFORT) + 1  # from here on, that effort cannot try each feature once
 MELTING_TEMPERATURE, ANNEALING_SWEEPS = 2.0, 200
 FIXED = np.zeros((4, 2))  # priors that hold every parameter at its value, as the search does
 

@@ -85,7 +85,8 @@ def birth_death_view(
         return False
     own, guides = vacant(s) if birth else s.labels[order[0]], np.empty(d, np.int64)
     mark_closest(table.codes, order[0], 1 + below(rng, MOST_GUIDES), guides)
-    alpha, seated, goal = draw_alpha(table, rng) if birth else views.alphas[own], np.empty(n, np.int64), order.copy()
+    alpha = draw_alpha(table, rng) if birth else views.alphas[own]
+    seated, goal = np.empty(n, np.int64), np.empty(d, np.int64)
     for i in range(n):
         seated[i] = -1 if birth else views.labels[own, i]
     c, values = select(table, guides, 1)
