@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from thali.analysis.summary.variants import serves_control
 from thali.analysis.wording import first_few
 from thali.conf.schema import Extend
 from thali.pipeline.planning.extension import total_sweeps
@@ -32,7 +33,7 @@ def announce_budget(store: Store, extend: Extend, members: pa.Table) -> None:
     if first.null_count == len(first):
         say("Note: extend.most_sweeps has no effect, since no task here is a Markov chain that can be extended.")
         return
-    if first.null_count:
+    if first.filter(pc.invert(serves_control(members))).null_count:
         say("Note: only Markov chains are extended. The other tasks here run as they would without extend.most_sweeps.")
     if (needed := total_sweeps(pc.min(first).as_py(), 1)) > budget:
         warn(

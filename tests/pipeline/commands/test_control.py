@@ -63,6 +63,11 @@ def test_the_control_has_its_own_values_under_each_cells_response_rule(tmp_path,
     assert all(text in printed and text in report for text in (*reasons, "model=exemplar"))
 
 
+def test_a_run_that_extends_its_chains_has_no_note_on_a_control_that_is_no_chain(tmp_path, capsys):
+    found = effects_of(study(tmp_path, control="exemplar"), "extend.most_sweeps=300")
+    assert found.control_value.notna().any() and "only Markov chains" not in "".join(capsys.readouterr())
+
+
 def test_it_changes_no_other_result_and_a_grid_shares_its_tasks(tmp_path):
     words = [study(tmp_path, control="exemplar"), *QUICK, "model.alpha=1,2,3", "seed=0,1"]
     assert main(["run", *words, "control=none"]) == 0
