@@ -7,6 +7,8 @@ from benchmarks import answers, demo, digits, fitting, groups, learners, mixture
 
 
 def main() -> None:
+    options: argparse.Namespace
+
     def run_digits(seed: int) -> None:
         if options.digits is None:
             print("\nThe digits were skipped: docs/findings/benchmarks.md says which file to give as --digits.")

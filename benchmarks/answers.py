@@ -45,7 +45,8 @@ def recovery(seed: int) -> None:
         baseline = SWEEPS * dense.seconds_per_sweep(problem, 50) if name in SIZES else None
         for settings in (Gibbs(SWEEPS, SWEEPS // 2), MCMC(SWEEPS, SWEEPS // 2)):
             chains = [run(model, problem.objects, settings, seed + i) for i in range(CHAINS)]
-            right = sum(problem.is_found(chain.posterior.best_features.owners) for chain in chains)
+            bests = [chain.posterior.best_features for chain in chains]
+            right = sum(best is not None and problem.is_found(best.owners) for best in bests)
             soon = np.median([seconds_to_answer(model, problem, settings, seed + i) for i in range(5)])
             seconds = [chain.seconds for chain in chains]
             traces = np.round([chain.posterior.traces["log_joint"] for chain in chains], 6)

@@ -26,8 +26,8 @@ def _memory_of_tree(pid: int) -> float:
 
 def cost_of(*arguments: str, environment: Mapping[str, str] | None = None) -> Cost:
     command, started, peak = [sys.executable, "-m", "thali", *arguments], time.perf_counter(), 0.0
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(command, env={**os.environ, **(environment or {})}, **quiet) as process:
+    variables = {**os.environ, **(environment or {})}
+    with subprocess.Popen(command, env=variables, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
             peak = max(peak, _memory_of_tree(process.pid))
             time.sleep(0.5)

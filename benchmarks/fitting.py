@@ -7,6 +7,7 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -28,8 +29,13 @@ BOUNDS = {"model.specificity": "log(0.5,10)", "model.background": "log(0.01,10)"
 Downhill = Callable[[np.ndarray], float]
 
 
+def _downhill(surface: Surface, unit: np.ndarray) -> float:
+    return -surface.log_likelihood(unit.reshape(1, -1))[0]
+
+
 def _thali(task: FitTask, downhill: Downhill, rng: np.random.Generator) -> float:
     rows = task.run(None, np.inf)
+    assert isinstance(rows, dict), "a fit with no deadline is not paused"
     return Fit.from_vectors({name: values for _, name, values, _ in rows["draws"]}).log_likelihood
 
 
@@ -64,9 +70,7 @@ def one_person(seed: int, six_types: Path | None) -> None:
         for place, method in enumerate(methods.values()):
             with threadpool_limits(1):  # threads that spin while they wait would count against the optimisers
                 started = time.process_time()
-                heights[person, place] = method(
-                    task, lambda unit, s=surface: -s.log_likelihood(unit.reshape(1, -1))[0], rng
-                )
+                heights[person, place] = method(task, partial(_downhill, surface), rng)
                 seconds[person, place] = time.process_time() - started
     seconds, missed = seconds[1:].mean(0), (heights.max(1, keepdims=True) - heights)[1:]  # the first pays for imports
     heading(

@@ -5,7 +5,7 @@ import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +24,7 @@ def two_views(rng: np.random.Generator) -> np.ndarray:
     return np.hstack(halves) ^ (rng.random((OBJECTS, COLUMNS)) < NOISE)
 
 
-def _sweep_row(name: str, seconds: float, views: Sequence) -> None:
+def _sweep_row(name: str, seconds: float, views: Collection) -> None:
     row(name, f"{seconds * 1e3:.1f}", len(views), sum(len(set(labels)) for labels in views))
 
 

@@ -19,6 +19,7 @@ def kinship(seed: int, path: Path | None) -> None:
         print("\nThe kinship array was skipped: docs/findings/structures.md says which file to give as --kinship.")
         return
     (condition,) = load_study("kinship", data=TableSource(path=str(path))).conditions.values()
+    assert condition.test is not None
     train, model = (
         replace(condition.train, values=np.vstack([condition.train.values, condition.test.values])),
         IRM(beta=0.1),

@@ -20,6 +20,7 @@ from thali.pipeline.execution import backlog
 from thali.pipeline.execution.progress import Progress
 from thali.pipeline.execution.scheduler import Scheduler
 from thali.pipeline.execution.session import open_executor
+from thali.pipeline.store.claims import claim
 from thali.pipeline.store.contents import scan
 
 TINY = ("model=ibp", "sampler=gibbs", "sampler.sweeps=2", "sampler.burn_in=0", "chains=4")
@@ -43,9 +44,14 @@ def time_tasks(arguments: Sequence[str]) -> Timing:
     """From the first batch to the last flush. Ray's start is left out, but its workers' imports are not."""
     run = prepare(Request.from_arguments(arguments))
     run.store.create()
-    with open_executor(run.experiment.executor, run.tasks) as executor, contextlib.redirect_stderr(io.StringIO()):
+    with (
+        claim(run.store, "benchmark") as heartbeat,
+        open_executor(run.experiment.executor, run.tasks) as executor,
+        contextlib.redirect_stderr(io.StringIO()),
+    ):
+        scheduler = Scheduler(run.tasks, (), run.store, run.experiment.limits, Progress(len(run.tasks)), heartbeat)
         started, clock = time.perf_counter(), time.process_time()
-        outcome = Scheduler(run.tasks, (), run.store, run.experiment.limits, Progress(len(run.tasks))).run(executor)
+        outcome = scheduler.run(executor)
         seconds, cpu = time.perf_counter() - started, time.process_time() - clock
     if outcome.done != len(run.tasks):
         sys.exit(f"tasks failed: {outcome}")
