@@ -5,6 +5,7 @@ and as a member sees it, and a row's probability is a product of look-ups. Only 
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,18 @@ from thali.model.partitions.crp import seat, unseat, vacant
 OUTSIDER, MEMBER = range(2)
 AT_ONCE = 4  # clusters whose products are made together, so that no multiplication waits for the one before
 _UNDERFLOW = -700.0  # below this, exp is slow
+
+
+class _Scratch(NamedTuple):
+    """The first four are as `_index_entries` gives them."""
+
+    order: np.ndarray
+    slots: np.ndarray
+    discrete: int
+    stretch: int
+    chances: np.ndarray  # two tables for each cluster, and last for a new one
+    tables: np.ndarray  # the table of each of a row's options
+    logs: np.ndarray
 
 
 @kernel
@@ -78,16 +91,11 @@ def _tally(c: Columns, stats: np.ndarray, row: np.ndarray, columns: np.ndarray, 
         tally_entry(c, stats, columns[place], row[columns[place]], times)
 
 
-@allocating
-def gibbs_rows(m: Clusters, alpha: float, inverse_temperature: float, rng: np.ndarray) -> None:
-    """Draw each row's cluster given all the others' (Neal 2000, algorithm 3). Nothing is rejected.
-
-    P(k) ∝ (the size of k, or α if k is new) × P(the row | the other rows of k)^τ
-    """
+@kernel
+def _draw_clusters(m: Clusters, w: _Scratch, alpha: float, inverse_temperature: float, rng: np.ndarray) -> None:
     c, s, stats, n = m.c, m.s, m.stats, len(m.values)
-    order, slots, discrete, stretch = _index_entries(c, m.values)
-    chances = np.empty((2 * n + 4, len(c.prior) + 1))  # two tables for each cluster, and last for a new one
-    tables, logs, new = np.empty(n + AT_ONCE + 1, np.uint64), np.empty(n + AT_ONCE + 1), 2 * n + 2
+    order, slots, discrete, stretch, chances, tables, logs = w
+    new = len(chances) - 2
     clear(stats[vacant(s)])
     for place in range(s.count[0] + 1):
         first = 2 * s.clusters[place] if place < s.count[0] else new
@@ -126,3 +134,16 @@ def gibbs_rows(m: Clusters, alpha: float, inverse_temperature: float, rng: np.nd
             for cluster, times in ((was, -1.0), (k, 1.0)):
                 _tally(c, stats[cluster], row, order[:discrete], times)
                 _tabulate(c, stats[cluster], chances[2 * cluster : 2 * cluster + 2])
+
+
+@allocating
+def gibbs_rows(m: Clusters, alpha: float, inverse_temperature: float, rng: np.ndarray) -> None:
+    """Draw each row's cluster given all the others' (Neal 2000, algorithm 3). Nothing is rejected.
+
+    P(k) ∝ (the size of k, or α if k is new) × P(the row | the other rows of k)^τ
+    """
+    n = len(m.values)
+    order, slots, discrete, stretch = _index_entries(m.c, m.values)
+    chances = np.empty((2 * n + 4, len(m.c.prior) + 1))
+    tables, logs = np.empty(n + AT_ONCE + 1, np.uint64), np.empty(n + AT_ONCE + 1)
+    _draw_clusters(m, _Scratch(order, slots, discrete, stretch, chances, tables, logs), alpha, inverse_temperature, rng)

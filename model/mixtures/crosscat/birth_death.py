@@ -5,12 +5,13 @@ partition. Here the other views keep their partitions, so a small view comes and
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from thali.model.jit.decorators import allocating
+from thali.model.jit.decorators import allocating, kernel
 from thali.model.jit.random import below, chance, log_add, log_sum, pick, sample, uniform
-from thali.model.mixtures.crosscat.column_scores import log_under, new_scorer, prepare
+from thali.model.mixtures.crosscat.column_scores import Scorer, log_under, new_scorer, prepare
 from thali.model.mixtures.crosscat.dependence import mark_closest
 from thali.model.mixtures.crosscat.views import CrossTable, Views, draw_alpha, select, set_partition
 from thali.model.mixtures.sweep import weigh_seating
@@ -19,10 +20,17 @@ from thali.model.partitions.crp import seat, unseat, vacant
 MOST_GUIDES = 6
 
 
-@allocating
+class _Scratch(NamedTuple):
+    scorer: Scorer
+    others: np.ndarray  # a column's log weight in each view
+    sizes: np.ndarray  # of the views, as the columns move
+
+
+@kernel
 def _reallocate(
     table: CrossTable,
     views: Views,
+    w: _Scratch,
     own: int,
     order: np.ndarray,
     guides: np.ndarray,
@@ -34,9 +42,8 @@ def _reallocate(
 
     Writes each column's view to `goal`. Returns the log of the product in R, over the guides' likelihood in that view.
     """
-    c, s, (d, n) = table.c, views.s, table.entries.shape
-    scorer, logs, sizes, log_ratio = new_scorer(c, n), np.empty(d), s.sizes.copy(), 0.0
-    birth, others = sizes[own] == 0, logs[: s.count[0]]
+    c, s, d, (scorer, others, sizes) = table.c, views.s, len(order), w
+    birth, log_ratio = sizes[own] == 0, 0.0
     for step in range(d):
         j = order[step if birth else d - 1 - step]
         entries, goal[j] = table.entries[j], s.labels[j]
@@ -92,7 +99,8 @@ def birth_death_view(
     c, values = select(table, guides, 1)
     log_ratio = weigh_seating(c, values, sample(rng, n, n), seated, alpha, inverse_temperature, rng)
     set_partition(views, own, seated, alpha)
-    log_ratio += math.log(view_alpha) + _reallocate(table, views, own, order, guides, goal, inverse_temperature, rng)
+    w = _Scratch(new_scorer(table.c, n), np.empty(s.count[0]), s.sizes.copy())
+    log_ratio += math.log(view_alpha) + _reallocate(table, views, w, own, order, guides, goal, inverse_temperature, rng)
     if math.log(uniform(rng)) >= (log_ratio if birth else -log_ratio):
         return False
     for j in range(d):
