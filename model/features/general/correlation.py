@@ -20,12 +20,11 @@ def count_shifts(state: GeneralState) -> int:
 
 
 @inlined
-def image_as_numbers(state: GeneralState, k: int) -> np.ndarray:
-    """Feature k's image, in state.field."""
+def load_image(state: GeneralState, k: int) -> None:
+    """Fill state.field with feature k's image."""
     values, image = state.field, state.images[k]
     for p in range(len(values)):
         values[p] = image[p]
-    return values
 
 
 @kernel
@@ -75,7 +74,8 @@ def _write_scores(state: GeneralState, scores: np.ndarray, of_labels: float) -> 
 def correlate_image(state: GeneralState, gains: np.ndarray, n: int, k: int, warp: int, scores: np.ndarray) -> None:
     """What object n gains from feature k at each shift of the warp. `gains` goes by a pixel's code."""
     codes, image, of_labels = state.codes[n], state.images[k], 0.0
-    _paint(state, warp, image_as_numbers(state, k))
+    load_image(state, k)
+    _paint(state, warp, state.field)
     _sum_windows(state, gains[OFF])
     for d in range(len(codes)):
         if d >= state.height * state.width:

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from thali.model.features.general.correlation import correlate_image, count_shifts, image_as_numbers
+from thali.model.features.general.correlation import correlate_image, count_shifts, load_image
 from thali.model.features.general.reductions import dot_at, sum_at
 from thali.model.features.general.state import CODES, OFF, ON, GeneralState
 from thali.model.features.shared.bits import fill
@@ -72,9 +72,9 @@ def score_placements(state: GeneralState, table: np.ndarray, n: int, k: int, fir
             correlate_image(state, table[GAIN], n, k, (first + start) // shifts, state.scores[start:])
         return
     look_up(state, table[GAIN], n)
-    values = image_as_numbers(state, k)
+    load_image(state, k)
     for i in range(count):
-        state.scores[i] = dot_at(state.gains, values, state.sources[first + i])
+        state.scores[i] = dot_at(state.gains, state.field, state.sources[first + i])
 
 
 @kernel
