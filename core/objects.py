@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+ARGUMENTS = "arguments"  # the kind of test items that ask about a new property of the training objects
+
 
 class Column(NamedTuple):
     """A column of a table. Discrete entries hold the position of their level: 0 or 1 where the column is binary."""
@@ -35,8 +37,10 @@ class Objects:
     - function: a table whose last column is the output, and its one target.
     - relation: (observations, 2 + most arguments) integers: the relation's position, each argument's position in its
       domain (-1 where the relation has fewer), and the link, 0 or 1. A missing entry has no row.
+    - arguments, which are only ever test items: (arguments, 4, training objects) booleans, which `Arguments` names.
 
-    A condition's training objects and test items have the same columns, targets, categories, domains and relations.
+    A condition's training objects and test items have the same columns, targets, categories, domains and relations,
+    except that arguments have none.
     """
 
     values: np.ndarray
@@ -61,3 +65,27 @@ class Objects:
             return self.categories
         target = self.columns[self.targets[0]]
         return target.levels or (("0", "1") if target.type == "binary" else ())
+
+
+class Arguments(NamedTuple):
+    """Given that some entities have a new property, and that some lack it, do all those of the conclusion have it?
+
+    The entities are the training objects, in input order. Each field is (arguments, entities), of booleans.
+    """
+
+    having: np.ndarray
+    lacking: np.ndarray
+    conclusion: np.ndarray  # a category's members include any that are premises
+    category: np.ndarray  # the smallest that the study names and that holds the whole argument, or else every entity
+
+    @classmethod
+    def of(cls, test: Objects) -> "Arguments":
+        return cls(*np.moveaxis(test.values, 1, 0))
+
+    def as_test(self, names: tuple[str, ...]) -> Objects:
+        return Objects(np.stack(self, axis=1).astype(bool), names, ARGUMENTS)
+
+    @property
+    def general(self) -> np.ndarray:
+        """Whether each conclusion is about several entities. The other arguments are specific."""
+        return self.conclusion.sum(axis=1) > 1

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from thali.core.objects import Objects
+from thali.core.objects import ARGUMENTS, Objects
 
 if TYPE_CHECKING:
     import numpy as np
@@ -54,6 +54,10 @@ class Condition:
     @property
     def test_names(self) -> tuple[str, ...]:
         return () if self.test is None else self.test.names
+
+    @property
+    def has_arguments(self) -> bool:
+        return self.test is not None and self.test.kind == ARGUMENTS
 
 
 @dataclass(frozen=True)

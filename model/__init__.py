@@ -19,11 +19,12 @@ No family imports another. What they share is in the rest of this package:
     jit          how kernels are compiled, cached and debugged, and their random numbers
     data_table   objects as a checked table of floats
     encoding     objects as rows of numbers, with their labels as bits
+    induction    the strengths of arguments about a new property, with `orthants` for a Gaussian one
     generator    a NumPy generator's state as an array
     validate     the argument checks
 """
 
-from thali.core.objects import Column, Domain, Objects, Relation
+from thali.core.objects import Arguments, Column, Domain, Objects, Relation
 from thali.core.validate import SettingError
 from thali.model.function_model import model_of
 from thali.model.inference.kernel import Kernel
@@ -48,6 +49,7 @@ from thali.model.trials import TrialDesign
 __all__ = [
     "MCMC",
     "Anneal",
+    "Arguments",
     "Arrays",
     "BatchFunction",
     "ClosedForm",

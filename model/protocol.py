@@ -145,6 +145,7 @@ class Model(ABC):
     """A model whose constructor arguments are its config keys. The constructor raises SettingError for bad ones."""
 
     kinds: ClassVar[tuple[str, ...]] = ("images",)
+    takes_arguments: ClassVar[bool] = False  # whether `predict` can give the strengths of arguments: see `induction`
     revision: ClassVar[str] = "1"  # changes when a built-in model's results do; a user's model goes by its source
     # The revision that still stands for each kind of sampler whose results have not changed since, so that its stored
     # tasks stay valid. It holds only while `revision` is the one that the same class gives.
@@ -175,6 +176,7 @@ class Model(ABC):
 
         An item is the next object, or more entries of the one that it `extends`. Missing entries are summed out. Where
         it has a label, or a value in a target column, the probability is of that alone, given the rest of the item.
+        An argument's probability is that of its conclusion, given its premises.
         """
         raise self._lacks_predict()
 

@@ -1,4 +1,4 @@
-"""The response rule where a test item asks for an answer: its label, its target's level, or a link.
+"""The response rule where a test item asks for an answer: its label, its target's level, a link or a conclusion.
 
 Such an item competes with the other answers that it could have, and not with the other items.
 """
@@ -19,6 +19,8 @@ def asks_for_answer(stimuli: Condition) -> np.ndarray:
     train, test = stimuli.train, stimuli.test
     if test is None:
         return np.zeros(0, bool)
+    if stimuli.has_arguments:
+        return np.ones(len(test), bool)
     if test.labels is not None:
         return test.labels >= 0
     if not train.columns:

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from thali.analysis.inputs import Response
 from thali.analysis.summary.variants import control_variant
+from thali.core.objects import ARGUMENTS
 from thali.model import ClosedForm, Inference, Model, Objects, SettingError
 from thali.pipeline.config.choice import Cell, Setup
 from thali.pipeline.config.class_source import describe_error
@@ -149,6 +150,16 @@ def _traits(model: Model, train: Objects, inference: Inference) -> _Traits:
     return _Traits(sampler.sequential, sampler.deterministic, always_closed or sampler.ignores_settings, sweeps)
 
 
+def _check_arguments(setup: Setup, condition: str) -> None:
+    if not setup.model.takes_arguments:
+        raise InputError(
+            f"the model {setup.source.name} cannot judge arguments about a new property, and condition {condition} "
+            "has them"
+        )
+    if setup.predict.each_object:
+        raise InputError("predict.each_object cannot be combined with arguments, which need all their entities seen")
+
+
 class _Planner:
     def __init__(self, study: Study) -> None:
         self.study = study
@@ -239,6 +250,8 @@ class _Planner:
                 f"the model {setup.source.name} takes {kinds}, and {self.study.name} is of kind {self.study.kind}"
             )
         train, test = self.study.conditions[condition].train, self.study.conditions[condition].test
+        if test is not None and test.kind == ARGUMENTS:
+            _check_arguments(setup, condition)
         try:
             traits = _traits(setup.model, train, inference)
             if test is not None:

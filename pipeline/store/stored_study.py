@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from thali.core.objects import Column, Domain, Objects, Relation
+from thali.core.objects import ARGUMENTS, Column, Domain, Objects, Relation
 from thali.core.study import RESPONSE, Condition, Control, Effect, Side, Study
 
 if TYPE_CHECKING:
@@ -76,6 +76,7 @@ def _describe_condition(condition: Condition) -> dict[str, Any]:
         "truth_of": condition.truth_of,
         "held_out": condition.held_out,
         "fold_of": condition.fold_of,
+        **({"test_kind": ARGUMENTS} if condition.has_arguments else {}),
     }
 
 
@@ -92,7 +93,9 @@ def _restore_condition(stored: Described, kind: str, read: ReadArray) -> Conditi
         relations=tuple(Relation(own["name"], tuple(own["domains"])) for own in stored.get("relations", ())),
     )
     test = None
-    if stored.get("test") is not None:
+    if stored.get("test_kind") == ARGUMENTS:
+        test = Objects(read(stored["test"]), tuple(stored["test_names"]), ARGUMENTS)
+    elif stored.get("test") is not None:
         test = replace(
             train,
             values=read(stored["test"]),
