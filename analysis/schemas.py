@@ -85,6 +85,13 @@ _COLUMNS = {
     },
     "chain_fit": {"chain": WHOLE, **_reals("pearson_r spearman_rho rmse")},
     "condition_fit": {"condition": TEXT, **_reals("pearson_r spearman_rho rmse"), "n_items": WHOLE},
+    "argument_fit": {
+        "condition": TEXT,
+        "arguments": TEXT,
+        **_reals("pearson_r pearson_r_low pearson_r_high pearson_r_mcse"),
+        **_reals("spearman_rho spearman_rho_low spearman_rho_high spearman_rho_mcse"),
+        "n_items": WHOLE,
+    },
     "effects": _JUDGED,
     "contrasts": _JUDGED,
     "moves": {"condition": TEXT, "move": TEXT, "proposed": WHOLE, "accepted": WHOLE, "acceptance_rate": REAL},

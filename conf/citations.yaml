@@ -3,6 +3,7 @@
 # `sampled` marks a model that heeds the `sampler` keys.
 models:
   alcove: {name: ALCOVE, cites: [kruschke1992]}
+  covariance: {name: a thresholded Gaussian with the raw covariance of the features, cites: []}
   crosscat: {name: CrossCat, cites: [shafto2011], sampled: true}
   crp_mixture:
     name: a Chinese restaurant process mixture, the rational model of categorization
@@ -24,6 +25,7 @@ models:
   polynomial: {name: polynomial regression as a rule for function learning, cites: [delosh1997]}
   prototype: {name: a prototype model, cites: [reed1972, minda2001]}
   rescorla_wagner: {name: the Rescorla-Wagner model, cites: [rescorla1972]}
+  similarity_coverage: {name: the similarity-coverage model, cites: [osherson1990]}
   sustain: {name: SUSTAIN, cites: [love2004]}
   tibp: {name: the transformed Indian buffet process, cites: [austerweil2010], sampled: true}
 
@@ -33,6 +35,7 @@ studies:
   categories: [austerweil2013]
   contiguity: [austerweil2013]
   crosscat: [shafto2011]
+  induction: [osherson1990, kemp2006]
   kinship: [kemp2006]
   medin_schaffer: [medin1978]
   order: [austerweil2013]
@@ -235,6 +238,14 @@ references:
     volume: 22
     number: 3
     pages: 352–369
+  osherson1990:
+    authors: Osherson, D. N.; Smith, E. E.; Wilkie, O.; López, A.; Shafir, E.
+    year: 1990
+    title: Category-based induction
+    journal: Psychological Review
+    volume: 97
+    number: 2
+    pages: 185–200
   pearce1980:
     authors: Pearce, J. M.; Hall, G.
     year: 1980

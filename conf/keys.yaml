@@ -470,6 +470,14 @@ models:
         `response.gamma`.
       model.learning_rate: The learning rate of positions, tunings and weights. This is η, from 0 to 1.
 
+  similarity_coverage:
+    keys:
+      model.similarity_weight: The weight of similarity, from 0 to 1. Coverage has the rest. This is α.
+      model.measure: How features give a similarity. It is `matching`, or `jaccard` for binary columns.
+
+  covariance:
+    keys: {}
+
   pca:
     keys:
       model.components: The most components. Those with a standard deviation below `noise` are dropped.

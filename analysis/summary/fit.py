@@ -1,5 +1,6 @@
-"""Each cell's fit to people, pooled, by chain and by condition: `fit`, `chain_fit` and `condition_fit`."""
+"""Each cell's fit to people: pooled, by chain, by condition and by kind of argument."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -7,13 +8,19 @@ import pandas as pd
 
 from thali.analysis.schemas import stack
 from thali.analysis.stats import correlation
+from thali.analysis.summary.arguments import argument_sets
 from thali.analysis.summary.human import ITEM, People
+from thali.core.study import Condition
 
 CORRELATIONS = {"pearson_r": correlation.pearson, "spearman_rho": correlation.spearman}
 
 
 def fit_cells(
-    people: People, pooled: pd.DataFrame, by_chain: pd.DataFrame, complete: pd.Series
+    people: People,
+    pooled: pd.DataFrame,
+    by_chain: pd.DataFrame,
+    complete: pd.Series,
+    conditions: Mapping[str, Condition],
 ) -> dict[str, pd.DataFrame]:
     """A cell that lacks a prediction for any item that people judged gets no statistics: they would not compare."""
     means, n_cells = people.means["mean"].to_numpy(), len(complete)
@@ -30,13 +37,7 @@ def fit_cells(
     alone, without = (spread_out(by_chain, column, chain_places, len(chains)) for column in ("alone", "without"))
 
     fit: dict[str, Any] = {"row": np.arange(n_cells), "complete": complete.to_numpy()}
-    for name, correlate in CORRELATIONS.items():
-        fit[name] = correlate(predicted, means)
-        interval = correlation.correlation_interval(fit[name], len(means), ranks=name == "spearman_rho")
-        fit[f"{name}_low"], fit[f"{name}_high"] = interval
-        left_out = pd.DataFrame(correlate(without, means))
-        fit[f"{name}_mcse"] = left_out.sem(axis=1) * (left_out.count(axis=1) - 1)
-    fit |= _line(predicted, means) | _trials(predicted, people)
+    fit |= _correlations(predicted, without, means) | _line(predicted, means) | _trials(predicted, people)
     fit |= {"noise_ceiling": people.noise_ceiling, "n_items": len(means)}
 
     rows, places = np.nonzero(~np.isnan(alone).any(-1))
@@ -45,7 +46,26 @@ def fit_cells(
         _scores(predicted[:, items], means[items]).assign(row=np.arange(n_cells), condition=name, n_items=len(items))
         for name, items in people.means.groupby("condition", observed=True).indices.items()
     ]
-    return {"fit": pd.DataFrame(fit), "chain_fit": chain_fit, "condition_fit": stack(by_condition, ["row"], ["row"])}
+    by_argument = [
+        pd.DataFrame(_correlations(predicted[:, items], without[..., items], means[items])).assign(
+            row=np.arange(n_cells), condition=name, arguments=kind, n_items=len(items)
+        )
+        for (name, kind), items in argument_sets(conditions, people.means).items()
+    ]
+    tables = {"fit": pd.DataFrame(fit), "chain_fit": chain_fit, "condition_fit": stack(by_condition, ["row"], ["row"])}
+    return tables | ({"argument_fit": stack(by_argument, ["row"], ["row"])} if by_argument else {})
+
+
+def _correlations(predicted: np.ndarray, without: np.ndarray, means: np.ndarray) -> dict[str, Any]:
+    """With their intervals, and the jackknife's errors from the responses `without` each chain."""
+    found: dict[str, Any] = {}
+    for name, correlate in CORRELATIONS.items():
+        found[name] = correlate(predicted, means)
+        interval = correlation.correlation_interval(found[name], len(means), ranks=name == "spearman_rho")
+        found[f"{name}_low"], found[f"{name}_high"] = interval
+        left_out = pd.DataFrame(correlate(without, means))
+        found[f"{name}_mcse"] = left_out.sem(axis=1) * (left_out.count(axis=1) - 1)
+    return found
 
 
 def _scores(predicted: np.ndarray, means: np.ndarray) -> pd.DataFrame:

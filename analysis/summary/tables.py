@@ -92,7 +92,7 @@ def summarise(whole: Batch, study: Study) -> dict[str, pa.Table]:
     tables["effects"], tables["contrasts"] = _effects(whole, study, measures)
     tables["matched_features"], tables["sharing"] = pool_features(layout, batch.features, study)
     if (human := item_responses(study.human)) is not None:
-        tables |= fit_cells(summarise_people(human), _own(final), _own(by_chain), layout.complete)
+        tables |= fit_cells(summarise_people(human), _own(final), _own(by_chain), layout.complete, study.conditions)
     return {name: as_table(name, batch.cells, tables.get(name, {})) for name in SCHEMAS}
 
 

@@ -6,6 +6,11 @@
 
 `exemplar_batch` and `rescorla_wagner_batch` run the first two at many settings at once, for fitting.
 
+Two judge only arguments about a new property, and share `arguing`:
+
+    covariance            a Gaussian property with the features' own covariance
+    similarity_coverage   the premises' similarity to the conclusion, and their coverage of its category
+
 The rest are compiled learners, written as a user's would be. The first four share `comparing`.
 
     gcm               the generalized context model, with attention, bias and a choice of metric
@@ -17,11 +22,25 @@ The rest are compiled learners, written as a user's would be. The first four sha
 
 from thali.model.baselines.alcove import ALCOVE
 from thali.model.baselines.components import ICA, PCA
+from thali.model.baselines.covariance import RawCovariance
 from thali.model.baselines.exemplar import Exemplar
 from thali.model.baselines.gcm import GCM
 from thali.model.baselines.pearce_hall import PearceHall
 from thali.model.baselines.prototype import Prototype
 from thali.model.baselines.rescorla_wagner import RescorlaWagner
+from thali.model.baselines.similarity_coverage import SimilarityCoverage
 from thali.model.baselines.sustain import SUSTAIN
 
-__all__ = ["ALCOVE", "GCM", "ICA", "PCA", "SUSTAIN", "Exemplar", "PearceHall", "Prototype", "RescorlaWagner"]
+__all__ = [
+    "ALCOVE",
+    "GCM",
+    "ICA",
+    "PCA",
+    "SUSTAIN",
+    "Exemplar",
+    "PearceHall",
+    "Prototype",
+    "RawCovariance",
+    "RescorlaWagner",
+    "SimilarityCoverage",
+]

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
-from thali.core.objects import Objects
+from thali.core.objects import ARGUMENTS, Objects
 from thali.core.validate import (
     SettingError,
     require_between,
@@ -18,6 +19,7 @@ from thali.core.validate import (
 from thali.model.encoding import LABEL_BITS, predict_answers, require_alike
 from thali.model.features.engines import choose_engine, make_sampler
 from thali.model.features.shared.draws import PARAMETERS
+from thali.model.features.shared.new_column import log_chances
 from thali.model.features.shared.pixels import as_pixels, log_entries, one_pixel, read_pixels
 from thali.model.features.shared.simulate import chances_on, simulate, unpack_draw
 from thali.model.features.shared.spec import NoisyOrSpec
@@ -29,6 +31,7 @@ from thali.model.features.shared.transformations import (
     Transformations,
     read_amounts,
 )
+from thali.model.induction import strengths
 from thali.model.inference.warm_up import warm_up
 from thali.model.protocol import Arrays, Model, Prediction, Sampler
 from thali.model.settings import ADDED_LATER, Inference
@@ -56,6 +59,7 @@ class IBP(Model):
     coupling: float = 0.0
 
     kinds: ClassVar[tuple[str, ...]] = ("images", "table")
+    takes_arguments: ClassVar[bool] = True
     revision: ClassVar[str] = "3"
     _name: ClassVar[str] = "ibp"
 
@@ -93,6 +97,8 @@ class IBP(Model):
     def predict(
         self, train: Objects, draws: Sequence[Arrays], test: Objects, new_features: bool, rng: np.random.Generator
     ) -> Prediction:
+        if test.kind == ARGUMENTS:
+            return strengths(test, partial(log_chances, draws, rng))
         require_alike(train, test)
         spec, seen = self.spec(), read_pixels(self._name, train, self.label_bits)
 
@@ -110,6 +116,10 @@ class IBP(Model):
             return Prediction(*found)
 
         return predict_answers(test, self.label_bits, joint)
+
+    def check_test(self, train: Objects, test: Objects) -> None:
+        if test.kind == ARGUMENTS and self.coupling:
+            raise SettingError("model.coupling must be 0 to judge arguments, whose new property has no neighbours")
 
     def compile(self, inference: Inference) -> None:
         # A model's kernels depend only on whether it has a coupling, and whether its transformations are a group.

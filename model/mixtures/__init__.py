@@ -9,7 +9,7 @@ Read `models` first, and then the modules of one sampler, in the order given:
     fitting people    learners, and its fast path for small discrete tables, discrete
 
 `predict` and `scoring` give the probability of test items under the draws of any of them, and
-`subtable` takes out one view's columns for them.
+`subtable` takes out one view's columns for them. `new_column` serves arguments about a new property.
 """
 
 from thali.model.baselines.rescorla_wagner import RescorlaWagner  # released here; no other family may be imported

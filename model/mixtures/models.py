@@ -7,9 +7,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from thali.core.objects import Column, Objects
+from thali.core.objects import ARGUMENTS, Column, Objects
 from thali.core.validate import SettingError, require_prior, require_within
 from thali.model.data_table import as_table, binary_columns, count_levels
+from thali.model.induction import strengths
 from thali.model.inference.mcmc import MarkovChain
 from thali.model.inference.smc import ParticleFilter
 from thali.model.inference.warm_up import warm_up
@@ -36,6 +37,7 @@ class CRPMixture(ConjugateModel):
     beta_prior: Sequence[float] | None = None  # each level of each discrete column then has its own pseudo-count
     decay: float = field(default=0.0, metadata=ADDED_LATER)
 
+    takes_arguments: ClassVar[bool] = True
     revision: ClassVar[str] = "2"
     unchanged_since: ClassVar[Mapping[type, str]] = {Gibbs: "1", Particle: "1", LocalMAP: "1"}
 
@@ -108,10 +110,19 @@ class CRPMixture(ConjugateModel):
     ) -> Prediction:
         from thali.model.mixtures.predict import predict
 
+        if test.kind == ARGUMENTS:
+            from thali.model.mixtures.new_column import log_chances
+
+            beta, alpha = Concentration(self.beta, self.beta_prior), Concentration(self.alpha, self.alpha_prior)
+            return strengths(test, partial(log_chances, draws, beta, alpha, new_features), "own_learner" in draws[0])
         table = self._table(train)
         columns = self.column_priors(table)
         crp = fading_crp(columns, table.values, self.alpha, self.decay)
         return predict(table, columns, crp, draws, as_table(test), new_features)
+
+    def check_test(self, train: Objects, test: Objects) -> None:
+        if test.kind == ARGUMENTS and self.decay:
+            raise SettingError("model.decay must be 0 to judge arguments, whose new property belongs to no trial")
 
     def batch_forecasts(self, train: Objects, inference: Inference, varied: Collection[str]) -> BatchFunction | None:
         from thali.model.mixtures.discrete import empty_clusters, index_entries, local_map_forecasts, supports

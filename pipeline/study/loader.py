@@ -17,6 +17,7 @@ from thali.pipeline.study.human.responses import read_human
 from thali.pipeline.study.human.trials import read_own_trials, read_trials
 from thali.pipeline.study.references import named_patterns, with_truth
 from thali.pipeline.study.slips import Slip
+from thali.pipeline.study.stimuli.arguments import with_arguments
 from thali.pipeline.study.stimuli.design import Built, ConditionSpec
 from thali.pipeline.study.stimuli.function import read_functions
 from thali.pipeline.study.stimuli.images import read_image_conditions
@@ -37,7 +38,8 @@ MAX_STUDY_FILE_BYTES = 2_000_000
 UNTITLED = "untitled"  # the name of a dict that gives none
 _PROSE = ("name", "title", "description", "citation")
 _OF_EFFECTS = ("effects", "least_size", "control")
-_KEYS = (*_PROSE, "kind", *KINDS, "data", "conditions", "test", "patterns", "human", *_OF_EFFECTS, "published")
+_ASKED = ("test", "arguments", "categories")
+_KEYS = (*_PROSE, "kind", *KINDS, "data", "conditions", *_ASKED, "patterns", "human", *_OF_EFFECTS, "published")
 Source = TypeVar("Source", bound=TableSource)
 
 
@@ -61,6 +63,7 @@ def load_study(name_or_path: str, human: HumanSource | None = None, data: TableS
     settings = given.get(kind, Field(None, kind, str(path)))
     people.require_one_design()
     built, patterns, trials = _stimuli(root, given, settings, sources, people)
+    built, strengths = with_arguments(built, given.get("categories"), sources)
     conditions = _conditions(built, sources)
     if data and data.path and "data" not in sources.used:
         raise InputError(f"data.path: {path} names all its own files, so it would not be read")
@@ -69,6 +72,8 @@ def load_study(name_or_path: str, human: HumanSource | None = None, data: TableS
     least_size = read_least_size(given["least_size"]) if "least_size" in given else 0.0
     if trials is None:
         trials = _human(people, people_folder, human or HumanSource(), conditions, notes)
+    if strengths is not None and trials is not None:
+        notes.append("The study has human data, so the arguments' own column `strength` is not used.")
     notes += sources.codes.notes()
     return Study(
         name=prose["name"] or usual_name,
@@ -79,7 +84,7 @@ def load_study(name_or_path: str, human: HumanSource | None = None, data: TableS
         conditions=conditions,
         effects={name: read_effect(field, conditions, patterns, least_size) for name, field in effects.items()},
         published=_published(given["published"]) if "published" in given else {},
-        human=trials,
+        human=strengths if trials is None else trials,
         patterns=patterns,
         notes=tuple(dict.fromkeys(map(str, notes))),
         warnings=tuple(dict.fromkeys(str(text) for text in notes if isinstance(text, Slip))),
@@ -142,6 +147,8 @@ def _stimuli(
             raise root.error(
                 "`conditions` is missing: people's own trials can make them only in a study of `kind: table`"
             )
+        if "arguments" in given:
+            raise given["arguments"].error("they need `conditions` or `data`, whose training objects they name")
         files = HumanFiles(people, sources.file("human")[1], sources.notes)
         built, trials = read_own_trials(files, settings, given.get("test"), sources)
         return built, {}, trials
@@ -160,10 +167,13 @@ def _designs(root: Field, given: Mapping[str, Field], has_data: bool) -> list[Co
         raise given["conditions"].error("there must be at least one")
     designs = []
     for name, field in fields.items():
-        spec = field.keys(("train", "test", "for_each", "truth"), () if has_data else ("train",))
+        spec = field.keys(("train", "test", "arguments", "for_each", "truth"), () if has_data else ("train",))
         train = spec.get("train", Field({}, "data", field.place))
         for_each = spec["for_each"].text() if "for_each" in spec else None
-        designs.append(ConditionSpec(name, train, spec.get("test", given.get("test")), for_each, spec.get("truth")))
+        asked = spec if spec.keys() & {"test", "arguments"} else given
+        designs.append(
+            ConditionSpec(name, train, asked.get("test"), for_each, spec.get("truth"), asked.get("arguments"))
+        )
     return designs
 
 

@@ -8,5 +8,6 @@
 - `relation`, with `links`.
 - `function`.
 
-`hold_out` then hides part of the training data, for models to predict.
+`hold_out` then hides part of the training data, for models to predict. `arguments`, with `entities`, reads test items
+that ask about a new property of the training objects.
 """

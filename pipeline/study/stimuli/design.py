@@ -17,6 +17,7 @@ class ConditionSpec:
     test: Field | None = None
     for_each: str | None = None
     truth: Field | None = None
+    arguments: Field | None = None
 
 
 class Built(NamedTuple):

@@ -59,7 +59,7 @@ def read_array(path: Path, name: str | None, label_column: str | None, notes: li
     if label_column and label_column not in variables:
         raise InputError(f"{path}: no array of labels called {label_column!r}. {suggestion(label_column, variables)}")
     labels = variables.pop(label_column) if label_column else None
-    texts = [None if entries is None else [_name(entry) for entry in np.ravel(entries)] for entries in (names, labels)]
+    texts = [None if entries is None else names_in(entries) for entries in (names, labels)]
     return Array(_choose(path, variables, name), texts[0], texts[1])
 
 
@@ -87,9 +87,9 @@ def _numpy_variables(path: Path, data: bytes) -> dict[str, Any]:
         ) from None
 
 
-def _name(entry: object) -> str:
+def names_in(entries: Any) -> list[str]:
     """MATLAB wraps each entry of a cell array in an array."""
-    return clean("".join(as_text(part) for part in np.ravel(np.asarray(entry))))
+    return [clean("".join(as_text(part) for part in np.ravel(np.asarray(entry)))) for entry in np.ravel(entries)]
 
 
 def _choose(path: Path, variables: Mapping[str, Any], name: str | None) -> np.ndarray:

@@ -17,6 +17,7 @@ from thali.pipeline.study.tables.codes import CodeBook, Codes
 from thali.pipeline.study.tables.files import locate, origin
 from thali.pipeline.study.tables.formats import find_tables, open_sheets
 from thali.pipeline.study.tables.frames import named_by_index
+from thali.pipeline.study.tables.named_matrix import NAMING_KEYS, named_matrix
 from thali.pipeline.study.tables.selection import Selection, with_given_header
 from thali.pipeline.study.tables.sheet import MAX_ROWS, Row, Sheet, matches
 from thali.pipeline.study.tables.source import UNNAMED, HumanSource, TableSource
@@ -26,7 +27,7 @@ from thali.pipeline.study.tables.values import NumberError, clean, fold_name, is
 
 MAX_ENTRIES = 20_000_000
 _SOURCE_KEYS = tuple(field.name for field in fields(TableSource))
-_KEYS = (*_SOURCE_KEYS, "rows", "repeat", "shuffle", "same_as", "beside")
+_KEYS = (*_SOURCE_KEYS, "rows", "repeat", "shuffle", "same_as", "beside", *NAMING_KEYS)
 
 
 class Expectation(NamedTuple):
@@ -117,15 +118,20 @@ class Sources:
     def read(self, field: Field, expected: Expectation) -> list[Records]:
         return [groups[""] for groups in self.read_groups(field, expected, None)]
 
-    def read_groups(self, field: Field, expected: Expectation, by: str | None) -> list[dict[str, Records]]:
-        """Each source's rows for each value of the column `by`. One without that column has them all under ""."""
+    def read_groups(
+        self, field: Field, expected: Expectation, by: str | None, defaults: bool = True
+    ) -> list[dict[str, Records]]:
+        """Each source's rows for each value of the column `by`. One without that column has them all under "".
+
+        With `defaults`, the keys under `data:` apply to them.
+        """
         if field.value == []:
             raise field.error("the list is empty")
         found = []
         for listed in field.each():
             given = listed.keys((*_KEYS, *expected.keys)) if isinstance(listed.value, dict) else {"path": listed}
             own = TableSource.from_keys({name: given[name] for name in _SOURCE_KEYS if name in given})
-            source = self._named["data"].source.defaults().overridden_by(own)
+            source = self._named["data"].source.defaults().overridden_by(own) if defaults else own
             human = self._named["human"].source if "same_as" in given else HumanSource()
             named = {name: codes for name, codes in human.missing.items() if name != UNNAMED}
             source = replace(human.defaults(), missing=named).overridden_by(source)
@@ -179,7 +185,9 @@ class Sources:
             )
         )
         for sheet in sheets:
-            if source.header:
+            if given.keys() & NAMING_KEYS:
+                tables.append(named_matrix(sheet, given))
+            elif source.header:
                 tables.append(with_given_header(sheet, source.header, "`header`"))
             elif is_matrix:
                 tables.append(_matrix(sheet))

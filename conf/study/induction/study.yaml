@@ -1,0 +1,32 @@
+title: Arguments about a new property of mammals
+description: >-
+  People were told that some mammals have a property of which they knew nothing, and judged arguments that others have
+  it. In 36 specific arguments, two mammals have the property and the conclusion is that horses do. In 45 general ones,
+  three have it and the conclusion is that all mammals do. The models learn only from 85 features of the ten mammals
+  that the arguments name, and those ten stand for all mammals. The files are not part of Thali.
+citation: >-
+  The arguments are from Osherson, Smith, Wilkie, López & Shafir (1990), Category-based induction, Psychological Review
+  97, through S. J. Han's repository. The features are from Osherson et al., through Kemp et al. (2006).
+
+kind: table
+data: {}
+conditions:
+  mammals:
+    train:
+      table: data
+      row_names: names
+      column_names: features
+      keep: {name: &ten [chimpanzee, cow, dolphin, elephant, gorilla, horse, mouse, rhinoceros, seal, squirrel]}
+categories:
+  mammals: *ten
+arguments:
+  - path: osherson_specificarguments.txt
+    header: [premise1, premise2, conclusion, strength]
+    <<: &numbered
+      beside: data
+      numbering: {path: osherson_premisenumbering.txt, beside: data}
+      rename: {chimp: chimpanzee, rhino: rhinoceros}
+  - path: osherson_generalarguments.txt
+    header: [premise1, premise2, premise3, strength]
+    derive: {conclusion: {text: mammals}}
+    <<: *numbered
