@@ -59,6 +59,7 @@ class Batch:
     expectations: "pa.Table"  # key, mean, sd
     inner: "pa.Table | None" = None  # key, name, values
     efforts: "pa.Table | None" = None  # key, replicas, passes
+    graphs: "pa.Table | None" = None  # key, form, clusters, object_lengths, sources, targets, lengths, rows, log_joint
 
 
 @dataclass(frozen=True, eq=False)

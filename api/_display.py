@@ -22,6 +22,7 @@ MAIN_TABLES = {
     "effects": ("Effects", ()),
     "held_out": ("Held-out entries", ()),
     "evidence": ("Evidence", ()),
+    "forms": ("Forms", ()),
 }
 _OTHERWISE = {"predictions": ("Predictions", ()), "forecasts": ("Forecasts", ()), "posterior": ("Posterior", ())}
 

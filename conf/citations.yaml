@@ -10,6 +10,7 @@ models:
     cites: [anderson1991, sanborn2010]
     sampled: true
   exemplar: {name: a normalised form of the generalized context model, cites: [medin1978, nosofsky1986]}
+  forms: {name: a model of structural form, cites: [kemp2008], sampled: true}
   gcm: {name: the generalized context model, cites: [nosofsky1986]}
   gp: {name: Gaussian-process regression, cites: [rasmussen2006]}
   gp_mixture: {name: a Chinese restaurant process mixture of Gaussian processes, cites: [rasmussen2002], sampled: true}
@@ -35,6 +36,10 @@ studies:
   categories: [austerweil2013]
   contiguity: [austerweil2013]
   crosscat: [shafto2011]
+  forms_animals: [kemp2008]
+  forms_colours: [kemp2008]
+  forms_faces: [kemp2008]
+  forms_judges: [kemp2008]
   induction: [osherson1990, kemp2006]
   kinship: [kemp2006]
   medin_schaffer: [medin1978]
@@ -149,6 +154,14 @@ references:
     year: 2006
     title: Learning systems of concepts with an infinite relational model
     booktitle: Proceedings of the 21st National Conference on Artificial Intelligence
+  kemp2008:
+    authors: Kemp, C.; Tenenbaum, J. B.
+    year: 2008
+    title: The discovery of structural form
+    journal: Proceedings of the National Academy of Sciences
+    volume: 105
+    number: 31
+    pages: 10687–10692
   kruschke1992:
     authors: Kruschke, J. K.
     year: 1992

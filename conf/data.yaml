@@ -74,6 +74,34 @@ animals:
     size: 11358
     sha256: cfc7749b96f63bd31c3c42b5c471bf756814053e847c10f3eb003417bc523d30
 
+forms:
+  content: 13 judges' votes, and the features of 14 colours and of 16 faces
+  credit: Kemp & Tenenbaum (2008), through Lake, Lawrence & Tenenbaum
+  licence: MIT
+  repository: brendenlake/structural-sparsity
+  commit: 780e21ea395760ca27e9848dd40e745018da4723
+  files:
+  - path: data/judges.mat
+    size: 6281
+    sha256: f21552a1e54626194fa74b9a6fbcc361ea7c39403db516137a6a9699cde0f044
+  - path: data/colors.mat
+    size: 216097
+    sha256: cd7300262f7f71d6c6b1b6453826af1c527210309cd01dd796b925a3bc6bca49
+  - path: data/faces.mat
+    size: 246812
+    sha256: 7584b5185b4f36b770af6905bd9c673f3d8f6ba2d25854456a615ee66d947099
+  - path: LICENSE
+    size: 1069
+    sha256: 6009ccc7f33c764cef4516486ab87e581a76972ee30d8f77b2a00d050aa017dd
+
+forms_animals:
+  content: 33 animals by 102 binary features
+  credit: Kemp & Tenenbaum (2008), through Lake, Lawrence & Tenenbaum
+  licence: MIT
+  repository: brendenlake/structural-sparsity
+  commit: 780e21ea395760ca27e9848dd40e745018da4723
+  made_from: the variables data and names in data/animals.mat
+
 kinship:
   content: Alyawarra kinship terms among 104 people, with their sections
   credit: Denham, through Kemp et al. (2006)

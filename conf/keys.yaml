@@ -401,6 +401,13 @@ models:
       model.means: *means
       model.sds: *sds
 
+  forms:
+    keys:
+      model.theta: The factor by which each cluster lowers a structure's prior. A tree's inner clusters don't count.
+      model.mean_length: The mean of the exponential prior on each edge's length, and on 1/σ.
+      model.effective_features: How many features the data count as. With null, a table's are counted, and a similarity
+        matrix counts as 1,000.
+
   gp:
     keys:
       model.kernel: The [kernel](#kernels), such as `se`, `linear+se` or `linear|se`.

@@ -35,6 +35,7 @@ class Objects:
     - images: (objects, height, width), of 0 and 1, or of floats for grey levels.
     - table: (objects, columns) floats, with NaN for a missing entry.
     - function: a table whose last column is the output, and its one target.
+    - similarity: (entities, entities) floats, symmetric and complete. Each entity is also a continuous column.
     - relation: (observations, 2 + most arguments) integers: the relation's position, each argument's position in its
       domain (-1 where the relation has fewer), and the link, 0 or 1. A missing entry has no row.
     - arguments, which are only ever test items: (arguments, 4, training objects) booleans, which `Arguments` names.

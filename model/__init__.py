@@ -10,6 +10,7 @@ inference. Then read `inference`, which runs the chains and filters of every mod
     mixtures     the CRP mixture, the latent-cause model and CrossCat
     relations    the infinite relational model
     trees        the nested CRP
+    forms        the form of a domain: a partition, a chain, a ring, a tree, a grid or a cylinder
     functions    Gaussian processes, their mixture, and polynomial regression
     baselines    exemplar, prototype and network models of categories, rules of conditioning, PCA and ICA
 
@@ -35,6 +36,7 @@ from thali.model.protocol import (
     Arrays,
     BatchFunction,
     ClosedForm,
+    ClusterGraph,
     Features,
     Learners,
     Model,
@@ -53,6 +55,7 @@ __all__ = [
     "Arrays",
     "BatchFunction",
     "ClosedForm",
+    "ClusterGraph",
     "Column",
     "Domain",
     "Features",

@@ -27,6 +27,17 @@ class Features(NamedTuple):
     images: np.ndarray  # (features, height, width)
 
 
+class ClusterGraph(NamedTuple):
+    """A graph of clusters, with each training object a leaf on one of them."""
+
+    clusters: np.ndarray  # (objects,): each one's cluster, in input order
+    object_lengths: np.ndarray  # (objects,): of the edge to that cluster
+    ends: np.ndarray  # (edges, 2) clusters
+    lengths: np.ndarray  # (edges,)
+    rows: int  # of a lattice, in which cluster k is at row k % rows of column k // rows; else 0
+    log_joint: float
+
+
 class Prediction(NamedTuple):
     log_probability: np.ndarray  # (draws, items)
     # (draws, items): the error of each log probability where it is not exact, as a bound or a standard error
@@ -60,6 +71,7 @@ class Posterior:
     # Named values inside the model, such as a prediction error: each has one for every object, in input order.
     inner: Mapping[str, np.ndarray] = field(default_factory=dict)
     effort: tuple[int, int] = (1, 1)  # a chain's replicas, and the passes that each made in a sweep
+    best_graphs: Mapping[str, ClusterGraph] = field(default_factory=dict)  # by the name of a form
 
 
 class Learners(ABC):

@@ -89,6 +89,7 @@ def _about_study(run: Run, bibliography: Bibliography) -> Iterator[str]:
     sizes = ""
     if len(whole) == len(conditions):
         nouns = {"images": "training image", "relation": "observation", "function": "training point"}
+        nouns["similarity"] = "rated object"
         training = _span([len(own.train) for own in whole], nouns.get(run.study.kind, "training object"))
         tested = [len(own.test_names) for own in whole]
         sizes = f", {'each ' * (len(whole) > 1)}with {training}" + f" and {_span(tested, 'test item')}" * any(tested)

@@ -144,6 +144,14 @@ OF_SWEEPS = {
         number("behind", "Behind the best", 1),
         number("behind_mcse", "MCSE", 1),
     ),
+    "forms": layout(
+        "The posterior probability of each structural form, and its log evidence in nats, with Monte Carlo errors.",
+        names("condition", "form"),
+        number("probability", "Probability", 3),
+        number("probability_mcse", "MCSE", 3),
+        number("log_evidence", "Log evidence", 1),
+        number("mcse", "MCSE", 1),
+    ),
 }
 OF_SENSITIVITY = {
     "sobol": layout(

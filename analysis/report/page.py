@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from thali.analysis.inputs import Run
-from thali.analysis.report import learned, responses, sampling, structure, text
+from thali.analysis.report import forms, learned, responses, sampling, structure, text
 from thali.analysis.report.canvas import chart_style
 from thali.analysis.report.cost import accuracy_and_cost
 from thali.analysis.report.effects import against_control, against_swept_key
@@ -49,6 +49,7 @@ def run_sections(run: Run, sections: Sequence[Section]) -> list[Section]:
             "learned": _of_each(models, learned.learned, run) if drawable else {},
             "data": structure.data(run),
             "structure": _of_each(models, structure.structure, run),
+            "forms": _of_each(models, forms.forms, run),
             "effect_chart": against_swept_key(run, cells, effects, focus[0].cell) if focus and len(effects) else {},
             "gallery": learned.gallery(run, cells, focus[0].shifts) if drawable and focus else {},
         }
@@ -72,6 +73,7 @@ def run_sections(run: Run, sections: Sequence[Section]) -> list[Section]:
         ("fit", "Fit to people", parts["fit"]),
         ("learned", "What was learned", parts["learned"] or parts["gallery"]),
         ("structure", "Learned structure", parts["structure"]),
+        ("forms", "The form of the domain", parts["forms"]),
         ("effects", "Effects", run.study.effects and focus),
         ("grid", "Across the grid", parts["grid"]),
         ("cost", "Accuracy against cost", parts["cost"]),

@@ -51,6 +51,10 @@ def _data(stimuli: Condition) -> _Drawn:
         return _Drawn(
             "training", matrices.relations(stimuli, {}), "Dark is a link, white is none, and cream was not observed."
         )
+    if stimuli.train.kind == "similarity":
+        values, names = stimuli.train.values, MatrixAxis(stimuli.train.names)
+        picture = matrices.matrix((values - values.min()) / (np.ptp(values) or 1), names, names)
+        return _Drawn("training", picture, "Dark is the highest similarity, and white the lowest.")
     if targets.is_curve(stimuli.train):
         return _Drawn("training", targets.curve(stimuli), "")
     return _Drawn(

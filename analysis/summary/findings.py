@@ -95,6 +95,11 @@ def list_warnings(run: Run) -> list[str]:
     for doubt, explanation in DOUBTS.items():
         if len(chosen := cells["cell"][cells["evidence_doubt"].isin([doubt])]):
             warnings.append(f"{where(chosen)}, {explanation}")
+    if len(chosen := (forms := run.table("forms", None))["cell"][forms["in_doubt"].eq(True)]):
+        warnings.append(
+            f"{where(chosen)}, the most probable form is in doubt: its log evidence leads another's by less than two "
+            "Monte Carlo errors. Raise `sampler.evidence`."
+        )
     if len(unsupported := effects[effects["reason"].isin(ADVICE)]):
         warnings.append(f"{where(unsupported['cell'])}, {_describe_unsupported(unsupported, cells)}")
     if len(chosen := effects["cell"][_lacks_error(effects) & effects["complete"]]):

@@ -1,4 +1,4 @@
-# Asks which kind of structure suits a table: one grouping, cross-cutting groupings or overlapping features.
+# Asks which kind of structure suits a table: one grouping, cross-cutting groupings, overlapping features or a graph.
 # The models are compared on held-out entries, and by the log evidence of the entries that each fold leaves.
 # Name the table's file in data.path. Every model infers its own parameters, under vague priors of Thali's choosing.
 study: structure
@@ -15,8 +15,8 @@ model:
 sampler:
   sweeps: 500
   burn_in: 200
-  passes: 10  # fixed, since pilots could give each of the 60 chains a minute
+  passes: 10  # fixed, since pilots could give each of the 80 chains a minute
   evidence: 20000
 
 grid:
-  model: [crp_mixture, crosscat, ibp]
+  model: [crp_mixture, crosscat, ibp, forms]

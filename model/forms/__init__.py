@@ -1,0 +1,22 @@
+"""Structural forms: is a domain a partition, a chain, a ring, a tree, a grid or a cylinder?
+
+Importing this compiles nothing. Read in this order:
+
+    model        the model
+    data         a table or a similarity matrix, as the likelihood needs it
+    graph        a structure of any form
+    prior        the prior over a form's structures
+    chain        the Markov chain over forms and structures
+    weighing     the evidence for each form
+    predict      more entries of the table
+    sweep        passes over one structure
+    state        a structure in the middle of a pass
+    moves        the moves on it
+    likelihood   the probability of the data, by sparse elimination
+    lattice      the geometry of five of the forms
+    tree         edits of the sixth
+"""
+
+from thali.model.forms.model import StructuralForms
+
+__all__ = ["StructuralForms"]

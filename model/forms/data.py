@@ -22,6 +22,7 @@ class FormData(NamedTuple):
     squares: np.ndarray  # (entities,): the sum of each one's squared entries
     distances: np.ndarray  # (entities, entities): mean squared differences, which only guide proposals
     nearest: np.ndarray  # (entities, entities − 1): the others, in order of distance
+    log_jacobian: float = 0.0  # of the change of scale, which makes the likelihood one of the table as it was given
 
 
 def scale_of(values: np.ndarray) -> Scale:
@@ -29,6 +30,12 @@ def scale_of(values: np.ndarray) -> Scale:
     centre = float(values[known].mean()) if known.any() else 0.0
     squares = np.nansum((values - centre) ** 2, axis=1) / np.maximum(known.sum(1), 1)
     return Scale(centre, float(np.sqrt(squares.max())) or 1.0)
+
+
+def from_table(values: np.ndarray, weight: float) -> FormData:
+    scale = scale_of(values)
+    data = from_features((values - scale.centre) / scale.unit, weight)
+    return data._replace(log_jacobian=float(-data.entries.sum() * np.log(scale.unit)))
 
 
 def from_features(values: np.ndarray, weight: float = 1.0) -> FormData:

@@ -4,9 +4,10 @@ Five forms are lattices of columns and rows. A partition, a chain and a ring hav
 a cylinder wrap round. A column or a row is a line, and no line is empty. A tree is unrooted. Its inner clusters have
 three edges and no entities, and its leaves have at least one entity.
 
-A grid of one row is a chain, and a cylinder of one row is a ring, so a `Graph` of those two forms has two rows or more.
+A grid or a cylinder has at least two rows, since with one it would be a chain or a ring.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,14 @@ class Graph(NamedTuple):
     ends: np.ndarray  # (edges, 2) clusters
     # All that has the exponential prior: the length of each entity's own edge, then 1/σ, then each edge's length.
     lengths: np.ndarray
+
+    def copy(self) -> "Graph":
+        return Graph(*(array.copy() for array in self))
+
+
+def graph_in(stacked: Mapping[str, np.ndarray], index: int) -> Graph:
+    """A view of one of several graphs, whose arrays are stacked under their fields' names."""
+    return Graph(*(stacked[name][index] for name in Graph._fields))
 
 
 def blank_graph(entities: int) -> Graph:

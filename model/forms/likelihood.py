@@ -169,4 +169,4 @@ def log_likelihood(graph: Graph, data: FormData, work: Elimination) -> float:
                 total -= data.features[lane] * math.log(work.product[lane])
     for r in range(len(work.square)):
         total += work.square[r]
-    return total / 2
+    return total / 2 + data.log_jacobian

@@ -5,13 +5,24 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammaln, log_softmax, logsumexp, softmax
+from scipy.special import gammaln, logsumexp, softmax
 
-from thali.model.forms.graph import CHAIN, FORMS, PARTITION, RING, CLUSTERS, CLUSTERS_PER_ENTITY, CYLINDER, EDGES, FORM, GRID, TREE, Graph, blank_graph
+from thali.model.forms.graph import (
+    CHAIN,
+    CLUSTERS,
+    CLUSTERS_PER_ENTITY,
+    CYLINDER,
+    EDGES,
+    FORM,
+    FORMS,
+    GRID,
+    PARTITION,
+    RING,
+    TREE,
+    Graph,
+    blank_graph,
+)
 from thali.model.forms.lattice import lay_out
-
-
-ONE_ROW = {GRID: CHAIN, CYLINDER: RING}
 
 
 class Shape(NamedTuple):
@@ -40,7 +51,7 @@ def _log_stirling(entities: int) -> np.ndarray:
 
 @lru_cache(maxsize=256)
 def log_weights(shape: Shape, entities: int, theta: float) -> np.ndarray:
-    """θ to the number of clusters, summed over the structures with 1, 2, ... columns, or a tree's with so many leaves."""
+    """θ to the number of clusters, summed over the structures with 1, 2, ... columns, or so many leaves."""
     counts, ways = np.arange(1, entities + 1), _log_stirling(entities)[entities]
     if shape.form == TREE:
         return ways[1:] + np.log(np.maximum(2 * counts - 5, 1)).cumsum() + counts * np.log(theta)  # (2k − 5)!! trees
@@ -50,12 +61,15 @@ def log_weights(shape: Shape, entities: int, theta: float) -> np.ndarray:
     return layouts - symmetries + columns * shape.rows * np.log(theta)
 
 
-def log_shares(entities: int, theta: float) -> np.ndarray:
-    """(forms, shapes): the log prior probability of each of `list_shapes` within each form."""
+def log_normalisers(entities: int, theta: float) -> tuple[np.ndarray, np.ndarray]:
+    """The log of the summed weights of each of `list_shapes`, and of each form."""
     shapes = list_shapes(entities)
     totals = np.array([logsumexp(log_weights(shape, entities, theta)) for shape in shapes])
-    within = [[shape.form in (form, ONE_ROW.get(form)) for shape in shapes] for form in range(len(FORMS))]
-    return log_softmax(np.where(within, totals, -np.inf), axis=1)
+    return totals, sum_by_form(shapes, totals)
+
+
+def sum_by_form(shapes: list[Shape], logs: np.ndarray) -> np.ndarray:
+    return np.array([logsumexp(logs[[shape.form == form for shape in shapes]]) for form in range(len(FORMS))])
 
 
 def _fill_groups(entities: int, groups: int, rng: np.random.Generator) -> np.ndarray:

@@ -90,6 +90,19 @@ def print_evidence(run: Run, table: pd.DataFrame) -> None:
         say(formatted(rows.sort_values("behind", kind="stable")[columns].head(MOST_PRINTED), run.axes))
 
 
+def print_forms(run: Run) -> None:
+    table = run.table("forms", None)
+    columns = ["form", "probability", "probability_mcse", "log_evidence", "mcse", "behind", "behind_mcse"]
+    groups = table.groupby(["cell", "condition"], sort=False)
+    if groups.ngroups == 1:
+        say(f"\nThe form of {table['condition'].iloc[0]}:")
+        say(formatted(table.sort_values("behind", kind="stable")[columns]))
+    elif groups.ngroups:
+        best = table.loc[groups["probability"].idxmax()]
+        say("\nThe most probable form" + f", in the first {MOST_PRINTED} cases" * (len(best) > MOST_PRINTED) + ":")
+        say(formatted(best[["cell", *run.axes, "condition", *columns[:3]]].head(MOST_PRINTED), run.axes))
+
+
 def formatted(table: pd.DataFrame, axes: Sequence[str] = ()) -> str:
     def shown(name: str, value: object) -> str:
         if pd.isna(value):

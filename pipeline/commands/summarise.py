@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from thali.analysis.inputs import Batch, Run
 from thali.analysis.summary.tables import summarise
-from thali.pipeline.commands.printing import describe_effects, print_evidence, print_fit, print_held_out
+from thali.pipeline.commands.printing import describe_effects, print_evidence, print_fit, print_forms, print_held_out
 from thali.pipeline.paths import write_text, writing
 from thali.pipeline.store.folder import Store
 from thali.pipeline.store.manifest import Manifest
@@ -45,6 +45,7 @@ def conclude_sweep(out: Path, run: Run) -> None:
         print_held_out(run, held_out)
     if evidence is not None:
         print_evidence(run, evidence)
+    print_forms(run)
     say()
     for warning in list_warnings(run):
         warn(warning)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from thali.core.validate import require_choice
-from thali.model import Arrays, Features, Partitions, Posterior, Prediction
+from thali.model import Arrays, ClusterGraph, Features, Partitions, Posterior, Prediction
 from thali.pipeline.store.schemas import Rows
 
 _ROW_BYTES = 64
@@ -28,6 +28,7 @@ def posterior_rows(key: str, posterior: Posterior, objects: int) -> Rows:
         "forecasts": [(key, *row) for row in _forecasts(posterior.forecasts, objects)],
         "inner": [(key, str(name), _inner(name, values, objects)) for name, values in posterior.inner.items()],
         "efforts": [] if posterior.effort == (1, 1) else [(key, *map(int, posterior.effort))],
+        "graphs": [(key, str(name), *_graph(name, graph, objects)) for name, graph in posterior.best_graphs.items()],
     }
 
 
@@ -80,6 +81,16 @@ def _partitions(found: Partitions) -> Iterator[tuple[str, np.ndarray]]:
         if np.ndim(clusters) != 1:
             raise ValueError(f"the partition {name} must have one cluster a member, not the shape {np.shape(clusters)}")
         yield str(name), np.ascontiguousarray(clusters, np.int32)
+
+
+def _graph(name: str, graph: ClusterGraph, objects: int) -> tuple:
+    if not np.shape(graph.clusters) == np.shape(graph.object_lengths) == (objects,):
+        raise ValueError(f"the graph {name} must have a cluster and a length for each of the {objects} objects")
+    if np.shape(graph.ends) != (len(graph.lengths), 2):
+        raise ValueError(f"the graph {name} must have two ends and a length for each edge")
+    clusters, sources, targets = (np.array(each, np.int32) for each in (graph.clusters, *np.transpose(graph.ends)))
+    own, lengths = np.array(graph.object_lengths, float), np.array(graph.lengths, float)
+    return clusters, own, sources, targets, lengths, int(graph.rows), float(graph.log_joint)
 
 
 def _forecasts(forecasts: np.ndarray | None, objects: int) -> Iterable[tuple[int, np.ndarray]]:

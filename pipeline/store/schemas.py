@@ -48,6 +48,19 @@ RESULTS = {
     "expectations": pa.schema(_KEY | {"mean": pa.list_(pa.float64()), "sd": pa.list_(pa.float64())}),
     "inner": pa.schema(_KEY | {"name": pa.string(), "values": pa.list_(pa.float64())}),
     "efforts": pa.schema(_KEY | {"replicas": pa.int32(), "passes": pa.int32()}),
+    "graphs": pa.schema(
+        _KEY
+        | {
+            "form": pa.string(),
+            "clusters": pa.list_(pa.int32()),
+            "object_lengths": pa.list_(pa.float64()),
+            "sources": pa.list_(pa.int32()),
+            "targets": pa.list_(pa.int32()),
+            "lengths": pa.list_(pa.float64()),
+            "rows": pa.int32(),
+            "log_joint": pa.float64(),
+        }
+    ),
     "states": pa.schema(_KEY | {"name": pa.string(), "array": pa.large_binary()}),
 }
 SUMMARISED = tuple(name for name in RESULTS if name != "states")

@@ -22,6 +22,7 @@ from thali.pipeline.study.stimuli.design import Built, ConditionSpec
 from thali.pipeline.study.stimuli.function import read_functions
 from thali.pipeline.study.stimuli.images import read_image_conditions
 from thali.pipeline.study.stimuli.relation import read_relations
+from thali.pipeline.study.stimuli.similarity import read_similarities
 from thali.pipeline.study.stimuli.table import read_tables
 from thali.pipeline.study.tables.files import decode, locate, read_bytes
 from thali.pipeline.study.tables.records import Located, Sources
@@ -32,7 +33,12 @@ if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
 
-_ROW_READERS = {"table": read_tables, "relation": read_relations, "function": read_functions}
+_ROW_READERS = {
+    "table": read_tables,
+    "relation": read_relations,
+    "function": read_functions,
+    "similarity": read_similarities,
+}
 KINDS = ("images", *_ROW_READERS)
 MAX_STUDY_FILE_BYTES = 2_000_000
 UNTITLED = "untitled"  # the name of a dict that gives none

@@ -43,6 +43,7 @@ MODELS = {
     "crosscat": ("study=crosscat model=crosscat", "mcmc exchange gibbs"),
     "irm": ("study=causal_blocks model=irm", "mcmc gibbs"),
     "ncrp": ("study=taxonomy model=ncrp", "mcmc gibbs"),
+    "forms": ("study=crosscat model=forms", "mcmc"),
     "gp": ("study=extrapolation model=gp", "exact"),
     "gp_mixture": ("study=extrapolation model=gp_mixture", "mcmc gibbs"),
     "polynomial": ("study=extrapolation model=polynomial", "exact"),

@@ -21,7 +21,7 @@ def _keep(birth: Birth, small: Graph, old: int, large: Graph, new: int) -> None:
 
 @kernel
 def relate_gaps(birth: Birth, small: Graph, large: Graph, column: int, stream: np.ndarray) -> float:
-    """The edges between columns. A column that is put into a gap cuts its edges in two, and any other needs fresh ones."""
+    """The edges between columns. A column that goes into a gap cuts its edges in two. Any other needs fresh ones."""
     columns, gaps, old_gaps = large.size[COLUMNS], count_gaps(large, COLUMNS), count_gaps(small, COLUMNS)
     before, total = (column - 1) % columns, 0.0
     cuts = gaps == old_gaps + 1 and column < gaps and before < gaps
@@ -44,9 +44,7 @@ def relate_gaps(birth: Birth, small: Graph, large: Graph, column: int, stream: n
 
 
 @kernel
-def relate_columns(
-    birth: Birth, small: Graph, large: Graph, column: int, parent: int, stream: np.ndarray
-) -> float:
+def relate_columns(birth: Birth, small: Graph, large: Graph, column: int, parent: int, stream: np.ndarray) -> float:
     """The edges within columns. The new column's are fresh, or take a share v ~ Beta(2, 2) of its parent's weights.
 
     Then a length l becomes l / v and l / (1 − v), with the Jacobian l / (v (1 − v))². `parent` is a column of `small`.

@@ -13,8 +13,8 @@ import math
 from thali.model.forms.graph import CLUSTERS, CLUSTERS_PER_ENTITY, COLUMNS, FORM, PARTITION, ROWS, TREE, Graph
 from thali.model.forms.lattice import cell, fewest_columns, line_of, wire
 from thali.model.forms.moves.births import Birth
-from thali.model.forms.moves.leaves import sprout, wither
 from thali.model.forms.moves.columns import relate_columns, relate_gaps
+from thali.model.forms.moves.leaves import sprout, wither
 from thali.model.forms.state import MEAN_LENGTH, FormState, coin, copy_graph, similar_pair, try_proposal
 from thali.model.jit.decorators import inlined, kernel
 from thali.model.jit.random import below, uniform

@@ -37,6 +37,7 @@ class Expectation(NamedTuple):
     header: Callable[[int], Sequence[str]] = lambda _: ()  # the names of so many columns, where rows have none
     keys: Sequence[str] = ()  # more keys that a source may have
     vocabulary: Vocabulary = Vocabulary(Codes(()))
+    is_matrix: bool = False  # its rows and columns are entities, whose names may be numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,7 +177,7 @@ class Sources:
         known = set(map(fold_name, (*expected.columns, *source.named_columns())))
         words = {name for name in known if not is_number(name)}
         tables, (name, folder) = [], self.path(listed, given)
-        is_matrix = "layout" in given and given["layout"].text() == "matrix"
+        is_matrix = expected.is_matrix or ("layout" in given and given["layout"].text() == "matrix")
         sheets = (
             replace(named_by_index(sheet, is_matrix), origin=origin(path, name, folder))
             for path in find_tables(name, folder, self.notes)[0]

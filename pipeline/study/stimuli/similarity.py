@@ -1,0 +1,161 @@
+"""The stimuli of a study of `kind: similarity`: how alike each two entities are, as a matrix or a list of pairs."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from thali.core.objects import Column, Objects
+from thali.core.study import Condition
+from thali.pipeline.errors import InputError, listing
+from thali.pipeline.study.fields import Field
+from thali.pipeline.study.stimuli.design import Built, ConditionSpec, gather
+from thali.pipeline.study.tables.records import Expectation, Records, Sources
+from thali.pipeline.study.tables.values import NumberError, clean, fold_name, parse_numbers
+
+LAYOUTS = ("matrix", "pairs")
+MOST_ENTITIES = 2000
+ROUNDING = 1e-6  # of the largest similarity
+NOTABLE = 0.01  # the share of the eigenvalues that may be negative without a note
+
+
+class _Rated(NamedTuple):
+    one: str
+    other: str
+    value: float  # NaN where the entry is missing
+    place: str
+
+
+def read_similarities(designs: Sequence[ConditionSpec], settings: Field, sources: Sources) -> list[Built]:
+    given = settings.keys(("layout", "self"))
+    is_matrix = "layout" not in given or given["layout"].choice(LAYOUTS) == "matrix"
+    own_similarity = given["self"].number() if "self" in given else None
+    for test in filter(None, (design.test for design in designs)):
+        raise test.error("a study of `kind: similarity` has no test objects, but it may have `arguments`")
+    # A file of pairs has a header only if all of its first row is words.
+    expected = Expectation(header=lambda width: ("one", "other", "similarity") * (width == 3), is_matrix=is_matrix)
+    built = []
+    for design, train, _ in gather(designs, sources, expected):
+        read = _matrix if is_matrix else _pairs
+        rated = [each for records in train for each in read(records, design.for_each)]
+        objects = _assemble(rated, own_similarity, train[0].table.sheet.place())
+        sources.notes += _doubts(objects.values, design.name)
+        built.append(Built(design, Condition(objects)))
+    return built
+
+
+def _kept_columns(records: Records, for_each: str | None) -> list[int]:
+    """Without those that only sort or select rows, and the empty ones that spreadsheets leave."""
+    used = set(map(fold_name, filter(None, (for_each, *records.source.keep, *records.source.drop))))
+    return [
+        index
+        for index, title in enumerate(records.table.names)
+        if fold_name(title) not in used and (title or any(clean(row.entries[index]) for row in records.rows))
+    ]
+
+
+def _numbers(records: Records, columns: Sequence[int]) -> np.ndarray:
+    texts = [records.known([row.entries[index] for index in columns]) for row in records.rows]
+    try:
+        distinct = dict.fromkeys(text for row in texts for text in row)
+        values = parse_numbers(distinct, records.source.decimal, records.table.sheet.likely_decimal)
+    except NumberError as error:
+        row, column = next((n, own.index(error.text)) for n, own in enumerate(texts) if error.text in own)
+        raise records.error(row, records.table.names[columns[column]], str(error)) from None
+    return np.array([[values[text] for text in row] for row in texts], float)
+
+
+def _matrix(records: Records, for_each: str | None) -> Iterator[_Rated]:
+    """The rows have names if there is one more column than rows. Names in a header may then be in any order."""
+    sheet, columns, count = records.table.sheet, _kept_columns(records, for_each), len(records.rows)
+    if len(columns) not in (count, count + 1):
+        raise InputError(
+            f"{sheet.place()}: a similarity matrix is square, and this one has {count:,} rows and {len(columns):,} "
+            "columns. If each row is two names and their similarity, write `similarity: {layout: pairs}`."
+        )
+    _require_few(count, sheet.place())
+    titles = names = [records.table.names[index] for index in columns[-count:]]
+    if len(columns) > count:
+        names = [clean(row.entries[columns[0]]) for row in records.rows]
+        titles = titles if records.table.header_rows else names
+    for own, what in ((names, "rows"), (titles, "columns")):
+        if "" in own or len(set(map(fold_name, own))) < count:
+            raise InputError(f"{sheet.place()}: the {what} of a matrix must each have a name of their own")
+    if strange := [title for title in titles if fold_name(title) not in set(map(fold_name, names))]:
+        raise InputError(f"{sheet.place()}: these columns have no row of the same name: {listing(strange)}")
+    yield from (_Rated(name, name, np.nan, sheet.place()) for name in names)  # so that they keep the rows' order
+    for name, row, values in zip(names, records.rows, _numbers(records, columns[-count:]), strict=True):
+        place = sheet.place(row.number)
+        yield from (_Rated(name, title, value, place) for title, value in zip(titles, values.tolist(), strict=True))
+
+
+def _pairs(records: Records, for_each: str | None) -> Iterator[_Rated]:
+    sheet, columns = records.table.sheet, _kept_columns(records, for_each)
+    if len(columns) != 3:
+        raise InputError(
+            f"{sheet.place()}: a list of pairs has three columns, two names and their similarity, but this one has "
+            f"{listing([records.table.names[index] for index in columns])}"
+        )
+    for row, (value,) in zip(records.rows, _numbers(records, columns[2:]).tolist(), strict=True):
+        one, other = (clean(row.entries[index]) for index in columns[:2])
+        if not (one and other):
+            raise InputError(f"{sheet.place(row.number)}: a name is empty")
+        yield _Rated(one, other, value, sheet.place(row.number))
+
+
+def _require_few(entities: int, place: str) -> None:
+    if entities > MOST_ENTITIES:
+        raise InputError(f"{place}: {entities:,} entities, where the limit for similarities is {MOST_ENTITIES:,}")
+
+
+def _assemble(rated: Sequence[_Rated], own_similarity: float | None, place: str) -> Objects:
+    """A pair may be given in one order or in both."""
+    spelled: dict[str, str] = {}
+    first = {name: spelled.setdefault(fold_name(name), name) for name in dict.fromkeys(n for r in rated for n in r[:2])}
+    names = tuple(spelled.values())
+    _require_few(len(names), place)
+    index, known = {name: i for i, name in enumerate(names)}, [each for each in rated if not np.isnan(each.value)]
+    values = np.full((len(names),) * 2, np.nan)
+    tolerance = ROUNDING * max((abs(each.value) for each in known), default=0)
+    for one, other, value, where in known:
+        i, j = index[first[one]], index[first[other]]
+        if abs(values[i, j] - value) > tolerance:
+            raise InputError(
+                f"{where}: the similarities are not symmetric, since {one!r} and {other!r} have {value:g} here and "
+                f"{values[i, j]:g} before. Average the two, or give only one of them."
+            )
+        values[i, j] = values[j, i] = value
+    if own_similarity is not None:
+        np.fill_diagonal(values, np.where(np.isnan(values.diagonal()), own_similarity, values.diagonal()))
+    _require_similarities(values, names, place)
+    return Objects(values, names, "similarity", tuple(Column(name, "continuous") for name in names))
+
+
+def _require_similarities(values: np.ndarray, names: Sequence[str], place: str) -> None:
+    for i in np.flatnonzero(np.isnan(values.diagonal())):
+        raise InputError(
+            f"{place}: {names[i]!r} has no similarity to itself. Give the top of the scale, as in "
+            "`similarity: {self: 1}`."
+        )
+    for i, j in np.argwhere(np.isnan(values)):
+        raise InputError(f"{place}: {names[i]!r} and {names[j]!r} have no similarity, and every pair needs one")
+    for i in np.flatnonzero(values.diagonal() <= 0):
+        raise InputError(
+            f"{place}: {names[i]!r} has a similarity of {values[i, i]:g} to itself, which must be above 0. Distances "
+            "must first be turned into similarities."
+        )
+    # A covariance may exceed one of its two variances, but never both.
+    for i, j in np.argwhere(values > np.maximum.outer(values.diagonal(), values.diagonal()) * (1 + ROUNDING)):
+        raise InputError(
+            f"{place}: {names[i]!r} and {names[j]!r} have a similarity of {values[i, j]:g}, which is more than either "
+            "has to itself"
+        )
+
+
+def _doubts(values: np.ndarray, condition: str) -> Iterator[str]:
+    eigenvalues = np.linalg.eigvalsh(values)
+    if (share := -eigenvalues.clip(max=0).sum() / np.abs(eigenvalues).sum()) > NOTABLE:
+        yield (
+            f"The similarities of {condition!r} are no covariance: negative eigenvalues make up {share:.0%} of all. A "
+            "model that needs a covariance sets those to 0."
+        )
