@@ -8,8 +8,11 @@ Importing this compiles nothing. Read in this order:
     prior        the prior over a form's structures
     chain        the Markov chain over forms and structures
     weighing     the evidence for each form
+    annealing    bounds on that evidence
+    searching    searches for good structures
     predict      more entries of the table
-    sweep        passes over one structure
+    sweeper      passes over one structure, as Python calls them
+    sweep        the passes themselves
     state        a structure in the middle of a pass
     moves        the moves on it
     likelihood   the probability of the data, by sparse elimination

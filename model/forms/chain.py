@@ -14,7 +14,8 @@ from scipy.special import logsumexp, softmax
 from thali.model.forms.data import FormData
 from thali.model.forms.graph import FORMS, ROWS, SHORTEST, TREE, Graph, graph_in, used_edges
 from thali.model.forms.prior import list_shapes, log_normalisers, sum_by_form
-from thali.model.forms.sweep import MOVES, Sweeper
+from thali.model.forms.sweep import MOVES
+from thali.model.forms.sweeper import Sweeper
 from thali.model.forms.weighing import weigh_shapes
 from thali.model.inference.kernel import Kernel, Stretch, nest, unnest
 from thali.model.inference.mcmc import MarkovChain
@@ -22,7 +23,7 @@ from thali.model.protocol import Arrays, ClusterGraph, Posterior
 from thali.model.settings import MCMC, Inference
 
 PASSES = 16  # in a sweep, unless `sampler.passes` says otherwise
-WEIGHING_PER_SWEEP, WEIGHING_SECONDS, LEAST_WEIGHING = 100, 40, 3000  # passes, unless `sampler.evidence` gives them
+WEIGHING_PER_SWEEP, WEIGHING_SECONDS, LEAST_WEIGHING = 250, 40, 3000  # passes, unless `sampler.evidence` gives them
 SETTLING = 0.002  # the share of those passes in which each form's first best structure is sought
 
 
@@ -62,7 +63,7 @@ class FormKernel(Kernel):
     def start(self, rng: np.random.Generator) -> Arrays:
         passes = self._weighing_passes()
         found = weigh_shapes(self.sweeper, self.shapes, self.log_shares, passes, rng)
-        bounds = self.log_shares + np.transpose([(own.lower, own.upper) for own in found])
+        bounds = self.log_shares + np.transpose([own.bounds for own in found])
         order = np.argsort(bounds.mean(0), kind="stable").tolist()
         firsts = [i for _, i in sorted({self.shapes[i].form: i for i in order}.items())]
         draw = nest("held", _stacked([own.graph for own in found])) | {"bounds": bounds}
@@ -74,7 +75,8 @@ class FormKernel(Kernel):
     def _move(self, draw: Arrays, shape: int, betas: np.ndarray, rng: np.random.Generator) -> Arrays:
         draw, form = {name: array.copy() for name, array in draw.items()}, self.shapes[shape].form
         graph, best = graph_in(unnest("held", draw), shape), graph_in(unnest("best", draw), form)
-        log_joint, draw["highest"][form] = self.sweeper.seek(graph, betas, best, draw["highest"][form], rng)
+        draw["highest"][form] = self.sweeper.seek(graph, betas, best, draw["highest"][form], rng)[1]
+        log_joint = self.sweeper.log_joint
         return draw | nest("now", graph._asdict()) | {"log_joint": np.array(self.normalised(log_joint, form))}
 
     def normalised(self, log_joint: float, form: int) -> float:

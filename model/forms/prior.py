@@ -68,6 +68,11 @@ def log_normalisers(entities: int, theta: float) -> tuple[np.ndarray, np.ndarray
     return totals, sum_by_form(shapes, totals)
 
 
+def log_prior_in_shape(graph: Graph, shape: Shape, theta: float) -> float:
+    counted = graph.size[CLUSTERS] // 2 + 1 if shape.form == TREE else graph.size[CLUSTERS]
+    return float(counted * np.log(theta) - logsumexp(log_weights(shape, len(graph.cluster), theta)))
+
+
 def sum_by_form(shapes: list[Shape], logs: np.ndarray) -> np.ndarray:
     return np.array([logsumexp(logs[[shape.form == form for shape in shapes]]) for form in range(len(FORMS))])
 
@@ -92,9 +97,11 @@ def _grow_tree(graph: Graph, leaves: int, rng: np.random.Generator) -> None:
     graph.size[[FORM, CLUSTERS, EDGES]] = TREE, len(ends) + 1, len(ends)
 
 
-def draw_graph(shape: Shape, entities: int, theta: float, mean_length: float, rng: np.random.Generator) -> Graph:
+def draw_graph(
+    shape: Shape, entities: int, theta: float, mean_length: float, rng: np.random.Generator, columns: int | None = None
+) -> Graph:
     (form, rows), graph, chances = shape, blank_graph(entities), softmax(log_weights(shape, entities, theta))
-    columns = 1 + int(rng.choice(len(chances), p=chances))
+    columns = columns or 1 + int(rng.choice(len(chances), p=chances))
     graph.cluster[:] = _fill_groups(entities, columns, rng) * rows + _fill_groups(entities, rows, rng)
     if form == TREE:
         _grow_tree(graph, columns, rng)

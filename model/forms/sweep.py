@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from thali.model.forms.data import FormData
 from thali.model.forms.graph import Graph
 from thali.model.forms.likelihood import log_likelihood
 from thali.model.forms.moves.entities import exchange, reassign
 from thali.model.forms.moves.lengths import rescale, slide, stretch
 from thali.model.forms.moves.rearrange import rearrange
 from thali.model.forms.moves.split_merge import split_merge
-from thali.model.forms.prior import Shape, draw_graph
 from thali.model.forms.state import (
     BETA,
     LIKELIHOOD,
@@ -18,11 +16,9 @@ from thali.model.forms.state import (
     copy_graph,
     count_lengths,
     log_prior,
-    new_state,
     prepare,
 )
 from thali.model.jit.decorators import entry, kernel
-from thali.model.jit.random import new_stream
 
 # How often a pass tries each move, for each entity. One try of `stretch` is a try for every length.
 MOVES = {"stretch": 0, "slide": 0.5, "rescale": 0, "reassign": 1.5, "exchange": 0.5, "split_merge": 4, "rearrange": 1}
@@ -70,33 +66,3 @@ def run_passes(
             highest = scalars[PRIOR] + scalars[LIKELIHOOD]
             copy_graph(state.now, best)
     return likelihoods, highest
-
-
-class Sweeper:
-    """Runs passes on any structure for one set of data, in place. `counts` adds up each move's tries and successes."""
-
-    def __init__(self, data: FormData, theta: float, mean_length: float) -> None:
-        self.entities, self.features = len(data.vectors), float(-data.features[-1])
-        self.tries = np.array([max(round(share * self.entities), 1) for share in MOVES.values()], np.int64)
-        self.counts = np.zeros((len(MOVES), 2), np.int64)
-        self._state, self._prior = new_state(data, theta, mean_length), (theta, mean_length)
-
-    def from_prior(self, shape: Shape, rng: np.random.Generator) -> Graph:
-        return draw_graph(shape, self.entities, *self._prior, rng)
-
-    def _passes(
-        self, graph: Graph, betas: np.ndarray, best: Graph, highest: float, rng: np.random.Generator
-    ) -> tuple[np.ndarray, float]:
-        state = self._state._replace(now=graph, stream=new_stream(rng))
-        return run_passes(state, np.array(betas, float), self.tries, self.counts, best, float(highest))
-
-    def run(self, graph: Graph, betas: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """The log likelihood at the start and after each pass."""
-        return self._passes(graph, betas, graph, np.inf, rng)[0]
-
-    def seek(
-        self, graph: Graph, betas: np.ndarray, best: Graph, highest: float, rng: np.random.Generator
-    ) -> tuple[float, float]:
-        """The last log joint and the highest, both without the form's normaliser. `best` follows the highest."""
-        highest = self._passes(graph, betas, best, highest, rng)[1]
-        return float(self._state.scalars[PRIOR] + self._state.scalars[LIKELIHOOD]), highest

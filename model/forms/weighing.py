@@ -1,88 +1,98 @@
-"""The evidence for each shape of structure, and a draw from its posterior.
+"""The evidence for each shape of structure, and its best structure, in four rounds that narrow the field.
 
-A few particles are drawn from the prior, and the likelihood's power β rises from 0 to 1 while they move and are
-resampled (Del Moral, Doucet & Jasra 2006). That can only understate the log evidence on average. Then one of them goes
-back down, which can only overstate it if it began in the main mode (Grosse et al. 2015). The estimate is half way
-between. This is done in rounds, of which the later ones spend more passes on fewer shapes.
+Two rounds search, from many short ways up and even starts, and by polishing the best end. Two then bound the
+evidence from both sides, as `annealing` describes. The estimate is half way between the bounds.
 """
 
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import logsumexp
 
-from thali.model.forms.graph import Graph
+from thali.model.forms.annealing import way_down, way_up, way_up_one
+from thali.model.forms.graph import PARTITION, TREE, Graph
 from thali.model.forms.prior import Shape
-from thali.model.forms.sweep import Sweeper
+from thali.model.forms.searching import arrange_evenly, polish
+from thali.model.forms.sweeper import Sweeper
 
-# Each round's share of the passes, and how many of the best shapes it takes. The second also takes each form's best.
-SCREENING, ROUNDS = 0.2, ((0.3, 5), (0.5, 3))
-FEWEST_STEPS, STEPS_OF_A_PARTICLE, MOST_PARTICLES, STAGES = 2, 1000, 16, 20
-FIRST_FEATURES = 0.1  # β rises evenly until the data count as about so many features, and then geometrically
+# The rounds' shares of the passes. The first takes every shape, the next two the best few and the best of each form,
+# and the last only the very best.
+SCREENING, SEARCHING, BOUNDING, REFINING = 0.15, 0.3, 0.15, 0.4
+BEST_FEW, VERY_BEST = 5, 3
+SEARCH_STEPS, EVEN_STEPS, PARTICLE_STEPS = 400, 200, 1500  # the passes of a short way up, an even start and a particle
+MOST_PARTICLES = 16
+EVEN_STARTS, POLISHING = 0.7, 0.3  # the shares of a lattice's starts, and of the second round
+
+
+def _portions(passes: float, size: int) -> list[int]:
+    count = max(int(passes // size), 1)
+    return [max(int(passes // count), 1)] * count
 
 
 @dataclass
-class Weighed:
-    """What the rounds have found of one shape."""
+class Weighing:
+    """What the rounds have found of one shape. A pass on lengths alone counts as a third of a whole one."""
 
-    graph: Graph
-    heaviest: float = -np.inf  # the estimate from the round that gave `graph`
-    ways_up: list[tuple[float, int]] = field(default_factory=list)  # each round's estimate, and its passes
-    upper: float = 0.0
+    sweeper: Sweeper
+    shape: Shape
+    rng: np.random.Generator
+    graph: Graph = field(init=False)
+    _merit: float = -np.inf  # of `graph`
+    _ways_up: list[tuple[float, int]] = field(default_factory=list)  # each one's estimate, and its passes
+    _of_one: float = -np.inf
+    _way_down: float | None = None
 
     @property
-    def lower(self) -> float:
-        estimates, passes = np.transpose(self.ways_up)
-        return float(logsumexp(estimates, b=passes / passes.sum()))
+    def bounds(self) -> tuple[float, float]:
+        """A shape that was only searched has its lower bound as both."""
+        estimates, passes = np.transpose(self._ways_up)
+        lower = max(float(logsumexp(estimates, b=passes / passes.sum())), self._of_one)
+        return lower, lower if self._way_down is None else self._way_down
 
-    @property
-    def estimate(self) -> float:
-        return (self.lower + self.upper) / 2
+    def _consider(self, graph: Graph, polishing: int = 0) -> None:
+        graph, merit = polish(self.sweeper, graph, polishing, self.rng)
+        if merit > self._merit:
+            self.graph, self._merit = graph, merit
 
+    def _climb(self, passes: int, particles: int = 1) -> None:
+        estimate, graph = way_up(self.sweeper, self.shape, passes // particles, particles, self.rng)
+        self._ways_up.append((estimate, passes))
+        self._consider(graph)
 
-def _powers(sweeper: Sweeper, steps: int) -> np.ndarray:
-    span = max(sweeper.features, 1) / FIRST_FEATURES
-    return np.expm1(np.linspace(0, np.log1p(span), steps + 1)) / span
+    def search(self, passes: int, polishing: float = 0.0) -> None:
+        starting = passes * (0.9 - polishing)
+        even = EVEN_STARTS * starting if self.shape.form not in (PARTITION, TREE) else 0
+        for steps in _portions(starting - even, SEARCH_STEPS):
+            self._climb(steps)
+        for steps in _portions(even, EVEN_STEPS) if even else ():
+            self._consider(arrange_evenly(self.sweeper, self.shape, steps, self.rng))
+        if polishing:
+            self._consider(self.graph, int(passes * polishing))
+        self._of_one = way_up_one(self.sweeper, self.shape, self.graph, int(0.3 * passes), self.rng)
 
-
-def _log_ratio(sweeper: Sweeper, graph: Graph, betas: np.ndarray, rng: np.random.Generator) -> float:
-    """Take the graph from the first power to the last, in place. Estimates the last target's mass over the first's."""
-    return float((np.diff(betas) * sweeper.run(graph, betas[1:], rng)[:-1]).sum())
-
-
-def _way_up(sweeper: Sweeper, shape: Shape, passes: int, rng: np.random.Generator) -> tuple[float, Graph]:
-    count = int(np.clip(passes // STEPS_OF_A_PARTICLE, 1, MOST_PARTICLES))
-    betas = _powers(sweeper, passes // count)
-    particles, weights = [sweeper.from_prior(shape, rng) for _ in range(count)], np.zeros(count)
-    for steps in np.array_split(np.arange(len(betas) - 1), STAGES if count > 1 else 1):
-        shares = softmax(weights)
-        if (shares**2).sum() > 2 / count:
-            ancestors = np.searchsorted(shares.cumsum()[:-1], (rng.random() + np.arange(count)) / count)
-            particles, weights[:] = [particles[i].copy() for i in ancestors], logsumexp(weights, b=1 / count)
-        weights += [_log_ratio(sweeper, graph, betas[steps[0] : steps[-1] + 2], rng) for graph in particles]
-    return float(logsumexp(weights, b=1 / count)), particles[rng.choice(count, p=softmax(weights))]
-
-
-def weigh(sweeper: Sweeper, shape: Shape, passes: int, earlier: Weighed | None, rng: np.random.Generator) -> Weighed:
-    """One more round for a shape. The way down starts from the heaviest end of any round."""
-    each_way = max(passes // 2, FEWEST_STEPS)
-    estimate, graph = _way_up(sweeper, shape, each_way, rng)
-    found = earlier or Weighed(graph)
-    found.ways_up.append((estimate, each_way))
-    if estimate > found.heaviest:
-        found.graph, found.heaviest = graph, estimate
-    found.upper = -_log_ratio(sweeper, found.graph.copy(), _powers(sweeper, each_way)[::-1], rng)
-    return found
+    def bound(self, passes: int) -> None:
+        each_way = max(int(0.42 * passes), 1)
+        self._climb(each_way, int(np.clip(each_way // PARTICLE_STEPS, 1, MOST_PARTICLES)))
+        self._of_one = way_up_one(self.sweeper, self.shape, self.graph, each_way, self.rng)
+        self._way_down = way_down(self.sweeper, self.graph, each_way, self.rng)
 
 
 def weigh_shapes(
     sweeper: Sweeper, shapes: list[Shape], log_priors: np.ndarray, passes: int, rng: np.random.Generator
-) -> list[Weighed]:
-    found = [weigh(sweeper, shape, int(SCREENING * passes / len(shapes)), None, rng) for shape in shapes]
-    for number, (share, count) in enumerate(ROUNDS):
-        order = np.argsort(-log_priors - [own.estimate for own in found], kind="stable").tolist()
-        best_of_forms = {shapes[i].form: i for i in reversed(order)}.values() if number == 0 else ()
-        chosen = sorted({*order[:count], *best_of_forms})
-        for i in chosen:
-            weigh(sweeper, shapes[i], int(share * passes / len(chosen)), found[i], rng)
+) -> list[Weighing]:
+    found = [Weighing(sweeper, shape, rng) for shape in shapes]
+
+    def leaders(count: int, of_each_form: bool) -> list[Weighing]:
+        order = np.argsort(-log_priors - [np.mean(own.bounds) for own in found], kind="stable").tolist()
+        firsts = {shapes[i].form: i for i in reversed(order)}.values() if of_each_form else ()
+        return [found[i] for i in sorted({*order[:count], *firsts})]
+
+    for own in found:
+        own.search(int(SCREENING * passes / len(found)))
+    for own in (chosen := leaders(BEST_FEW, True)):
+        own.search(int(SEARCHING * passes / len(chosen)), POLISHING)
+    for own in (chosen := leaders(BEST_FEW, True)):
+        own.bound(int(BOUNDING * passes / len(chosen)))
+    for own in (chosen := leaders(VERY_BEST, False)):
+        own.bound(int(REFINING * passes / len(chosen)))
     return found

@@ -7,7 +7,7 @@ from tests.support.forms import Structure, covariances, dense_log_likelihood
 from thali.model.forms.data import from_features, from_similarities, from_table, scale_of
 from thali.model.forms.graph import covariance
 from thali.model.forms.prior import Shape, draw_graph, list_shapes
-from thali.model.forms.sweep import Sweeper
+from thali.model.forms.sweeper import Sweeper
 
 
 def compiled(graph, data):

@@ -98,7 +98,7 @@ def test_the_log_joint_is_normalised():
 LINE = [(i, i + 1) for i in range(7)]
 LADDER = [(i, i + 1) for i in (0, 1, 2, 4, 5, 6)] + [(i, i + 4) for i in range(4)]
 PLANTED = {
-    "chain": (LINE, range(8)),
+    "chain": (LINE, [0, *range(8), 7]),  # one entity at an end could as well hang from the next cluster
     "ring": ([*LINE, (0, 7)], range(8)),
     "tree": ([(0, 4), (1, 4), (2, 5), (3, 5), (4, 5)], [0, 0, 1, 1, 2, 2, 3, 3]),
     "grid": (LADDER, range(8)),
@@ -111,7 +111,7 @@ PLANTED = {
 def test_a_planted_form_is_found_with_its_graph(form):
     edges, clusters = PLANTED[form]
     values = planted(edges, clusters, 3000, np.random.default_rng(3))
-    posterior = infer(StructuralForms(), table(values), sweeps=10, evidence=16_000)
+    posterior = infer(StructuralForms(), table(values), sweeps=10, evidence=40_000)
     assert posterior.estimates[f"form {form}"] > 0.9
     best = posterior.best_graphs[form]
     found = Structure(tuple(best.clusters), tuple(map(tuple, best.ends.tolist())), best.ends.max() + 1)
