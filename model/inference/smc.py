@@ -175,6 +175,8 @@ class ParticleFilter(Sampler):
 
         traced, highest = equally_weighted(MOST_TRACED), int(np.argmax(measured["log_joint"]))
         draws = [kernel.draw(particles, index) for index in equally_weighted(self.inference.draws)]
+        if self.settings.shuffle:  # a kernel may keep its objects in this order
+            draws = [{"presented": seen, **draw} for draw in draws]
         shown = [kernel.draw(particles, index) for index in equally_weighted(self.inference.feature_draws)]
         best = kernel.draw(particles, highest)
         return Posterior(

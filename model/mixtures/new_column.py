@@ -100,8 +100,8 @@ def log_chances(
     in_new_view = [column.log_in_new_view(events)] if new_views and "views" in draws[0] else []
     found = np.empty((len(draws), len(events)))
     for own, draw in zip(found, draws, strict=True):
-        weights = np.bincount(draw["views"]) if "views" in draw else np.ones(1)
-        weights = np.append(weights, draw["view_alpha"]) if in_new_view else weights
+        sizes = np.bincount(draw["views"]) if "views" in draw else [1]
+        weights = np.append(sizes, draw["view_alpha"] if in_new_view else [])
         in_views = [column.log_in_view(labels, events) for labels in draw["labels"]]
         own[:] = logsumexp(in_views + in_new_view, axis=0, b=weights[:, None] / weights.sum())
     return found

@@ -13,6 +13,7 @@ from tests.support.pipeline.helpers import prepare
 from thali.pipeline.execution.runner import run_task
 
 PINS = Path(__file__).with_name("pins.json")
+OWN_STUDIES = {"study=arguments": f"study={PINS.with_name('arguments.yaml')}"}
 CHAIN, FILTER = "sampler.sweeps=12", "sampler=particle sampler.particles=6"
 SAMPLERS = {
     "mcmc": f"sampler=mcmc {CHAIN}",
@@ -54,6 +55,10 @@ MODELS = {
     "alcove": ("study=medin_schaffer model=alcove", "exact"),
     "sustain": ("study=medin_schaffer model=sustain", "exact"),
     "pearce_hall": ("study=medin_schaffer model=pearce_hall", "exact"),
+    "covariance": ("study=arguments model=covariance", "exact"),
+    "similarity_coverage": ("study=arguments model=similarity_coverage", "exact"),
+    "crosscat_arguing": ("study=arguments model=crosscat", "gibbs"),
+    "ibp_arguing": ("study=arguments model=ibp", "gibbs"),
     "pca": ("study=bars model=pca", "exact"),
     "ica": ("study=bars model=ica", "exact"),
 }
@@ -65,7 +70,7 @@ CASES = {
 
 
 def first_task(case):
-    return prepare(*CASES[case]).plan.tasks[0]
+    return prepare(*(OWN_STUDIES.get(word, word) for word in CASES[case])).plan.tasks[0]
 
 
 def figures(task):
