@@ -1,5 +1,6 @@
 # Other people's data, which `thali data` downloads from the commits that Thali was tested with. None is part of Thali.
 # A set with `made_from` has no file to download: its tables must be made from those originals.
+# The sets that one `needs` are downloaded with it, into its folder.
 
 six_types:
   content: 120 people learning Shepard's six category types
@@ -101,6 +102,30 @@ forms_animals:
   repository: brendenlake/structural-sparsity
   commit: 780e21ea395760ca27e9848dd40e745018da4723
   made_from: the variables data and names in data/animals.mat
+
+induction:
+  content: The strengths of 81 arguments about ten mammals, and the mammals' rated similarities
+  credit: Osherson et al., through S. J. Han
+  licence: MIT
+  repository: S-J-HAN/InductiveReasoningInLargeLanguageModels
+  commit: 0888856bbce044dbc3e4d80d644864781952ab24
+  needs: [animals]
+  files:
+  - path: data/setup/raw/osherson/generalarguments.txt
+    size: 912
+    sha256: cef8a250a072901c2579449721eb9147102bdaa19a88a36ccd83668405ed5741
+  - path: data/setup/raw/osherson/premisenumbering.txt
+    size: 104
+    sha256: b0f98b71144d7f0518ebcbb0f46666e58a1c264e2d280fdb28b8acd25832366b
+  - path: data/setup/raw/osherson/osherson_similarities.csv
+    size: 871
+    sha256: 77484f8f3c118a429d0d68d0119508a66c47479048af3ffaced2508b08ef155f
+  - path: data/setup/raw/osherson/specificarguments.txt
+    size: 728
+    sha256: d343faed208fedbf93b636020626695f39ded71925ca1abe64a03290232790ec
+  - path: LICENSE
+    size: 1067
+    sha256: 2d4429de9d40472ed72b4c4c407999f21618d9d1accc8cd6034a8a81c890e4cb
 
 kinship:
   content: Alyawarra kinship terms among 104 people, with their sections

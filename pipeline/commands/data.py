@@ -43,6 +43,7 @@ class DataSet:
     commit: str
     files: Sequence[Original] = ()
     made_from: str = ""
+    needs: Sequence[str] = ()  # other sets, which are saved in the same folder
 
     @property
     def source(self) -> str:
@@ -63,6 +64,7 @@ def show_catalogue() -> None:
         how = (
             f"{counted(len(data.files), 'file')}, {total}" if data.files else f"no download; made from {data.made_from}"
         )
+        how += "".join(f", with {other}" for other in data.needs)
         say(f"{name}: {data.content} ({how})\n  {data.credit}. Licence: {data.licence}.\n  {data.source}")
 
 
@@ -80,7 +82,8 @@ def get(name: str, folder: Path | None = None, mirror: str | None = None) -> lis
     mirror = DEFAULT_MIRROR if mirror is None else mirror
     if not mirror.startswith(("https://", "http://")):
         raise InputError(f"mirror must be an address that starts with https:// or http://, not {mirror!r}")
-    paths = [(folder or Path("data", name)) / file.name for file in data.files]
+    folder = folder or Path("data", name)
+    paths = [folder / file.name for file in data.files]
     for file, path in zip(data.files, paths, strict=True):
         if _is_there(file, path):
             say(f"{path}: already there, and its SHA-256 is right.")
@@ -92,7 +95,7 @@ def get(name: str, folder: Path | None = None, mirror: str | None = None) -> lis
             saved.write(content)
         say(f"{path}: {size(file.size)} downloaded, and its SHA-256 is right.")
     say(f"Credit: {data.credit}.\nLicence: {data.licence}.\nSource: {data.source}")
-    return paths
+    return paths + [path for other in data.needs for path in get(other, folder, mirror)]
 
 
 def _is_there(file: Original, path: Path) -> bool:

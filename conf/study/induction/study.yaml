@@ -20,13 +20,13 @@ conditions:
 categories:
   mammals: *ten
 arguments:
-  - path: osherson_specificarguments.txt
+  - path: specificarguments.txt
     header: [premise1, premise2, conclusion, strength]
     <<: &numbered
       beside: data
-      numbering: {path: osherson_premisenumbering.txt, beside: data}
+      numbering: {path: premisenumbering.txt, beside: data}
       rename: {chimp: chimpanzee, rhino: rhinoceros}
-  - path: osherson_generalarguments.txt
+  - path: generalarguments.txt
     header: [premise1, premise2, premise3, strength]
     derive: {conclusion: {text: mammals}}
     <<: *numbered

@@ -53,6 +53,15 @@ def test_a_download_is_checked_credited_and_made_once(server, toy_data, capsys):
     assert capsys.readouterr().out.count("Credit: A. Lab.\nLicence: MIT.") == 2
 
 
+def test_a_set_brings_those_that_it_needs(server, monkeypatch, capsys):
+    other = data.DataSet("features", "B. Lab", "MIT", "lab/more", "4567def", [FILE._replace(path="b.csv")])
+    toy = data.DataSet("answers", "A. Lab", "MIT", "lab/study", "0123abc", [FILE], needs=["other"])
+    monkeypatch.setattr(data, "catalogue", lambda: {"toy": toy, "other": other})
+    server.files["/lab/more/4567def/b.csv"] = CONTENT
+    assert main(["data", "get", "toy"]) == 0
+    assert SAVED.read_bytes() == SAVED.with_name("b.csv").read_bytes() and "Credit: B. Lab." in capsys.readouterr().out
+
+
 def test_a_mirror_and_a_folder_can_be_named(server, toy_data):
     server.files = {f"/copy{ADDRESS}": CONTENT}
     assert main(["data", "get", "toy", f"mirror={data.DEFAULT_MIRROR}/copy/", "out=a, b"]) == 0
@@ -107,8 +116,8 @@ def test_the_list_credits_every_set(capsys):
 def test_the_catalogue_describes_the_real_files(server):
     sizes = {file.size for entry in data.catalogue().values() for file in entry.files}
     paths = (path for path in Path(os.environ["THALI_TEST_DATA"]).rglob("*") if path.is_file())
-    by_size = {path.stat().st_size: path for path in paths if path.stat().st_size in sizes}
+    contents = [path.read_bytes() for path in paths if path.stat().st_size in sizes]
     for name, entry in data.catalogue().items():
         for file in entry.files:
-            server.files[f"/{entry.repository}/{entry.commit}/{file.path}"] = by_size[file.size].read_bytes()
+            server.files[f"/{entry.repository}/{entry.commit}/{file.path}"] = next(filter(file.matches, contents))
         assert main(["data", "get", name]) == (0 if entry.files else 2)

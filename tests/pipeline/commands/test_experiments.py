@@ -1,13 +1,11 @@
 """Every shipped experiment, through the real command, cut short."""
 
-import os
 from importlib.resources import files
-from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from tests.support.pipeline.helpers import FILES, thali
+from tests.support.pipeline.helpers import FILES, real_file, thali
 from thali.model.settings import ChainSettings, Particle
 from thali.pipeline.commands.dispatch import prepare
 from thali.pipeline.commands.sets import experiments_in
@@ -42,13 +40,10 @@ FEW_PEOPLE = {
 MAIN_TABLE = {"run": "cells", "fit": "comparison", "recover": "recovery", "sensitivity": "sensitivity"}
 
 
-def arguments(name):
+def arguments(name, scratch=None):
     if name not in FILES:
         return [f"experiment={name}"]
-    key, file = FILES[name]
-    if not (path := Path(os.environ.get("THALI_TEST_DATA", "")) / file).is_file():
-        pytest.skip(f"needs {file} under THALI_TEST_DATA")
-    return [f"experiment={name}", f"{key}={path.resolve()}"]
+    return [f"experiment={name}", f"{FILES[name][0]}={real_file(name, scratch)}"]
 
 
 def prepared(*words):
@@ -73,7 +68,7 @@ def test_it_asks_for_its_file(name):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", EXPERIMENTS)
 def test_it_runs(name, tmp_path):
-    chosen = [*arguments(name), *([FEW_PEOPLE[name]] if name in FEW_PEOPLE else [])]
+    chosen = [*arguments(name, tmp_path), *([FEW_PEOPLE[name]] if name in FEW_PEOPLE else [])]
     whole = prepared(*chosen)
     verb, samplers = whole.experiment.verb, {task.spec.inference.sampler for task in whole.tasks}
     short = [*SHORT[verb], "chains=2", "predict.draws=2", "executor=local"]

@@ -1,7 +1,9 @@
 """Scratch studies, and ways to run Thali on them."""
 
+import itertools
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -9,8 +11,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from thali.pipeline.commands import dispatch
+from thali.pipeline.commands.data import catalogue
 from thali.pipeline.config.request import Request
 from thali.pipeline.store.contents import scan
 from thali.pipeline.store.folder import Store
@@ -25,11 +29,26 @@ FILES = {
     "alien_figures": ("human.path", "alien_figures/human_data_categorization_exp.csv"),
     "extinction": ("human.path", "extinction/pilot_raw_data_long.csv"),
     "functions": ("human.path", "functions/function_estimation_responses.dat"),
+    "induction": ("data.path", "tables/50animalbindat.mat"),
     "kinship": ("data.path", "tables/alyawarra_ones.csv"),
     "scenes_people": ("human.path", "scenes/test_trials.csv"),
     "six_types": ("human.path", "six_types/nosof94tld.rda"),
     "structure": ("data.path", "tables/50animalbindat.mat"),
 }
+
+
+def real_file(name, scratch):
+    """An experiment's file, with its neighbours as `thali data get` leaves them. Without it the test is skipped."""
+    data = Path(os.environ.get("THALI_TEST_DATA", ""))
+    if not (path := data / FILES[name][1]).is_file():
+        pytest.skip(f"needs {FILES[name][1]} under THALI_TEST_DATA")
+    if name != "induction":
+        return path.resolve()
+    for original, copy in itertools.product(catalogue()[name].files, (data / name).iterdir()):
+        if original.matches(copy.read_bytes()):
+            shutil.copyfile(copy, scratch / original.name)
+    shutil.copyfile(path, scratch / path.name)
+    return scratch / path.name
 
 
 def images(seed, count=5):
