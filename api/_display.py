@@ -18,6 +18,7 @@ MAIN_TABLES = {
     "recovery_summary": ("Recovery", ("model", "parameter", "bias", "spearman_rho", "coverage", "verdict")),
     "power": ("Power", ("model", "parameter", "term", "participants", "effect", "power", "low", "high")),
     "sensitivity": ("Sensitivity", ("output", "parameter", "first_order", "total", "mu_star")),
+    "argument_fit": ("Fit to people, for each kind of argument", ()),
     "fit": ("Fit to people", ()),
     "effects": ("Effects", ()),
     "held_out": ("Held-out entries", ()),

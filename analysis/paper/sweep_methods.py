@@ -27,6 +27,7 @@ from thali.analysis.report.text import as_typed, setting
 from thali.analysis.sensitivity.design import LEVELS, Design
 from thali.analysis.sensitivity.indices import RESAMPLES
 from thali.analysis.stats.verdicts import HIGHEST_R_HAT, LOWEST_ESS
+from thali.analysis.summary.arguments import judges_only_arguments
 from thali.analysis.summary.human import item_responses
 from thali.analysis.wording import listed
 
@@ -176,6 +177,14 @@ def _about_people(run: Run, tables: Tables) -> Iterator[str]:
     means = f"{int(fit['n_items'].iloc[0]):,} mean human responses"
     if "participant" in human:
         means += f" (from {many(len(human), 'response')} by {many(human['participant'].nunique(), 'participant')})"
+    if judges_only_arguments(run.study):
+        yield (
+            f"We compared the model's responses with {means} by Pearson's and Spearman's correlations, separately for "
+            "each condition and for specific and general arguments."
+        )
+        if len(fit) > 1:
+            yield "The best cell was chosen by its mean Pearson correlation on those data, so its fit is optimistic."
+        return
     yield (
         f"We compared the model's responses with {means} by Spearman's and Pearson's correlations, and by the root "
         "mean square error about a fitted straight line."

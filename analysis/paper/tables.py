@@ -19,6 +19,7 @@ from thali.analysis.paper.tabular import (
 )
 from thali.analysis.report.focus import choose_focus, choose_other_models
 from thali.analysis.response import TIED_DECIMALS
+from thali.analysis.summary.arguments import judges_only_arguments
 from thali.analysis.summary.findings import rank_cells
 
 MOST_BEST = 10
@@ -98,6 +99,13 @@ OF_SWEEPS = {
         interval("pearson_r", "Pearson r", 2),
         number("rmse", "RMSE"),
         words("verdict"),
+    ),
+    "argument_fit": layout(
+        "Fit to people's mean strengths of each kind of argument. The intervals treat the arguments as a sample.",
+        names("condition", "arguments"),
+        interval("pearson_r", "Pearson r", 2),
+        interval("spearman_rho", "Spearman ρ", 2),
+        number("n_items", "Number", 0),
     ),
     "effects": layout(
         "Each effect's size, with its Monte Carlo error. An effect holds if its whole interval is above zero, and "
@@ -195,11 +203,13 @@ def latex_of_sweep(run: Run, tables: Tables) -> dict[str, str]:
         effects = effects.drop(columns="least_size")
     focus = choose_focus(run, cells, ranked, effects)
     drawn = [own.cell for own in focus + choose_other_models(run, cells, ranked, effects, focus)]
+    best = ranked[(ranked.index < MOST_BEST) | ranked["cell"].isin(drawn)]
     return _set(
         OF_SWEEPS,
         tables,
         run.axes,
-        fit=ranked[(ranked.index < MOST_BEST) | ranked["cell"].isin(drawn)],
+        fit=best.head(0) if judges_only_arguments(run.study) else best,
+        argument_fit=best[["cell"]].merge(run.table("argument_fit", best["cell"].tolist())),
         effects=effects if len(cells) <= MOST_CELLS_WITH_EFFECTS else effects[effects["cell"].isin(drawn)],
         predictions=run.table("predictions", drawn),
         posterior=run.table("posterior", drawn),

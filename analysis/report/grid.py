@@ -15,6 +15,7 @@ from thali.analysis.report.focus import shown_conditions
 from thali.analysis.report.text import as_typed, fixed, label, setting
 from thali.analysis.report.twins import Square, shaded_table
 from thali.analysis.stats.verdicts import SOUND
+from thali.analysis.summary.arguments import fits_by_set, judges_only_arguments
 
 MOST_COLUMNS, MOST_ROWS = 12, 32
 MOST_LEVELS = 60
@@ -37,7 +38,10 @@ class Measure(NamedTuple):
 
 def _measures(run: Run, cells: pd.DataFrame, ranked: pd.DataFrame, effects: pd.DataFrame) -> list[Measure]:
     found = []
-    if len(ranked):
+    if judges_only_arguments(run.study):
+        sets = fits_by_set(run).items()
+        found += [Measure(f"Pearson r: {title}", ("pearson_r", title), rows["pearson_r"]) for title, rows in sets]
+    elif len(ranked):
         fit = ranked.set_index("cell")
         found += [Measure(title, (name,), fit[name]) for name, title in CORRELATIONS.items()]
     if effects["holds"].notna().any():

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from thali.analysis.inputs import Run
-from thali.analysis.report import forms, learned, responses, sampling, structure, text
+from thali.analysis.report import arguments, forms, learned, responses, sampling, structure, text
 from thali.analysis.report.canvas import chart_style
 from thali.analysis.report.cost import accuracy_and_cost
 from thali.analysis.report.effects import against_control, against_swept_key
@@ -14,6 +14,7 @@ from thali.analysis.report.focus import Focus, choose_filter, choose_focus, choo
 from thali.analysis.report.grid import heat_maps
 from thali.analysis.report.sections import Card, Section, render_page
 from thali.analysis.stats.verdicts import HIGHEST_R_HAT, LOWEST_ESS, SOUND, VERDICTS
+from thali.analysis.summary.arguments import judges_only_arguments
 from thali.analysis.summary.findings import list_warnings, rank_cells
 from thali.analysis.summary.human import item_responses, summarise_people
 
@@ -27,7 +28,8 @@ def render_report(run: Run, sections: Sequence[Section] = ()) -> str:
     """`sections` are an analysis's own, and come after the stimuli and the fit."""
     shown = run_sections(run, sections)
     cells, fit = shown[-1].values["cells"], shown[-1].values["fit"]
-    return render_page(run.study, shown, _cards(cells, fit), list_warnings(run), _errors(run, cells))
+    cards = [*arguments.cards(shown[-1].values["arguments"]), *_cards(cells, fit)]
+    return render_page(run.study, shown, cards, list_warnings(run), _errors(run, cells))
 
 
 def run_sections(run: Run, sections: Sequence[Section]) -> list[Section]:
@@ -39,6 +41,7 @@ def run_sections(run: Run, sections: Sequence[Section]) -> list[Section]:
     with chart_style():
         parts: dict[str, Any] = {
             "fit": _fit(run, ranked, focus),
+            "arguments": arguments.section(run, cells, ranked),
             "grid": heat_maps(run, cells, ranked, effects),
             "cost": accuracy_and_cost(run, cells, focus[0].cell) if focus else {},
             "probabilities": responses.log_probabilities(run, focus),
@@ -71,6 +74,7 @@ def run_sections(run: Run, sections: Sequence[Section]) -> list[Section]:
     contents = [
         ("stimuli", "Stimuli", parts["stimuli"] or parts["data"]),
         ("fit", "Fit to people", parts["fit"]),
+        ("arguments", "Arguments", parts["arguments"]),
         ("learned", "What was learned", parts["learned"] or parts["gallery"]),
         ("structure", "Learned structure", parts["structure"]),
         ("forms", "The form of the domain", parts["forms"]),
@@ -82,7 +86,7 @@ def run_sections(run: Run, sections: Sequence[Section]) -> list[Section]:
         ("settings", "What was run", True),
     ]
     shown = [Section(name, title, values) for name, title, content in contents if content]
-    first = sum(section.name in ("stimuli", "fit") for section in shown)
+    first = sum(section.name in ("stimuli", "fit", "arguments") for section in shown)
     shown[first:first] = sections
     return shown
 
@@ -105,7 +109,7 @@ def _of_each(focus: list[Focus], draw: Callable[[Run, Focus], Any], run: Run) ->
 
 def _fit(run: Run, ranked: pd.DataFrame, focus: list[Focus]) -> dict[str, Any]:
     fitted = [cell for cell in focus if cell.cell in set(ranked["cell"])]
-    if (human := item_responses(run.study.human)) is None or not fitted:
+    if (human := item_responses(run.study.human)) is None or not fitted or judges_only_arguments(run.study):
         return {}
     people = summarise_people(human)
     listed = ranked[(ranked.index < MOST_BEST) | (ranked["cell"] == run.published_cell)]

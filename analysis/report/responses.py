@@ -93,7 +93,8 @@ def against_people(focus: list[Focus], people: People) -> Drawing:
 
 
 def log_probabilities(run: Run, focus: list[Focus]) -> Drawing | None:
-    items = {c: list(tested) for c in shown_conditions(run) if (tested := run.study.conditions[c].test_names)}
+    drawn = [c for c in shown_conditions(run) if not run.study.conditions[c].has_arguments]
+    items = {c: list(tested) for c in drawn if (tested := run.study.conditions[c].test_names)}
     models = {
         c.title: c.tables["predictions"].rename(columns={"log_predictive": "value", "mcse": "error"}) for c in focus
     }

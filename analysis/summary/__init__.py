@@ -4,7 +4,7 @@ Read `tables`, which calls the rest, and `layout`, which stacks the stored draws
 
 - The posterior: `posterior`, `evidence`, `series`, `features`, `patterns` and `partitions`.
 - Predictions: `predictions`, `answers`, `forecasts` and `held_out`.
-- People: `human`, `fit` and `leave_one_out`.
+- People: `human`, `fit`, `arguments` and `leave_one_out`.
 - Effects: `measures`, `effects`, and `control`, whose tasks `variants` tells from the model's.
 - Extending chains: `unsettled` says which need it, and `lengths` how long they became.
 - For the reader: `findings`, and the exports `spreadsheet` and `arviz`.

@@ -9,8 +9,11 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from thali.analysis.inputs import Run
+from thali.analysis.stats.correlation import FEWEST_ITEMS
+from thali.analysis.summary.human import item_responses
 from thali.core.objects import Arguments
-from thali.core.study import Condition
+from thali.core.study import Condition, Study
 
 KINDS = ("specific", "general")
 
@@ -23,8 +26,37 @@ def kinds_of(stimuli: Condition) -> pd.Series:
 
 def argument_sets(conditions: Mapping[str, Condition], items: pd.DataFrame) -> dict[tuple[str, str], np.ndarray]:
     """By condition and kind, the positions of the rows of `items` that are such arguments. None is empty."""
-    found = {}
+    found: dict[tuple[str, str], np.ndarray] = {}
     for name in (name for name, stimuli in conditions.items() if stimuli.has_arguments):
         kinds = items["item"].astype(str).map(kinds_of(conditions[name])).where(items["condition"] == name)
         found |= {(name, kind): np.flatnonzero(kinds == kind) for kind in KINDS}
     return {key: rows for key, rows in found.items() if len(rows)}
+
+
+def judges_only_arguments(study: Study) -> bool:
+    """Whether people judged arguments and nothing else, so that `argument_fit` stands in the place of `fit`."""
+    human = item_responses(study.human)
+    return human is not None and all(study.conditions[name].has_arguments for name in human["condition"].unique())
+
+
+def fits_by_set(run: Run) -> dict[str, pd.DataFrame]:
+    """The rows of `argument_fit` by cell, under a title for each condition and kind that has enough arguments."""
+    fit = run.table("argument_fit", None)
+    fit, several = fit[fit["n_items"] >= FEWEST_ITEMS], fit["condition"].nunique() > 1
+    return {
+        f"{condition}, {kind}" if several else str(kind): rows.set_index("cell")
+        for (condition, kind), rows in fit.groupby(["condition", "arguments"], sort=False)
+    }
+
+
+def mean_correlations(run: Run) -> pd.Series:
+    """Each cell's mean Pearson r over the sets. A set whose arguments it cannot tell apart counts as 0."""
+    by_set = pd.DataFrame({title: rows["pearson_r"] for title, rows in fits_by_set(run).items()})
+    return by_set.dropna(how="all").fillna(0).mean(axis=1)
+
+
+def leading(ranked: pd.DataFrame, most: int) -> pd.DataFrame:
+    """The first rows, in their order. Each model's best has a place before any model's second."""
+    if "model" not in ranked:
+        return ranked.head(most)
+    return ranked[ranked.index.isin(ranked.groupby("model").cumcount().nsmallest(most).index)]

@@ -5,6 +5,7 @@ import pandas as pd
 from thali.analysis.inputs import Run
 from thali.analysis.stats.correlation import FEWEST_ITEMS
 from thali.analysis.stats.verdicts import SOUND, VERDICTS
+from thali.analysis.summary.arguments import judges_only_arguments, mean_correlations
 from thali.analysis.summary.control import FAILED
 from thali.analysis.summary.effects import UNKNOWN_ERROR
 from thali.analysis.summary.evidence import (
@@ -53,10 +54,15 @@ DOUBTS = {
 
 
 def rank_cells(run: Run) -> pd.DataFrame:
-    """The cells that have a fit, with their verdicts: complete ones first, then by Spearman, then by Pearson."""
+    """The cells that have a fit, with their verdicts: complete ones first, then by Spearman, then by Pearson.
+
+    Where people judged only arguments, the mean Pearson r of their kinds takes the place of those two.
+    """
     verdicts = run.table("cells", None)[["cell", "verdict"]]
     fit = run.table("fit", None).dropna(subset="spearman_rho").merge(verdicts, on="cell")
     order = fit[["complete", "spearman_rho", "pearson_r"]].round(12)
+    if judges_only_arguments(run.study):
+        order = fit[["complete"]].assign(mean=fit["cell"].map(mean_correlations(run)).astype(float).round(12))
     return fit.loc[order.sort_values(list(order), ascending=False, kind="stable").index].reset_index(drop=True)
 
 
@@ -132,7 +138,8 @@ def list_warnings(run: Run) -> list[str]:
             f"{where(chosen)}, there is no correlation to report: the model's responses, or people's, are the same "
             "for every item. A lower `response.gamma` tells tiny probabilities apart."
         )
-    if len(correlations := fit["pearson_r"][fit["n_items"] > FEWEST_ITEMS].dropna()) and correlations.max() < 0:
+    apart = run.table("argument_fit", None) if judges_only_arguments(run.study) else fit
+    if len(correlations := apart["pearson_r"][apart["n_items"] > FEWEST_ITEMS].dropna()) and correlations.max() < 0:
         warnings.append(f"People's means fall as the model's responses rise, so the best line is flat. {OTHER_LINKS}")
     best = best_cells(run, 1)
     if len(best) and best["verdict"][0] not in SOUND and cells["verdict"].nunique() > 1:

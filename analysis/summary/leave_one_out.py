@@ -7,6 +7,7 @@ import pandas as pd
 
 from thali.analysis.inputs import Run
 from thali.analysis.stats import correlation
+from thali.analysis.summary.arguments import judges_only_arguments
 from thali.analysis.summary.human import ITEM, item_responses, summarise_people
 
 FEWEST_MEANS = correlation.FEWEST_ITEMS + 1
@@ -15,8 +16,11 @@ TIED = 1e-9  # of the means' sum of squares: cells that fit this much alike are 
 
 
 def leave_one_out(run: Run) -> pd.DataFrame | None:
-    """The `leave_one_out` table, over the complete cells that have a fit. None if there is none, or too few means."""
-    if (human := item_responses(run.study.human)) is None:
+    """The `leave_one_out` table, over the complete cells that have a fit. None if there is none, or too few means.
+
+    Arguments have none either, since one line does not serve both their kinds.
+    """
+    if (human := item_responses(run.study.human)) is None or judges_only_arguments(run.study):
         return None
     means, fit = summarise_people(human).means, run.table("fit", None)
     cells = fit["cell"][fit["complete"] & fit["pearson_r"].notna()].to_numpy()

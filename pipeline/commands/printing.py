@@ -11,9 +11,13 @@ MOST_PRINTED = 8
 
 
 def print_fit(run: Run, left_out: pd.DataFrame | None) -> None:
+    from thali.analysis.summary.arguments import judges_only_arguments
     from thali.analysis.summary.findings import best_cells
     from thali.analysis.summary.leave_one_out import scores
 
+    if judges_only_arguments(run.study):
+        _print_argument_fit(run)
+        return
     best = best_cells(run)
     if len(best):
         chosen = f"Best {len(best)} cells, chosen on the same data that score them:"
@@ -27,6 +31,19 @@ def print_fit(run: Run, left_out: pd.DataFrame | None) -> None:
         r = scores(left_out)["pearson_r"]
         found = "the line is flat, so there is no correlation" if pd.isna(r) else f"Pearson {r:.3f}"
         say(f"With each item left out of choosing the cell and the line: {found}.")
+
+
+def _print_argument_fit(run: Run) -> None:
+    from thali.analysis.summary.arguments import fits_by_set, leading
+    from thali.analysis.summary.findings import rank_cells
+
+    best = leading(rank_cells(run), 2 * MOST_PRINTED)
+    sets = list(fits_by_set(run).items())[:MOST_PRINTED]
+    if len(best) and sets:
+        chosen = ". The cells are ranked on the same data that score them" * (len(best) > 1)
+        say(f"\nPearson r with people, for each kind of argument{chosen}:")
+        scores = {title: best["cell"].map(rows["pearson_r"]) for title, rows in sets}
+        say(formatted(best[["cell", *run.axes]].assign(**scores, verdict=best["verdict"]), run.axes))
 
 
 def describe_effects(effects: pd.DataFrame) -> list[str]:

@@ -24,6 +24,7 @@ _FILES = (*_STIMULI, "human", "data", "path")
 _NAMED = (
     *("conditions", "truth", "columns", "keep", "drop", "missing", "recode", "derive", "stack", "split", "by"),
     *("rows", "labels", "groups", "relations", "entities", "effects", "with", "map", "control"),
+    *("categories", "rename"),
 )
 
 
@@ -135,6 +136,8 @@ class _Converter:
             return self._mapping(value, keys, role)
         if role in _FILES and (held := self._file(value, key + position, role)):
             return Field(held, key, PLACE, quoted=True)
+        if role in ("arguments", "numbering") and is_table(value) and as_pandas(value).ndim > 1:
+            return Field(_hold(value, key), key, PLACE, quoted=True)
         if is_table(value):
             return self._column(as_pandas(value), keys, role)
         if isinstance(value, Iterable) and getattr(value, "ndim", 1) != 0 and not isinstance(value, bytes | type):
