@@ -12,23 +12,43 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
-from scipy.special import gammaincinv, logsumexp
+from scipy.special import gammainccinv, gammaincinv, logsumexp, softmax
 
 from thali.model.induction import HAS, LACKS
-from thali.model.partitions.concentration import ALPHA_RANGE, Concentration
+from thali.model.partitions.concentration import Concentration
 from thali.model.protocol import Arrays
 
-NODES = 32
+STEP = 0.6  # between the logs of a Gamma prior's nodes, where its shape is at most 1
+TAIL = 1e-14  # of that prior, beyond each end
+NEGLIGIBLE = 1e-8  # a smaller value of its parameter acts as 0 does
 
 
-def _quadrature(parameter: Concentration) -> tuple[np.ndarray, np.ndarray]:
-    """Values and their weights: Gauss-Legendre in the prior's quantiles, crowded toward both ends."""
-    if parameter.prior is None:
-        return np.array([float(parameter.value)]), np.ones(1)
-    points, weights = np.polynomial.legendre.leggauss(NODES)
-    quantiles, slopes = (2 + 3 * points - points**3) / 4, 3 * (1 - points**2) / 4
-    shape, rate = parameter.prior
-    return (gammaincinv(shape, quantiles) / rate).clip(ALPHA_RANGE[0]), weights * slopes
+def _gamma_nodes(shape: float, rate: float) -> tuple[np.ndarray, np.ndarray]:
+    """Values and their weights, by the trapezoid rule in the log. The lowest value stands for all those below it."""
+    step = STEP / max(1, np.sqrt(shape))
+    lowest = max(gammaincinv(shape, TAIL), NEGLIGIBLE * min(1, rate))
+    logs = np.arange(np.log(lowest), np.log(max(gammainccinv(shape, TAIL), 1)) + step, step)
+    weights = softmax(shape * logs - np.exp(logs))
+    weights[0] /= -np.expm1(-shape * step)
+    return np.exp(logs) / rate, weights / weights.sum()
+
+
+def _beta_nodes(shape: float, degree: int) -> tuple[np.ndarray, np.ndarray]:
+    """Gauss's rule for Beta(shape, shape), from its Jacobi matrix, with enough nodes for this degree."""
+    k = np.arange(2, min(degree // 2, int(2 * np.sqrt(degree)) + 8) + 2)
+    squares = [1 / (2 * shape + 1), *(k * (k + 2 * shape - 2) / ((2 * k + 2 * shape - 2) ** 2 - 1))]
+    points, vectors = np.linalg.eigh(np.diag(np.sqrt(squares), -1))
+    return ((1 + points) / 2).clip(TAIL, 1 - TAIL), vectors[0] ** 2
+
+
+def _pseudo_counts(beta: Concentration, most: int) -> tuple[np.ndarray, ...]:
+    """β₁, β₀ and their weights. The sum of two Gamma variables is independent of the share that one has of it."""
+    if beta.prior is None:
+        return np.array([beta.value], float), np.array([beta.value], float), np.ones(1)
+    shape, rate = beta.prior
+    (sums, sum_weights), (shares, share_weights) = _gamma_nodes(2 * shape, rate), _beta_nodes(shape, most)
+    pairs = (sums, shares), (sums, 1 - shares), (sum_weights, share_weights)
+    return tuple(np.outer(*pair).ravel() for pair in pairs)
 
 
 def _log_rising(values: np.ndarray, most: int) -> np.ndarray:
@@ -40,11 +60,9 @@ class NewColumn:
     """For events of up to `most` entities. Arrays have an axis for the quadrature's pairs of pseudo-counts."""
 
     def __init__(self, beta: Concentration, alpha: Concentration, most: int) -> None:
-        values, weights = _quadrature(beta)
-        ones, zeros = (axis.ravel() for axis in np.meshgrid(values, values))
-        self._weights = np.outer(weights, weights).ravel()
+        ones, zeros, self._weights = _pseudo_counts(beta, most)
         self._rising = [_log_rising(own, most) for own in (ones, zeros, ones + zeros)]
-        self._alphas, self._alpha_weights = _quadrature(alpha)
+        self._alphas = _gamma_nodes(*alpha.prior) if alpha.prior else (np.array([alpha.value]), np.ones(1))
         self._log_clusters = cache(self._integrate_clusters)
 
     def _log_cluster(self, having: np.ndarray, lacking: np.ndarray) -> np.ndarray:
@@ -64,9 +82,11 @@ class NewColumn:
         chances = np.zeros(len(events))
         # Having and lacking are alike under the prior, so the larger count can always come first.
         more, fewer = np.maximum(having, lacking), np.minimum(having, lacking)
-        clusters = np.exp(self._log_cluster(*np.indices((more.max() + 1, fewer.max() + 1))))
-        for alpha, weight in zip(self._alphas, self._alpha_weights, strict=True):
-            chances += weight * _over_partitions(clusters, alpha)[more, fewer] @ self._weights
+        for count in np.unique(fewer):
+            own = fewer == count
+            clusters = np.exp(self._log_cluster(*np.indices((more[own].max() + 1, count + 1))))
+            for alpha, weight in zip(*self._alphas, strict=True):
+                chances[own] += weight * _over_partitions(clusters, alpha)[more[own], count] @ self._weights
         with np.errstate(divide="ignore"):
             return np.log(chances)
 
@@ -96,7 +116,7 @@ def log_chances(
     draws: Sequence[Arrays], beta: Concentration, alpha: Concentration, new_views: bool, events: np.ndarray
 ) -> np.ndarray:
     """(draws, events). `alpha` is that of a new view."""
-    column = NewColumn(beta, alpha, 2 * np.count_nonzero(events, axis=1).max())
+    column = NewColumn(beta, alpha, np.count_nonzero(events, axis=1).max())
     in_new_view = [column.log_in_new_view(events)] if new_views and "views" in draws[0] else []
     found = np.empty((len(draws), len(events)))
     for own, draw in zip(found, draws, strict=True):

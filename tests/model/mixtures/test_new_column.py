@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+from scipy.integrate import quad
 from scipy.special import logsumexp
+from scipy.stats import gamma
 
 from tests.support.arguments import arguments, counted, pooled
 from tests.support.mixtures.exact import crosscat_joints, log_evidence, log_joints, partitions, table
@@ -67,6 +69,15 @@ def test_priors_and_a_new_view_are_integrated_out(new_views):
     chances = rng.beta(*rng.gamma(0.5, 1 / 2, (2, count, 1)), (count, 4))
     expected, error = counted(rng.random((count, 4)) < np.take_along_axis(chances, labels, 1), LISTED)
     assert (np.abs(strengths(model, [draw], new_views=new_views) - expected) < 4.5 * error).all()
+
+
+@pytest.mark.parametrize("prior", [(0.01, 0.01), (0.5, 2), (300, 1)])
+def test_the_quadrature_holds_under_vague_and_sharp_priors(prior):
+    """Two entities of a cluster differ with probability 2 E[p (1 − p)] E[S / (S + 1)], for S = Σ β and p = β₁ / S."""
+    shape, rate = prior
+    spread = quad(lambda s: gamma.sf(np.exp(s), 2 * shape, scale=1 / rate) / (2 + 2 * np.cosh(s)), -40, 40, limit=200)
+    found = strengths(CRPMixture(beta_prior=prior), [{"labels": np.zeros((1, 4), int)}])[0]
+    assert 1 - found == pytest.approx(shape / (2 * shape + 1) * spread[0], rel=1e-4)
 
 
 def test_separate_learners_keep_equal_weights():
