@@ -17,6 +17,9 @@ sampler:
   sweeps: 2000
   passes: 10  # fixed, since pilots could give each chain a minute
 
+extend:
+  most_sweeps: 10000
+
 predict:
   draws: 400
 

@@ -43,6 +43,8 @@ def warn_of_idle_settings(experiment: Experiment, plan: Plan) -> None:
     if anneal_asked and tasks and not any(task.spec.inference.anneal.is_active for task in tasks):
         warn("no task is annealed. That needs a schedule such as anneal=linear, a chain, and some burn-in")
     for name in (key.removeprefix("model.") for key in swept if key.startswith("model.")):
+        if any({f"model.{name}", f"model.{name}_prior"} <= set(keys) for keys in experiment.grid.zipped):
+            continue  # each value comes with a prior of its own, or with none
         if any(task.spec.parameters.get(f"{name}_prior") is not None for task in tasks):
             warn(
                 f"model.{name} is inferred under model.{name}_prior, so this sweeps only where chains start. "

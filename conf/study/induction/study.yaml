@@ -1,9 +1,9 @@
 title: Arguments about a new property of mammals
 description: >-
-  People were told that some mammals have a property of which they knew nothing, and judged arguments that others have
-  it. In 36 specific arguments, two mammals have the property and the conclusion is that horses do. In 45 general ones,
-  three have it and the conclusion is that all mammals do. The models learn only from 85 features of the ten mammals
-  that the arguments name, and those ten stand for all mammals. The files are not part of Thali.
+  People judged the strength of arguments about a new property. In 36 specific arguments, two mammals have the property
+  and the conclusion is that horses do. In 45 general ones, three have it and the conclusion is that all mammals do. The
+  models learn only from 85 features of the ten mammals that the arguments name, and those ten stand for all mammals,
+  which is Thali's own choice. The files are not part of Thali.
 citation: >-
   The arguments are from Osherson, Smith, Wilkie, López & Shafir (1990), Category-based induction, Psychological Review
   97, through S. J. Han's repository. The features are from Osherson et al., through Kemp et al. (2006).

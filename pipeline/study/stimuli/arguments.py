@@ -16,7 +16,7 @@ from thali.pipeline.study.stimuli.design import Built
 from thali.pipeline.study.stimuli.entities import Entities, Named, parts_of, read_categories
 from thali.pipeline.study.tables.records import Expectation, Records, Sources
 from thali.pipeline.study.tables.stack import ROW
-from thali.pipeline.study.tables.values import clean, fold_name, is_missing
+from thali.pipeline.study.tables.values import clean, fold_name, is_missing, natural_key
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,6 +58,8 @@ def with_arguments(
             roles = Arguments(*map(np.array, zip(*(one.roles for one in own), strict=True)))
             condition = replace(condition, test=roles.as_test(tuple(one.name for one in own)))
             means += [{"condition": design.name, "item": one.name, **one.people} for one in own if one.people]
+            if 0 < len(unrated := [one.name for one in own if not one.people]) < len(own):
+                sources.notes.append(f"In condition {design.name!r}, no strength is given for {listing(unrated, 5)}.")
         found.append(Built(design, condition))
     return found, pd.DataFrame(means) if means else None
 
@@ -169,7 +171,7 @@ class _Rows:
 
 
 def _titles(records: Records, role: str) -> list[str]:
-    return [title for title in records.titles if re.fullmatch(_ROLES[role], fold_name(title))]
+    return sorted((title for title in records.titles if re.fullmatch(_ROLES[role], fold_name(title))), key=natural_key)
 
 
 def _place(records: Records, index: int) -> str:

@@ -76,7 +76,7 @@ def test_it_runs(name, tmp_path):
         short += ["sampler.sweeps=10", "sampler.burn_in=5"]
     if any(isinstance(sampler, Particle) for sampler in samplers):
         short += ["sampler.particles=5"]
-    if name == "squares":
+    if name in ("induction", "squares"):
         short += ["extend.most_sweeps=30"]
     if name == "structure":
         short += ["sampler.evidence=1", "sampler.passes=1"]

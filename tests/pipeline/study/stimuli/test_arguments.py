@@ -95,8 +95,9 @@ def test_any_rows_are_read_or_refused(tmp_path_factory, rows):
 
 def test_strengths_are_peoples_means_unless_there_are_human_data(tmp_path):
     table = "name,premises,conclusion,strength,se\nnear,oak,Scots pine,6.5,0.2\nfar,oak,daisy,,\n"
-    human = read(tmp_path, "arguments: a.csv", table).human
-    assert human.to_dict("records") == [{"condition": "all", "item": "near", "mean": 6.5, "se": 0.2}]
+    study = read(tmp_path, "arguments: a.csv", table)
+    assert "no strength is given for 'far'" in " ".join(study.notes)
+    assert study.human.to_dict("records") == [{"condition": "all", "item": "near", "mean": 6.5, "se": 0.2}]
     write(tmp_path / "rated.csv", "participant,item,response\n1,far,2\n")
     study = read(tmp_path, "arguments: a.csv\nhuman: rated.csv")
     assert study.human["item"].tolist() == ["far"] and "`strength` is not used" in " ".join(study.notes)
