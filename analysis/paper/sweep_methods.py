@@ -113,7 +113,9 @@ def _about_models(
 ) -> Iterator[str]:
     groups = [key for key in GROUPS if key in run.axes]
     typed = as_typed(cells, groups)
-    parts = [own for _, own in cells.groupby([typed[key] for key in groups], sort=False)] if groups else [cells]
+    # A parameter may be inferred in some cells, and fixed in others.
+    by = [typed[key] for key in groups] + [cells[key].isna() for key in run.axes if key.endswith("_prior")]
+    parts = [own for _, own in cells.groupby(by, sort=False)] if by else [cells]
     several = any(typed[key].nunique() > 1 for key in groups if key != "sampler")
     last, last_said = "", ""
     for own in parts:

@@ -19,7 +19,7 @@ from thali.analysis.paper.tabular import (
 )
 from thali.analysis.report.focus import choose_focus, choose_other_models
 from thali.analysis.response import TIED_DECIMALS
-from thali.analysis.summary.arguments import judges_only_arguments
+from thali.analysis.summary.arguments import judges_only_arguments, leading
 from thali.analysis.summary.findings import rank_cells
 
 MOST_BEST = 10
@@ -204,12 +204,13 @@ def latex_of_sweep(run: Run, tables: Tables) -> dict[str, str]:
     focus = choose_focus(run, cells, ranked, effects)
     drawn = [own.cell for own in focus + choose_other_models(run, cells, ranked, effects, focus)]
     best = ranked[(ranked.index < MOST_BEST) | ranked["cell"].isin(drawn)]
+    arguing = leading(ranked, 2 * MOST_BEST)[["cell"]]
     return _set(
         OF_SWEEPS,
         tables,
         run.axes,
         fit=best.head(0) if judges_only_arguments(run.study) else best,
-        argument_fit=best[["cell"]].merge(run.table("argument_fit", best["cell"].tolist())),
+        argument_fit=arguing.merge(run.table("argument_fit", arguing["cell"].tolist())),
         effects=effects if len(cells) <= MOST_CELLS_WITH_EFFECTS else effects[effects["cell"].isin(drawn)],
         predictions=run.table("predictions", drawn),
         posterior=run.table("posterior", drawn),

@@ -86,6 +86,9 @@ def test_it_runs(name, tmp_path):
     table = pd.read_parquet(out / "summary" / f"{MAIN_TABLE[verb]}.parquet")
     assert len(table) and (out / "report.html").exists()
     assert verb != "run" or table["complete"].all()
+    if name == "induction":
+        methods = (out / "report.html").read_text("utf-8")
+        assert "beta_prior = [1, 1]" in methods and "beta = 0.1, 0.25, 0.5 or 1" in methods
     if name == "structure":
         evidence = pd.read_parquet(out / "summary" / "evidence.parquet")
         assert evidence["model"].tolist() == table["model"].tolist() and (evidence["mcse"] > 0).all()
