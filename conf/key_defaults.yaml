@@ -123,6 +123,7 @@ models:
     model.wrong_teacher: '`-1`'
     model.background: '`null`'
     model.normalize: '`false`'
+  covariance: {}
   crosscat:
     model.beta: '`1`'
     model.target_beta: '`null`'
@@ -275,6 +276,9 @@ models:
     model.extinction_rate: '`null`'
     model.initial: '`0`'
     model.floor: '`0.01`'
+  similarity_coverage:
+    model.similarity_weight: '`0.5`'
+    model.measure: '`matching`'
   sustain:
     model.focus: '`9.01245`'
     model.competition: '`1.25223`'

@@ -47,6 +47,7 @@ def studies() -> str:
         human = written.get("human")
         included = isinstance(human, str) or "path" in (human or {})
         people = "published means" if included else "your copy, in `human.path`" if human else "none"
+        people = "your copy, beside `data.path`" if "arguments" in written else people
         link = f"[`{name}`](../../conf/study/{name}/study.yaml)"
         rows.append([link, f"`{written.get('kind', 'images')}`", written["title"], people])
     return _table(["`study=`", "Kind", "Title", "Human data"], rows)
