@@ -3,7 +3,7 @@
 # `sampled` marks a model that heeds the `sampler` keys.
 models:
   alcove: {name: ALCOVE, cites: [kruschke1992]}
-  covariance: {name: a thresholded Gaussian with the raw covariance of the features, cites: []}
+  covariance: {name: a thresholded Gaussian with the features' covariance and Genz's integration, cites: [genz1992]}
   crosscat: {name: CrossCat, cites: [shafto2011], sampled: true}
   crp_mixture:
     name: a Chinese restaurant process mixture, the rational model of categorization
@@ -107,6 +107,14 @@ references:
     volume: 12
     number: 6
     pages: 499–504
+  genz1992:
+    authors: Genz, A.
+    year: 1992
+    title: Numerical computation of multivariate normal probabilities
+    journal: Journal of Computational and Graphical Statistics
+    volume: 1
+    number: 2
+    pages: 141–149
   gershman2010:
     authors: Gershman, S. J.; Blei, D. M.; Niv, Y.
     year: 2010

@@ -123,7 +123,7 @@ def about_model(settings: Mapping[str, Any], bibliography: Bibliography) -> str:
     """What it is, with its settings. A parameter that has a prior in the model is inferred, and has no one value."""
     known, own = built_in(settings, bibliography), section_of(settings, "model")
     if known:
-        name = f"{known.name} {cite(*known.cites)}" if known.cites else known.name
+        name = f"{known.name} {cite(*known.cites)}"
         inferred = [key.removesuffix("_prior") for key in own if key.endswith("_prior")]
         own = {key: value for key, value in own.items() if key not in inferred}
     else:

@@ -1,7 +1,7 @@
 """Specific and general arguments, which are compared with people apart.
 
-A conclusion about every entity is far less probable than one about a single entity, and people are seldom asked to put
-the two on one scale. A correlation over both would mostly measure that gap.
+A conclusion about every entity is far less probable than one about a single entity, and people need not have judged
+the two on one scale. A correlation over both could mostly measure that gap.
 """
 
 from collections.abc import Mapping

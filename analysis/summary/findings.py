@@ -131,14 +131,16 @@ def list_warnings(run: Run) -> list[str]:
             f"{left:,} of the {len(human):,} responses are not to single test items, so "
             f"{'there is no fit here' if scored is None else 'the fit here leaves them out'}. `thali fit` scores them."
         )
-    if len(fit) and fit["n_items"].iloc[0] < FEWEST_ITEMS:
-        warnings.append(f"People judged fewer than {FEWEST_ITEMS} items, which is too few to measure a fit.")
-    elif len(chosen := fit["cell"][fit["spearman_rho"].isna() & fit["complete"]]):
+    arguing = judges_only_arguments(run.study)
+    apart, items = (run.table("argument_fit", None), "arguments of any one kind") if arguing else (fit, "items")
+    correlated = fit["cell"].isin(apart["cell"][apart["spearman_rho"].notna()])
+    if len(apart) and apart["n_items"].max() < FEWEST_ITEMS:
+        warnings.append(f"People judged fewer than {FEWEST_ITEMS} {items}, which is too few to measure a fit.")
+    elif len(chosen := fit["cell"][~correlated & fit["complete"]]):
         warnings.append(
             f"{where(chosen)}, there is no correlation to report: the model's responses, or people's, are the same "
             "for every item. A lower `response.gamma` tells tiny probabilities apart."
         )
-    apart = run.table("argument_fit", None) if judges_only_arguments(run.study) else fit
     if len(correlations := apart["pearson_r"][apart["n_items"] > FEWEST_ITEMS].dropna()) and correlations.max() < 0:
         warnings.append(f"People's means fall as the model's responses rise, so the best line is flat. {OTHER_LINKS}")
     best = best_cells(run, 1)

@@ -9,4 +9,5 @@ Read in this order:
 5. The sampler of the franchise and of the linear-Gaussian model, whose draws have other forms: `edit_chain`, the moves
    in `edits`, and their proposal in `subsets`.
 6. Small kernels: `bits`, `counting` and `log_space`.
+7. Arguments about a new property: `new_column`.
 """

@@ -9,5 +9,5 @@ Read in this order:
 3. `source` holds what a study file says about a table, and `codes` matches entries with the values that it lists.
 4. `stack` makes a wide table long. `columns` applies `value_labels`, and adds columns by `derive` and `join`.
    `selection` filters the rows, with the help of `qualtrics`.
-5. `records` gives the resulting rows to the readers of stimuli.
+5. `records` gives the resulting rows to the readers of stimuli, with the help of `named_matrix`.
 """
