@@ -41,6 +41,7 @@ studies:
   forms_faces: [kemp2008]
   forms_judges: [kemp2008]
   induction: [osherson1990, kemp2006]
+  induction_fifty: [osherson1990, kemp2006]
   kinship: [kemp2006]
   medin_schaffer: [medin1978]
   order: [austerweil2013]

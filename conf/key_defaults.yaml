@@ -159,6 +159,10 @@ models:
     model.background: '`1`'
     model.decay: '`0`'
     model.attention: '`null`'
+  forms:
+    model.theta: '`0.05`'
+    model.mean_length: '`0.4`'
+    model.effective_features: '`null`'
   gcm:
     model.specificity: '`3`'
     model.attention: '`null`'

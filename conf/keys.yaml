@@ -38,6 +38,8 @@ sections:
     keys:
       zip: Swept keys that advance together instead of being crossed. See [sweeps](#sweeps).
       grid: In a file or from Python, a mapping from each swept key to its values.
+      optional_models: In a file, the models of its grid that `thali run` leaves out, with a note, if they cannot take
+        the study. A model that the command line names is never left out.
       command: The command that an experiment is for. By default it is `fit`, `recover` or `sensitivity` if the
         experiment has a section of that name, and otherwise `run`. With `command=run`, only the plain grid is run.
       experiments: In a file that has no other key, the members of a named set of experiments.

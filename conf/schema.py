@@ -135,6 +135,7 @@ class Config:
 
     grid: dict[str, Any] = field(default_factory=dict)
     zip: list[Any] = field(default_factory=list)
+    optional_models: list[str] = field(default_factory=list)  # left out of a grid where they can't take the study
 
     out: str | None = None
     shard: str | None = None

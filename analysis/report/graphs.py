@@ -57,8 +57,12 @@ def _dot(panel: Axes, x: float, y: float, filled: bool) -> None:
 def _edge(panel: Axes, one: Sequence[float], other: Sequence[float], length: float | None, style: str = "-") -> None:
     panel.plot(*zip(one, other, strict=True), style, color=GREY, lw=1.5, zorder=0, clip_on=False)
     if length is not None:
-        middle, box = np.mean([one, other], axis=0), {"fc": "white", "ec": "none", "pad": 0.8}
-        panel.text(middle[0], middle[1], f"{length:.2f}", ha="center", va="center", size=6.5, color="#6b7480", bbox=box)
+        _length(panel, np.mean([one, other], axis=0), length)
+
+
+def _length(panel: Axes, place: Sequence[float], length: float) -> None:
+    box = {"fc": "white", "ec": "none", "pad": 0.8}
+    panel.text(place[0], place[1], f"{length:.2f}", ha="center", va="center", size=6.5, color="#6b7480", bbox=box)
 
 
 def _names_beside(panel: Axes, lines: list[str], x: float, y: float) -> None:
@@ -77,14 +81,15 @@ def _inches(texts: Sequence[list[str]]) -> float:
 
 def _column(graph: _Graph) -> ReportFigure:
     texts = [graph.lines(cluster, WIDEST_LIST) for cluster in range(len(graph.members))]
-    (heights, total), width = _heights(texts, 0.9 if graph.edges else 0.6), max(0.6 + _inches(texts), 2.2)
+    (heights, total), width = _heights(texts, 0.9 if graph.edges else 0.6), max(0.75 + _inches(texts), 2.2)
     figure, panel = _panel(width, total * LINE_INCHES)
     for one, other, length in graph.edges:
-        _edge(panel, (0, heights[one]), (0, heights[other]), length)
+        _edge(panel, (0, heights[one]), (0, heights[other]), None)
+        _length(panel, (-0.18, (heights[one] + heights[other]) / 2), length)
     for lines, y in zip(texts, heights, strict=True):
         _dot(panel, 0, y, True)
         _names_beside(panel, lines, 0, y)
-    panel.set(xlim=(-0.2, width - 0.3), ylim=(total, 0))
+    panel.set(xlim=(-0.35, width - 0.45), ylim=(total, 0))
     return figure
 
 

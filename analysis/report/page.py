@@ -16,6 +16,7 @@ from thali.analysis.report.sections import Card, Section, render_page
 from thali.analysis.stats.verdicts import HIGHEST_R_HAT, LOWEST_ESS, SOUND, VERDICTS
 from thali.analysis.summary.arguments import judges_only_arguments
 from thali.analysis.summary.findings import list_warnings, rank_cells
+from thali.analysis.summary.forms import quantities_of
 from thali.analysis.summary.human import item_responses, summarise_people
 
 MOST_BEST = 5
@@ -66,6 +67,7 @@ def run_sections(run: Run, sections: Sequence[Section]) -> list[Section]:
         "control": against_control(run, effects, focus[0].cell) if focus else {},
         "unjudged": effects[effects["holds"].isna() & effects["value"].notna()].groupby("effect").size().to_dict(),
         "axes": _axes(run, cells),
+        "of_forms": {name for cell in focus for name in quantities_of(cell.tables["forms"])},
         "verdicts": VERDICTS,
         "sound": SOUND,
         "highest_r_hat": HIGHEST_R_HAT,

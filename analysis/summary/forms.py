@@ -31,6 +31,11 @@ def compare_forms(posterior: pd.DataFrame) -> Columns:
     return table.assign(behind=behind, behind_mcse=error, in_doubt=(behind < 2 * error) & (error > HARMLESS_ERROR))
 
 
+def quantities_of(forms: pd.DataFrame) -> list[str]:
+    """Those that these rows of the table repeat."""
+    return [prefix + form for form in forms["form"] for prefix in (PROBABILITY, EVIDENCE, GAP)]
+
+
 def best_graphs(layout: BatchLayout, graphs: pa.Table) -> Columns:
     """Of each form, the one with the highest log joint in any chain."""
     member, row = layout.join(graphs)

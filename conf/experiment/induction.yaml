@@ -24,7 +24,7 @@ predict:
   draws: 400
 
 grid:
-  model: [covariance, similarity_coverage, crp_mixture, crosscat, ibp]
+  model: [covariance, similarity_coverage, crp_mixture, crosscat, ibp, forms]
   model.beta: [1, 0.1, 0.25, 0.5, 1]
   model.beta_prior: [[1, 1], null, null, null, null]
 zip: [model.beta, model.beta_prior]

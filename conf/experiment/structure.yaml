@@ -20,3 +20,4 @@ sampler:
 
 grid:
   model: [crp_mixture, crosscat, ibp, forms]
+optional_models: [forms]  # it takes at most 200 objects

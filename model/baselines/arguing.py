@@ -12,7 +12,7 @@ from thali.model.settings import Inference
 
 
 class ArgumentModel(Model):
-    kinds: ClassVar[tuple[str, ...]] = ("table",)
+    kinds: ClassVar[tuple[str, ...]] = ("table", "similarity")
     takes_arguments: ClassVar[bool] = True
     _name: ClassVar[str]
 

@@ -22,6 +22,9 @@ class RawCovariance(ArgumentModel):
     _name: ClassVar[str] = "covariance"
 
     def matrix(self, train: Objects) -> np.ndarray:
+        if train.kind == "similarity":
+            eigenvalues, eigenvectors = np.linalg.eigh(train.values)
+            return eigenvectors * eigenvalues.clip(0) @ eigenvectors.T
         require_columns(self._name, train, "binary", "continuous")
         entries = np.ma.masked_invalid(as_table(train).values)
         deviations = np.ma.filled(entries - entries.mean(), 0.0)

@@ -23,8 +23,12 @@ MEASURES = ("matching", "jaccard")
 def similarities(train: Objects, measure: str) -> np.ndarray:
     """(entities, entities), from 0 to 1: the mean agreement of two entities in the columns that both have.
 
-    Continuous entries agree by 1 − their distance / the column's range. `jaccard` leaves out what both lack.
+    Continuous entries agree by 1 − their distance / the column's range. `jaccard` leaves out what both lack. Rated
+    similarities are only scaled.
     """
+    if train.kind == "similarity":
+        lowest = min(train.values.min(), 0)
+        return (train.values - lowest) / (train.values.max() - lowest)
     if measure == "jaccard":
         require_columns("similarity_coverage with model.measure=jaccard", train, "binary")
     table = as_table(train)

@@ -34,7 +34,7 @@ from thali.model.features.shared.transformations import (
 from thali.model.induction import strengths
 from thali.model.inference.warm_up import warm_up
 from thali.model.protocol import Arrays, Model, Prediction, Sampler
-from thali.model.settings import ADDED_LATER, Inference
+from thali.model.settings import ADDED_LATER, Inference, Particle
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,12 @@ class IBP(Model):
             require_between(f"model.{name}", getattr(self, name), 0, 1)
             require_prior(f"model.{name}_prior", getattr(self, f"{name}_prior"), "[a, b] of a Beta distribution")
 
+    @classmethod
+    def revision_for(cls, inference: Inference) -> str:
+        """Held-out entries under a shuffled filter have a revision of their own, and only tables have those."""
+        is_shuffled = isinstance(inference.sampler, Particle) and inference.sampler.shuffle
+        return super().revision_for(inference) + (".1" if is_shuffled and "table" in cls.kinds else "")
+
     def _transformations(self) -> Transformations:
         return Transformations()
 
@@ -112,7 +118,8 @@ class IBP(Model):
             if not new.all():
                 held_out, owners = items.values[~new], extends[~new]
                 chances = (chances_on(spec, seen.shape, unpack_draw(draw, seen.values.shape[1])) for draw in draws)
-                found[0][:, ~new] = [log_entries(held_out, each[owners]) for each in chances]
+                places = (np.argsort(draw["presented"])[owners] if "presented" in draw else owners for draw in draws)
+                found[0][:, ~new] = [log_entries(held_out, each[at]) for each, at in zip(chances, places, strict=True)]
             return Prediction(*found)
 
         return predict_answers(test, self.label_bits, joint)

@@ -23,7 +23,7 @@ from thali.model.protocol import Arrays, ClusterGraph, Posterior
 from thali.model.settings import MCMC, Inference
 
 PASSES = 16  # in a sweep, unless `sampler.passes` says otherwise
-WEIGHING_PER_SWEEP, WEIGHING_SECONDS, LEAST_WEIGHING = 250, 40, 3000  # passes, unless `sampler.evidence` gives them
+WEIGHING_PER_SWEEP, WEIGHING_SECONDS, LEAST_WEIGHING = 250, 40, 3000  # passes, unless `sampler.evidence` asks for more
 SETTLING = 0.002  # the share of those passes in which each form's first best structure is sought
 
 
@@ -58,7 +58,7 @@ class FormKernel(Kernel):
         entities, vectors = self.data.vectors.shape
         seconds = entities * (7e-6 + 8e-9 * entities * (vectors + len(self.data.features) / 2))
         affordable = max(int(WEIGHING_SECONDS / seconds), LEAST_WEIGHING)
-        return self.settings.evidence or min(WEIGHING_PER_SWEEP * self.settings.sweeps, affordable)
+        return max(min(WEIGHING_PER_SWEEP * self.settings.sweeps, affordable), self.settings.evidence)
 
     def start(self, rng: np.random.Generator) -> Arrays:
         passes = self._weighing_passes()
@@ -119,7 +119,7 @@ class FormChain(MarkovChain):
         lower, upper, middle = (sum_by_form(self.kernel.shapes, own) for own in (*bounds, bounds.mean(0)))
         found = {"form": softmax(middle), "log_evidence": middle, "log_evidence_gap": upper - lower}
         estimates = {f"{what} {name}": own[form] for what, own in found.items() for form, name in enumerate(FORMS)}
-        if self.is_density:
+        if self.is_density and self.kernel.settings.evidence:
             estimates["log_evidence"] = logsumexp(middle, b=1 / len(FORMS))
             estimates["log_evidence_gap"] = logsumexp(upper) - logsumexp(lower)
         return estimates

@@ -42,7 +42,7 @@ def from_features(values: np.ndarray, weight: float = 1.0) -> FormData:
     """`values` is (entities, features), with NaN for what is missing. Each feature counts as `weight` of them."""
     known, filled = ~np.isnan(values), np.nan_to_num(values)
     patterns, pattern_of, counts = np.unique(known, axis=1, return_inverse=True, return_counts=True)
-    factors = [np.linalg.qr(filled[:, pattern_of.ravel() == p].T, mode="r").T for p in range(len(counts))]
+    factors = [np.transpose(np.linalg.qr(filled[:, pattern_of.ravel() == p].T, "r")) for p in range(len(counts))]
     factors = [own * patterns[:, [p]] * np.sqrt(weight) for p, own in enumerate(factors)]
     lanes = [1] if len(counts) == 1 else [own.shape[1] for own in factors]
     seen, features = np.repeat(patterns, lanes, axis=1), np.zeros(sum(lanes))

@@ -26,7 +26,7 @@ class Elimination(NamedTuple):
     """Working arrays. Clusters are numbered by `rank` in all the others."""
 
     rank: np.ndarray
-    count: np.ndarray  # of each cluster's later neighbours, once the earlier clusters are eliminated
+    degree: np.ndarray  # how many later neighbours each has, once the earlier clusters are eliminated
     later: np.ndarray  # (clusters, most neighbours)
     slot: np.ndarray  # (clusters, clusters): the row of `off` for a cluster and a later one, or −1
     diagonal: np.ndarray  # (clusters, lanes)
@@ -43,13 +43,16 @@ def new_elimination(data: FormData) -> Elimination:
     clusters = CLUSTERS_PER_ENTITY * entities
     band = 2 * math.isqrt(clusters) + 4
     return Elimination(
-        *np.zeros((2, clusters), np.int64),
+        np.zeros(clusters, np.int64),
+        np.zeros(clusters, np.int64),
         np.zeros((clusters, band), np.int64),
         np.full((clusters, clusters), -1, np.int64),
         np.zeros((clusters, lanes)),
         np.zeros((clusters * band, lanes)),
         np.zeros((clusters, vectors)),
-        *np.zeros((3, lanes)),
+        np.zeros(lanes),
+        np.zeros(lanes),
+        np.zeros(lanes),
         np.zeros(vectors),
     )
 
@@ -59,23 +62,23 @@ def _join(work: Elimination, one: int, other: int, slots: int) -> int:
     first, second = min(one, other), max(one, other)
     if work.slot[first, second] >= 0:
         return slots
-    work.slot[first, second], work.later[first, work.count[first]] = slots, second
-    work.count[first] += 1
+    work.slot[first, second], work.later[first, work.degree[first]] = slots, second
+    work.degree[first] += 1
     return slots + 1
 
 
 @kernel
 def plan(graph: Graph, work: Elimination) -> None:
     """Find which entries the elimination fills, in the order of `rank`. It holds until the edges' ends change."""
-    for k in range(len(work.count)):
-        for a in range(work.count[k]):
+    for k in range(len(work.degree)):
+        for a in range(work.degree[k]):
             work.slot[k, work.later[k, a]] = -1
-        work.count[k] = 0
+        work.degree[k] = 0
     slots = 0
     for edge in range(graph.size[EDGES]):  # so an edge's slot is its number
         slots = _join(work, work.rank[graph.ends[edge, 0]], work.rank[graph.ends[edge, 1]], slots)
     for k in range(graph.size[CLUSTERS]):
-        for a in range(work.count[k]):
+        for a in range(work.degree[k]):
             for b in range(a):
                 slots = _join(work, work.later[k, a], work.later[k, b], slots)
 
@@ -105,7 +108,7 @@ def _assemble(graph: Graph, data: FormData, work: Elimination) -> float:
     s, total, prior = graph.lengths[entities] ** 2, 0.0, len(work.inverse) - 1
     for k in range(graph.size[CLUSTERS]):
         work.diagonal[k, prior] = 0.0
-        for a in range(work.count[k]):
+        for a in range(work.degree[k]):
             slot = work.slot[k, work.later[k, a]]
             if slot >= graph.size[EDGES]:
                 _fill(work.off[slot], 0.0)
@@ -142,7 +145,7 @@ def _eliminate(work: Elimination, k: int) -> None:
     else:
         for r in range(len(pull)):
             square[r] += pull[r] * pull[r] * inverse[r]
-    for a in range(work.count[k]):
+    for a in range(work.degree[k]):
         x = work.later[k, a]
         link = work.off[work.slot[k, x]]
         for lane in range(len(pivot)):

@@ -58,7 +58,7 @@ def log_weights(shape: Shape, entities: int, theta: float) -> np.ndarray:
     columns, graph = counts[counts * shape.rows <= CLUSTERS_PER_ENTITY * entities], blank_graph(entities)
     symmetries = [lay_out(graph, shape.form, count, shape.rows) for count in columns.tolist()]
     layouts = sum(ways[lines] + gammaln(lines + 1) for lines in (columns, shape.rows))
-    return layouts - symmetries + columns * shape.rows * np.log(theta)
+    return layouts - np.array(symmetries) + columns * shape.rows * np.log(theta)
 
 
 def log_normalisers(entities: int, theta: float) -> tuple[np.ndarray, np.ndarray]:

@@ -2,7 +2,7 @@
 
 With many features, a change of structure is nearly always refused, because the lengths that suited the old one don't
 suit the new. So `polish` makes a change almost blindly, lets the lengths settle, and only then compares. Free lengths
-also make up for a lattice that is folded or twisted, so `arrange_evenly` keeps them equal until the entities are placed.
+also make up for a lattice that is folded or twisted, so `arrange_evenly` places the entities while they are equal.
 """
 
 import numpy as np

@@ -39,6 +39,7 @@ _SCHEMAS: dict[str, type] = {
     "slurm": schema.Slurm,
 }
 _CELL_SECTIONS = ("sampler", "anneal", "response", "predict", "keep")
+_OF_THE_GRID = ("grid", "zip", "optional_models", "experiments")
 _PLAIN_KEYS = ("study", "chains", "seed", "out", "shard", "command", CONTROL)
 
 
@@ -66,7 +67,7 @@ class Choice:
         find_model: Callable[[Any], ClassSource],
     ) -> None:
         self.groups = groups
-        self.written = flatten({key: composed[key] for key in composed if key not in ("grid", "zip", "experiments")})
+        self.written = flatten({key: composed[key] for key in composed if key not in _OF_THE_GRID})
         given = self.written | dict(overrides)
         self.source = find_model(given.get("model._target_"))
         if isinstance(given["model._target_"], Held) or given["model._target_"] != self.written.get("model._target_"):

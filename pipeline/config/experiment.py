@@ -58,6 +58,7 @@ class Experiment:
         else:
             zipped = [[key for key in keys if key not in self._fixed] for keys in _zipped(composed["zip"])]
         self.grid = Grid(sweeps, zipped, self._is_structural, self.choice)
+        self.optional_models = [] if "model" in given else [str(name) for name in composed["optional_models"]]
         self._check_keys([*self._fixed, *swept])
 
         first = self.grid.branches[0][1]

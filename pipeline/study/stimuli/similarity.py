@@ -11,12 +11,15 @@ from thali.pipeline.errors import InputError, listing
 from thali.pipeline.study.fields import Field
 from thali.pipeline.study.stimuli.design import Built, ConditionSpec, gather
 from thali.pipeline.study.tables.records import Expectation, Records, Sources
-from thali.pipeline.study.tables.values import NumberError, clean, fold_name, parse_numbers
+from thali.pipeline.study.tables.sheet import Sheet
+from thali.pipeline.study.tables.table import Table, below_title
+from thali.pipeline.study.tables.values import NumberError, clean, fold_name, is_missing, is_number, parse_numbers
 
 LAYOUTS = ("matrix", "pairs")
 MOST_ENTITIES = 2000
 ROUNDING = 1e-6  # of the largest similarity
 NOTABLE = 0.01  # the share of the eigenvalues that may be negative without a note
+_IF_PAIRS = "If each row is two names and their similarity, write `similarity: {layout: pairs}`."
 
 
 class _Rated(NamedTuple):
@@ -32,8 +35,7 @@ def read_similarities(designs: Sequence[ConditionSpec], settings: Field, sources
     own_similarity = given["self"].number() if "self" in given else None
     for test in filter(None, (design.test for design in designs)):
         raise test.error("a study of `kind: similarity` has no test objects, but it may have `arguments`")
-    # A file of pairs has a header only if all of its first row is words.
-    expected = Expectation(header=lambda width: ("one", "other", "similarity") * (width == 3), is_matrix=is_matrix)
+    expected = Expectation(tabulate=_table_of_matrix if is_matrix else _table_of_pairs)
     built = []
     for design, train, _ in gather(designs, sources, expected):
         read = _matrix if is_matrix else _pairs
@@ -42,6 +44,34 @@ def read_similarities(designs: Sequence[ConditionSpec], settings: Field, sources
         sources.notes += _doubts(objects.values, design.name)
         built.append(Built(design, Condition(objects)))
     return built
+
+
+def _is_value(entry: str) -> bool:
+    return is_number(entry) or is_missing(entry)
+
+
+def _numbered(sheet: Sheet, first: int) -> Table:
+    return Table(sheet, [str(index + 1) for index in range(len(sheet.top[first].entries))], first, header_rows=0)
+
+
+def _table_of_pairs(sheet: Sheet) -> Table:
+    first = below_title(sheet)
+    entries = [clean(entry) for entry in sheet.top[first].entries]
+    if sheet.untitled or any(map(is_number, entries[2:])):
+        return _numbered(sheet, first)
+    return Table(sheet, entries, first, header_rows=1)
+
+
+def _table_of_matrix(sheet: Sheet) -> Table:
+    """Names may be numbers, so a header is also known by an empty corner, or by repeating the first column."""
+    first = below_title(sheet)
+    titles, *rows = ([clean(entry) for entry in row.entries] for row in sheet.top[first:])
+    repeats = bool(rows) and titles[1 : len(rows) + 1] == [row[0] for row in rows]
+    is_named = not titles[0] or not all(map(_is_value, titles[1:])) or (repeats and not is_number(titles[0]))
+    if sheet.untitled or (sheet.top[first].number and not is_named):
+        return _numbered(sheet, first)
+    lacks_corner = bool(rows) and len(rows[0]) == len(titles) + 1 and bool(titles[0]) and not is_number(rows[0][0])
+    return Table(sheet, [""] * lacks_corner + titles, first, header_rows=1)
 
 
 def _kept_columns(records: Records, for_each: str | None) -> list[int]:
@@ -68,10 +98,12 @@ def _numbers(records: Records, columns: Sequence[int]) -> np.ndarray:
 def _matrix(records: Records, for_each: str | None) -> Iterator[_Rated]:
     """The rows have names if there is one more column than rows. Names in a header may then be in any order."""
     sheet, columns, count = records.table.sheet, _kept_columns(records, for_each), len(records.rows)
+    if len(columns) == 3 and not any(_is_value(row.entries[columns[1]]) for row in records.rows):
+        raise InputError(f"{sheet.place()}: the second column of a similarity matrix holds numbers. {_IF_PAIRS}")
     if len(columns) not in (count, count + 1):
         raise InputError(
             f"{sheet.place()}: a similarity matrix is square, and this one has {count:,} rows and {len(columns):,} "
-            "columns. If each row is two names and their similarity, write `similarity: {layout: pairs}`."
+            "columns"
         )
     _require_few(count, sheet.place())
     titles = names = [records.table.names[index] for index in columns[-count:]]
@@ -132,14 +164,14 @@ def _assemble(rated: Sequence[_Rated], own_similarity: float | None, place: str)
 
 
 def _require_similarities(values: np.ndarray, names: Sequence[str], place: str) -> None:
-    for i in np.flatnonzero(np.isnan(values.diagonal())):
+    for i in np.flatnonzero(np.isnan(values.diagonal())).tolist():
         raise InputError(
             f"{place}: {names[i]!r} has no similarity to itself. Give the top of the scale, as in "
             "`similarity: {self: 1}`."
         )
     for i, j in np.argwhere(np.isnan(values)):
         raise InputError(f"{place}: {names[i]!r} and {names[j]!r} have no similarity, and every pair needs one")
-    for i in np.flatnonzero(values.diagonal() <= 0):
+    for i in np.flatnonzero(values.diagonal() <= 0).tolist():
         raise InputError(
             f"{place}: {names[i]!r} has a similarity of {values[i, i]:g} to itself, which must be above 0. Distances "
             "must first be turned into similarities."

@@ -37,7 +37,7 @@ class Expectation(NamedTuple):
     header: Callable[[int], Sequence[str]] = lambda _: ()  # the names of so many columns, where rows have none
     keys: Sequence[str] = ()  # more keys that a source may have
     vocabulary: Vocabulary = Vocabulary(Codes(()))
-    is_matrix: bool = False  # its rows and columns are entities, whose names may be numbers
+    tabulate: Callable[[Sheet], Table] | None = None  # finds the header, where the usual rules would not
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,7 +177,7 @@ class Sources:
         known = set(map(fold_name, (*expected.columns, *source.named_columns())))
         words = {name for name in known if not is_number(name)}
         tables, (name, folder) = [], self.path(listed, given)
-        is_matrix = expected.is_matrix or ("layout" in given and given["layout"].text() == "matrix")
+        is_matrix = "layout" in given and given["layout"].text() == "matrix"
         sheets = (
             replace(named_by_index(sheet, is_matrix), origin=origin(path, name, folder))
             for path in find_tables(name, folder, self.notes)[0]
@@ -190,8 +190,8 @@ class Sources:
                 tables.append(named_matrix(sheet, given))
             elif source.header:
                 tables.append(with_given_header(sheet, source.header, "`header`"))
-            elif is_matrix:
-                tables.append(_matrix(sheet))
+            elif is_matrix or expected.tabulate:
+                tables.append((expected.tabulate or _matrix)(sheet))
             elif not sheet.untitled and any(matches(row, words) for row in sheet.top):
                 tables.append(Table.with_header(sheet, known))
             else:

@@ -49,7 +49,7 @@ def four_entities():
 def chains_on_four():
     model = StructuralForms(theta=THETA, mean_length=MEAN_LENGTH)
     train = table(four_entities()[0])
-    return model, train, [infer(model, train, seed, 60, sweeps=75, passes=3, evidence=15_000) for seed in range(12)]
+    return model, train, [infer(model, train, seed, 60, sweeps=60, passes=3, evidence=1) for seed in range(12)]
 
 
 def test_the_evidence_of_each_form_is_that_of_enumeration():
@@ -168,7 +168,7 @@ def test_results_do_not_depend_on_how_the_sweeps_are_chunked():
     ids=["constant", "equal entities", "an entity with no entries", "one feature"],
 )
 def test_degenerate_tables_have_a_posterior(values):
-    found = infer(StructuralForms(), table(values, "binary"), sweeps=5).estimates
+    found = infer(StructuralForms(), table(values, "binary"), sweeps=2, evidence=1).estimates
     assert sum(found[f"form {form}"] for form in FORMS) == pytest.approx(1)
     assert np.isfinite(list(found.values())).all()
     assert [found[f"form {form}"] for form in FORMS] == pytest.approx(

@@ -73,7 +73,8 @@ def test_it_runs(name, tmp_path):
     verb, samplers = whole.experiment.verb, {task.spec.inference.sampler for task in whole.tasks}
     short = [*SHORT[verb], "chains=2", "predict.draws=2", "executor=local"]
     if any(isinstance(task.spec.inference.sampler, ChainSettings) and task.chain for task in whole.plan.tasks):
-        short += ["sampler.sweeps=10", "sampler.burn_in=5"]
+        has_forms = name.startswith(("forms", "induction_")) or name == "structure"  # a sweep brings much weighing
+        short += ["sampler.sweeps=2", "sampler.burn_in=0"] if has_forms else ["sampler.sweeps=10", "sampler.burn_in=5"]
     if any(isinstance(sampler, Particle) for sampler in samplers):
         short += ["sampler.particles=5"]
     if name in ("induction", "squares"):
@@ -91,4 +92,4 @@ def test_it_runs(name, tmp_path):
         assert "beta_prior = [1, 1]" in methods and "beta = 0.1, 0.25, 0.5 or 1" in methods
     if name == "structure":
         evidence = pd.read_parquet(out / "summary" / "evidence.parquet")
-        assert evidence["model"].tolist() == table["model"].tolist() and (evidence["mcse"] > 0).all()
+        assert [*evidence["model"], "forms"] == table["model"].tolist() and (evidence["mcse"] > 0).all()

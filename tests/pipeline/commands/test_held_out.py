@@ -32,3 +32,12 @@ def test_a_run_predicts_each_mean_without_it_and_leaves_no_stale_table(toy, out,
     assert f"the line: Pearson {table['mean'].corr(table['predicted']):.3f}" in capsys.readouterr().out
     assert main(["run", *toy, "executor=local"]) == 0
     assert not (out / "summary" / "leave_one_out.parquet").exists()
+
+
+@pytest.mark.parametrize("model", ["ibp", "crp_mixture"])
+def test_a_shuffled_filter_predicts_each_hidden_entry_from_its_own_object(out, model):
+    cells = np.repeat(np.eye(2, dtype=int), [5, 5], axis=0).repeat(12, axis=1)
+    study = {"kind": "table", "data": pd.DataFrame(cells).add_prefix("f"), "table": {"hold_out": 0.1}}
+    settings = {"sampler": "particle", "sampler.shuffle": True, "executor": "local"}
+    found = thali.run(study=study, model=model, out=out, **settings).table("predictions")
+    assert len(found) == 24 and (found["log_predictive"] > np.log(0.65)).all()

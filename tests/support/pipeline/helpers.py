@@ -28,8 +28,13 @@ FAULTY = "model._target_=tests.support.toys.Faulty"
 FILES = {
     "alien_figures": ("human.path", "alien_figures/human_data_categorization_exp.csv"),
     "extinction": ("human.path", "extinction/pilot_raw_data_long.csv"),
+    "forms_animals": ("data.path", "tables/animals_33x102.csv"),
+    "forms_colours": ("data.path", "forms/colors.mat"),
+    "forms_faces": ("data.path", "forms/faces.mat"),
+    "forms_judges": ("data.path", "forms/judges.mat"),
     "functions": ("human.path", "functions/function_estimation_responses.dat"),
     "induction": ("data.path", "tables/50animalbindat.mat"),
+    "induction_fifty": ("data.path", "tables/50animalbindat.mat"),
     "kinship": ("data.path", "tables/alyawarra_ones.csv"),
     "scenes_people": ("human.path", "scenes/test_trials.csv"),
     "six_types": ("human.path", "six_types/nosof94tld.rda"),
@@ -42,9 +47,9 @@ def real_file(name, scratch):
     data = Path(os.environ.get("THALI_TEST_DATA", ""))
     if not (path := data / FILES[name][1]).is_file():
         pytest.skip(f"needs {FILES[name][1]} under THALI_TEST_DATA")
-    if name != "induction":
+    if not name.startswith("induction"):
         return path.resolve()
-    for original, copy in itertools.product(catalogue()[name].files, (data / name).iterdir()):
+    for original, copy in itertools.product(catalogue()["induction"].files, (data / "induction").iterdir()):
         if original.matches(copy.read_bytes()):
             shutil.copyfile(copy, scratch / original.name)
     shutil.copyfile(path, scratch / path.name)
