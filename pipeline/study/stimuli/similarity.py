@@ -84,6 +84,12 @@ def _kept_columns(records: Records, for_each: str | None) -> list[int]:
     ]
 
 
+def _words_first(records: Records, columns: list[int]) -> list[int]:
+    """Columns of names may stand anywhere. If a name is a number, its column must come first."""
+    named = [index for index in columns if not any(_is_value(row.entries[index]) for row in records.rows)]
+    return [*named, *(index for index in columns if index not in named)]
+
+
 def _numbers(records: Records, columns: Sequence[int]) -> np.ndarray:
     texts = [records.known([row.entries[index] for index in columns]) for row in records.rows]
     try:
@@ -106,6 +112,7 @@ def _matrix(records: Records, for_each: str | None) -> Iterator[_Rated]:
             "columns"
         )
     _require_few(count, sheet.place())
+    columns = _words_first(records, columns)
     titles = names = [records.table.names[index] for index in columns[-count:]]
     if len(columns) > count:
         names = [clean(row.entries[columns[0]]) for row in records.rows]
@@ -122,7 +129,7 @@ def _matrix(records: Records, for_each: str | None) -> Iterator[_Rated]:
 
 
 def _pairs(records: Records, for_each: str | None) -> Iterator[_Rated]:
-    sheet, columns = records.table.sheet, _kept_columns(records, for_each)
+    sheet, columns = records.table.sheet, _words_first(records, _kept_columns(records, for_each))
     if len(columns) != 3:
         raise InputError(
             f"{sheet.place()}: a list of pairs has three columns, two names and their similarity, but this one has "

@@ -34,7 +34,9 @@ def read(folder, content, settings="{}", more=""):
         (",Eel,cat,dog\ncat,0.1,1,0.8\ndog,0.3,0.8,1\neel,1,0.1,0.3\n", "{}"),
         (",cat,dog,eel\ncat,,,\ndog,0.8,,\neel,0.1,0.3,\n", "{self: 1}"),
         (",cat,dog,eel\ncat,1,0.8,0.1\ndog,NA,1,0.3\neel,NA,NA,1\n", "{}"),
+        ("cat,dog,eel,name\n1,0.8,0.1,cat\n0.8,1,0.3,dog\n0.1,0.3,1,eel\n", "{}"),
         ("cat,dog,0.8\ncat,eel,0.1\ndog,eel,0.3\n", PAIRS),
+        ("rating,a,b\n0.8,cat,dog\n0.1,cat,eel\n0.3,dog,eel\n", PAIRS),
         ("a,b,rating\ncat,dog,0.8\neel,Cat,0.1\ndog,eel,0.3\ndog,cat,0.8\n", PAIRS),
     ],
 )
