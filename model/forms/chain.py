@@ -1,8 +1,8 @@
 """The Markov chain over forms and structures.
 
 No single move could turn a tree into a ring that suits a thousand features as well. So a chain first weighs each shape
-by its evidence, and then holds a structure of every shape. A sweep picks a shape by those weights and moves its
-structure. Each chain has weights of its own, so their error shows as disagreement between chains.
+by its evidence, and then holds a structure of every shape that has any chance. A sweep picks a shape by those weights
+and moves its structure. Each chain has weights of its own, so their error shows as disagreement between chains.
 """
 
 from dataclasses import replace
@@ -19,6 +19,7 @@ from thali.model.forms.sweeper import Sweeper
 from thali.model.forms.weighing import weigh_shapes
 from thali.model.inference.kernel import Kernel, Stretch, nest, unnest
 from thali.model.inference.mcmc import MarkovChain
+from thali.model.jit.random import HOPELESS
 from thali.model.protocol import Arrays, ClusterGraph, Posterior
 from thali.model.settings import MCMC, Inference
 
@@ -32,7 +33,7 @@ def _stacked(graphs: list[Graph]) -> Arrays:
 
 
 class FormKernel(Kernel):
-    """A draw holds the structure `now`, one that is `held` for each shape, and the `best` of each form."""
+    """A draw holds the structure `now`, one that is `held` for each shape that is `kept`, and the `best` of each form."""
 
     random_start = True
 
@@ -66,7 +67,8 @@ class FormKernel(Kernel):
         bounds = self.log_shares + np.transpose([own.bounds for own in found])
         order = np.argsort(bounds.mean(0), kind="stable").tolist()
         firsts = [i for _, i in sorted({self.shapes[i].form: i for i in order}.items())]
-        draw = nest("held", _stacked([own.graph for own in found])) | {"bounds": bounds}
+        kept = np.union1d(firsts, np.flatnonzero(bounds.mean(0) > bounds.mean(0).max() - HOPELESS))
+        draw = nest("held", _stacked([found[i].graph for i in kept])) | {"bounds": bounds, "kept": kept}
         draw |= nest("best", _stacked([found[i].graph for i in firsts])) | {"highest": np.full(len(FORMS), -np.inf)}
         for i in firsts:
             draw = self._move(draw, i, np.ones(1 + int(SETTLING * passes)), rng)
@@ -74,7 +76,8 @@ class FormKernel(Kernel):
 
     def _move(self, draw: Arrays, shape: int, betas: np.ndarray, rng: np.random.Generator) -> Arrays:
         draw, form = {name: array.copy() for name, array in draw.items()}, self.shapes[shape].form
-        graph, best = graph_in(unnest("held", draw), shape), graph_in(unnest("best", draw), form)
+        graph = graph_in(unnest("held", draw), draw["kept"].tolist().index(shape))
+        best = graph_in(unnest("best", draw), form)
         draw["highest"][form] = self.sweeper.seek(graph, betas, best, draw["highest"][form], rng)[1]
         log_joint = self.sweeper.log_joint
         return draw | nest("now", graph._asdict()) | {"log_joint": np.array(self.normalised(log_joint, form))}
@@ -83,7 +86,7 @@ class FormKernel(Kernel):
         return float(log_joint - self._normalisers[1][form] - np.log(len(FORMS)))
 
     def sweep(self, draw: Arrays, temperature: float, rng: np.random.Generator) -> Arrays:
-        shape = rng.choice(len(self.shapes), p=softmax(draw["bounds"].mean(0)))
+        shape = rng.choice(draw["kept"], p=softmax(draw["bounds"].mean(0)[draw["kept"]]))
         return self._move(draw, shape, np.full(self.settings.passes or PASSES, 1 / temperature), rng)
 
     def measure(self, draw: Arrays) -> dict[str, float]:
