@@ -21,6 +21,7 @@ No family imports another. What they share is in the rest of this package:
     data_table   objects as a checked table of floats
     encoding     objects as rows of numbers, with their labels as bits
     induction    the strengths of arguments about a new property, with `orthants` for a Gaussian one
+    tiles        images that are grids of shapes, as the identities of those shapes
     generator    a NumPy generator's state as an array
     validate     the argument checks
 """

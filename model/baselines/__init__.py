@@ -3,6 +3,7 @@
     exemplar          the generalized context model as a distribution over objects; read `similarity` next
     rescorla_wagner   error-driven learning of one weight per cue
     components        PCA and ICA
+    counting          the frequencies of shapes in scenes, and of pairs of them
 
 `exemplar_batch` and `rescorla_wagner_batch` run the first two at many settings at once, for fitting.
 
@@ -22,6 +23,7 @@ The rest are compiled learners, written as a user's would be. The first four sha
 
 from thali.model.baselines.alcove import ALCOVE
 from thali.model.baselines.components import ICA, PCA
+from thali.model.baselines.counting import PairwiseAssociations, ShapeFrequencies
 from thali.model.baselines.covariance import RawCovariance
 from thali.model.baselines.exemplar import Exemplar
 from thali.model.baselines.gcm import GCM
@@ -38,9 +40,11 @@ __all__ = [
     "PCA",
     "SUSTAIN",
     "Exemplar",
+    "PairwiseAssociations",
     "PearceHall",
     "Prototype",
     "RawCovariance",
     "RescorlaWagner",
+    "ShapeFrequencies",
     "SimilarityCoverage",
 ]

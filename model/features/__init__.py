@@ -2,7 +2,7 @@
 
 Read in this order:
 
-1. `ibp`: the noisy-OR IBP and the transformed IBP, as models.
+1. `ibp`: the noisy-OR IBP and the transformed IBP, as models. `shape_ibp` gives the latter shapes in place of pixels.
 2. `engines`: which engine runs one of them.
 3. `shared`: the IBP prior, the `Engine` interface, and all else that more than one engine uses.
 4. `packed`: the fast engine, for transformations that form a group.
@@ -14,5 +14,6 @@ Importing this package imports no kernel.
 """
 
 from thali.model.features.ibp import IBP, TransformedIBP
+from thali.model.features.shape_ibp import ShapeIBP
 
-__all__ = ["IBP", "TransformedIBP"]
+__all__ = ["IBP", "ShapeIBP", "TransformedIBP"]

@@ -101,7 +101,9 @@ def score_placements(state: PackedState, n: int, k: int, floor: float, margin: f
                 alive ^= best
                 while best:
                     pixel, best = 64 * w + lowest_on(best), best & (best - ONE)
-                    r = turn * shifts + (pixel if torus.across == torus.width else pixel // torus.width)
+                    r = turn * shifts + (
+                        pixel if torus.across == torus.width else pixel // (torus.width // torus.across)
+                    )
                     gain = gain_at(state, n, k, r, floor)
                     if gain > floor:
                         state.found[count], state.scores[count], count = r, gain, count + 1

@@ -24,6 +24,7 @@ class Torus(NamedTuple):
     width: int
     down: int  # how many vertical shifts there are: the height, or 1
     across: int
+    stride: int  # the columns that one shift across passes
     parts: np.ndarray  # (elements, [TURN, DOWN, ACROSS])
     inverses: np.ndarray  # (elements,)
     turn_products: np.ndarray  # (turns, turns)
@@ -44,7 +45,8 @@ def _find_windows(shape: tuple[int, int], down: np.ndarray, across: np.ndarray) 
 
 @lru_cache(maxsize=8)
 def make_torus(shape: tuple[int, int], pixels: int, transformations: Transformations) -> Torus:
-    (height, width), (down, across) = shape, count_shifts(transformations.translations, shape)
+    (height, width), stride = shape, transformations.stride
+    down, across = count_shifts(transformations.translations, shape, stride)
     turns, shifts = transformations.warps.transpose(0, 2, 1).round().astype(int), down * across
     products = ((turns[:, None] @ turns)[:, :, None] == turns).all((3, 4)).argmax(2)
     steps = turns @ np.array(divmod(np.arange(shifts), across))
@@ -57,15 +59,16 @@ def make_torus(shape: tuple[int, int], pixels: int, transformations: Transformat
         width,
         down,
         across,
+        stride,
         np.ascontiguousarray(parts.T),
         back * shifts + turned_shifts[back, -parts[DOWN] % down * across + -parts[ACROSS] % across],
         products,
         turned_shifts,
         transformations.sources(shape, pixels, shifts * np.arange(len(turns))).argsort(1),
         pack((rows < height) & (columns >= np.arange(width if shifts > 1 else 1)[:, None])),
-        pack(((rows < down) & (columns < across))[None])[0],
+        pack(((rows < down) & (columns < across * stride) & (columns % stride == 0))[None])[0],
         np.column_stack([0 * rows, rows, columns])[: height * width],
-        _find_windows(shape, parts[DOWN], parts[ACROSS]),
+        _find_windows(shape, parts[DOWN], parts[ACROSS] * stride),
         _find_windows(shape, -rows % height, -columns % width)[: height * width],
     )
 
@@ -101,7 +104,8 @@ def move_pixel(torus: Torus, pixel: int, r: int) -> int:
         return pixel
     pixel = torus.turned_pixels[torus.parts[r, TURN], pixel]
     row = _wrapped(torus.places[pixel, DOWN] + torus.parts[r, DOWN], torus.height)
-    return row * torus.width + _wrapped(torus.places[pixel, ACROSS] + torus.parts[r, ACROSS], torus.width)
+    column = _wrapped(torus.places[pixel, ACROSS] + torus.parts[r, ACROSS] * torus.stride, torus.width)
+    return row * torus.width + column
 
 
 @kernel

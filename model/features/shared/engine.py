@@ -87,7 +87,8 @@ def describe_features(spec: NoisyOrSpec, pixels: Pixels, draw: FeatureDraws) -> 
         firsts = draw.placement[np.arange(len(owners)), owners.argmax(1)]
         images = spec.transformations.place(images, pixels.shape, firsts)
     order = np.argsort(-np.count_nonzero(owners, axis=1), kind="stable")
-    return Features(owners[order].view(np.uint8), images[order, : height * width].reshape(-1, height, width))
+    images = images[order, : height * width].reshape(-1, height, width)
+    return Features(owners[order].view(np.uint8), spec.depict(images) if spec.depict else images)
 
 
 def collect_sweeps(

@@ -1,5 +1,6 @@
 """A noisy-OR model as its engines see it."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -19,6 +20,8 @@ class NoisyOrSpec(NamedTuple):
     ibp_prior: "IBPPrior"
     transformations: Transformations
     coupling: float = 0.0  # of the contiguity prior
+    # Where the pixels stand for something else: from features' images to pictures of the objects' own size.
+    depict: Callable[[np.ndarray], np.ndarray] | None = None
 
     def draw_parameters(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """(count, PARAMETERS), from the priors where there are any."""

@@ -45,10 +45,10 @@ def read_amounts(name: str, given: Amounts) -> tuple[float, ...]:
     return tuple(sorted(amounts, key=lambda amount: (amount != (name == "scales"), amount)))
 
 
-def count_shifts(translations: str, shape: tuple[int, ...]) -> tuple[int, int]:
+def count_shifts(translations: str, shape: tuple[int, ...], stride: int = 1) -> tuple[int, int]:
     """How many shifts there are down, and across."""
     down, across = _MOVING_AXES[translations]
-    return shape[0] if down else 1, shape[1] if across else 1
+    return shape[0] if down else 1, shape[1] // stride if across else 1
 
 
 class Transformations(NamedTuple):
@@ -60,6 +60,7 @@ class Transformations(NamedTuple):
     scales: tuple[float, ...] = ()
     pi: float = 0.5  # the chance that a feature is of the rotating type, where there are both
     mirror: str = "none"
+    stride: int = 1  # the columns by which one shift across moves an image; above 1 only for shifts that wrap
 
     @property
     def only_shifts(self) -> bool:
@@ -88,7 +89,8 @@ class Transformations(NamedTuple):
     def bounds(self, shape: tuple[int, ...]) -> np.ndarray:
         """Type t has the transformations from bounds[t] to bounds[t + 1] − 1."""
         sizes = [len(amounts) for amounts in (self.rotations, self.scales) if amounts] or [1]
-        return np.cumsum([0, *sizes]) * len(MIRRORS[self.mirror]) * np.prod(count_shifts(self.translations, shape))
+        shifts = np.prod(count_shifts(self.translations, shape, self.stride))
+        return np.cumsum([0, *sizes]) * len(MIRRORS[self.mirror]) * shifts
 
     def sources(self, shape: tuple[int, ...], pixels: int, which: np.ndarray) -> np.ndarray:
         """(which, pixels): the feature's pixel that each of an object's reads, or `pixels` for none.
@@ -99,10 +101,10 @@ class Transformations(NamedTuple):
             pieces = np.array_split(which, 1 + len(which) // MOST_AT_ONCE)
             return np.vstack([self.sources(shape, pixels, piece) for piece in pieces])
         height, width = shape
-        down, across = count_shifts(self.translations, shape)
+        down, across = count_shifts(self.translations, shape, self.stride)
         to_row, to_column = self.warps[which // (down * across)].transpose(1, 2, 0)[..., None, None]
         rows = self._unshifted(height, which // across % down)[:, :, None] - (height - 1) / 2
-        columns = self._unshifted(width, which % across)[:, None, :] - (width - 1) / 2
+        columns = self._unshifted(width, which % across * self.stride)[:, None, :] - (width - 1) / 2
         # The small term settles ties the same way on every machine.
         row = np.floor(rows * to_row[0] + columns * to_row[1] + height / 2 + 1e-9)
         column = np.floor(rows * to_column[0] + columns * to_column[1] + width / 2 + 1e-9)

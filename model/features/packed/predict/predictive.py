@@ -84,11 +84,14 @@ def predict_items(
 def _canonical(transformations: Transformations, items: Pixels) -> np.ndarray:
     """Each item under the transformation that sorts first. Its copies then get the same value to the last bit."""
     (height, width), chosen = items.shape, items.values.copy()
-    (down, across), count = count_shifts(transformations.translations, items.shape), len(transformations.warps)
+    count, stride = len(transformations.warps), transformations.stride
+    down, across = count_shifts(transformations.translations, items.shape, stride)
     turns = transformations.sources(items.shape, height * width, down * across * np.arange(count))
     for item in chosen[:, : height * width] if down * across * count > 1 else ():
         tiled = np.tile(item[turns].reshape(count, height, width), (2, 2))
-        windows = np.lib.stride_tricks.sliding_window_view(tiled, items.shape, (1, 2))[:, :down, :across]
+        windows = np.lib.stride_tricks.sliding_window_view(tiled, items.shape, (1, 2))[:, :down, ::stride][
+            :, :, :across
+        ]
         item[:] = min((window for turn in windows for row in turn for window in row), key=np.ndarray.tobytes).ravel()
     return chosen
 

@@ -61,8 +61,9 @@ def _widen(state: PackedState, k: int, n: int) -> None:
 @kernel
 def _patch_into(torus: Torus, out: np.ndarray, centre: int, radius: int) -> None:
     fill(out, 0)
+    first = centre % torus.width - centre % torus.stride
     for row in range(centre // torus.width - radius, centre // torus.width + radius + 1):
-        for column in range(centre % torus.width - radius, centre % torus.width + radius + 1):
+        for column in range(first - radius * torus.stride, first + (radius + 1) * torus.stride):
             if 0 <= row < torus.height and 0 <= column < torus.width:
                 toggle(out, row * torus.width + column)
 
