@@ -75,6 +75,13 @@ _COLUMNS = {
         "n_chains": WHOLE,
         "complete": FLAG,
     },
+    "choices": {
+        "condition": TEXT,
+        "item": TEXT,
+        **_reals("log_ratio log_ratio_mcse predicted predicted_mcse"),
+        **dict.fromkeys(["n_pairs", "n_replicates"], WHOLE),
+        "complete": FLAG,
+    },
     "fit": {
         **_reals("pearson_r pearson_r_low pearson_r_high pearson_r_mcse"),
         **_reals("spearman_rho spearman_rho_low spearman_rho_high spearman_rho_mcse"),

@@ -3,6 +3,9 @@
 # `sampled` marks a model that heeds the `sampler` keys.
 models:
   alcove: {name: ALCOVE, cites: [kruschke1992]}
+  associative:
+    name: a naive Bayes learner of pairwise associations, which is Thali's own baseline for visual chunk learning
+    cites: [orban2008]
   covariance: {name: a thresholded Gaussian with the features' covariance and Genz's integration, cites: [genz1992]}
   crosscat: {name: CrossCat, cites: [shafto2011], sampled: true}
   crp_mixture:
@@ -11,6 +14,9 @@ models:
     sampled: true
   exemplar: {name: a normalised form of the generalized context model, cites: [medin1978, nosofsky1986]}
   forms: {name: a model of structural form, cites: [kemp2008], sampled: true}
+  frequency:
+    name: a learner of the frequencies of shapes, which is Thali's own baseline for visual chunk learning
+    cites: [orban2008]
   gcm: {name: the generalized context model, cites: [nosofsky1986]}
   gp: {name: Gaussian-process regression, cites: [rasmussen2006]}
   gp_mixture: {name: a Chinese restaurant process mixture of Gaussian processes, cites: [rasmussen2002], sampled: true}
@@ -29,11 +35,16 @@ models:
   similarity_coverage: {name: the similarity-coverage model, cites: [osherson1990]}
   sustain: {name: SUSTAIN, cites: [love2004]}
   tibp: {name: the transformed Indian buffet process, cites: [austerweil2010], sampled: true}
+  tibp_shapes:
+    name: the transformed Indian buffet process on the identities of shapes
+    cites: [austerweil2010]
+    sampled: true
 
 # Any other study is credited in the words of its own `citation`.
 studies:
   bars: [austerweil2010]
   categories: [austerweil2013]
+  chunks: [orban2008]
   contiguity: [austerweil2013]
   crosscat: [shafto2011]
   forms_animals: [kemp2008]
@@ -268,6 +279,14 @@ references:
     volume: 97
     number: 2
     pages: 185–200
+  orban2008:
+    authors: Orbán, G.; Fiser, J.; Aslin, R. N.; Lengyel, M.
+    year: 2008
+    title: Bayesian learning of visual chunks by human observers
+    journal: Proceedings of the National Academy of Sciences
+    volume: 105
+    number: 7
+    pages: 2745–2750
   pearce1980:
     authors: Pearce, J. M.; Hall, G.
     year: 1980

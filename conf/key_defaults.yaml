@@ -89,6 +89,9 @@ sections:
     human.resample: '`null`'
   data:
     data.path: '`null`'
+  scenes:
+    scenes.replicates: '`null`'
+    scenes.seed: '`null`'
   tables:
     human.split.COLUMN, data.split.COLUMN: '`null`'
     human.table, data.table: '`null`'
@@ -123,6 +126,9 @@ models:
     model.wrong_teacher: '`-1`'
     model.background: '`null`'
     model.normalize: '`false`'
+  associative:
+    model.tile: '`null`'
+    model.smoothing: '`1`'
   covariance: {}
   crosscat:
     model.beta: '`1`'
@@ -163,6 +169,9 @@ models:
     model.theta: '`0.05`'
     model.mean_length: '`0.4`'
     model.effective_features: '`null`'
+  frequency:
+    model.tile: '`null`'
+    model.smoothing: '`1`'
   gcm:
     model.specificity: '`3`'
     model.attention: '`null`'
@@ -307,3 +316,14 @@ models:
     model.scales: '`null`'
     model.pi: '`0.5`'
     model.mirror: '`none`'
+  tibp_shapes:
+    model.tile: '`null`'
+    model.alpha: '`2`'
+    model.epsilon: '`0.01`'
+    model.lam: '`0.99`'
+    model.theta: '`0.01`'
+    model.alpha_prior: '`null`'
+    model.epsilon_prior: '`null`'
+    model.lam_prior: '`null`'
+    model.theta_prior: '`null`'
+    model.translations: '`both`'

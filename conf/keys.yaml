@@ -243,6 +243,15 @@ sections:
     keys:
       data.path: The file of stimuli, for a study that does not name its own.
 
+  scenes:
+    title: Generated scenes
+    commands: *all
+    listed_by: [run, check]
+    keys:
+      scenes.replicates: The number of times that each condition's shapes and scenes are drawn.
+        It replaces that of a study whose [scenes are generated](study-files.md#generated-scenes).
+      scenes.seed: The seed of those drawings, which is the study's own, or else `seed`.
+
   tables:
     title: Reading a table
     commands: *all
@@ -336,6 +345,28 @@ models:
       model.pi: With both lists, the probability that a feature is one that rotates rather than scales.
       model.mirror: Whether an object may also have a feature's mirror image, which is `left_right`, `up_down` or
         `none`. The feature is mirrored before it is rotated or scaled.
+
+  tibp_shapes:
+    keys:
+      model.tile: &tile The width and height in pixels of one place of the grid of shapes. It must be given.
+      model.alpha: The mean number of chunks that a scene has. This is α, above 0 and below 10,000.
+      model.epsilon: The probability that a place has a given shape with no chunk behind it. This is ε, between 0 and 1.
+      model.lam: The probability that a chunk shows each of its shapes. This is λ, between 0 and 1.
+      model.theta: The prior probability that a chunk has a given shape in a given place. This is θ, between 0 and 1.
+      model.alpha_prior: The `[shape, rate]` of a Gamma prior, under which `alpha` is inferred.
+      model.epsilon_prior: The `[a, b]` of a Beta prior, under which `epsilon` is inferred.
+      model.lam_prior: The `[a, b]` of a Beta prior, under which `lam` is inferred.
+      model.theta_prior: The `[a, b]` of a Beta prior, under which `theta` is inferred.
+      model.translations: The axes along which chunks move, which are `both`, `horizontal`, `vertical` or `none`.
+
+  frequency:
+    keys:
+      model.tile: *tile
+      model.smoothing: The pseudo-count of each shape, and of an empty place. It is above 0.
+
+  associative:
+    extends: frequency
+    keys: {}
 
   ibf:
     keys:

@@ -112,6 +112,7 @@ class Config:
     study: str | None = None
     human: dict[str, Any] = field(default_factory=dict)
     data: dict[str, Any] = field(default_factory=dict)
+    scenes: dict[str, Any] = field(default_factory=dict)
 
     # Each of these has a `_target_`, and the arguments of that class's constructor as its other keys.
     model: dict[str, Any] = field(default_factory=dict)

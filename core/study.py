@@ -50,6 +50,9 @@ class Condition:
     truth_of: Mapping[str, str] = field(default_factory=dict)  # what each groups: objects, columns or a domain
     held_out: int = 0  # how many of the test items, the last ones, were hidden from training
     fold_of: str = ""  # the condition that they were hidden from
+    # By name, the (pairs, 2) positions of the test items between which a learner chooses.
+    choices: "Mapping[str, np.ndarray]" = field(default_factory=dict)
+    replicate_of: str = ""  # the condition of the study file, if these stimuli are one drawing of it
 
     @property
     def test_names(self) -> tuple[str, ...]:
@@ -58,6 +61,19 @@ class Condition:
     @property
     def has_arguments(self) -> bool:
         return self.test is not None and self.test.kind == ARGUMENTS
+
+
+def choices_by_condition(conditions: Mapping[str, Condition]) -> dict[str, tuple[str, ...]]:
+    """The names of the choices of each condition that has some. Replicates go by the name that they share."""
+    return {own.replicate_of or name: tuple(own.choices) for name, own in conditions.items() if own.choices}
+
+
+def replicates_by_condition(conditions: Mapping[str, Condition]) -> dict[str, list[str]]:
+    """A condition that is not generated is its own only replicate."""
+    replicates: dict[str, list[str]] = {}
+    for name, own in conditions.items():
+        replicates.setdefault(own.replicate_of or name, []).append(name)
+    return replicates
 
 
 @dataclass(frozen=True)
@@ -69,6 +85,12 @@ class Side(Subject):
     quantity: str = "log_predictive"
     overrides: Mapping[str, object] = field(default_factory=dict)  # the `with:` key
     parts: "tuple[Side, ...]" = ()
+    replicates: tuple[str, ...] = ()  # only where `item` names a choice: the conditions over which it is pooled
+
+    @property
+    def conditions(self) -> tuple[str, ...]:
+        """Those whose tasks it rests on."""
+        return self.replicates or (self.condition,)
 
     @property
     def task_overrides(self) -> dict[str, object]:
@@ -148,3 +170,8 @@ class Study:
     patterns: "Mapping[str, np.ndarray]" = field(default_factory=dict)  # named images that features may match
     warnings: tuple[str, ...] = ()  # those of the notes that name a likely slip in the files
     control: Control | None = None
+
+    @property
+    def choices(self) -> dict[str, tuple[str, ...]]:
+        """Where there are any, people's responses to items are to these, and not to single test items."""
+        return choices_by_condition(self.conditions)

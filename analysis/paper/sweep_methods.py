@@ -85,16 +85,21 @@ def sensitivity_sentences(
 
 def _about_study(run: Run, bibliography: Bibliography) -> Iterator[str]:
     yield about_study(run.study, run.settings, bibliography)
-    conditions = {own.fold_of or name: own for name, own in run.study.conditions.items()}
+    conditions = {own.fold_of or own.replicate_of or name: own for name, own in run.study.conditions.items()}
     whole = [own for own in run.study.conditions.values() if not own.fold_of]
     sizes = ""
-    if len(whole) == len(conditions):
+    if len(whole) == len(run.study.conditions):
         nouns = {"images": "training image", "relation": "observation", "function": "training point"}
         nouns["similarity"] = "rated object"
         training = _span([len(own.train) for own in whole], nouns.get(run.study.kind, "training object"))
         tested = [len(own.test_names) for own in whole]
-        sizes = f", {'each ' * (len(whole) > 1)}with {training}" + f" and {_span(tested, 'test item')}" * any(tested)
+        sizes = f", {'each ' * (len(conditions) > 1)}with {training}" + f" and {_span(tested, 'test item')}" * any(
+            tested
+        )
     yield f"It has {many(len(conditions), 'condition')}{sizes}."
+    if replicates := sum(bool(own.replicate_of) for own in whole) // len(conditions):
+        afresh = f", with shapes and scenes drawn afresh for each of {replicates:,} replicates" * (replicates > 1)
+        yield f"The scenes were generated from an inventory of chunks{afresh}."
 
 
 def _span(counts: Sequence[int], noun: str) -> str:
@@ -162,6 +167,13 @@ def _about_responses(run: Run, cells: pd.DataFrame) -> Iterator[str]:
     ):
         return  # the response to a continuous target is its expected value
     rule = unusual_response(settings)
+    if run.study.choices:
+        rule = {key: value for key, value in rule.items() if key not in ("denominator", "reference")}
+        yield (
+            f"The model chose between two displays by Luce's choice rule {cite('luce1959')}{with_settings(rule)}, and "
+            "we averaged its shares over the pairs of each test."
+        )
+        return
     if "response" in run.axes:
         rule = {"rule": settings["response"], **rule}
     if rule.keys() <= {"gamma", "runs"}:

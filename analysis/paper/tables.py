@@ -126,6 +126,15 @@ OF_SWEEPS = {
         number("predicted", "Response"),
         number("predicted_mcse", "MCSE"),
     ),
+    "choices": layout(
+        "The share of choices for the first of two displays, and the mean log ratio of their probabilities, with Monte "
+        "Carlo standard errors (MCSE).",
+        names("condition", "item"),
+        number("log_ratio", "Log ratio", 2),
+        number("log_ratio_mcse", "MCSE", 2),
+        number("predicted", "Share", 3),
+        number("predicted_mcse", "MCSE", 3),
+    ),
     "posterior": layout(
         "Posterior means, with the central 95% of the draws and the diagnostics of convergence.",
         names("condition", "quantity"),
@@ -213,6 +222,7 @@ def latex_of_sweep(run: Run, tables: Tables) -> dict[str, str]:
         argument_fit=arguing.merge(run.table("argument_fit", arguing["cell"].tolist())),
         effects=effects if len(cells) <= MOST_CELLS_WITH_EFFECTS else effects[effects["cell"].isin(drawn)],
         predictions=run.table("predictions", drawn),
+        choices=run.table("choices", drawn),
         posterior=run.table("posterior", drawn),
     )
 

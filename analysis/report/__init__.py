@@ -6,8 +6,9 @@ Read `sections`, the page that all reports share, and then the report of one com
 - `fitting`, with `fitting_charts`, is that of `thali fit`. The others are `recovery` and `sensitivity`.
 - `groups` adds the sections on covariates and model frequencies to a fit's, and `power` adds its own to a recovery's.
 
-A run's figures are in `responses`, `arguments`, `targets`, `effects`, `validation`, `grid`, `sampling` and `cost`, and
-its pictures of data in `learned`, `matrices` and `trees`. All of them draw on `canvas`, `pictures` and `text`.
+A run's figures are in `responses`, `arguments`, `choices`, `targets`, `effects`, `validation`, `grid`, `sampling` and
+`cost`, and its pictures of data in `learned`, `matrices`, `trees`, and `forms` with `graphs`. All of them draw on
+`canvas`, `pictures` and `text`.
 
 Every figure is a `canvas.Drawing` among a section's values, where `names` finds it for export. `twins` draws in
 Matplotlib what the page itself draws in HTML.

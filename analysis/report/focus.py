@@ -39,10 +39,10 @@ class Focus:
 
 
 def shown_conditions(run: Run) -> list[str]:
-    """Of a condition's folds, which are much alike, only the first."""
+    """Of a condition's folds or replicates, which are much alike, only the first."""
     firsts: dict[str, str] = {}
     for name, stimuli in run.study.conditions.items():
-        firsts.setdefault(stimuli.fold_of or name, name)
+        firsts.setdefault(stimuli.fold_of or stimuli.replicate_of or name, name)
     return list(firsts.values())[:MOST_CONDITIONS]
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from thali.analysis.inputs import Run
 from thali.analysis.report import arguments, forms, learned, responses, sampling, structure, text
 from thali.analysis.report.canvas import chart_style
+from thali.analysis.report.choices import choices
 from thali.analysis.report.cost import accuracy_and_cost
 from thali.analysis.report.effects import against_control, against_swept_key
 from thali.analysis.report.focus import Focus, choose_filter, choose_focus, choose_other_models, shown_conditions
@@ -43,6 +44,7 @@ def run_sections(run: Run, sections: Sequence[Section]) -> list[Section]:
         parts: dict[str, Any] = {
             "fit": _fit(run, ranked, focus),
             "arguments": arguments.section(run, cells, ranked),
+            "choices": choices(run, cells, models),
             "grid": heat_maps(run, cells, ranked, effects),
             "cost": accuracy_and_cost(run, cells, focus[0].cell) if focus else {},
             "probabilities": responses.log_probabilities(run, focus),
@@ -77,6 +79,7 @@ def run_sections(run: Run, sections: Sequence[Section]) -> list[Section]:
         ("stimuli", "Stimuli", parts["stimuli"] or parts["data"]),
         ("fit", "Fit to people", parts["fit"]),
         ("arguments", "Arguments", parts["arguments"]),
+        ("choices", "Choices between two displays", parts["choices"]),
         ("learned", "What was learned", parts["learned"] or parts["gallery"]),
         ("structure", "Learned structure", parts["structure"]),
         ("forms", "The form of the domain", parts["forms"]),
@@ -88,7 +91,7 @@ def run_sections(run: Run, sections: Sequence[Section]) -> list[Section]:
         ("settings", "What was run", True),
     ]
     shown = [Section(name, title, values) for name, title, content in contents if content]
-    first = sum(section.name in ("stimuli", "fit", "arguments") for section in shown)
+    first = sum(section.name in ("stimuli", "fit", "arguments", "choices") for section in shown)
     shown[first:first] = sections
     return shown
 
@@ -122,7 +125,7 @@ def _fit(run: Run, ranked: pd.DataFrame, focus: list[Focus]) -> dict[str, Any]:
         "n_ranked": len(ranked),
         "median": ranked[["spearman_rho", "pearson_r"]].median(),
         "bars": responses.beside_people(run, fitted, people),
-        "scatter": responses.against_people(fitted, people),
+        "scatter": responses.against_people(run, fitted, people),
     }
 
 

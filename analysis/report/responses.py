@@ -22,15 +22,15 @@ from thali.analysis.report.canvas import (
 )
 from thali.analysis.report.focus import MOST_CONDITIONS, Focus, shown_conditions
 from thali.analysis.report.text import fixed, label
-from thali.analysis.summary.human import ITEM, People
+from thali.analysis.summary.human import ITEM, People, judged_table
 
 MOST_ITEMS = 30
 MOST_POINTS = 500
 MOST_CURVES = 16
 
 
-def _on_human_scale(cell: Focus) -> pd.DataFrame:
-    fit, predictions = cell.first("fit"), cell.tables["predictions"]
+def _on_human_scale(run: Run, cell: Focus) -> pd.DataFrame:
+    fit, predictions = cell.first("fit"), cell.tables[judged_table(run.study)]
     return predictions.assign(
         value=fit["intercept"] + fit["slope"] * predictions["predicted"],
         error=fit["slope"] * predictions["predicted_mcse"],
@@ -58,9 +58,10 @@ def _dots(panel: Axes, condition: str, names: list[str], models: dict[str, pd.Da
 
 def beside_people(run: Run, focus: list[Focus], people: People) -> Drawing:
     judged = set(zip(people.means["condition"], people.means["item"], strict=True))
-    items = {c: [i for i in stimuli.test_names if (c, i) in judged] for c, stimuli in run.study.conditions.items()}
+    asked = run.study.choices or {name: stimuli.test_names for name, stimuli in run.study.conditions.items()}
+    items = {condition: [item for item in names if (condition, item) in judged] for condition, names in asked.items()}
     items = dict([(condition, names) for condition, names in items.items() if names][:MOST_CONDITIONS])
-    models = {cell.title: _on_human_scale(cell) for cell in focus}
+    models = {cell.title: _on_human_scale(run, cell) for cell in focus}
     figure, axes, shown = _item_panels(items, "mean response")
     for panel, condition, names in zip(axes, items, shown, strict=True):
         own = people.means[people.means["condition"] == condition].set_index("item").loc[names]
@@ -73,11 +74,11 @@ def beside_people(run: Run, focus: list[Focus], people: People) -> Drawing:
     return embed(figure, "beside_people")
 
 
-def against_people(focus: list[Focus], people: People) -> Drawing:
+def against_people(run: Run, focus: list[Focus], people: People) -> Drawing:
     figure, axes = panels(len(focus), 2, 3.3, sharex=True, sharey=True)
     conditions = people.means["condition"].unique()
     for panel, cell in zip(axes, focus, strict=True):
-        points = people.means.merge(_on_human_scale(cell)[[*ITEM, "value", "error"]], on=ITEM)
+        points = people.means.merge(_on_human_scale(run, cell)[[*ITEM, "value", "error"]], on=ITEM)
         points = points.iloc[:: max(1, -(-len(points) // MOST_POINTS))]
         groups = points.groupby("condition", sort=False) if len(conditions) <= MOST_CONDITIONS else [("items", points)]
         for place, (condition, own) in enumerate(groups):

@@ -16,6 +16,7 @@ _SOURCES: tuple[tuple[str, list[str], dict[str, str]], ...] = (
     ("patterns", ["condition", "pattern"], {"found": "found"}),
     ("agreement", ["condition", "truth"], {"adjusted_rand": "adjusted_rand"}),
     ("predictions", ["condition", "item"], {"predicted": "predicted", "log_predictive": "log_predictive"}),
+    ("choices", ["condition", "item"], {"predicted": "choice", "log_ratio": "log_ratio"}),
     ("expectations", ["condition", "item"], {"mean": "expectation"}),
     ("forecasts", ["condition", "trial", "level"], {"probability": "forecast"}),
 )

@@ -41,7 +41,7 @@ def _why_no_value(name: str, effect: Effect, control: Control, measures: Measure
     for side in {repr(side): side for side in effect.measures()}.values():
         if not (absent := measures.of(side)["value"].isna() & reasons.isna()).any():
             continue
-        own = members[(members["condition"] == side.condition) & (members["variant"] == side.variant)]
+        own = members[members["condition"].isin(side.conditions) & (members["variant"] == side.variant)]
         found = pd.Series(UNTRIED + control.untried.get(name, "it was not planned"), reasons.index, object)
         found[own["row"].unique()] = NOT_RUN
         errors = own[own["status"] == "failed"].drop_duplicates("row")

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from thali.core.study import Study
+
 ITEM = ["condition", "item"]
 
 
@@ -21,6 +23,11 @@ def item_responses(human: pd.DataFrame | None) -> pd.DataFrame | None:
         return None
     kept = human[human["item"].notna() & human.get("counted", True)]
     return kept if len(kept) else None
+
+
+def judged_table(study: Study) -> str:
+    """The summary table whose `predicted` is compared with people's means."""
+    return "choices" if study.choices else "predictions"
 
 
 def summarise_people(human: pd.DataFrame) -> People:

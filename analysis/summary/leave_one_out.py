@@ -1,6 +1,6 @@
 """A run's fit without the optimism of choosing: each mean is predicted by a cell and a line chosen without it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,27 +8,27 @@ import pandas as pd
 from thali.analysis.inputs import Run
 from thali.analysis.stats import correlation
 from thali.analysis.summary.arguments import judges_only_arguments
-from thali.analysis.summary.human import ITEM, item_responses, summarise_people
+from thali.analysis.summary.human import ITEM, item_responses, judged_table, summarise_people
 
 FEWEST_MEANS = correlation.FEWEST_ITEMS + 1
 VALUES_AT_ONCE = 500_000
 TIED = 1e-9  # of the means' sum of squares: cells that fit this much alike are equally good, and the first is taken
 
 
-def leave_one_out(run: Run) -> pd.DataFrame | None:
+def leave_one_out(run: Run, among: Sequence[int] | None = None) -> pd.DataFrame | None:
     """The `leave_one_out` table, over the complete cells that have a fit. None if there is none, or too few means.
 
     Arguments have none either, since one line does not serve both their kinds.
     """
     if (human := item_responses(run.study.human)) is None or judges_only_arguments(run.study):
         return None
-    means, fit = summarise_people(human).means, run.table("fit", None)
+    means, fit = summarise_people(human).means, run.table("fit", among)
     cells = fit["cell"][fit["complete"] & fit["pearson_r"].notna()].to_numpy()
     if len(means) < FEWEST_MEANS or not len(cells):
         return None
     judged = pd.MultiIndex.from_frame(means[ITEM].astype(str))
     batches = (
-        run.table("predictions", part.tolist())
+        run.table(judged_table(run.study), part.tolist())
         .pivot(index="cell", columns=ITEM, values="predicted")
         .reindex(columns=judged)
         for part in np.array_split(cells, min(len(cells), -(-len(cells) * len(means) // VALUES_AT_ONCE)))

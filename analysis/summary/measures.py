@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from thali.analysis.stats.verdicts import worst
 from thali.analysis.summary.partitions import Agreement
 from thali.analysis.summary.patterns import Patterns
 from thali.core.study import Side
@@ -23,9 +24,12 @@ class Measures:
     patterns: Patterns
     agreement: Agreement
     objections: pd.DataFrame  # a row for each group
+    choices: Callable[[Mapping[str, object]], pd.DataFrame | None]  # likewise under overrides; None if none was made
 
     def of(self, side: Side) -> pd.DataFrame:
         """`value`, `error`, `n_chains` and `complete` for each cell, all NaN where there is no such measure."""
+        if side.replicates:
+            return self._of_choice(side)
         frame, value, error = self._source(side)
         frame = _by_cell(frame, side)
         columns = {"value": value, "error": error, "n_chains": "n_chains", "complete": "complete"}
@@ -37,7 +41,15 @@ class Measures:
 
     def objection(self, side: Side) -> pd.Series:
         """For each cell, the verdict for which the chains behind this measure can't support an effect, or null."""
-        return _by_cell(self.objections, side)["objection"].reindex(range(self.n_cells))
+        found = self.objections.dropna(subset="objection")
+        found = found[found["condition"].isin(side.conditions) & (found["variant"] == side.variant)]
+        return worst(found["objection"], found["row"]).astype(object).reindex(range(self.n_cells))
+
+    def _of_choice(self, side: Side) -> pd.DataFrame:
+        value, frame = "predicted" if side.quantity == "share" else side.quantity, self.choices(side.response_overrides)
+        columns = {value: "value", f"{value}_mcse": "error", "n_independent": "n_chains", "complete": "complete"}
+        found = pd.DataFrame() if frame is None else _by_cell(frame[frame["item"] == side.item], side)
+        return found.reindex(range(self.n_cells), columns=list(columns)).rename(columns=columns).astype(float)
 
     def _source(self, side: Side) -> tuple[pd.DataFrame, str, str]:
         if side.pattern is not None:

@@ -1,6 +1,6 @@
 """Turns a batch of cells into its rows of every summary table."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from thali.analysis.inputs import Batch
+from thali.analysis.inputs import Batch, Response
 from thali.analysis.schemas import SCHEMAS, Columns, as_table
 from thali.analysis.stats.verdicts import worst
+from thali.analysis.summary.choices import Choices, pool_choices
 from thali.analysis.summary.control import WITHOUT_CONTROL, beside_control
 from thali.analysis.summary.effects import judge_effects
 from thali.analysis.summary.features import best_features, pool_features
@@ -36,6 +37,7 @@ class _Pooled(NamedTuple):
     quantities: Quantities
     measures: Measures
     responses: tuple[pd.DataFrame, ...]  # the final ones, those of each chain, and the curves
+    choices: Choices | None
 
 
 def _pool(batch: Batch, study: Study) -> _Pooled:
@@ -44,13 +46,23 @@ def _pool(batch: Batch, study: Study) -> _Pooled:
     pools = pool_predictions(layout, batch.predictions)
     expectations = _name_items(pool_expectations(layout, batch.expectations), study)
 
+    def rules_under(overrides: Mapping[str, Any]) -> Sequence[Response]:
+        return [replace(rule, **overrides) for rule in batch.responses] if overrides else batch.responses
+
+    def choices_under(overrides: Mapping[str, Any]) -> Choices | None:
+        return pool_choices(layout, pools, rules_under(overrides), study.conditions) if study.choices else None
+
+    def shares_under(overrides: Mapping[str, Any]) -> pd.DataFrame | None:
+        found = choices_under(overrides) if overrides else choices
+        return found.pooled if found else None
+
     def responses_under(overrides: Mapping[str, Any]) -> tuple[pd.DataFrame, ...]:
-        rules = [replace(rule, **overrides) for rule in batch.responses] if overrides else batch.responses
+        rules = rules_under(overrides)
         pooled, by_chain = (_name_items(frame, study) for frame in respond(layout, pools, rules, study.conditions))
         final, by_chain = _with_expectations(pooled[pooled["seen"] == FINAL], by_chain, expectations)
         return final, by_chain, pooled[pooled["seen"] != FINAL]
 
-    responses = responses_under({})
+    responses, choices = responses_under({}), choices_under({})
     measures = Measures(
         n_cells=len(batch.cells),
         posterior=quantities.posterior,
@@ -60,14 +72,15 @@ def _pool(batch: Batch, study: Study) -> _Pooled:
         patterns=Patterns(layout, batch.features, study.patterns),
         agreement=Agreement(layout, batch.partitions, study),
         objections=quantities.objections,
+        choices=shares_under,
     )
-    return _Pooled(layout, quantities, measures, responses)
+    return _Pooled(layout, quantities, measures, responses, choices)
 
 
 def summarise(whole: Batch, study: Study) -> dict[str, pa.Table]:
     """Every table of SCHEMAS. A cell's rows don't depend on which cells share its batch."""
     batch = without_control(whole)
-    layout, quantities, measures, (final, by_chain, curves) = _pool(batch, study)
+    layout, quantities, measures, (final, by_chain, curves), choices = _pool(batch, study)
     lengths = chain_lengths(layout, batch.members)
     tables: dict[str, Columns] = {
         "cells": _cells(layout, _own(quantities.posterior), _own(final)).join(cell_lengths(layout, lengths)),
@@ -79,6 +92,7 @@ def summarise(whole: Batch, study: Study) -> dict[str, pa.Table]:
         "posterior": _own(quantities.posterior),
         "features": best_features(layout, batch.features),
         "predictions": _own(final),
+        "choices": _own(choices.pooled) if choices else {},
         "moves": _moves(layout, batch.moves),
         "steps": _steps(layout, batch.steps),
         "curves": _own(curves),
@@ -95,7 +109,8 @@ def summarise(whole: Batch, study: Study) -> dict[str, pa.Table]:
     tables["effects"], tables["contrasts"] = _effects(whole, study, measures)
     tables["matched_features"], tables["sharing"] = pool_features(layout, batch.features, study)
     if (human := item_responses(study.human)) is not None:
-        tables |= fit_cells(summarise_people(human), _own(final), _own(by_chain), layout.complete, study.conditions)
+        judged, of_chains = map(_own, choices or (final, by_chain))
+        tables |= fit_cells(summarise_people(human), judged, of_chains, layout.complete, study.conditions)
     return {name: as_table(name, batch.cells, tables.get(name, {})) for name in SCHEMAS}
 
 

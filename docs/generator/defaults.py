@@ -12,6 +12,7 @@ import yaml
 from thali.conf.schema import Config
 from thali.pipeline.commands.sensitivity import SensitivitySettings
 from thali.pipeline.fitting.settings import FitSettings, RecoverSettings
+from thali.pipeline.study.scenes.conditions import RUN_KEYS
 from thali.pipeline.study.tables.source import HumanSource, TableSource
 
 CONF = Path(__file__).parents[2] / "conf"
@@ -53,7 +54,8 @@ def plain_keys() -> dict[str, Any]:
     for name, value in vars(Config()).items():
         value = SECTION_CLASSES[name]() if name in SECTION_CLASSES else value
         found |= {f"{name}.{key}": own for key, own in asdict(value).items()} if is_dataclass(value) else {name: value}
-    return found | default_choices()
+    del found["scenes"]
+    return found | {f"scenes.{key}": None for key in RUN_KEYS} | default_choices()
 
 
 def real_key(written: str) -> str:

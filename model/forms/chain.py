@@ -33,7 +33,7 @@ def _stacked(graphs: list[Graph]) -> Arrays:
 
 
 class FormKernel(Kernel):
-    """A draw holds the structure `now`, one that is `held` for each shape that is `kept`, and the `best` of each form."""
+    """A draw has the structure `now`, one `held` for each shape that is `kept`, and the `best` of each form."""
 
     random_start = True
 

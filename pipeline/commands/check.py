@@ -42,6 +42,8 @@ def _stimuli(study: Study) -> Iterator[str]:
     yield f"Test items in each: {_spread([len(own.test_names) for own in conditions])}" + (
         f", such as {listing(first.test_names, 6)}" if first.test_names else ""
     )
+    for condition, choices in list(study.choices.items())[:MOST_LISTED]:
+        yield f"Choices in {condition!r}: {listing(choices, 6)}"
     for index, column in enumerate(train.columns[:MOST_LISTED]):
         values = np.concatenate([own.train.values[:, index] for own in conditions])
         known = values[~np.isnan(values)]

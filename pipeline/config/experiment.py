@@ -29,7 +29,7 @@ from thali.pipeline.study.held import Held
 from thali.pipeline.study.loader import UNTITLED
 
 OPERATIONAL = ("out", "shard", "executor", "limits", "slurm", "zip", "grid")  # these say nothing of the results
-RUN_WIDE = ("experiment", "study", "human", "data", "command", "extend", "control", *SECTIONS, *OPERATIONAL)
+RUN_WIDE = ("experiment", "study", "human", "data", "scenes", "command", "extend", "control", *SECTIONS, *OPERATIONAL)
 LAST_SHARD = "last"  # the job that follows all shards, and does nothing unless they have finished
 MOST_LETTERS = 60  # of models' names in a folder's
 _OTHER_NAMES = {"lambda": "lam", "λ": "lam", "α": "alpha", "ε": "epsilon", "θ": "theta", "γ": "gamma"}
@@ -154,7 +154,14 @@ class Experiment:
 
     def load_study(self) -> Study:
         """Only a plain run shows a control."""
-        study = load_study(self.study, HumanSource.parse(self.human), TableSource.parse(self.data))
+        sources = HumanSource.parse(self.human), TableSource.parse(self.data)
+        study = load_study(self.study, *sources, self.section("scenes"), self._run_wide["seed"])
+        has_shares = study.choices and study.human is not None and study.human.filter(["item"]).count().any()
+        if has_shares and self.verb in ("fit", "recover"):
+            raise InputError(
+                f"`thali {self.verb}` cannot score the pooled `choices` of the study {study.name}. `thali run` "
+                "compares them with people's across a grid."
+            )
         return with_control(study, self._run_wide, self._fixed) if self.verb == "run" else replace(study, control=None)
 
     def out(self, study: Study) -> Path:

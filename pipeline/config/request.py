@@ -13,7 +13,7 @@ from thali.pipeline.paths import typed_path
 from thali.pipeline.terminal import command_line
 
 SECTIONS = ("fit", "recover", "sensitivity")  # each holds the settings of the command of that name
-SOURCES = ("human.", "data.")  # these describe tables, and are checked by the reader of studies
+SOURCES = ("human.", "data.", "scenes.")  # these are checked by the reader of studies
 _BOUNDS = re.compile(r"^\s*(\[(.*,)?\s*)?(linear|log|simplex)\(")
 _LITERAL = (
     "out",

@@ -70,7 +70,7 @@ class ControlNeeds:
                 refusals[variant] = str(error)
         served: dict[tuple[str, str], list[str]] = {}
         for name, effect in self.effects.items():
-            groups = dict.fromkeys((side.variant, side.condition) for side in effect.measures())
+            groups = dict.fromkeys((side.variant, own) for side in effect.measures() for own in side.conditions)
             if reasons := [refusals[variant] for variant, _ in groups if variant in refusals]:
                 self.refuse((name,), reasons[0])
             elif not effect.names_its_models:

@@ -113,9 +113,8 @@ def _variants(experiment: Experiment, study: Study) -> dict[str, tuple[dict[str,
             except InputError as error:
                 raise InputError(f"study {study.name}, effect {name}: {error}") from None
             if variant := side.variant:
-                variants.setdefault(variant, (experiment.with_target(side.task_overrides), {}))[1][side.condition] = (
-                    None
-                )
+                _, conditions = variants.setdefault(variant, (experiment.with_target(side.task_overrides), {}))
+                conditions.update(dict.fromkeys(side.conditions))
     return variants
 
 

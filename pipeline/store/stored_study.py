@@ -77,6 +77,7 @@ def _describe_condition(condition: Condition) -> dict[str, Any]:
         "held_out": condition.held_out,
         "fold_of": condition.fold_of,
         **({"test_kind": ARGUMENTS} if condition.has_arguments else {}),
+        **{name: value for name in ("choices", "replicate_of") if (value := getattr(condition, name))},
     }
 
 
@@ -103,10 +104,9 @@ def _restore_condition(stored: Described, kind: str, read: ReadArray) -> Conditi
             labels=read(stored.get("test_labels")),
             extends=read(stored.get("extends")),
         )
-    truth = _arrays(stored.get("truth", {}), read)
-    return Condition(
-        train, test, truth, stored.get("truth_of", {}), stored.get("held_out", 0), stored.get("fold_of", "")
-    )
+    truth, choices = (_arrays(stored.get(name, {}), read) for name in ("truth", "choices"))
+    plain = {name: stored[name] for name in ("truth_of", "held_out", "fold_of", "replicate_of") if name in stored}
+    return Condition(train, test, truth, choices=choices, **plain)
 
 
 def _describe_effect(effect: Effect) -> dict[str, Any]:
@@ -131,6 +131,7 @@ def _describe_side(side: Side) -> dict[str, Any]:
         **{name: getattr(side, name) for name in (*_SUBJECT, "condition", "quantity", "item", "variant")},
         "response": side.response_overrides,
         "parts": list(map(_describe_side, side.parts)),
+        **({"replicates": side.replicates} if side.replicates else {}),
     }
 
 
@@ -142,6 +143,7 @@ def _restore_side(stored: Described) -> Side:
         stored["quantity"],
         _overrides_of(stored.get("variant", "")) | response,
         tuple(map(_restore_side, stored.get("parts", ()))),
+        tuple(stored.get("replicates", ())),
         **{name: stored[name] for name in _SUBJECT if name in stored},
     )
 

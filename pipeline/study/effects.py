@@ -6,7 +6,7 @@ from itertools import product
 from math import prod
 from typing import Any
 
-from thali.core.study import NO_CONTROL, Condition, Control, Effect, Side
+from thali.core.study import NO_CONTROL, Condition, Control, Effect, Side, replicates_by_condition
 from thali.pipeline.errors import suggestion
 from thali.pipeline.study.fields import Field
 from thali.pipeline.study.tables.values import clean
@@ -14,6 +14,7 @@ from thali.pipeline.study.tables.values import clean
 # By the key that says what is measured: its quantities, the default first, and the keys that only it takes.
 QUANTITIES = {
     "item": ("log_predictive", "probability", "predicted", "mean", "sd"),
+    "choice": ("share", "log_ratio"),
     "trial": ("forecast",),
     "pattern": ("found", "overlap"),
     "truth": ("adjusted_rand", "recovered"),
@@ -31,7 +32,7 @@ def read_effect(
     given = field.keys(("greater", "than", "all", *ABOUT_AN_EFFECT))
     if "all" in given and given.keys() & {"greater", "than"}:
         raise field.error("has `all`, so `greater` and `than` belong in its list")
-    claims = _listed(given["all"]) if "all" in given else [field]
+    claims = given["all"].listed() if "all" in given else [field]
     known = ("greater", "than") if "all" in given else ("greater", "than", *ABOUT_AN_EFFECT)
     reader, compared = _EffectReader(conditions, patterns), []
     for claim in claims:
@@ -86,12 +87,6 @@ def overrides(field: Field, prefix: str = "") -> dict[str, object]:
     return flat
 
 
-def _listed(field: Field) -> list[Field]:
-    if not field.each():
-        raise field.error("the list is empty")
-    return field.each()
-
-
 def _combinations(field: Field, lists: list[list[Any]]) -> Iterator[tuple[Any, ...]]:
     if prod(map(len, lists)) > MOST_COMPARISONS:
         raise field.error(f"the lists make more than {MOST_COMPARISONS:,} combinations")
@@ -112,7 +107,7 @@ class _EffectReader:
     def sides(self, field: Field) -> list[Side]:
         """Every side that this stands for, once its lists are spelled out."""
         if isinstance(field.value, list):
-            return [side for inner in _listed(field) for side in self.sides(inner)]
+            return [side for inner in field.listed() for side in self.sides(inner)]
         if not isinstance(field.value, dict):
             return [Side("", quantity="constant", constant=float(field.number()))]
         given = field.keys(("condition", *QUANTITIES, "quantity", *OPTIONS, "with", *OPERATIONS))
@@ -129,11 +124,12 @@ class _EffectReader:
         return [Side("", quantity=operation, parts=pair) for pair in _combinations(field, operands)]
 
     def _measures(self, field: Field, given: Mapping[str, Field]) -> list[Side]:
-        if "condition" not in given and len(self.conditions) > 1:
+        known = replicates_by_condition(self.conditions) if "choice" in given else self.conditions
+        if "condition" not in given and len(known) > 1:
             raise field.error("`condition` is missing")
-        conditions = list(self.conditions)
+        conditions = list(known)
         if "condition" in given:
-            conditions = [_one_of(name, self.conditions, "no condition") for name in _listed(given["condition"])]
+            conditions = [_one_of(name, known, "no condition") for name in given["condition"].listed()]
         subjects = [key for key in QUANTITIES if key in given]
         if len(subjects) > 1:
             raise field.error(f"has both `{subjects[0]}` and `{subjects[1]}`, and can measure only one")
@@ -149,10 +145,14 @@ class _EffectReader:
         quantity = given["quantity"].choice(QUANTITIES[subject]) if "quantity" in given else QUANTITIES[subject][0]
         return [
             Side(condition, quantity=quantity, overrides=changes, **self._subject(subject, name, condition, given))
-            for condition, name in _combinations(field, [conditions, _listed(given[subject])])
+            for condition, name in _combinations(field, [conditions, given[subject].listed()])
         ]
 
     def _subject(self, subject: str, field: Field, name: str, given: Mapping[str, Field]) -> dict[str, Any]:
+        if subject == "choice":
+            replicates = tuple(replicates_by_condition(self.conditions)[name])
+            choices = self.conditions[replicates[0]].choices
+            return {"item": _one_of(field, choices, f"condition {name!r} has no choice"), "replicates": replicates}
         condition = self.conditions[name]
         if subject == "item":
             items = condition.test.names if condition.test else ()

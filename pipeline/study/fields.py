@@ -71,6 +71,12 @@ class Field:
         """A list's members. A single value is a list of one."""
         return self.value if isinstance(self.value, list) else [self]
 
+    def listed(self) -> "list[Field]":
+        """The same, where there must be at least one."""
+        if not self.each():
+            raise self.error("the list is empty")
+        return self.each()
+
     def texts(self) -> tuple[str, ...]:
         return tuple(inner.text() for inner in self.each())
 

@@ -13,7 +13,7 @@ from thali.pipeline.study.held import Held
 from thali.pipeline.study.tables.frames import entries_of, entry_of, title_of
 
 PLACE = "study"
-_STIMULI = ("train", "test", "patterns", "pieces")
+_STIMULI = ("train", "test", "patterns", "pieces", "shapes")
 # A source's keys that take lists. A dict with one of these is no dict of columns.
 _LISTS = {
     *("path", "rows", "pieces", "header", "missing", "distinct", "join", "arguments", "labels"),
@@ -25,6 +25,7 @@ _NAMED = (
     *("conditions", "truth", "columns", "keep", "drop", "missing", "recode", "derive", "stack", "split", "by"),
     *("rows", "labels", "groups", "relations", "entities", "effects", "with", "map", "control"),
     *("categories", "rename"),
+    *("chunks", "displays", "choices"),
 )
 
 

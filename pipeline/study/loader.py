@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from thali.core.study import Condition, Study
 from thali.pipeline.errors import InputError, listing, suggestion
+from thali.pipeline.study.choices import as_shares, choices_as_items, with_choices
 from thali.pipeline.study.effects import overrides, read_control, read_effect, read_least_size
 from thali.pipeline.study.fields import Field, parse_yaml
 from thali.pipeline.study.from_python import PLACE
@@ -15,7 +16,9 @@ from thali.pipeline.study.held import Held
 from thali.pipeline.study.human.files import HumanFiles
 from thali.pipeline.study.human.responses import read_human
 from thali.pipeline.study.human.trials import read_own_trials, read_trials
+from thali.pipeline.study.naming import by_name
 from thali.pipeline.study.references import named_patterns, with_truth
+from thali.pipeline.study.scenes.conditions import generate_conditions, has_inventories
 from thali.pipeline.study.slips import Slip
 from thali.pipeline.study.stimuli.arguments import with_arguments
 from thali.pipeline.study.stimuli.design import Built, ConditionSpec
@@ -44,8 +47,8 @@ MAX_STUDY_FILE_BYTES = 2_000_000
 UNTITLED = "untitled"  # the name of a dict that gives none
 _PROSE = ("name", "title", "description", "citation")
 _OF_EFFECTS = ("effects", "least_size", "control")
-_ASKED = ("test", "arguments", "categories")
-_KEYS = (*_PROSE, "kind", *KINDS, "data", "conditions", *_ASKED, "patterns", "human", *_OF_EFFECTS, "published")
+_OF_STIMULI = ("data", "scenes", "conditions", "test", "arguments", "categories", "choices", "patterns")
+_KEYS = (*_PROSE, "kind", *KINDS, *_OF_STIMULI, "human", *_OF_EFFECTS, "published")
 Source = TypeVar("Source", bound=TableSource)
 
 
@@ -53,8 +56,17 @@ def builtin_studies() -> list[str]:
     return sorted(path.parent.name for path in _builtin_folder().glob("*/study.yaml"))
 
 
-def load_study(name_or_path: str, human: HumanSource | None = None, data: TableSource | None = None) -> Study:
-    """A built-in study's name, a .yaml file, or a held `study_field`. `human` and `data` override its own, by key."""
+def load_study(
+    name_or_path: str,
+    human: HumanSource | None = None,
+    data: TableSource | None = None,
+    scenes: Mapping[str, object] | None = None,
+    seed: int = 0,
+) -> Study:
+    """A built-in study's name, a .yaml file, or a held `study_field`.
+
+    `human`, `data` and `scenes` override its own, by key. `seed` is for generated scenes that have none.
+    """
     notes: list[str] = []
     if isinstance(name_or_path, Held):
         path, root, usual_name = Path(PLACE), name_or_path.content, UNTITLED
@@ -68,13 +80,20 @@ def load_study(name_or_path: str, human: HumanSource | None = None, data: TableS
     sources = Sources(path, Located(rows, rows_folder), Located(people, people_folder), notes)
     settings = given.get(kind, Field(None, kind, str(path)))
     people.require_one_design()
-    built, patterns, trials = _stimuli(root, given, settings, sources, people)
+    if has_inventories(given):
+        _require_generated(root, given, kind)
+        built = generate_conditions(given, Field.of(scenes or {}, "scenes"), seed, settings, sources)
+        patterns, trials = dict[str, "np.ndarray"](), None
+    elif scenes:
+        raise InputError(f"scenes.{next(iter(scenes))}: {path} generates no scenes, so it would not be used")
+    else:
+        built, patterns, trials = _stimuli(root, given, settings, sources, people)
     built, strengths = with_arguments(built, given.get("categories"), sources)
-    conditions = _conditions(built, sources)
+    conditions = _conditions(built, sources, given.get("choices"))
     if data and data.path and "data" not in sources.used:
         raise InputError(f"data.path: {path} names all its own files, so it would not be read")
     prose = {key: clean(given[key].text()) if key in given else "" for key in _PROSE}
-    effects = _named(given["effects"]) if "effects" in given else {}
+    effects = by_name(given["effects"]) if "effects" in given else {}
     least_size = read_least_size(given["least_size"]) if "least_size" in given else 0.0
     if trials is None:
         trials = _human(people, people_folder, human or HumanSource(), conditions, notes)
@@ -128,19 +147,17 @@ def _kind(given: Mapping[str, Field]) -> str:
     return kind
 
 
+def _require_generated(root: Field, given: Mapping[str, Field], kind: str) -> None:
+    if kind != "images":
+        raise given["kind"].error("scenes that are generated from `chunks` make a study of `kind: images`")
+    if "conditions" not in given or not given["conditions"].mapping():
+        raise root.error("`conditions` is missing")
+
+
 def _source(field: Field | None, override: Source, folder: Path) -> tuple[Source, Path]:
     """With the folder at which its path starts."""
     own = type(override).parse(field or {})
     return own.overridden_by(override), Path() if override.path else folder
-
-
-def _named(field: Field) -> dict[str, Field]:
-    named: dict[str, Field] = {}
-    for name, inner in field.mapping().items():
-        if not clean(name) or clean(name) in named:
-            raise inner.error("the name is empty, or is given twice")
-        named[clean(name)] = inner
-    return named
 
 
 def _stimuli(
@@ -168,22 +185,22 @@ def _stimuli(
 def _designs(root: Field, given: Mapping[str, Field], has_data: bool) -> list[ConditionSpec]:
     if "conditions" not in given and not has_data:
         raise root.error("`conditions` is missing")
-    fields = _named(given["conditions"]) if "conditions" in given else {"all": Field(None, place=root.place)}
+    fields = by_name(given["conditions"]) if "conditions" in given else {"all": Field(None, place=root.place)}
     if not fields:
         raise given["conditions"].error("there must be at least one")
     designs = []
     for name, field in fields.items():
-        spec = field.keys(("train", "test", "arguments", "for_each", "truth"), () if has_data else ("train",))
+        keys = ("train", "test", "arguments", "for_each", "truth", "choices")
+        spec = field.keys(keys, () if has_data else ("train",))
         train = spec.get("train", Field({}, "data", field.place))
         for_each = spec["for_each"].text() if "for_each" in spec else None
         asked = spec if spec.keys() & {"test", "arguments"} else given
-        designs.append(
-            ConditionSpec(name, train, asked.get("test"), for_each, spec.get("truth"), asked.get("arguments"))
-        )
+        more = {"truth": spec.get("truth"), "arguments": asked.get("arguments"), "choices": spec.get("choices")}
+        designs.append(ConditionSpec(name, train, asked.get("test"), for_each, **more))
     return designs
 
 
-def _conditions(built: Sequence[Built], sources: Sources) -> dict[str, Condition]:
+def _conditions(built: Sequence[Built], sources: Sources, shared_choices: Field | None) -> dict[str, Condition]:
     conditions: dict[str, Condition] = {}
     for design, condition in built:
         if design.name in conditions:
@@ -193,6 +210,8 @@ def _conditions(built: Sequence[Built], sources: Sources) -> dict[str, Condition
             raise field.error(f"test item {names.index('') + 1} (counting from 1) has no name")
         if twice := [name for name, count in Counter(names).items() if count > 1]:
             raise field.error(f"test items must have different names, but these repeat: {listing(twice)}")
+        if choices := design.choices or shared_choices:
+            condition = with_choices(condition, design.name, choices)
         conditions[design.name] = with_truth(condition, design.truth, sources) if design.truth else condition
     return conditions
 
@@ -211,6 +230,8 @@ def _human(
 ) -> "pd.DataFrame | None":
     if source.path and source.trials:
         return read_trials(HumanFiles(source, folder, notes), conditions)
+    if source.path and not source.options and (asked := choices_as_items(conditions)):
+        return as_shares(read_human(source, folder, asked, notes), folder / source.path, notes)
     if source.path:
         return read_human(source, folder, conditions, notes)
     if override != HumanSource():

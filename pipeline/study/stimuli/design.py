@@ -18,6 +18,7 @@ class ConditionSpec:
     for_each: str | None = None
     truth: Field | None = None
     arguments: Field | None = None
+    choices: Field | None = None
 
 
 class Built(NamedTuple):

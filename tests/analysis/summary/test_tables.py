@@ -9,6 +9,7 @@ from thali.analysis.summary.tables import summarise
 from thali.core.study import Effect, Side
 
 OF_OTHER_MODELS = ("argument_fit", "patterns", "partitions", "agreement", "forecasts", "expectations", "inner")
+OF_OTHER_MODELS += ("choices", "forms", "graphs")
 EFFECTS = {"first": Effect(Side("a", "item0", "log_predictive"), Side("b", quantity="n_features"))}
 STUDY = make_study(conditions=("a", "b"), human=simulated_means([1, 2, 4], 0.1, "a"), effects=EFFECTS)
 AXES = {"model.alpha": [0.5, 1.0, 2.0], "sampler.particles": [None, None, 10]}

@@ -79,6 +79,9 @@ def test_it_runs(name, tmp_path):
         short += ["sampler.particles=5"]
     if name in ("induction", "squares"):
         short += ["extend.most_sweeps=30"]
+    if name == "chunks":
+        short += ["scenes.replicates=1", "model.lam=0.99", "model.epsilon_prior=null", "model.theta=0.1"]
+        short += ["model.epsilon=0.01", "response.gamma=0.1"]
     if name == "structure":
         short += ["sampler.evidence=1", "sampler.passes=1"]
     done = thali(verb, *chosen, *short, cwd=tmp_path)
