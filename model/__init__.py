@@ -17,6 +17,7 @@ inference. Then read `inference`, which runs the chains and filters of every mod
 No family imports another. What they share is in the rest of this package:
 
     partitions   the Chinese restaurant process, its moves, and conjugate columns
+    transformations  shifts, rotations, scalings and mirror images, as maps of pixels
     jit          how kernels are compiled, cached and debugged, and their random numbers
     data_table   objects as a checked table of floats
     encoding     objects as rows of numbers, with their labels as bits

@@ -23,7 +23,11 @@ from thali.model.features.shared.new_column import log_chances
 from thali.model.features.shared.pixels import as_pixels, log_entries, one_pixel, read_pixels
 from thali.model.features.shared.simulate import chances_on, simulate, unpack_draw
 from thali.model.features.shared.spec import NoisyOrSpec
-from thali.model.features.shared.transformations import (
+from thali.model.induction import strengths
+from thali.model.inference.warm_up import warm_up
+from thali.model.protocol import Arrays, Model, Prediction, Sampler
+from thali.model.settings import ADDED_LATER, Inference, Particle
+from thali.model.transformations import (
     EDGES,
     MIRRORS,
     TRANSLATIONS,
@@ -31,10 +35,6 @@ from thali.model.features.shared.transformations import (
     Transformations,
     read_amounts,
 )
-from thali.model.induction import strengths
-from thali.model.inference.warm_up import warm_up
-from thali.model.protocol import Arrays, Model, Prediction, Sampler
-from thali.model.settings import ADDED_LATER, Inference, Particle
 
 
 @dataclass(frozen=True)

@@ -18,10 +18,10 @@ from thali.model.features.ibp import IBP
 from thali.model.features.shared.draws import PARAMETERS
 from thali.model.features.shared.pixels import Pixels
 from thali.model.features.shared.spec import NoisyOrSpec
-from thali.model.features.shared.transformations import TRANSLATIONS, Transformations
 from thali.model.protocol import Arrays, Model, Prediction, Sampler
 from thali.model.settings import Inference
 from thali.model.tiles import Alphabet, require_known_shapes, require_tile
+from thali.model.transformations import TRANSLATIONS, Transformations
 
 
 def _as_bits(alphabet: Alphabet, objects: Objects) -> Pixels:

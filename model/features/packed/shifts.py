@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from thali.model.features.shared.bits import ONE, copy_into, fill, funnel, lowest_on, pack, toggle
-from thali.model.features.shared.transformations import Transformations, count_shifts
 from thali.model.jit.decorators import inlined, kernel
+from thali.model.transformations import Transformations, count_shifts
 
 TURN, DOWN, ACROSS = range(3)
 _SIX = np.uint64(6)

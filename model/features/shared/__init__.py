@@ -2,7 +2,7 @@
 
 Read in this order:
 
-1. The model: `spec`, `ibp_prior`, `transformations`, `contiguity`, `pixels` and `simulate`.
+1. The model: `spec`, `ibp_prior`, `contiguity`, `pixels` and `simulate`.
 2. The interface of the noisy-OR engines: `engine`, which takes `draws` and a `schedule` of moves from a `move_table`.
 3. What is built on that interface: `chain`, `filter`, `starts`, `search` and its `refactoring`.
 4. Parts of both engines' working states: `scalars`, `capacity` and `parameters`.

@@ -12,9 +12,9 @@ from thali.model.features.shared.move_table import MoveTable
 from thali.model.features.shared.pixels import Pixels
 from thali.model.features.shared.schedule import SweepSchedule
 from thali.model.features.shared.spec import NoisyOrSpec
-from thali.model.features.shared.transformations import Transformations
 from thali.model.protocol import Arrays, Features, Prediction
 from thali.model.settings import Gibbs
+from thali.model.transformations import Transformations
 
 
 class SweepResult(NamedTuple):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from thali.model.features.shared.draws import PARAMETERS
-from thali.model.features.shared.transformations import Transformations
+from thali.model.transformations import Transformations
 
 if TYPE_CHECKING:
     from thali.model.features.shared.ibp_prior import IBPPrior

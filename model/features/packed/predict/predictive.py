@@ -17,11 +17,11 @@ from thali.model.features.shared.draws import NOT_OWNED, FeatureDraws, from_arra
 from thali.model.features.shared.log_space import log_uniform
 from thali.model.features.shared.pixels import Pixels
 from thali.model.features.shared.spec import NoisyOrSpec
-from thali.model.features.shared.transformations import Transformations, count_shifts
 from thali.model.jit.decorators import allocating, entry
 from thali.model.jit.random import log_add, new_stream
 from thali.model.jit.struct_ref import by_reference
 from thali.model.protocol import Arrays, Prediction
+from thali.model.transformations import Transformations, count_shifts
 
 FEWEST_NODES, MOST_NODES = 2000, 20_000
 SURELY_ESTIMATED = 0.1  # a stratum whose bound is a smaller share of the sum is estimated only now and then

@@ -12,7 +12,7 @@ from tests.support.squares import square
 from thali.model import Inference, Objects, SettingError
 from thali.model.features import IBP, TransformedIBP
 from thali.model.features.shared.contiguity import draw_image, log_normaliser
-from thali.model.features.shared.transformations import Transformations, read_amounts
+from thali.model.transformations import Transformations, read_amounts
 
 
 def every_placement(transformations, image):
