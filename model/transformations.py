@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thali.core.validate import SettingError
+from thali.core.validate import SettingError, require_between, require_choice
 
 _MOVING_AXES = {"both": (True, True), "horizontal": (False, True), "vertical": (True, False), "none": (False, False)}
 TRANSLATIONS = tuple(_MOVING_AXES)
@@ -143,3 +143,15 @@ class Transformations(NamedTuple):
     def place(self, images: np.ndarray, shape: tuple[int, ...], which: np.ndarray) -> np.ndarray:
         """Each of the images, (images, pixels), under its own transformation."""
         return np.take_along_axis(np.pad(images, ((0, 0), (0, 1))), self.sources(shape, images.shape[1], which), 1)
+
+
+def read_transformations(
+    translations: str, edges: str, rotations: Amounts, scales: Amounts, pi: float, mirror: str
+) -> Transformations:
+    """From a model's keys of these names."""
+    require_choice("model.translations", translations, TRANSLATIONS)
+    require_choice("model.edges", edges, EDGES)
+    require_between("model.pi", pi, 0, 1)
+    require_choice("model.mirror", mirror, MIRRORS)
+    angles, sizes = read_amounts("rotations", rotations), read_amounts("scales", scales)
+    return Transformations(translations, edges, angles, sizes, pi, mirror)

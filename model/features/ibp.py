@@ -11,8 +11,8 @@ from thali.core.objects import ARGUMENTS, Objects
 from thali.core.validate import (
     SettingError,
     require_between,
-    require_choice,
     require_count,
+    require_count_within,
     require_prior,
     require_within,
 )
@@ -28,13 +28,12 @@ from thali.model.inference.warm_up import warm_up
 from thali.model.protocol import Arrays, Model, Prediction, Sampler
 from thali.model.settings import ADDED_LATER, Inference, Particle
 from thali.model.transformations import (
-    EDGES,
-    MIRRORS,
-    TRANSLATIONS,
     Amounts,
     Transformations,
-    read_amounts,
+    read_transformations,
 )
+
+WIDEST_BEAM = 10_000
 
 
 @dataclass(frozen=True)
@@ -147,23 +146,30 @@ class TransformedIBP(IBP):
     scales: Amounts = None
     pi: float = 0.5
     mirror: str = field(default="none", metadata=ADDED_LATER)
+    beam_width: int | None = field(default=None, metadata=ADDED_LATER)
 
     kinds: ClassVar[tuple[str, ...]] = ("images",)
     _name: ClassVar[str] = "tibp"
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_choice("model.translations", self.translations, TRANSLATIONS)
-        require_choice("model.edges", self.edges, EDGES)
-        require_between("model.pi", self.pi, 0, 1)
-        require_choice("model.mirror", self.mirror, MIRRORS)
+        if self.beam_width is not None:
+            require_count_within("model.beam_width", self.beam_width, 1, WIDEST_BEAM)
         if self._transformations().only_shifts and self.translations == "none":
             raise SettingError("model.translations is none, and there are no rotations or scales: that is model=ibp")
+
+    def spec(self) -> NoisyOrSpec:
+        return super().spec()._replace(beam_width=self.beam_width or 0)
+
+    def compile(self, inference: Inference) -> None:
+        if self.beam_width and not self.coupling and self._transformations().is_group((1, 1)):
+            warm_up(TransformedIBP(beam_width=1), one_pixel, inference)
+        else:
+            super().compile(inference)
 
     @property
     def feature_shifts(self) -> str:
         return self.translations
 
     def _transformations(self) -> Transformations:
-        rotations, scales = read_amounts("rotations", self.rotations), read_amounts("scales", self.scales)
-        return Transformations(self.translations, self.edges, rotations, scales, self.pi, self.mirror)
+        return read_transformations(self.translations, self.edges, self.rotations, self.scales, self.pi, self.mirror)

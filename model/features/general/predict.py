@@ -106,7 +106,7 @@ def predict(
     # What the training objects looked like no longer matters, so blank ones stand in for them.
     blanks = np.zeros((joined.placement.shape[1] + 1, codes.shape[1]), np.int8)
     growing = growing_state(spec, items._replace(values=blanks))
-    width = beam_width(growing.state)
+    width = spec.beam_width or beam_width(growing.state)
     found = growing.call(
         lambda state, stream: predict_items(state, stream, joined, codes, bool(new_features), width), new_stream(rng)
     )

@@ -22,6 +22,7 @@ class NoisyOrSpec(NamedTuple):
     coupling: float = 0.0  # of the contiguity prior
     # Where the pixels stand for something else: from features' images to pictures of the objects' own size.
     depict: Callable[[np.ndarray], np.ndarray] | None = None
+    beam_width: int = 0  # of the beam that predicts; 0 leaves the method and its effort to the engine
 
     def draw_parameters(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """(count, PARAMETERS), from the priors where there are any."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from thali.model.features.packed.likelihood import log_object, log_on_pixels
 from thali.model.features.packed.loading import load
 from thali.model.features.packed.predict.annealed import RUNS, anneal_rows, annealing_steps
 from thali.model.features.packed.predict.branch_and_bound import NEGLIGIBLE, enumerate_rows, rank_features
+from thali.model.features.packed.predict.by_beam import predict_by_beam
 from thali.model.features.packed.predict.new_features import enter_stratum, strata_end
 from thali.model.features.packed.shifts import double_into
 from thali.model.features.packed.state import PackedState, growing_state, has_shifts
@@ -25,6 +27,7 @@ from thali.model.transformations import Transformations, count_shifts
 
 FEWEST_NODES, MOST_NODES = 2000, 20_000
 SURELY_ESTIMATED = 0.1  # a stratum whose bound is a smaller share of the sum is estimated only now and then
+KEPT_TEST_SETS = 256
 
 
 @allocating
@@ -109,15 +112,33 @@ def _distinct(draws: Sequence[FeatureDraws]) -> tuple[FeatureDraws, list[int]]:
     return join(kept), which
 
 
+@lru_cache(maxsize=KEPT_TEST_SETS)
+def _distinct_items(
+    transformations: Transformations, shape: tuple[int, int], count: int, content: bytes
+) -> tuple[np.ndarray, np.ndarray]:
+    """Every task of a condition has the same items, and sorting their placements can take longer than predicting."""
+    items = Pixels(np.frombuffer(content, np.int8).reshape(count, -1), shape)
+    return np.unique(_canonical(transformations, items), axis=0, return_inverse=True)
+
+
+def _predict_in_full(
+    spec: NoisyOrSpec, stream: np.ndarray, draws: FeatureDraws, items: Pixels, new_features: bool
+) -> np.ndarray:
+    packed = np.stack([pack(items.values == 1), pack(items.values)], 1)
+    # What the training objects looked like no longer matters, so blank ones stand in for them.
+    blanks = np.zeros((draws.placement.shape[1] + 1, items.values.shape[1]), np.int8)
+    return growing_state(spec, items._replace(values=blanks)).call(
+        lambda state, stream: predict_items(state, stream, draws, packed, bool(new_features)), stream
+    )
+
+
 def predict(
     spec: NoisyOrSpec, draws: Sequence[Arrays], items: Pixels, new_features: bool, rng: np.random.Generator
 ) -> Prediction:
     distinct, which_draw = _distinct([from_arrays(draw) for draw in draws])
-    values, which_item = np.unique(_canonical(spec.transformations, items), axis=0, return_inverse=True)
-    packed = np.stack([pack(values == 1), pack(values)], 1)
-    # What the training objects looked like no longer matters, so blank ones stand in for them.
-    blanks = np.zeros((distinct.placement.shape[1] + 1, values.shape[1]), np.int8)
-    found = growing_state(spec, items._replace(values=blanks)).call(
-        lambda state, stream: predict_items(state, stream, distinct, packed, bool(new_features)), new_stream(rng)
-    )[which_draw][:, which_item.ravel()]
+    content = items.values.astype(np.int8).tobytes()
+    values, which_item = _distinct_items(spec.transformations, items.shape, len(items.values), content)
+    method = predict_by_beam if spec.beam_width else _predict_in_full
+    found = method(spec, new_stream(rng), distinct, items._replace(values=values.copy()), new_features)
+    found = found[which_draw][:, which_item.ravel()]
     return Prediction(found[..., 0], found[..., 1])
