@@ -345,6 +345,9 @@ models:
       model.pi: With both lists, the probability that a feature is one that rotates rather than scales.
       model.mirror: Whether an object may also have a feature's mirror image, which is `left_right`, `up_down` or
         `none`. The feature is mirrored before it is rotated or scaled.
+      model.beam_width: With a width from 1 to 10,000, a beam of that many ways estimates
+        [the probability of a new image](#the-probability-of-a-new-image). It is much faster where a few features
+        have thousands of transformations.
 
   tibp_shapes:
     keys:
@@ -467,6 +470,13 @@ models:
       model.background: The weight of the background, counted in exemplars. A value near 0 gives the classic model.
       model.decay: How fast an exemplar's weight fades. The weight is exp(−decay × the trials since it was seen).
       model.attention: A positive weight for each column or pixel that is not a target. By default they are equal.
+      model.translations: The axes along which a copy of an image may be shifted, which are `both`, `horizontal`,
+        `vertical` or `none`.
+      model.edges: Whether shifts `wrap` around the edges or `clip` at them, as in [`tibp`](#tibp).
+      model.rotations: The angles by which a copy may be rotated, as in `tibp`.
+      model.scales: The factors by which a copy may be scaled, as in `tibp`.
+      model.pi: With both lists, the probability that a copy is rotated rather than scaled.
+      model.mirror: Whether a copy may be a mirror image, which is `left_right`, `up_down` or `none`.
 
   gcm:
     keys:

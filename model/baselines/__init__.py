@@ -6,6 +6,7 @@
     counting          the frequencies of shapes in scenes, and of pairs of them
 
 `exemplar_batch` and `rescorla_wagner_batch` run the first two at many settings at once, for fitting.
+`exemplar_placements` lets the first shift, rotate, scale and mirror its images.
 
 Two judge only arguments about a new property, and share `arguing`:
 
