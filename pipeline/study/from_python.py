@@ -13,11 +13,12 @@ from thali.pipeline.study.held import Held
 from thali.pipeline.study.tables.frames import entries_of, entry_of, title_of
 
 PLACE = "study"
-_STIMULI = ("train", "test", "patterns", "pieces", "shapes")
+_STIMULI = ("train", "test", "patterns", "pieces", "shapes", "library")
 # A source's keys that take lists. A dict with one of these is no dict of columns.
 _LISTS = {
     *("path", "rows", "pieces", "header", "missing", "distinct", "join", "arguments", "labels"),
     *("order", "options", "covariates", "within"),
+    *("look_up", "name_arrays"),
 }
 _FILES = (*_STIMULI, "human", "data", "path")
 # The keys inside these are a user's own names, and a column may be called `data`.

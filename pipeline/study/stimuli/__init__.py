@@ -2,8 +2,8 @@
 
 `design` gathers each condition's rows. Then there is a reader for each kind:
 
-- `images`, with `image_sets` (files to stacks), `pictures`, `ink` (which tone is the figure), `shrink`, `pieces`
-  and `labels`.
+- `images`, with `image_sets` (files to stacks), `pictures`, `ink` (which tone is the figure), `shrink`, `pieces`,
+  `look_up` (images that a table names) and `labels`.
 - `table`, with `column_types`.
 - `relation`, with `links`.
 - `function`.

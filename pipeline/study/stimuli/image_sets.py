@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,8 +12,10 @@ import numpy as np
 from thali.core.objects import Objects
 from thali.pipeline.errors import InputError, listing
 from thali.pipeline.study.fields import Field
+from thali.pipeline.study.slips import Slip
 from thali.pipeline.study.stimuli.ink import POLARITIES, Ink, edge_share
 from thali.pipeline.study.stimuli.labels import LABEL_KEYS, Label, by_subfolder, written_labels
+from thali.pipeline.study.stimuli.look_up import Catalogue, Chosen, looks_up
 from thali.pipeline.study.stimuli.pictures import PICTURE_SUFFIXES, read_picture, require_image_size
 from thali.pipeline.study.stimuli.pieces import lay_out
 from thali.pipeline.study.stimuli.shrink import Shrink, averaged
@@ -24,6 +27,8 @@ from thali.pipeline.study.tables.values import clean, is_missing
 
 MAX_STUDY_PIXELS = 100_000_000
 _SOURCE_KEYS = ("path", "beside", "array", "name", "repeat", *LABEL_KEYS)
+_LIBRARY_KEYS = ("path", "beside", "array", "name_arrays")
+_SETTINGS = ("threshold", "polarity", "background", "shape", "grey", "categories", "shrink", "library")
 
 
 @dataclass(frozen=True)
@@ -42,10 +47,12 @@ class ImageSet(NamedTuple):
     labels: list[Label]
 
 
-def read_images(train: Sequence[Field], test: Sequence[Field], settings: Field, sources: Sources) -> list[ImageSet]:
+def read_images(
+    train: Sequence[Field | Chosen], test: Sequence[Field | Chosen], settings: Field, sources: Sources
+) -> list[ImageSet]:
     """The images that each `train:` stands for, and then those of each `test:`."""
     reader, notes = _ImageReader(settings, sources), sources.notes
-    sets = [reader.read(field) for field in (*train, *test)]
+    sets = [reader.read(own if isinstance(own, Chosen) else Chosen(own)) for own in (*train, *test)]
     everything = [stack for stacks in sets for stack in stacks]
     _require_one_size(everything)
     grey = [stack for stacks in sets[: len(train)] for stack in stacks if stack.opacity is not None]
@@ -55,6 +62,8 @@ def read_images(train: Sequence[Field], test: Sequence[Field], settings: Field, 
 
     height, width = objects[0].values.shape[1:]
     rule = ink or "arrays of 0 and 1 were used as they are"
+    if reader.background is not None and not ink:
+        rule = f"every value but {reader.background:g} is ink"
     if reader.grey:
         rule = (
             f"grey levels are amounts of ink, with polarity {ink.polarity}" if ink else "arrays were used as they are"
@@ -71,7 +80,7 @@ class _ImageReader:
         self.settings, self.sources, self.notes = settings, sources, sources.notes
         self.pixels = 0
         self.headers: dict[frozenset[str], tuple[Path, tuple[str, ...]]] = {}
-        given = settings.keys(("threshold", "polarity", "shape", "grey", "categories", "shrink"))
+        given = settings.keys(_SETTINGS)
         self.categories = Codes(given["categories"].texts() if "categories" in given else ())
         self.shrink = Shrink.parse(given["shrink"]) if "shrink" in given else Shrink()
         self.grey = "grey" in given and given["grey"].flag()
@@ -80,11 +89,47 @@ class _ImageReader:
         if self.threshold is not None and not 0 < self.threshold < 1:
             raise given["threshold"].error("must lie between 0 (black) and 1 (white)")
         self.shape = given["shape"].size() if "shape" in given else None
+        self.background = given["background"].number() if "background" in given else None
+        if self.background is not None and self.grey:
+            raise given["background"].error("makes every pixel ink or not, so it cannot be combined with `grey`")
+        self.library = given.get("library")
 
-    def read(self, field: Field) -> list[_Stack]:
-        if field.value == []:
-            raise field.error("the list is empty")
-        return [stack for listed in field.each() for stack in self._source(listed)]
+    def read(self, chosen: Chosen) -> list[_Stack]:
+        if chosen.field.value == []:
+            raise chosen.field.error("the list is empty")
+        stacks = []
+        for listed in chosen.field.each():
+            stacks += self._looked_up(listed, chosen) if looks_up(listed) else self._source(listed)
+        return stacks
+
+    def _looked_up(self, listed: Field, chosen: Chosen) -> list[_Stack]:
+        if chosen.rows is None:
+            raise listed.error("`look_up` is for `train` and `test`")
+        if self.library is None:
+            raise listed.error("`look_up` needs images to look among. Add `images: {library: PATH}`.")
+        (images, catalogue), stacks = self._library, []
+        for records in chosen.rows_of(listed):
+            for position, name, label in catalogue.find(records):
+                stacks.append(replace(images[position], names=[name], labels=[self._label(label)]))
+                self._count(stacks[-1].path, stacks[-1].values.size)
+        return stacks
+
+    @cached_property
+    def _library(self) -> tuple[list[_Stack], Catalogue]:
+        """Each of its images by itself, and their names."""
+        assert self.library
+        stacks = []
+        for listed in self.library.each():
+            given = listed.keys(_LIBRARY_KEYS) if isinstance(listed.value, dict) else {"path": listed}
+            stacks += self._files(listed, given)
+        if not stacks:
+            raise self.library.error("the list is empty")
+        images = [
+            replace(stack, values=stack.values[[i]], opacity=None if stack.opacity is None else stack.opacity[[i]])
+            for stack in stacks
+            for i in range(len(stack.values))
+        ]
+        return images, Catalogue(_names(stacks), str(stacks[0].path) if len(stacks) == 1 else "images.library")
 
     def _source(self, listed: Field) -> list[_Stack]:
         if isinstance(listed.value, dict) and "pieces" in listed.value:
@@ -137,7 +182,8 @@ class _ImageReader:
                 raise given["label_column"].error(f"{path.name} is a picture, which has no columns")
             lightness, opacity = read_picture(path)
             return _Stack(path, self._stacked(path, lightness[None]), opacity[None], [stem(path)], [label])
-        values, names, found, columns = read_array(path, array, label_column, self.notes)
+        name_arrays = given["name_arrays"].texts() if "name_arrays" in given else ()
+        values, names, found, columns = read_array(path, array, label_column, self.notes, name_arrays)
         self._require_one_order(path, columns)
         values = self._stacked(path, values)
         require_image_size(path, *values.shape[1:])
@@ -146,6 +192,10 @@ class _ImageReader:
                 raise InputError(f"{path}: {len(texts)} {what} for {len(values)} objects")
         labels = [label] * len(values) if found is None else [self._label(text) for text in found]
         _refuse(path, values, ~np.isfinite(values), "pixels must not be NaN or missing, nor infinite")
+        if self.background is not None:
+            values = values != self.background
+            if values.all():
+                self.notes.append(Slip(f"{path.name}: no pixel has the background's value, {self.background:g}."))
         if self.grey or ((values == 0) | (values == 1)).all():
             return _Stack(path, values, None, names, labels)
         return _Stack(path, self._lightness(path, values), np.ones(values.shape, np.float32), names, labels)

@@ -2,7 +2,7 @@
 
 import io
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,6 +27,7 @@ from thali.pipeline.study.tables.values import (
 )
 
 NAME_COLUMNS = ("name", "item", "id", "object", "stimulus")
+NAME_JOINER = "_"  # between the parts of a name that several arrays or columns make
 _NAMES_ARRAY = "names"
 
 
@@ -37,7 +38,10 @@ class Array(NamedTuple):
     columns: tuple[str, ...] = ()  # the titles of the values, where a table has a header
 
 
-def read_array(path: Path, name: str | None, label_column: str | None, notes: list[str]) -> Array:
+def read_array(
+    path: Path, name: str | None, label_column: str | None, notes: list[str], name_arrays: Sequence[str] = ()
+) -> Array:
+    """`name_arrays` count only in a file of several arrays that has none called `names`."""
     if isinstance(held := content_at(path), np.ndarray) and (held.dtype.kind in "biuf" or held.ndim > 2):
         return _from_memory(path, held, label_column)
     if held is not None or suffix(path) not in (".npy", ".npz", ".mat"):
@@ -60,7 +64,23 @@ def read_array(path: Path, name: str | None, label_column: str | None, notes: li
         raise InputError(f"{path}: no array of labels called {label_column!r}. {suggestion(label_column, variables)}")
     labels = variables.pop(label_column) if label_column else None
     texts = [None if entries is None else names_in(entries) for entries in (names, labels)]
+    if name_arrays and names is None:
+        texts[0] = _joined_names(path, variables, name_arrays)
+        variables = {key: value for key, value in variables.items() if key not in name_arrays}
     return Array(_choose(path, variables, name), texts[0], texts[1])
+
+
+def _joined_names(path: Path, variables: Mapping[str, Any], keys: Sequence[str]) -> list[str]:
+    for key in keys:
+        if key not in variables:
+            known = [name for name in variables if name]
+            advice = suggestion(key, known) if known else "Save the images and their names in one .npz file."
+            raise InputError(f"{path}: no array called {key!r} to name the images by. {advice}")
+    parts = [[_name(entry) for entry in np.ravel(variables[key])] for key in keys]
+    if len(set(map(len, parts))) > 1:
+        sizes = ", ".join(f"{key} has {len(own):,}" for key, own in zip(keys, parts, strict=True))
+        raise InputError(f"{path}: the arrays that name the images must have one entry for each, but {sizes}")
+    return list(map(NAME_JOINER.join, zip(*parts, strict=True)))
 
 
 def _from_memory(path: Path, values: np.ndarray, label_column: str | None) -> Array:
