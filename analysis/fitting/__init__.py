@@ -7,7 +7,7 @@ No model is imported here. One arrives as an `evaluator`, or as stored simulatio
    `stochastic` with `guided` for learners that are random.
 3. One person's fit: `mixture`, `importance` and `maximum`; `methods` joins them, and gives a `fitted.Fit`.
    `stochastic_fit` does the same for a random learner.
-4. Models that need MCMC: `emulator`, `emulation` and `refinement`.
+4. Models that need MCMC: `emulator`, `emulation` and `refinement`; `features` has what they learn.
 5. Across people: `group`, and `stochastic_group` with `ridge`; `marginal`, `pooling`, `estimates`, `references`,
    `comparison`, `selection`, `checks` and `results`.
 6. Groups and covariates: `predictors` and `within`, then `regression` and `coefficients`.

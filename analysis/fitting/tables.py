@@ -65,6 +65,9 @@ SCHEMAS = {
     "checks": _schema("model participant", "bin n", _CHECK),
     "learning_curves": _schema("model group", "block n", _CHECK),
     "item_means": _schema("model condition item", "n", _CHECK),
+    "fitted_features": _schema("model condition", "feature n_owners", "", "shifts").append(
+        pa.field("image", pa.list_(REAL))
+    ),
     "recovery": _schema("model participant parameter", "", f"true {_ESTIMATE} {_POOLED} {_TRUST}", "verdict"),
     "recovery_summary": _schema(
         "model parameter",

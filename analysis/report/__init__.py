@@ -3,7 +3,8 @@
 Read `sections`, the page that all reports share, and then the report of one command:
 
 - `page` is that of `thali run`. `focus` picks the cells to draw in full, and `structure` picks their pictures.
-- `fitting`, with `fitting_charts`, is that of `thali fit`. The others are `recovery` and `sensitivity`.
+- `fitting`, with `fitting_charts` and `fitting_pictures`, is that of `thali fit`. The others are `recovery` and
+  `sensitivity`.
 - `groups` adds the sections on covariates and model frequencies to a fit's, and `power` adds its own to a recovery's.
 
 A run's figures are in `responses`, `arguments`, `choices`, `targets`, `effects`, `validation`, `grid`, `sampling` and

@@ -13,6 +13,7 @@ from thali.analysis.fitting.responses import Responses
 from thali.analysis.fitting.search import OWN_SECTIONS, Search
 from thali.analysis.report import fitting_charts as charts
 from thali.analysis.report.canvas import chart_style
+from thali.analysis.report.fitting_pictures import picture_sections
 from thali.analysis.report.groups import group_sections
 from thali.analysis.report.sections import Card, Section, render_page
 from thali.analysis.report.text import fixed, label, setting
@@ -98,6 +99,7 @@ def fit_sections(
         "search": "Methods and errors",
     }
     sections = [Section(f"fit_{name}", title, values) for name, title in headings.items()]
+    sections[2:2] = picture_sections(record.study, list(responses.questions.starts), tables, order, measured)
     sections[1:1] = group_sections(search, responses, tables)
     return [*sections, settings_section(record, search)]
 

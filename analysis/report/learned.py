@@ -25,7 +25,7 @@ MOST_GALLERY_FEATURES = 8
 USUAL = 0.25  # share of the draws
 
 
-def _objects(
+def object_strip(
     images: np.ndarray, names: Sequence[str], labels: np.ndarray | None = None, categories: Sequence[str] = ()
 ) -> Strip:
     if labels is not None:
@@ -37,7 +37,7 @@ def _objects(
 def clustered_images(train: Objects, clusters: np.ndarray) -> list[Strip]:
     """The members of the largest clusters."""
     largest = pd.Series(clusters).value_counts().index[:MOST_CLUSTERS]
-    return [_objects(train.values[clusters == c], np.array(train.names)[clusters == c].tolist()) for c in largest]
+    return [object_strip(train.values[clusters == c], np.array(train.names)[clusters == c].tolist()) for c in largest]
 
 
 def stimuli(run: Run) -> list[tuple[str, Strip, Drawing | None]]:
@@ -49,12 +49,12 @@ def stimuli(run: Run) -> list[tuple[str, Strip, Drawing | None]]:
 
     for name in conditions:
         train, test = run.study.conditions[name].train, run.study.conditions[name].test
-        strip = _objects(train.values, train.names, train.labels, train.categories)
+        strip = object_strip(train.values, train.names, train.labels, train.categories)
         add(f"Training objects: {name}", strip, "training", name)
         if test is not None:
-            tests[name] = _objects(test.values, test.names, test.labels, train.categories)
+            tests[name] = object_strip(test.values, test.names, test.labels, train.categories)
     if patterns := run.study.patterns:
-        strip = _objects(np.array(list(patterns.values())), list(patterns))
+        strip = object_strip(np.array(list(patterns.values())), list(patterns))
         add("Reference patterns, which no model sees", strip, "patterns")
     first = next(iter(tests.values()), None)
     if first is not None and len(tests) == len(conditions) and all(strip == first for strip in tests.values()):

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from thali.analysis.fitting.comparison import HELD_OUT
 from thali.analysis.fitting.conclusion import is_ceiling
+from thali.analysis.fitting.features import features_at_optimum
 from thali.analysis.fitting.findings import fit_findings
 from thali.analysis.fitting.results import Tables, fit_tables
 from thali.analysis.fitting.search import PEOPLE, Search
@@ -46,6 +47,7 @@ def rebuild(store: Store, manifest: Manifest) -> Counts:
     tables = fit_tables(search, responses, fits, stored.emulations, _verdicts(stored.run, search))
     records = {own.name: stored.records(own, fits[own.name]) for own in search.candidates}
     tables |= gather(["trials"], [{"trials": trials_table(manifest.study, responses, records)}])
+    tables |= gather(["fitted_features"], _features(stored.run, search))
     findings = fit_findings(search, responses, tables, counts.total - counts.done)
     _show(tables)
     publish(store, tables, render_fit(manifest, search, responses, tables, findings), findings)
@@ -70,6 +72,11 @@ def _show(tables: Tables) -> None:
         small = {name: terms[name].map("{:.3g}".format) for name in ("estimate", "low", "high")}
         shown = terms[["model", "parameter", "term"]].assign(**small, effect_size=terms["effect_size"])
         say(f"\nCoefficients, in standard deviations of the prior, with 95% intervals:\n{formatted(shown, ())}")
+
+
+def _features(stored: StoredRun, search: Search) -> list[Tables]:
+    optima = ((own.name, point.cell) for own in search.candidates for point in own.with_role("repeat")[:1])
+    return [{"fitted_features": features_at_optimum(name, stored.batch([cell], ["features"]))} for name, cell in optima]
 
 
 def _verdicts(stored: StoredRun, search: Search) -> dict[int, str]:
