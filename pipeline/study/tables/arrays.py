@@ -76,7 +76,7 @@ def _joined_names(path: Path, variables: Mapping[str, Any], keys: Sequence[str])
             known = [name for name in variables if name]
             advice = suggestion(key, known) if known else "Save the images and their names in one .npz file."
             raise InputError(f"{path}: no array called {key!r} to name the images by. {advice}")
-    parts = [[_name(entry) for entry in np.ravel(variables[key])] for key in keys]
+    parts = [names_in(variables[key]) for key in keys]
     if len(set(map(len, parts))) > 1:
         sizes = ", ".join(f"{key} has {len(own):,}" for key, own in zip(keys, parts, strict=True))
         raise InputError(f"{path}: the arrays that name the images must have one entry for each, but {sizes}")

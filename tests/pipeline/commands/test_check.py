@@ -8,6 +8,7 @@ from thali.pipeline.study import builtin_studies
 
 CASES = Path(__file__).parents[1] / "study" / "cases"
 NEED_DATA = ("alien_figures", "extinction", "functions", "kinship", "scenes_people", "six_types", "structure")
+NEED_DATA += ("alien_pixels",)
 
 
 def test_it_shows_people_trials_the_scale_and_the_first_rows(capsys, tmp_path):

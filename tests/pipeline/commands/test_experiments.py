@@ -33,6 +33,7 @@ SHORT = {
 }
 FEW_PEOPLE = {
     "alien_figures": "human.keep.PID=[1,4,40]",
+    "alien_pixels": "human.keep.PID=[1,4,40]",
     "extinction": "human.keep.subID=[1,2,3]",
     "functions": "human.keep.subject=[1,2,3]",
     "six_types": "human.keep.subj=[11,12,21,22,31,32]",
@@ -69,6 +70,9 @@ def test_it_asks_for_its_file(name):
 @pytest.mark.parametrize("name", EXPERIMENTS)
 def test_it_runs(name, tmp_path):
     chosen = [*arguments(name, tmp_path), *([FEW_PEOPLE[name]] if name in FEW_PEOPLE else [])]
+    if name == "alien_pixels":
+        images = Path(os.environ["THALI_TEST_DATA"]).resolve() / "alien_figures" / "figures_28x28.npz"
+        chosen += [f"data.path={images}", "human.keep.zoo_id=[20,25]"]
     whole = prepared(*chosen)
     verb, samplers = whole.experiment.verb, {task.spec.inference.sampler for task in whole.tasks}
     short = [*SHORT[verb], "chains=2", "predict.draws=2", "executor=local"]

@@ -27,6 +27,7 @@ FAULTY = "model._target_=tests.support.toys.Faulty"
 # The experiments whose data are not in the project: their key, and their file under THALI_TEST_DATA.
 FILES = {
     "alien_figures": ("human.path", "alien_figures/human_data_categorization_exp.csv"),
+    "alien_pixels": ("human.path", "alien_figures/human_data_categorization_exp.csv"),
     "extinction": ("human.path", "extinction/pilot_raw_data_long.csv"),
     "forms_animals": ("data.path", "tables/animals_33x102.csv"),
     "forms_colours": ("data.path", "forms/colors.mat"),
