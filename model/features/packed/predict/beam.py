@@ -145,11 +145,14 @@ def _finish(paths: Paths, footprints: Footprints, k: int, on_log: np.ndarray) ->
 @allocating
 def run_beam(
     stream: np.ndarray, footprints: Footprints, on_log: np.ndarray, factors: np.ndarray, order: np.ndarray, width: int
-) -> tuple[float, bool]:
-    """The log of the sum over rows of weight × P(the lit pixels), and whether no path was thinned out."""
-    lacking, exact = -(footprints.log_totals.shape[1] - 1) * on_log[0], True
+) -> tuple[float, float]:
+    """The log of the sum over rows of weight × P(the lit pixels); and the highest priority that was left out.
+
+    No path that was thinned out could have added more than that. It is −inf if the sum is exact.
+    """
+    lacking, left_out = -(footprints.log_totals.shape[1] - 1) * on_log[0], -np.inf
     if len(order) == 0:
-        return -lacking, exact
+        return -lacking, left_out
     paths = Paths(np.zeros((1, 1, footprints.masks.shape[2]), np.uint64), np.zeros(1), np.full(1, lacking))
     later, heap = sum_factors(factors), Heap(np.empty(width + 1), np.zeros(width + 1, np.int64))
     for k in order[:-1]:
@@ -157,9 +160,9 @@ def run_beam(
             later[i] -= factors[k, i]
         fill(heap.priorities, -np.inf)
         _compete(stream, paths, footprints, k, on_log, later, heap)
-        exact &= heap.priorities[0] == -np.inf
+        left_out = max(left_out, heap.priorities[0])
         paths = _continue(paths, footprints, k, on_log, later, heap)
-    return _finish(paths, footprints, order[-1], on_log), exact
+    return _finish(paths, footprints, order[-1], on_log), left_out
 
 
 @allocating

@@ -57,22 +57,28 @@ def _bound_strata(footprints: Footprints, noise: Noise, n_on: int, n_off: int) -
 
 
 @allocating
-def _estimate(stream: np.ndarray, footprints: Footprints, on_log: np.ndarray, width: int) -> tuple[float, float]:
-    """The log of the sum over rows, and the log of its variance."""
+def _estimate(stream: np.ndarray, footprints: Footprints, on_log: np.ndarray, width: int) -> tuple[float, float, float]:
+    """In logs: the sum over rows, its variance, and the most that a path which was thinned out could have added."""
     factors, runs = blended_factors(footprints, on_log), np.empty(RUNS)
-    order = np.argsort(-factors[:, -1])
+    order, left_out = np.argsort(-factors[:, -1]), -np.inf
     for run in range(RUNS):
-        runs[run], exact = run_beam(stream, footprints, on_log, factors, order, width)
-        if exact:
-            return runs[run], -np.inf
-    return pool_runs(runs)
+        runs[run], highest = run_beam(stream, footprints, on_log, factors, order, width)
+        if highest == -np.inf:
+            return runs[run], -np.inf, -np.inf
+        left_out = max(left_out, highest)
+    log_mean, log_variance = pool_runs(runs)
+    return log_mean, log_variance, left_out
 
 
 @allocating
 def _log_predictive(
     stream: np.ndarray, footprints: Footprints, noise: Noise, n_off: int, width: int
 ) -> tuple[float, float]:
-    """The log probability and its error: a bound on the terms that were dropped plus the standard error of the rest."""
+    """The log probability and its error.
+
+    Runs that all lose the best path still agree. So beside their standard error, the error has what the dropped terms
+    and the most promising lost path could have added.
+    """
     bounds, dropped = _bound_strata(footprints, noise, footprints.log_totals.shape[1] - 1, n_off)
     total = variance = -np.inf
     for _ in range(len(bounds)):
@@ -81,10 +87,11 @@ def _log_predictive(
             dropped = log_add(dropped, bounds[j])
         else:
             log_start, on_log = _stratum(noise, j, n_off, len(footprints.masks))
-            log_term, log_variance = _estimate(stream, footprints, on_log, width)
+            log_term, log_variance, left_out = _estimate(stream, footprints, on_log, width)
             total, variance = log_add(total, log_start + log_term), log_add(variance, 2 * log_start + log_variance)
+            dropped = log_add(dropped, log_start + left_out)
         bounds[j] = -np.inf
-    return total, math.exp(dropped - total) + math.exp(variance / 2 - total)
+    return total, log_add(0.0, dropped - total) + math.exp(variance / 2 - total)
 
 
 @entry

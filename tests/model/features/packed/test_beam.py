@@ -58,6 +58,17 @@ def test_a_narrow_beam_is_unbiased(width, new_features):
     assert_mean(np.exp(values - reference.log_predictive(state, item[0], new_features)), 1, within=0.15)
 
 
+def test_the_error_covers_a_path_that_every_run_loses():
+    rng = np.random.default_rng(0)
+    state = random_state(rng, 4, 3, (4, 4), "both", (1.5, 1e-15, 0.9999, 0.3))
+    items = draw_objects(state._replace(placement=rng.integers(16, size=(3, 60))), rng)
+    found = predict(state, items, 1, new_features=False)
+    missed = [reference.log_predictive(state, item, False) for item in items] - found.log_probability[0]
+    log_lost_paths = np.log(2 * 17)
+    assert missed.max() > 2 * log_lost_paths
+    assert (missed < found.error[0] + log_lost_paths).all()
+
+
 def test_labels_and_the_priors_other_parameters_count_as_they_do_without_a_beam():
     rng = np.random.default_rng(0)
     images = (rng.random((7, 3, 3)) < 0.4).astype(np.uint8)
