@@ -1,4 +1,4 @@
-# Fits the transformed IBP and an exemplar model, both with shifts and quarter turns, to judgements of figures in pixels.
+# Fits the transformed IBP and an exemplar model, with shifts and quarter turns, to judgements of figures in pixels.
 # docs/findings/people.md describes the file of images. With it:
 #   thali data get alien_figures
 #   thali fit experiment=alien_pixels human.path=data/alien_figures/human_data_categorization_exp.csv data.path=IMAGES
