@@ -39,6 +39,9 @@ models:
     name: the transformed Indian buffet process on the identities of shapes
     cites: [austerweil2010]
     sampled: true
+  transformed_exemplar:
+    name: a normalised form of the generalized context model, whose exemplars are transformed at random
+    cites: [medin1978, nosofsky1986]
 
 # Any other study is credited in the words of its own `citation`.
 studies:

@@ -316,6 +316,7 @@ models:
     model.scales: '`null`'
     model.pi: '`0.5`'
     model.mirror: '`none`'
+    model.beam_width: '`null`'
   tibp_shapes:
     model.tile: '`null`'
     model.alpha: '`2`'
@@ -327,3 +328,14 @@ models:
     model.lam_prior: '`null`'
     model.theta_prior: '`null`'
     model.translations: '`both`'
+  transformed_exemplar:
+    model.specificity: '`2`'
+    model.background: '`1`'
+    model.decay: '`0`'
+    model.attention: '`null`'
+    model.translations: '`both`'
+    model.edges: '`wrap`'
+    model.rotations: '`null`'
+    model.scales: '`null`'
+    model.pi: '`0.5`'
+    model.mirror: '`none`'

@@ -470,6 +470,10 @@ models:
       model.background: The weight of the background, counted in exemplars. A value near 0 gives the classic model.
       model.decay: How fast an exemplar's weight fades. The weight is exp(−decay × the trials since it was seen).
       model.attention: A positive weight for each column or pixel that is not a target. By default they are equal.
+
+  transformed_exemplar:
+    extends: exemplar
+    keys:
       model.translations: The axes along which a copy of an image may be shifted, which are `both`, `horizontal`,
         `vertical` or `none`.
       model.edges: Whether shifts `wrap` around the edges or `clip` at them, as in [`tibp`](#tibp).

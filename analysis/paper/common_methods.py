@@ -18,7 +18,6 @@ from thali.core.study import Study
 
 MOST_VALUES = 8
 ADDED_TO_CHAINS = ("evidence", "replicas", "passes")  # keys that are named only where they are set
-TRANSFORMING = ("translations", "rotations", "scales", "mirror")
 DROPPED_SHARE = 5  # a chain drops a fifth of its sweeps, unless `sampler.burn_in` is given
 LIBRARIES = {
     "numpy": ("NumPy", "harris2020"),
@@ -127,8 +126,6 @@ def about_model(settings: Mapping[str, Any], bibliography: Bibliography) -> str:
         name = f"{known.name} {cite(*known.cites)}"
         inferred = [key.removesuffix("_prior") for key in own if key.endswith("_prior")]
         own = {key: value for key, value in own.items() if key not in inferred}
-        if all(value_of(own.get(key, "none")) == "none" for key in TRANSFORMING):
-            own = {key: value for key, value in own.items() if key not in (*TRANSFORMING, "edges", "pi")}
     else:
         name = f"one of our own, {one_line(settings.get('model._target_') or settings.get('model', 'unnamed'))}"
         name = name.replace("__main__.", "")  # a notebook's or a script's own module

@@ -33,7 +33,6 @@ fit:
       model.theta: linear(0.1, 0.5)
       sampler.sweeps: 20
     exemplar:
-      model: exemplar
-      model.translations: both
+      model: transformed_exemplar
       model.rotations: [0, 90, 180, 270]
       model.specificity: log(1, 200)

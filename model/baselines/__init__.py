@@ -6,7 +6,7 @@
     counting          the frequencies of shapes in scenes, and of pairs of them
 
 `exemplar_batch` and `rescorla_wagner_batch` run the first two at many settings at once, for fitting.
-`exemplar_placements` lets the first shift, rotate, scale and mirror its images.
+`transformed_exemplar`, with `exemplar_placements`, lets the first shift, rotate, scale and mirror its images.
 
 Two judge only arguments about a new property, and share `arguing`:
 
@@ -33,6 +33,7 @@ from thali.model.baselines.prototype import Prototype
 from thali.model.baselines.rescorla_wagner import RescorlaWagner
 from thali.model.baselines.similarity_coverage import SimilarityCoverage
 from thali.model.baselines.sustain import SUSTAIN
+from thali.model.baselines.transformed_exemplar import TransformedExemplar
 
 __all__ = [
     "ALCOVE",
@@ -48,4 +49,5 @@ __all__ = [
     "RescorlaWagner",
     "ShapeFrequencies",
     "SimilarityCoverage",
+    "TransformedExemplar",
 ]

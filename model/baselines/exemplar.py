@@ -2,11 +2,10 @@
 
 A new object is a noisy copy of a stored one, or comes from a flat background. A copy keeps its exemplar's label, so
 P(label | the rest) is the summed similarity to that category's exemplars over the summed similarity to all.
-A copy of an image may be transformed first, as in `exemplar_placements`.
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -18,8 +17,7 @@ from thali.model.baselines.similarity import Similarity, fit_similarity
 from thali.model.data_table import count_levels
 from thali.model.encoding import flatten, require_alike
 from thali.model.protocol import Arrays, BatchFunction, ClosedForm, Model, Posterior, Prediction, Sampler
-from thali.model.settings import ADDED_LATER, Inference
-from thali.model.transformations import Amounts, Transformations, read_transformations
+from thali.model.settings import Inference
 
 EXACT_COPY = 700.0  # a specificity at which a mismatch has probability 1e-304
 COMPARED_AT_ONCE = 2**20
@@ -79,19 +77,12 @@ class Exemplar(Model):
     """Similarity is exp(−specificity × Σ attention × distance), over the columns that are not targets.
 
     The background weighs as much as `background` exemplars. An exemplar's weight is exp(−decay × trials since it).
-    The transformations are those of the transformed IBP, and apply to a whole image.
     """
 
     specificity: float = 2.0
     background: float = 1.0
     decay: float = 0.0
     attention: Sequence[float] | None = None
-    translations: str = field(default="none", metadata=ADDED_LATER)
-    edges: str = field(default="wrap", metadata=ADDED_LATER)
-    rotations: Amounts = field(default=None, metadata=ADDED_LATER)
-    scales: Amounts = field(default=None, metadata=ADDED_LATER)
-    pi: float = field(default=0.5, metadata=ADDED_LATER)
-    mirror: str = field(default="none", metadata=ADDED_LATER)
 
     kinds: ClassVar[tuple[str, ...]] = ("images", "table", "function")
 
@@ -100,22 +91,10 @@ class Exemplar(Model):
         require_between("model.background", self.background, 0)
         require_within("model.decay", self.decay, 0)
         require_weights("model.attention", self.attention)
-        self._transformations()
 
-    def _transformations(self) -> Transformations:
-        return read_transformations(self.translations, self.edges, self.rotations, self.scales, self.pi, self.mirror)
-
-    def _placements(self, kind: str, shape: tuple[int, ...]) -> Placements | None:
-        """None where a copy is never transformed."""
-        transformations = self._transformations()
-        if transformations.only_shifts and self.translations == "none":
-            return None
-        if kind != "images":
-            raise SettingError(
-                "model=exemplar can shift, rotate, scale or mirror only images, so leave out model.translations, "
-                f"model.rotations, model.scales and model.mirror for a study of kind {kind}"
-            )
-        return Placements(transformations, shape)
+    def _placements(self, shape: tuple[int, ...]) -> Placements | None:
+        """The ways in which a copy may be transformed, if any."""
+        return None
 
     def _remember(self, train: Objects) -> _Memory:
         rows, entries = _rows(train), flatten(train)
@@ -139,7 +118,7 @@ class Exemplar(Model):
             specificity[compared] *= self.attention
         specificity[[target for target in targets if levels[target]]] = EXACT_COPY
         similarity = fit_similarity(rows, np.array(levels), specificity, train.kind == "images")
-        return _Memory(rows, targets, similarity, self._placements(train.kind, train.values.shape[1:]))
+        return _Memory(rows, targets, similarity, self._placements(train.values.shape[1:]))
 
     def _log_weights(self, trials: np.ndarray, stored: int) -> np.ndarray:
         """(trials, the exemplars and then the background). An exemplar has no weight until after its own trial."""
@@ -163,7 +142,7 @@ class Exemplar(Model):
     def simulate(self, shape: tuple[int, ...], rng: np.random.Generator) -> Objects:
         """Binary images, or a binary table."""
         values = rng.integers(2, size=shape)
-        placements = self._placements("table" if len(shape) == 2 else "images", shape[1:])
+        placements = self._placements(shape[1:])
         specificity = self.specificity * np.reshape(self.attention, shape[1:]) if self.attention else self.specificity
         for n in range(shape[0]):
             [log_weights] = self._log_weights(np.array([n]), shape[0])
@@ -244,8 +223,6 @@ class Exemplar(Model):
         from thali.model.baselines.exemplar_batch import MOST_COMPARISONS, Comparison
 
         memory, items = self._remember(train), _rows(test)
-        if memory.placements:
-            return self._batch_of_placed(memory, memory.placements, items, varied)
         discrete = memory.similarity.levels[memory.targets].all()
         if not discrete or test.extends is not None or 2 * len(items) * memory.rows.size > MOST_COMPARISONS:
             return None
@@ -262,24 +239,6 @@ class Exemplar(Model):
                 top = np.maximum(copies.max(2), totals[part])
                 totals[part] = top + np.log(np.exp(copies - top[..., None]).sum(2) + np.exp(totals[part] - top))
             return totals[:, : len(items)] - totals[:, len(items) :]
-
-        return predict
-
-    def _batch_of_placed(
-        self, memory: _Memory, placements: Placements, items: np.ndarray, varied: Collection[str]
-    ) -> BatchFunction | None:
-        """For whole binary images, and numbers that change neither the transformations nor the attention."""
-        plain = not memory.targets and self.attention is None and set(varied) <= {"specificity", "background", "decay"}
-        if not plain or not (mismatches := placements.mismatches(items, memory.rows)):
-            return None
-        flat, ages = -items.shape[1] * np.log(2), np.arange(len(memory.rows))[::-1]
-
-        def predict(batch: Arrays) -> np.ndarray:
-            weights = -self.values_in(batch, "decay")[:, None] * ages
-            background = np.log(self.values_in(batch, "background"))[:, None]
-            copies = mismatches.log_copies(self.values_in(batch, "specificity")) + weights[:, None]
-            total = np.logaddexp(np.logaddexp.reduce(weights, axis=1, keepdims=True), background)
-            return np.logaddexp(np.logaddexp.reduce(copies, axis=2), background + flat) - total
 
         return predict
 

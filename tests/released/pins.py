@@ -53,7 +53,7 @@ MODELS = {
     "gp_mixture": ("study=extrapolation model=gp_mixture", "mcmc gibbs"),
     "polynomial": ("study=extrapolation model=polynomial", "exact"),
     "exemplar": ("study=medin_schaffer model=exemplar", "exact"),
-    "exemplar_shifted": ("study=bars model=exemplar model.translations=both model.rotations=[0,180]", "exact"),
+    "transformed_exemplar": ("study=bars model=transformed_exemplar model.rotations=[0,180]", "exact"),
     "rescorla_wagner": ("study=medin_schaffer model=rescorla_wagner", "exact"),
     "gcm": ("study=medin_schaffer model=gcm", "exact"),
     "prototype": ("study=medin_schaffer model=prototype", "exact"),

@@ -10,7 +10,7 @@ from tests.support.features.reference import list_shifts, transform
 from tests.support.montecarlo import assert_counts
 from tests.support.objects import learn, predict, table
 from thali.model import Column, Inference, Objects, SettingError
-from thali.model.baselines import Exemplar, exemplar_placements
+from thali.model.baselines import TransformedExemplar, exemplar_placements
 
 TURNS = [0, 90, 180, 270]
 KEYS = {
@@ -19,6 +19,10 @@ KEYS = {
     "none turned": {"rotations": TURNS},
     "both turned mirrored": {"translations": "both", "rotations": TURNS, "mirror": "up_down"},
 }
+
+
+def exemplar(*values, **keys):
+    return TransformedExemplar(*values, **{"translations": "none", **keys})
 
 
 def images(seed, count, shape=(3, 3)):
@@ -41,7 +45,7 @@ def by_hand(stored, items, group, rates):
 @pytest.mark.parametrize("attention", [None, np.linspace(0.5, 2, 9)], ids=["even", "uneven"])
 def test_an_item_is_a_noisy_copy_of_any_placement_of_any_exemplar(group, attention):
     stored, items = images(0, 4), images(1, 6)
-    model = Exemplar(1.3, 0.4, 0.2, attention if attention is None else list(attention), **KEYS[group])
+    model = exemplar(1.3, 0.4, 0.2, attention if attention is None else list(attention), **KEYS[group])
     weights = np.exp(-0.2 * np.arange(4)[::-1])
     copies = by_hand(stored, items, group, 1.3 * (1 if attention is None else attention.reshape(3, 3)))
     expected = (copies @ weights + 0.4 / 2**9) / (weights.sum() + 0.4)
@@ -54,7 +58,7 @@ def test_an_item_is_a_noisy_copy_of_any_placement_of_any_exemplar(group, attenti
     ids=["clipped", "typed"],
 )
 def test_probabilities_sum_to_one_and_simulated_images_follow_them(keys):
-    model, everything, rng = Exemplar(2.0, 0.3, **keys), every_image((2, 2)), np.random.default_rng(0)
+    model, everything, rng = exemplar(2.0, 0.3, **keys), every_image((2, 2)), np.random.default_rng(0)
     law = np.exp([predict(model, Objects(first[None]), Objects(everything)) for first in everything])
     assert law.sum(1) == pytest.approx(1)
     codes = np.array([model.simulate((2, 2, 2), rng).values.reshape(2, 4) @ [1, 2, 4, 8] for _ in range(3000)])
@@ -65,14 +69,14 @@ def test_a_type_has_its_chance_however_many_transformations_it_has():
     train, test = Objects(images(0, 2, (5, 5))), Objects(images(1, 4, (5, 5)))
     turned, scaled = {"rotations": [0, 90]}, {"scales": [1, 2, 3]}
     both, first, second = (
-        np.exp(predict(Exemplar(pi=0.2, **keys), train, test)) for keys in (turned | scaled, turned, scaled)
+        np.exp(predict(exemplar(pi=0.2, **keys), train, test)) for keys in (turned | scaled, turned, scaled)
     )
     assert both == pytest.approx(0.2 * first + 0.8 * second, rel=1e-9, abs=0)
 
 
 def test_labels_and_forecasts_go_by_the_summed_similarity():
     stored, items, labels = images(0, 5), images(1, 3), np.array([0, 1, 1, 0, 1])
-    model, train = Exemplar(0.9, 1e-200, **KEYS["both"]), Objects(stored, labels=labels, categories=("a", "b"))
+    model, train = exemplar(0.9, 1e-200, **KEYS["both"]), Objects(stored, labels=labels, categories=("a", "b"))
     similarity = by_hand(stored, items, "both", 0.9)
     found = predict(model, train, Objects(items, labels=np.ones(3, int), categories=("a", "b")))
     assert np.exp(found) == pytest.approx(similarity @ labels / similarity.sum(1))
@@ -85,7 +89,7 @@ def test_grey_images_are_shifted_too():
     copies = np.array([transform(stored, shift) for shift in list_shifts("both", (2, 3))])
     rate = 1.5 / stored.std()
     logs = (np.log(rate / 2) - rate * np.abs(items[:, None, None] - copies)).sum((3, 4))
-    found = predict(Exemplar(1.5, 1e-200, translations="both"), Objects(stored), Objects(items))
+    found = predict(exemplar(1.5, 1e-200, translations="both"), Objects(stored), Objects(items))
     assert found == pytest.approx(logsumexp(logs, (1, 2)) - np.log(12))
 
 
@@ -93,13 +97,13 @@ def test_grey_images_are_shifted_too():
 def test_results_do_not_depend_on_how_much_is_compared_at_once(at_once, monkeypatch):
     stored, items = images(at_once, 3), images(1, 6)
     monkeypatch.setattr(exemplar_placements, "PIXELS_AT_ONCE", at_once)
-    found = predict(Exemplar(2, 1e-200, **KEYS["both turned mirrored"]), Objects(stored), Objects(items))
+    found = predict(exemplar(2, 1e-200, **KEYS["both turned mirrored"]), Objects(stored), Objects(items))
     assert np.exp(found) == pytest.approx(by_hand(stored, items, "both turned mirrored", 2).mean(1))
 
 
 def test_a_batch_gives_what_each_setting_gives_even_far_below_the_smallest_double():
     train, test = Objects(images(0, 3, (40, 40))), Objects(images(1, 2, (40, 40)))
-    model = Exemplar(translations="horizontal")
+    model = exemplar(translations="horizontal")
     batch = {"specificity": [0.01, 2, 600], "decay": [0, 3, 900], "background": [1, 1e-9, 5]}
     found = model.batch_predictions(train, test, Inference(), True, list(batch))({k: np.array(batch[k]) for k in batch})
     # Attention that is all but even takes the way that counts no mismatches.
@@ -112,7 +116,7 @@ def test_a_batch_gives_what_each_setting_gives_even_far_below_the_smallest_doubl
 
 def test_only_images_are_transformed_and_bad_keys_are_named():
     with pytest.raises(SettingError, match="only images"):
-        learn(Exemplar(translations="both"), table([[0, 1]], (Column("a"), Column("b"))))
+        learn(exemplar(translations="both"), table([[0, 1]], (Column("a"), Column("b"))))
     for key, value in {"translations": "diagonal", "rotations": [0, 360], "scales": [0], "mirror": "x"}.items():
         with pytest.raises(SettingError, match=f"model.{key}"):
-            Exemplar(**{key: value})
+            exemplar(**{key: value})

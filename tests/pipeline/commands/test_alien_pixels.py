@@ -62,7 +62,6 @@ def test_shards_give_what_one_job_gives_and_the_report_has_the_pictures(out, tmp
     [section] = re.findall(r'<section id="fit_pictures">.*?</section>', page, re.DOTALL)
     assert section.count('class="pixels"') == 2 * (2 + 1 + 4) and MARKUP not in section
     assert re.findall(r"<figcaption>\S+\npeople (\S+)\n", section) == ["1.00", "1.00", "0.00", "0.00"] * 2
-    assert page.count("translations = both") == 2  # the methods name each model's transformations
     assert {"stimuli-b_0", "stimuli-b_1"} <= set(whole.figures())
 
 

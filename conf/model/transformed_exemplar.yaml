@@ -1,0 +1,1 @@
+_target_: thali.model.baselines.TransformedExemplar
