@@ -1,6 +1,8 @@
 """Every shipped experiment, through the real command, cut short."""
 
+import os
 from importlib.resources import files
+from pathlib import Path
 
 import pandas as pd
 import pytest
