@@ -36,7 +36,8 @@ def argument_sets(conditions: Mapping[str, Condition], items: pd.DataFrame) -> d
 def judges_only_arguments(study: Study) -> bool:
     """Whether people judged arguments and nothing else, so that `argument_fit` stands in the place of `fit`."""
     human = item_responses(study.human)
-    return human is not None and all(study.conditions[name].has_arguments for name in human["condition"].unique())
+    arguing = [name for name, stimuli in study.conditions.items() if stimuli.has_arguments and not stimuli.choices]
+    return human is not None and bool(human["condition"].isin(arguing).all())
 
 
 def fits_by_set(run: Run) -> dict[str, pd.DataFrame]:

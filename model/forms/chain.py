@@ -13,8 +13,8 @@ from scipy.special import logsumexp, softmax
 
 from thali.model.forms.data import FormData
 from thali.model.forms.graph import FORMS, ROWS, SHORTEST, TREE, Graph, graph_in, used_edges
+from thali.model.forms.moves.table import MOVES
 from thali.model.forms.prior import list_shapes, log_normalisers, sum_by_form
-from thali.model.forms.sweep import MOVES
 from thali.model.forms.sweeper import Sweeper
 from thali.model.forms.weighing import weigh_shapes
 from thali.model.inference.kernel import Kernel, Stretch, nest, unnest

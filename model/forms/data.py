@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 
-class Scale(NamedTuple):
+class TableScale(NamedTuple):
     """One centre and one unit for a whole table, after which the entity that varies most has a mean square of 1."""
 
     centre: float
@@ -25,11 +25,11 @@ class FormData(NamedTuple):
     log_jacobian: float = 0.0  # of the change of scale, which makes the likelihood one of the table as it was given
 
 
-def scale_of(values: np.ndarray) -> Scale:
+def scale_of(values: np.ndarray) -> TableScale:
     known = ~np.isnan(values)
     centre = float(values[known].mean()) if known.any() else 0.0
     squares = np.nansum((values - centre) ** 2, axis=1) / np.maximum(known.sum(1), 1)
-    return Scale(centre, float(np.sqrt(squares.max())) or 1.0)
+    return TableScale(centre, float(np.sqrt(squares.max())) or 1.0)
 
 
 def from_table(values: np.ndarray, weight: float) -> FormData:

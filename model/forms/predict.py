@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from thali.core.objects import Objects
-from thali.model.forms.data import Scale
+from thali.model.forms.data import TableScale
 
 
 def _given_the_rest(covariances: np.ndarray, feature: np.ndarray, entity: int) -> tuple[np.ndarray, np.ndarray]:
@@ -15,7 +15,7 @@ def _given_the_rest(covariances: np.ndarray, feature: np.ndarray, entity: int) -
     return slopes @ feature[others], np.sqrt(covariances[:, entity, entity] - (slopes * across).sum(1))
 
 
-def log_entries(covariances: np.ndarray, train: Objects, test: Objects, scale: Scale) -> np.ndarray:
+def log_entries(covariances: np.ndarray, train: Objects, test: Objects, scale: TableScale) -> np.ndarray:
     """(draws, items). A binary entry is 1 if its normal value is over a half. An item's targets count alone."""
     assert test.extends is not None
     features, logs = (train.values - scale.centre) / scale.unit, np.zeros((len(covariances), len(test)))

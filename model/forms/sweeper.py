@@ -6,9 +6,10 @@ import numpy as np
 
 from thali.model.forms.data import FormData
 from thali.model.forms.graph import Graph
+from thali.model.forms.moves.table import MOVES
 from thali.model.forms.prior import Shape, draw_graph
 from thali.model.forms.state import LIKELIHOOD, LOG_THETA, PRIOR, new_state
-from thali.model.forms.sweep import MOVES, run_passes
+from thali.model.forms.sweep import run_passes
 from thali.model.jit.random import new_stream
 
 

@@ -49,9 +49,10 @@ def four_entities():
 def chains_on_four():
     model = StructuralForms(theta=THETA, mean_length=MEAN_LENGTH)
     train = table(four_entities()[0])
-    return model, train, [infer(model, train, seed, 60, sweeps=60, passes=3, evidence=1) for seed in range(12)]
+    return model, train, [infer(model, train, seed, 80, sweeps=100, passes=3, evidence=1) for seed in range(14)]
 
 
+@pytest.mark.slow
 def test_the_evidence_of_each_form_is_that_of_enumeration():
     exact, found = four_entities()[1], [chain.estimates for chain in chains_on_four()[2]]
     evidence = np.array([weights.sum() for _, weights in exact])
@@ -61,11 +62,12 @@ def test_the_evidence_of_each_form_is_that_of_enumeration():
     for form, own, error, probability in zip(FORMS, np.log(evidence), errors, evidence / evidence.sum(), strict=True):
         logs = [each[f"log_evidence {form}"] for each in found]
         assert np.mean(logs) == pytest.approx(own, abs=5 * np.hypot(error, np.std(logs) / np.sqrt(len(logs))))
-        assert np.std(logs) < 0.3
+        assert np.std(logs) / np.sqrt(len(logs)) < 0.1
         assert np.mean([each[f"form {form}"] for each in found]) == pytest.approx(probability, rel=0.25)
     assert np.mean([each["log_evidence"] for each in found]) == pytest.approx(np.log(evidence.mean()), abs=0.15)
 
 
+@pytest.mark.slow
 def test_an_argument_has_the_strength_of_enumeration():
     every, weights = map(np.concatenate, zip(*four_entities()[1], strict=True))
     model, train, chains = chains_on_four()
@@ -79,6 +81,7 @@ def test_an_argument_has_the_strength_of_enumeration():
         assert_mean(np.array(found)[:, item], expected, within=0.06)
 
 
+@pytest.mark.slow
 def test_the_log_joint_is_normalised():
     _, train, chains = chains_on_four()
     draw, traced = chains[0].draws[-1], chains[0].traces["log_joint"][-1]

@@ -8,8 +8,8 @@ import pytest
 from tests.support.montecarlo import assert_mean
 from thali.model.forms.data import from_features
 from thali.model.forms.graph import CHAIN, CYLINDER, GRID, PARTITION, RING, TREE, covariance, used_edges
+from thali.model.forms.moves.table import MOVES
 from thali.model.forms.prior import Shape, draw_graph
-from thali.model.forms.sweep import MOVES
 from thali.model.forms.sweeper import Sweeper
 
 ENTITIES, FEATURES, THETA, MEAN_LENGTH = 6, 5, 0.45, 0.7

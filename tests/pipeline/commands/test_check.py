@@ -3,12 +3,11 @@ from pathlib import Path
 import pytest
 
 import thali
+from tests.support.pipeline.helpers import FILES
 from thali.pipeline.cli import main
 from thali.pipeline.study import builtin_studies
 
 CASES = Path(__file__).parents[1] / "study" / "cases"
-NEED_DATA = ("alien_figures", "extinction", "functions", "kinship", "scenes_people", "six_types", "structure")
-NEED_DATA += ("alien_pixels",)
 
 
 def test_it_shows_people_trials_the_scale_and_the_first_rows(capsys, tmp_path):
@@ -32,7 +31,7 @@ def test_it_names_the_rated_level_and_returns_the_warnings(capsys):
     assert "from 10 to 80, rising with the expectation of 'no food'" in out and warning in errors
 
 
-@pytest.mark.parametrize("name", sorted(set(builtin_studies()) - set(NEED_DATA)))
+@pytest.mark.parametrize("name", sorted(set(builtin_studies()) - set(FILES)))
 def test_no_built_in_study_has_a_slip(name):
     assert thali.check(study=name) == []
 
