@@ -74,8 +74,12 @@ CASES = {
 }
 
 
+def words_of(case):
+    return [OWN_STUDIES.get(word, word) for word in CASES[case]]
+
+
 def first_task(case):
-    return prepare(*(OWN_STUDIES.get(word, word) for word in CASES[case])).plan.tasks[0]
+    return prepare(*words_of(case)).plan.tasks[0]
 
 
 def figures(task):

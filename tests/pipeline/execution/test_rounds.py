@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.released.pins import CASES
+from tests.released.pins import CASES, words_of
 from tests.support.pipeline.extending import counting, lazy, tables
 from tests.support.pipeline.helpers import images, prepare, run_tasks, stored, write_study
 from thali.pipeline.execution.continuation import at_start_of
@@ -58,7 +58,9 @@ def test_an_extended_chain_is_the_end_of_one_long_chain(lazy, out, thin):
 @pytest.mark.slow
 @pytest.mark.parametrize("case", [case for case in CASES if case.endswith(("mcmc", "gibbs"))])
 def test_so_is_that_of_every_built_in_model(case, out):
-    with prepare(*CASES[case], "executor=local", "sampler.sweeps=4", "sampler.burn_in=1", f"out={out}") as run:
+    weighing = ["sampler.evidence=3000", "chains=1"] if case.startswith("forms") else []  # or it grows with the sweeps
+    short = ["executor=local", "sampler.sweeps=4", "sampler.burn_in=1", *weighing]
+    with prepare(*words_of(case), *short, f"out={out}") as run:
         run.run()
     first = run.plan.tasks[0]
     if not first.spec.model().infer(first.spec.train, first.spec.inference).extensible:
