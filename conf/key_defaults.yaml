@@ -169,6 +169,7 @@ models:
     model.theta: '`0.05`'
     model.mean_length: '`0.4`'
     model.effective_features: '`null`'
+    model.forms: '`null`'
   frequency:
     model.tile: '`null`'
     model.smoothing: '`1`'

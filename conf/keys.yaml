@@ -443,6 +443,7 @@ models:
       model.mean_length: The mean of the exponential prior on each edge's length, and on 1/σ.
       model.effective_features: How many features the data count as. With null, a table's are counted, and a similarity
         matrix counts as 1,000.
+      model.forms: The form that is allowed, such as `tree`, or a list of those that are. With null, all six are.
 
   gp:
     keys:

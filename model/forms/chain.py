@@ -37,9 +37,9 @@ class FormKernel(Kernel):
 
     random_start = True
 
-    def __init__(self, data: FormData, theta: float, mean_length: float, settings: MCMC) -> None:
+    def __init__(self, data: FormData, forms: list[int], theta: float, mean_length: float, settings: MCMC) -> None:
         self.data, self.theta, self.mean_length, self.settings = data, theta, mean_length, settings
-        self.shapes = list_shapes(len(data.vectors))
+        self.forms, self.shapes = forms, [own for own in list_shapes(len(data.vectors)) if own.form in forms]
 
     @cached_property
     def sweeper(self) -> Sweeper:
@@ -52,7 +52,8 @@ class FormKernel(Kernel):
     @property
     def log_shares(self) -> np.ndarray:
         """Of each shape in its form's prior."""
-        return self._normalisers[0] - self._normalisers[1][[shape.form for shape in self.shapes]]
+        (of_shapes, of_forms), every = self._normalisers, list_shapes(len(self.data.vectors))
+        return np.array([of_shapes[every.index(shape)] - of_forms[shape.form] for shape in self.shapes])
 
     def _weighing_passes(self) -> int:
         """By a count of the work and not by the clock, so that it is reproducible."""
@@ -77,13 +78,13 @@ class FormKernel(Kernel):
     def _move(self, draw: Arrays, shape: int, betas: np.ndarray, rng: np.random.Generator) -> Arrays:
         draw, form = {name: array.copy() for name, array in draw.items()}, self.shapes[shape].form
         graph = graph_in(unnest("held", draw), draw["kept"].tolist().index(shape))
-        best = graph_in(unnest("best", draw), form)
+        best = graph_in(unnest("best", draw), self.forms.index(form))
         draw["highest"][form] = self.sweeper.seek(graph, betas, best, draw["highest"][form], rng)[1]
         log_joint = self.sweeper.log_joint
         return draw | nest("now", graph._asdict()) | {"log_joint": np.array(self.normalised(log_joint, form))}
 
     def normalised(self, log_joint: float, form: int) -> float:
-        return float(log_joint - self._normalisers[1][form] - np.log(len(FORMS)))
+        return float(log_joint - self._normalisers[1][form] - np.log(len(self.forms)))
 
     def sweep(self, draw: Arrays, temperature: float, rng: np.random.Generator) -> Arrays:
         shape = rng.choice(draw["kept"], p=softmax(draw["bounds"].mean(0)[draw["kept"]]))
@@ -113,7 +114,7 @@ class FormChain(MarkovChain):
             posterior,
             draws=[unnest("now", draw) for draw in posterior.draws],
             estimates=self._estimates(last["bounds"]),
-            best_graphs={name: self._best(last, form) for form, name in enumerate(FORMS)},
+            best_graphs={FORMS[form]: self._best(last, form) for form in self.kernel.forms},
             effort=(1, self.kernel.settings.passes or PASSES),
         )
 
@@ -121,13 +122,15 @@ class FormChain(MarkovChain):
         """A density can't be set beside other models' probabilities, so discrete data get no evidence as a whole."""
         lower, upper, middle = (sum_by_form(self.kernel.shapes, own) for own in (*bounds, bounds.mean(0)))
         found = {"form": softmax(middle), "log_evidence": middle, "log_evidence_gap": upper - lower}
-        estimates = {f"{what} {name}": own[form] for what, own in found.items() for form, name in enumerate(FORMS)}
+        names = [FORMS[form] for form in self.kernel.forms]
+        estimates = {f"{what} {name}": own[i] for what, own in found.items() for i, name in enumerate(names)}
         if self.is_density and self.kernel.settings.evidence:
-            estimates["log_evidence"] = logsumexp(middle, b=1 / len(FORMS))
+            estimates["log_evidence"] = logsumexp(middle, b=1 / len(names))
             estimates["log_evidence_gap"] = logsumexp(upper) - logsumexp(lower)
         return estimates
 
     def _best(self, draw: Arrays, form: int) -> ClusterGraph:
-        graph, log_joint = graph_in(unnest("best", draw), form), self.kernel.normalised(draw["highest"][form], form)
+        graph = graph_in(unnest("best", draw), self.kernel.forms.index(form))
+        log_joint = self.kernel.normalised(draw["highest"][form], form)
         own, rows = SHORTEST + graph.lengths[: len(graph.cluster)], 0 if form == TREE else int(graph.size[ROWS])
         return ClusterGraph(graph.cluster, own, *used_edges(graph), rows, log_joint)

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
 
 from thali.core.objects import ARGUMENTS, Column, Objects
-from thali.core.validate import SettingError, require_between, require_within
+from thali.core.validate import SettingError, require_between, require_choice, require_within
 from thali.model.data_table import as_table
 from thali.model.encoding import require_columns
 from thali.model.forms.data import FormData, from_similarities, from_table, scale_of
@@ -16,7 +16,7 @@ from thali.model.forms.graph import FORMS, Graph, covariance
 from thali.model.induction import gaussian_strengths
 from thali.model.inference.warm_up import warm_up
 from thali.model.protocol import Arrays, Model, Prediction, Sampler
-from thali.model.settings import MCMC, Inference
+from thali.model.settings import ADDED_LATER, MCMC, Inference
 
 FEWEST_ENTITIES, MOST_ENTITIES = 3, 200
 FEATURES_OF_SIMILARITIES = 1000
@@ -24,7 +24,7 @@ FEATURES_OF_SIMILARITIES = 1000
 
 @dataclass(frozen=True, kw_only=True)
 class StructuralForms(Model):
-    """Each form is equally likely, and each cluster makes a structure of that form `theta` times as likely.
+    """The `forms` are equally likely, and each cluster makes a structure of a form `theta` times as likely.
 
     Each feature is a Gaussian draw over the structure's graph, in which short edges join similar values.
     """
@@ -32,6 +32,7 @@ class StructuralForms(Model):
     theta: float = 0.05
     mean_length: float = 0.4
     effective_features: float | None = None
+    forms: str | Sequence[str] | None = field(default=None, metadata=ADDED_LATER)
 
     kinds: ClassVar[tuple[str, ...]] = ("table", "similarity")
     takes_arguments: ClassVar[bool] = True
@@ -42,6 +43,13 @@ class StructuralForms(Model):
         require_within("model.mean_length", self.mean_length, 0.01, 100)
         if self.effective_features is not None:
             require_between("model.effective_features", self.effective_features, 0, 1e7)
+        self._allowed()
+
+    def _allowed(self) -> list[int]:
+        names = FORMS if self.forms is None else [self.forms] if isinstance(self.forms, str) else self.forms
+        for name in names or [names]:
+            require_choice("model.forms", name, FORMS)
+        return sorted({FORMS.index(name) for name in names})
 
     def simulate(self, shape: tuple[int, ...], rng: np.random.Generator) -> Objects:
         """A table of continuous features."""
@@ -50,7 +58,8 @@ class StructuralForms(Model):
         entities, features = shape[0], math.prod(shape[1:])
         _require_size(entities)
         shapes, (of_shapes, of_forms) = list_shapes(entities), log_normalisers(entities, self.theta)
-        chances = np.exp(of_shapes - of_forms[[own.form for own in shapes]]) / len(FORMS)
+        forms, allowed = [own.form for own in shapes], self._allowed()
+        chances = np.exp(of_shapes - of_forms[forms]) * np.isin(forms, allowed) / len(allowed)
         graph = draw_graph(shapes[rng.choice(len(shapes), p=chances)], entities, self.theta, self.mean_length, rng)
         values = np.linalg.cholesky(covariance(graph)) @ rng.standard_normal((entities, features))
         columns = tuple(Column(str(j), "continuous") for j in range(features))
@@ -74,7 +83,7 @@ class StructuralForms(Model):
             raise SettingError("sampler.replicas: model=forms has no replica exchange. Raise sampler.evidence instead.")
         if not isinstance(settings.init, str) or settings.init not in ("search", "empty"):
             raise SettingError("sampler.init must be search for forms, whose chains start by weighing the forms")
-        kernel = FormKernel(self._data(train), self.theta, self.mean_length, settings)
+        kernel = FormKernel(self._data(train), self._allowed(), self.theta, self.mean_length, settings)
         is_continuous = train.kind == "table" and {own.type for own in train.columns} == {"continuous"}
         return FormChain(kernel, inference, is_density=is_continuous and self.effective_features is None)
 

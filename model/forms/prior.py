@@ -14,7 +14,6 @@ from thali.model.forms.graph import (
     CYLINDER,
     EDGES,
     FORM,
-    FORMS,
     GRID,
     PARTITION,
     RING,
@@ -74,7 +73,9 @@ def log_prior_in_shape(graph: Graph, shape: Shape, theta: float) -> float:
 
 
 def sum_by_form(shapes: list[Shape], logs: np.ndarray) -> np.ndarray:
-    return np.array([logsumexp(logs[[shape.form == form for shape in shapes]]) for form in range(len(FORMS))])
+    """For each form that the shapes have, in order."""
+    forms = np.array([shape.form for shape in shapes])
+    return np.array([logsumexp(logs[forms == form]) for form in np.unique(forms)])
 
 
 def _fill_groups(entities: int, groups: int, rng: np.random.Generator) -> np.ndarray:

@@ -68,6 +68,25 @@ def test_the_evidence_of_each_form_is_that_of_enumeration():
 
 
 @pytest.mark.slow
+def test_fewer_forms_share_the_posterior_by_their_own_evidence():
+    (values, exact), model = four_entities(), StructuralForms(theta=THETA, mean_length=MEAN_LENGTH)
+    evidence = np.array([exact[FORMS.index(form)][1].sum() for form in ("tree", "cylinder")])
+    model = replace(model, forms=["cylinder", "tree"])
+    found = [infer(model, table(values), seed, sweeps=40, passes=1, evidence=1) for seed in range(5)]
+    assert list(found[0].best_graphs) == ["tree", "cylinder"] and "form ring" not in found[0].estimates
+    assert [own.rows for own in found[0].best_graphs.values()] == [0, 2]
+    means = {name: np.mean([own.estimates[name] for own in found]) for name in ("form tree", "log_evidence")}
+    assert means["form tree"] == pytest.approx(evidence[0] / evidence.sum(), abs=0.05)
+    assert means["log_evidence"] == pytest.approx(np.log(evidence.mean()), abs=0.2)
+
+
+@pytest.mark.parametrize("forms", ["star", [], ["tree", 3]])
+def test_an_unknown_form_is_refused(forms):
+    with pytest.raises(SettingError, match=r"model\.forms must be one of"):
+        StructuralForms(forms=forms)
+
+
+@pytest.mark.slow
 def test_an_argument_has_the_strength_of_enumeration():
     every, weights = map(np.concatenate, zip(*four_entities()[1], strict=True))
     model, train, chains = chains_on_four()
