@@ -47,7 +47,7 @@ class StructuralForms(Model):
 
     def _allowed(self) -> list[int]:
         names = FORMS if self.forms is None else [self.forms] if isinstance(self.forms, str) else self.forms
-        for name in names or [names]:
+        for name in names or ["an empty list"]:
             require_choice("model.forms", name, FORMS)
         return sorted({FORMS.index(name) for name in names})
 
