@@ -50,15 +50,11 @@ def _is_value(entry: str) -> bool:
     return is_number(entry) or is_missing(entry)
 
 
-def _numbered(sheet: Sheet, first: int) -> Table:
-    return Table(sheet, [str(index + 1) for index in range(len(sheet.top[first].entries))], first, header_rows=0)
-
-
 def _table_of_pairs(sheet: Sheet) -> Table:
     first = below_title(sheet)
     entries = [clean(entry) for entry in sheet.top[first].entries]
     if sheet.untitled or any(map(is_number, entries[2:])):
-        return _numbered(sheet, first)
+        return Table.numbered(sheet, first)
     return Table(sheet, entries, first, header_rows=1)
 
 
@@ -69,7 +65,7 @@ def _table_of_matrix(sheet: Sheet) -> Table:
     repeats = bool(rows) and titles[1 : len(rows) + 1] == [row[0] for row in rows]
     is_named = not titles[0] or not all(map(_is_value, titles[1:])) or (repeats and not is_number(titles[0]))
     if sheet.untitled or (sheet.top[first].number and not is_named):
-        return _numbered(sheet, first)
+        return Table.numbered(sheet, first)
     lacks_corner = bool(rows) and len(rows[0]) == len(titles) + 1 and bool(titles[0]) and not is_number(rows[0][0])
     return Table(sheet, [""] * lacks_corner + titles, first, header_rows=1)
 

@@ -164,7 +164,7 @@ def find_table(sheet: Sheet) -> Table:
         if is_number("".join(title.entries)):
             raise InputError(f"{sheet.place(title.number)}: one number, where {sheet.top[first].filled} are expected")
     if sheet.untitled or not _is_header(sheet.top[first]):
-        return Table(sheet, [str(index + 1) for index in range(len(sheet.top[first].entries))], first, header_rows=0)
+        return Table.numbered(sheet, first)
     # Details of the export, or names for groups of columns, may stand above the column names.
     words = list(takewhile(lambda row: not any(map(is_number, row.entries)), sheet.top[first:]))
     if sheet.top[first].number:

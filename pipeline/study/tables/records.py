@@ -252,7 +252,7 @@ def _matrix(sheet: Sheet) -> Table:
     first = below_title(sheet)
     entries = [clean(entry) for entry in sheet.top[first].entries]
     if sheet.untitled or is_number(entries[0]):
-        return Table(sheet, [str(index + 1) for index in range(len(entries))], first, header_rows=0)
+        return Table.numbered(sheet, first)
     return Table(sheet, entries, first, header_rows=1)
 
 

@@ -29,6 +29,11 @@ class Table:
     body_of: "Table | None" = None  # the table as the file has it, where this one also names derived columns
 
     @classmethod
+    def numbered(cls, sheet: Sheet, first: int) -> "Table":
+        """With no header, so that the columns are called 1, 2 and so on."""
+        return cls(sheet, [str(index + 1) for index in range(len(sheet.top[first].entries))], first, header_rows=0)
+
+    @classmethod
     def with_header(cls, sheet: Sheet, expected: Collection[str]) -> "Table":
         """The header is the first row with the most expected names, or else the first that is not a title."""
         top = sheet.top
