@@ -81,7 +81,7 @@ class StructuralForms(Model):
             raise SettingError("sampler must be mcmc for forms")
         if (settings.replicas or 1) > 1:
             raise SettingError("sampler.replicas: model=forms has no replica exchange. Raise sampler.evidence instead.")
-        if not isinstance(settings.init, str) or settings.init not in ("search", "empty"):
+        if not isinstance(settings.init, str) or settings.init != "search":
             raise SettingError("sampler.init must be search for forms, whose chains start by weighing the forms")
         kernel = FormKernel(self._data(train), self._allowed(), self.theta, self.mean_length, settings)
         is_continuous = train.kind == "table" and {own.type for own in train.columns} == {"continuous"}

@@ -208,6 +208,7 @@ def test_degenerate_tables_have_a_posterior(values):
         (table(np.eye(3)), Particle(), "sampler must be mcmc"),
         (table(np.eye(3)), MCMC(replicas=4), "sampler.replicas"),
         (table(np.eye(3)), MCMC(init="prior"), "sampler.init"),
+        (table(np.eye(3)), MCMC(init="empty"), "sampler.init"),
     ],
 )
 def test_what_it_cannot_do_is_refused_before_any_work(train, sampler, message):
