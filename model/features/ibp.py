@@ -18,7 +18,7 @@ from thali.core.validate import (
 )
 from thali.model.encoding import LABEL_BITS, predict_answers, require_alike
 from thali.model.features.engines import choose_engine, make_sampler
-from thali.model.features.shared.draws import PARAMETERS
+from thali.model.features.shared.draws import PARAMETERS, in_input_order
 from thali.model.features.shared.new_column import log_chances
 from thali.model.features.shared.pixels import as_pixels, log_entries, one_pixel, read_pixels
 from thali.model.features.shared.simulate import chances_on, simulate, unpack_draw
@@ -102,6 +102,7 @@ class IBP(Model):
     def predict(
         self, train: Objects, draws: Sequence[Arrays], test: Objects, new_features: bool, rng: np.random.Generator
     ) -> Prediction:
+        draws = [in_input_order(draw) for draw in draws]
         if test.kind == ARGUMENTS:
             return strengths(test, partial(log_chances, draws, rng))
         require_alike(train, test)
@@ -117,8 +118,7 @@ class IBP(Model):
             if not new.all():
                 held_out, owners = items.values[~new], extends[~new]
                 chances = (chances_on(spec, seen.shape, unpack_draw(draw, seen.values.shape[1])) for draw in draws)
-                places = (np.argsort(draw["presented"])[owners] if "presented" in draw else owners for draw in draws)
-                found[0][:, ~new] = [log_entries(held_out, each[at]) for each, at in zip(chances, places, strict=True)]
+                found[0][:, ~new] = [log_entries(held_out, each[owners]) for each in chances]
             return Prediction(*found)
 
         return predict_answers(test, self.label_bits, joint)

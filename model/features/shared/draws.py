@@ -25,6 +25,15 @@ def from_arrays(arrays: Arrays) -> FeatureDraws:
     return FeatureDraws(*(np.require(arrays[name], requirements=("C", "W")) for name in FeatureDraws._fields))
 
 
+def in_input_order(draw: Arrays) -> Arrays:
+    """A shuffled filter's draw has its objects in the order presented."""
+    if "presented" not in draw:
+        return draw
+    return {name: draw[name] for name in FeatureDraws._fields} | {
+        "placement": draw["placement"][:, np.argsort(draw["presented"])]
+    }
+
+
 def featureless(parameters: np.ndarray, n_objects: int, words: int) -> FeatureDraws:
     starts = np.zeros(len(parameters) + 1, np.int64)
     return FeatureDraws(starts, np.zeros((0, n_objects), np.int32), np.zeros((0, words), np.uint64), parameters)

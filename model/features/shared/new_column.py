@@ -25,7 +25,6 @@ def log_chances(draws: Sequence[Arrays], rng: np.random.Generator, events: np.nd
     found = np.empty((len(draws), len(events), REPLICATES))
     for own, draw in zip(found, draws, strict=True):
         owners, parameters = (draw["placement"] >= 0).T, draw["parameters"][0][1:]
-        owners = owners[np.argsort(draw["presented"])] if "presented" in draw else owners
         for place, event in enumerate(events):
             having, lacking = owners[event == HAS], owners[event == LACKS]
             exact = _summed(having, lacking, *parameters) if len(having) <= MOST_SUMMED else None

@@ -14,6 +14,7 @@ import numpy as np
 from thali.model.features.shared.bits import pack, unpack
 from thali.model.features.shared.draws import NOT_OWNED, FeatureDraws, single
 from thali.model.features.shared.pixels import Pixels
+from thali.model.features.shared.simulate import noisy_or
 from thali.model.features.shared.spec import NoisyOrSpec
 
 MOST_KINDS, PIVOTS = 5, 6  # of one feature's owners; the pixels that are tried for telling two kinds apart
@@ -64,7 +65,7 @@ class _Factors:
         """(its owners, pixels): what each would gain from each pixel of image k, given the other features."""
         _, epsilon, lam, _ = self.draw.parameters[0]
         others, values = self.cover[self.owned[k]] - self.placed[k], self.values[self.owned[k]]
-        if_on = np.diff(np.log1p(-(1 - epsilon) * (1 - lam) ** np.arange(others.max() + 2)))
+        if_on = np.diff(np.log(noisy_or(epsilon, lam, np.arange(others.max() + 2))))
         gains = np.where(values == 1, if_on[others], (values == 0) * math.log1p(-lam))
         targets = self.maps(k) + np.arange(len(gains))[:, None] * (self.n_pixels + 1)
         return np.bincount(targets.ravel(), gains.ravel(), gains.size + len(gains)).reshape(len(gains), -1)[:, :-1]

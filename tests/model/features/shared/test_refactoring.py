@@ -48,3 +48,10 @@ def test_pieces_that_many_objects_have_in_one_relation_are_made_one(translations
 def test_where_nothing_promises_each_feature_is_left_out_from_the_least_owned():
     state = scatter([STEM, RIGHT], [np.arange(30) < 20, np.arange(30) >= 20], "both", np.random.default_rng(0))
     assert np.array_equal(first_tried(state, reference.cover(state)).images, STEM[None])
+
+
+def test_noise_too_small_to_subtract_from_one_still_leads_to_the_kinds():
+    kinds = np.arange(30) % 3 == np.arange(3)[:, None]
+    whole = scatter([STEM, STEM | LEFT, STEM | RIGHT], kinds, "none", np.random.default_rng(0))
+    general = whole._replace(placement=whole.placement.max(0)[None], images=STEM[None], epsilon=1e-20)
+    assert_explains(first_tried(general, reference.cover(whole)), reference.cover(whole), kinds)
