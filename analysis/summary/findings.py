@@ -139,7 +139,7 @@ def list_warnings(run: Run) -> list[str]:
     elif len(chosen := fit["cell"][~correlated & fit["complete"]]):
         warnings.append(
             f"{where(chosen)}, there is no correlation to report: the model's responses, or people's, are the same "
-            "for every item. A lower `response.gamma` tells tiny probabilities apart."
+            "for every item. If its probabilities differ but are all tiny, lower `response.gamma`."
         )
     if len(correlations := apart["pearson_r"][apart["n_items"] > FEWEST_ITEMS].dropna()) and correlations.max() < 0:
         warnings.append(f"People's means fall as the model's responses rise, so the best line is flat. {OTHER_LINKS}")

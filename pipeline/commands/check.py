@@ -27,7 +27,8 @@ def check(request: Request) -> Study:
         say("\nThere are no human data.")
     else:
         say("\n".join(["", "People", *(f"  {line}" for line in _people(study, study.human))]))
-        say(f"\nThe first responses, as they were understood:\n{formatted(_first_responses(study, study.human))}")
+        first = _first_responses(study, study.human)
+        say(f"\nThe first responses, as they were understood:\n{formatted(first, any_scale=list(first))}")
     say()
     show_notes(study)
     return study
@@ -63,7 +64,8 @@ def _stimuli(study: Study) -> Iterator[str]:
         yield from _drawn(train, name)
     else:
         yield f"The first rows of {name!r}:"
-        yield from (f"  {line}" for line in formatted(_rows(train, np.arange(len(train))[:ROWS_SHOWN])).split("\n"))
+        rows = _rows(train, np.arange(len(train))[:ROWS_SHOWN])
+        yield from (f"  {line}" for line in formatted(rows, any_scale=list(rows)).split("\n"))
 
 
 def _hidden(condition: Condition) -> int:

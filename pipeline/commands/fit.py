@@ -21,6 +21,8 @@ from thali.pipeline.store.manifest import Manifest
 from thali.pipeline.store.stored_run import Counts, StoredRun, read_run
 from thali.pipeline.terminal import say
 
+INTERVAL = ("estimate", "low", "high")
+
 
 def prepare(session: Session) -> Problem:
     problem = Problem(session)
@@ -61,17 +63,14 @@ def _show(tables: Tables) -> None:
     )
     scores = scores[["model", "method", "held_out", "error", "chance", "baseline", ceiling, "aic", "bic"]]
     say(f"\nLog likelihood of held-out responses, summed over participants:\n{formatted(scores, ())}")
-    group = tables["group_estimates"].dropna(subset="estimate")[
-        ["model", "parameter", "estimate", "low", "high", "verdict"]
-    ]
+    group = tables["group_estimates"].dropna(subset="estimate")[["model", "parameter", *INTERVAL, "verdict"]]
     if len(group):
-        say(f"\nThe group's parameters, with 95% intervals:\n{formatted(group, ())}")
+        say(f"\nThe group's parameters, with 95% intervals:\n{formatted(group, any_scale=INTERVAL)}")
     if len(frequencies := tables["model_frequencies"][["model", "frequency", "low", "high", "protected_exceedance"]]):
         say(f"\nThe share of people whose model each is, with 95% intervals:\n{formatted(frequencies, ())}")
     if len(terms := tables["coefficients"].dropna(subset="effect_size")):
-        small = {name: terms[name].map("{:.3g}".format) for name in ("estimate", "low", "high")}
-        shown = terms[["model", "parameter", "term"]].assign(**small, effect_size=terms["effect_size"])
-        say(f"\nCoefficients, in standard deviations of the prior, with 95% intervals:\n{formatted(shown, ())}")
+        shown = formatted(terms[["model", "parameter", "term", *INTERVAL, "effect_size"]], any_scale=INTERVAL)
+        say(f"\nCoefficients, in standard deviations of the prior, with 95% intervals:\n{shown}")
 
 
 def _features(stored: StoredRun, search: Search) -> list[Tables]:

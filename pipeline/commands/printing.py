@@ -120,10 +120,14 @@ def print_forms(run: Run) -> None:
         say(formatted(best[["cell", *run.axes, "condition", *columns[:3]]].head(MOST_PRINTED), run.axes))
 
 
-def formatted(table: pd.DataFrame, axes: Sequence[str] = ()) -> str:
+def formatted(table: pd.DataFrame, axes: Sequence[str] = (), any_scale: Sequence[str] = ()) -> str:
+    """Numbers have three decimals. In the columns of `any_scale`, small ones have three significant digits."""
+
     def shown(name: str, value: object) -> str:
         if pd.isna(value):
             return "-"
+        if name in any_scale and isinstance(value, float) and 0 < abs(value) < 0.1:
+            return f"{value:#.3g}"
         return format(value, "g" if name in axes else ".3f") if isinstance(value, float) else str(value)
 
     columns = [[name, *(shown(name, value) for value in table[name].tolist())] for name in table.columns]

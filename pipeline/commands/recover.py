@@ -76,7 +76,7 @@ def rebuild(store: Store, manifest: Manifest) -> Counts:
     tables = recovery_tables(search, blank, fits)
     findings = recovery_findings(search, tables, counts.total - counts.done)
     if len(found := tables["recovery_summary"][["model", "parameter", "bias", "spearman_rho", "coverage", "verdict"]]):
-        say(f"\n{formatted(found, ())}")
+        say(f"\n{formatted(found, any_scale=['bias'])}")
     if len(confusion := tables["confusion"].query("criterion == 'held_out'")[["simulated", "fitted", "share"]]):
         say(f"\nWhich model predicts held-out responses best:\n{formatted(confusion, ())}")
     if len(power := tables["power"].drop(columns=["experiments", "from_value", "to_value"])):
