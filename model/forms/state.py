@@ -13,7 +13,7 @@ from thali.model.forms.tree import rank_tree
 from thali.model.jit.decorators import inlined, kernel
 from thali.model.jit.random import below, uniform
 
-LOG_THETA, MEAN_LENGTH, BETA, LIKELIHOOD, PRIOR = range(5)  # the entries of `FormState.scalars`
+LOG_THETA, MEAN_LENGTH, BETA, LIKELIHOOD, PRIOR, JOINT = range(6)  # the entries of `FormState.scalars`
 
 
 class FormState(NamedTuple):
@@ -28,7 +28,7 @@ class FormState(NamedTuple):
 
 def new_state(data: FormData, theta: float, mean_length: float) -> FormState:
     entities = len(data.vectors)
-    scalars = np.array([math.log(theta), mean_length, 1, 0, 0], float)
+    scalars = np.array([math.log(theta), mean_length, 1, 0, 0, 0], float)
     spare = np.zeros((2, CLUSTERS_PER_ENTITY * entities), np.int64)
     graphs = blank_graph(entities), blank_graph(entities)
     return FormState(*graphs, data, new_elimination(data), scalars, spare, np.zeros(4, np.uint64))
@@ -52,15 +52,20 @@ def copy_graph(source: Graph, target: Graph) -> None:
 
 
 @kernel
+def log_layouts(graph: Graph) -> float:
+    size = graph.size
+    return 0.0 if size[FORM] == TREE else log_symmetries(size[FORM], size[COLUMNS], size[ROWS])
+
+
+@kernel
 def log_prior(graph: Graph, scalars: np.ndarray) -> float:
-    """Of a valid structure, but for its form's normaliser."""
+    """Of one layout of a valid structure, but for its form's normaliser."""
     total, size = 0.0, graph.size
     for i in range(count_lengths(graph)):
         total += graph.lengths[i]
     lengths = total / scalars[MEAN_LENGTH] + count_lengths(graph) * math.log(scalars[MEAN_LENGTH])
-    layouts = 0.0 if size[FORM] == TREE else log_symmetries(size[FORM], size[COLUMNS], size[ROWS])
     counted = size[CLUSTERS] // 2 + 1 if size[FORM] == TREE else size[CLUSTERS]  # a tree's leaves
-    return counted * scalars[LOG_THETA] - layouts - lengths
+    return counted * scalars[LOG_THETA] - log_layouts(graph) - lengths
 
 
 @kernel

@@ -8,7 +8,7 @@ from thali.model.forms.data import FormData
 from thali.model.forms.graph import Graph
 from thali.model.forms.moves.table import MOVES
 from thali.model.forms.prior import Shape, draw_graph
-from thali.model.forms.state import LIKELIHOOD, LOG_THETA, PRIOR, new_state
+from thali.model.forms.state import JOINT, LOG_THETA, new_state
 from thali.model.forms.sweep import run_passes
 from thali.model.jit.random import new_stream
 
@@ -18,7 +18,7 @@ class Sweeper:
 
     def __init__(self, data: FormData, theta: float, mean_length: float) -> None:
         self.entities, self.features = len(data.vectors), float(-data.features[-1])
-        self.theta, self.mean_length = theta, mean_length
+        self.theta, self.mean_length, self.distances = theta, mean_length, data.distances
         self.tries = np.array([max(round(share * self.entities), 1) for share in MOVES.values()], np.int64)
         self.counts = np.zeros((len(MOVES), 2), np.int64)
         self._state = new_state(data, theta, mean_length)
@@ -51,4 +51,4 @@ class Sweeper:
     @property
     def log_joint(self) -> float:
         """At the end of the last run, without the normaliser of the form's prior."""
-        return float(self._state.scalars[PRIOR] + self._state.scalars[LIKELIHOOD])
+        return float(self._state.scalars[JOINT])

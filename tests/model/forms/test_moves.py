@@ -48,7 +48,7 @@ def assert_invariant(shape, tries, beta, count, passes):
         assert_mean(change, 0, f"the change in statistic {number}")
 
 
-@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("shape", [*SHAPES, Shape(GRID, 3), Shape(CYLINDER, 3)])
 def test_a_pass_keeps_the_posterior(shape):
     assert_invariant(shape, [1, 3, 1, 6, 3, 20, 6], 0.5, 200, 6)
 
