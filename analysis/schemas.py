@@ -135,6 +135,7 @@ _COLUMNS = {
         "form": TEXT,
         **_reals("probability probability_mcse log_evidence mcse gap behind behind_mcse"),
         "in_doubt": FLAG,
+        "n_missed": WHOLE,
         **_POOLED,
     },
     "graphs": {

@@ -104,7 +104,7 @@ def list_warnings(run: Run) -> list[str]:
     if len(chosen := (forms := run.table("forms", None))["cell"][forms["in_doubt"].eq(True)]):
         warnings.append(
             f"{where(chosen)}, the most probable form is in doubt: its log evidence leads another's by less than two "
-            "Monte Carlo errors. Raise `sampler.evidence`."
+            "Monte Carlo errors, or only one chain found its best structures. Raise `sampler.evidence`."
         )
     if len(unsupported := effects[effects["reason"].isin(ADVICE)]):
         warnings.append(f"{where(unsupported['cell'])}, {_describe_unsupported(unsupported, cells)}")

@@ -10,6 +10,7 @@ from thali.analysis.schemas import stack
 from thali.analysis.stats.montecarlo import error_of_log_mean, error_of_mean, log_mean_exp
 from thali.analysis.stats.verdicts import diagnose, objections, settle
 from thali.analysis.summary.evidence import doubt_evidence
+from thali.analysis.summary.forms import compare_forms, with_pooled_forms
 from thali.analysis.summary.layout import BatchLayout, StackedDraws, numbers
 
 STATISTICS = ["mean", "sd", "low", "high", "mcse", "ess_bulk", "r_hat", "verdict", "n_chains"]
@@ -20,6 +21,7 @@ class Quantities(NamedTuple):
     feature_counts: pd.DataFrame
     n_features_mean: np.ndarray  # of each member
     objections: pd.DataFrame  # each group, with the `objection` to resting an effect on it, or null
+    forms: pd.DataFrame
 
 
 def summarise_quantities(layout: BatchLayout, draws: pa.Table, steps: pa.Table) -> Quantities:
@@ -44,9 +46,10 @@ def summarise_quantities(layout: BatchLayout, draws: pa.Table, steps: pa.Table) 
     began_apart = np.bincount(layout.members["group"], common_starts) == 0
     groups = layout.groups.assign(objection=_objections(layout, posterior, began_apart))
     posterior["verdict"] = settle(posterior, began_apart)
-    posterior = doubt_evidence(layout, posterior, steps)
+    forms = compare_forms(layout, draws)
+    posterior = with_pooled_forms(doubt_evidence(layout, posterior, steps), forms)
     feature_counts = stack(counts, ["group", "n_features", "probability"], ["group", "n_features"])
-    return Quantities(layout.describe(posterior), layout.describe(feature_counts), n_features_mean, groups)
+    return Quantities(layout.describe(posterior), layout.describe(feature_counts), n_features_mean, groups, forms)
 
 
 def _objections(layout: BatchLayout, posterior: pd.DataFrame, began_apart: np.ndarray) -> pd.Series:

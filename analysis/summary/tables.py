@@ -17,7 +17,7 @@ from thali.analysis.summary.effects import judge_effects
 from thali.analysis.summary.features import best_features, pool_features
 from thali.analysis.summary.fit import fit_cells
 from thali.analysis.summary.forecasts import pool_expectations, pool_forecasts, pool_inner
-from thali.analysis.summary.forms import best_graphs, compare_forms
+from thali.analysis.summary.forms import best_graphs
 from thali.analysis.summary.human import item_responses, summarise_people
 from thali.analysis.summary.layout import BatchLayout, numbers
 from thali.analysis.summary.lengths import cell_lengths, chain_lengths, efforts
@@ -100,7 +100,7 @@ def summarise(whole: Batch, study: Study) -> dict[str, pa.Table]:
         "patterns": _own(measures.patterns.table()),
         "partitions": best_partitions(layout, batch.partitions),
         "agreement": _own(measures.agreement.table()),
-        "forms": compare_forms(_own(quantities.posterior)),
+        "forms": _own(quantities.forms) if len(quantities.forms) else {},
         "graphs": {} if batch.graphs is None else best_graphs(layout, batch.graphs),
         "forecasts": _own(measures.forecasts),
         "expectations": _own(measures.expectations),

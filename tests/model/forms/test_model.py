@@ -6,6 +6,7 @@ import pytest
 from scipy.special import softmax
 from scipy.stats import norm
 
+from tests.support.analysis.runs import Task, summary
 from tests.support.forms import (
     SHORTEST,
     Structure,
@@ -68,6 +69,20 @@ def test_the_evidence_of_each_form_is_that_of_enumeration():
 
 
 @pytest.mark.slow
+def test_the_pooled_errors_cover_the_enumeration():
+    """Seven runs of two chains. The enumeration integrates the lengths by sampling, so it has an error too."""
+    exact, chains = [weights for _, weights in four_entities()[1]], chains_on_four()[2]
+    logs, errors = np.transpose([(np.log(own.sum()), np.linalg.norm(own) / own.sum()) for own in exact])
+    scores = []
+    for pair in zip(chains[::2], chains[1::2], strict=True):
+        tasks = [Task(chain=number, estimates=own.estimates) for number, own in enumerate(pair)]
+        found = summary(tasks)["forms"].set_index("form").loc[list(FORMS)]
+        assert not found["n_missed"].any() and found["mcse"].max() < 0.5
+        scores.append((found["log_evidence"] - logs) / np.hypot(found["mcse"], errors))
+    assert np.mean(np.abs(scores) < 2) > 0.75 and 0.25 < np.median(np.abs(scores)) < 1.2
+
+
+@pytest.mark.slow
 def test_fewer_forms_share_the_posterior_by_their_own_evidence():
     (values, exact), model = four_entities(), StructuralForms(theta=THETA, mean_length=MEAN_LENGTH)
     evidence = np.array([exact[FORMS.index(form)][1].sum() for form in ("tree", "cylinder")])
@@ -110,8 +125,7 @@ def test_the_log_joint_is_normalised():
     priors = {prior for own, prior in structures(form, 4, THETA) if own.signature == structure.signature}
     rest = traced - dense_log_likelihood(covariances(structure, lengths[None])[0], train.values)
     rest += (np.log(MEAN_LENGTH) + lengths / MEAN_LENGTH).sum() + np.log(len(FORMS))
-    # A lattice's log joint is that of one of the layouts that are its structure.
-    assert any(round(prior / np.exp(rest), 6) in (0.5, 1, 2, 4, 6, 8, 12, 16, 24) for prior in priors)
+    assert any(np.log(prior) == pytest.approx(rest) for prior in priors)
     best = chains[0].best_graphs
     assert max(own.log_joint for own in best.values()) >= chains[0].best_log_joint
     assert all((own.lengths > SHORTEST).all() and len(own.ends) == len(own.lengths) for own in best.values())

@@ -9,7 +9,6 @@ import thali
 from tests.support.pipeline.helpers import prepare
 from tests.support.study_files import refusal
 from thali.analysis.report.graphs import draw_graph
-from thali.analysis.summary.forms import compare_forms
 from thali.model.forms.graph import FORMS, TREE, used_edges
 from thali.model.forms.prior import draw_graph as draw_structure
 from thali.model.forms.prior import list_shapes
@@ -46,14 +45,6 @@ def test_every_entity_is_named_once_in_every_picture(entities, theta):
         figure = draw_graph(row | {"sources": ends[:, 0], "targets": ends[:, 1]}, names)
         written = " ".join(text.get_text() for text in figure.axes[0].texts)
         assert [written.count(name) for name in names] == [1] * entities
-
-
-@pytest.mark.parametrize(("gap", "mcse", "in_doubt"), [(0, 0.1, False), (4, 0.1, True), (0, 1, True), (-9, 0.1, False)])
-def test_a_lead_within_its_error_is_in_doubt(gap, mcse, in_doubt):
-    means = {"form ring": 0.8, "form tree": 0.2, "log_evidence ring": -10, "log_evidence tree": -11.4}
-    means |= {"log_evidence_gap ring": gap, "log_evidence_gap tree": 0, "log_joint": -3}
-    table = compare_forms(pd.DataFrame({"group": 0, "quantity": list(means), "mean": means.values(), "mcse": mcse}))
-    assert table["behind"].tolist() == pytest.approx([0, 1.4]) and table["in_doubt"].tolist() == [False, in_doubt]
 
 
 @pytest.mark.parametrize(("objects", "has_forms"), [(5, True), (201, False)])
