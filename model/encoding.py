@@ -10,6 +10,7 @@ from thali.core.validate import SettingError
 from thali.model.protocol import Prediction
 
 LABEL_BITS = 35  # a category, as in Austerweil & Griffiths (2013)
+MOST_WEIGHT = 50  # typical columns. Among thousands of Gaussian ones, the largest outweighs some 30.
 MOST_TARGETS = 8  # every combination of their values is scored
 
 
@@ -32,6 +33,21 @@ def flatten(objects: Objects, label_bits: int = 0) -> np.ndarray:
     return np.hstack([rows, _label_rows(len(objects.categories), label_bits)[labels]])
 
 
+def doubt_scales(model: str, objects: Objects) -> list[str]:
+    """For a model that gives a whole table one centre and one unit."""
+    if objects.kind != "table" or len(objects.columns) < 3:
+        return []
+    entries = np.ma.masked_invalid(objects.values)
+    squares = ((entries - np.ma.median(entries.mean(0))) ** 2).mean(0)
+    usual = max(np.ma.median(squares), 0.25 * any(own.type == "binary" for own in objects.columns))
+    return [
+        f"model={model} puts all columns on one scale, so {own.name!r} outweighs {square / usual:,.0f} typical ones. "
+        "Rescale it, or leave it out with table.ignore."
+        for own, square in zip(objects.columns, squares.filled(0), strict=True)
+        if square == squares.max() and square > MOST_WEIGHT * usual > 0
+    ]
+
+
 def require_columns(model: str, objects: Objects, *types: str) -> None:
     """Refuse a table with a column of another type, or with a target that is not binary."""
     if not objects.values.size:
@@ -40,6 +56,7 @@ def require_columns(model: str, objects: Objects, *types: str) -> None:
         if column.type not in types:
             raise SettingError(
                 f"model={model} takes {' and '.join(types)} columns, but column {column.name!r} is {column.type}"
+                + ". If it has the objects' names, give it in table.names" * (len(column.levels) > len(objects) / 2)
             )
         if position in objects.targets and column.type != "binary":
             raise SettingError(f"model={model} predicts binary targets, but column {column.name!r} is {column.type}")

@@ -197,6 +197,10 @@ class Model(ABC):
         if type(self).predict is Model.predict:
             raise self._lacks_predict()
 
+    def doubt_data(self, train: Objects) -> Sequence[str]:
+        """Warnings about data that the model takes, but may not treat as meant. They are shown before any work."""
+        return ()
+
     def _lacks_predict(self) -> SettingError:
         return SettingError(f"model: the study has test items, and {type(self).__name__} has no method predict")
 

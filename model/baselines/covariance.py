@@ -10,7 +10,7 @@ from thali.core.objects import Objects
 from thali.core.validate import SettingError
 from thali.model.baselines.arguing import ArgumentModel
 from thali.model.data_table import as_table
-from thali.model.encoding import require_columns
+from thali.model.encoding import doubt_scales, require_columns
 from thali.model.induction import gaussian_strengths
 from thali.model.protocol import Arrays, Prediction
 
@@ -32,6 +32,9 @@ class RawCovariance(ArgumentModel):
             name = train.names[flat.argmax()] if train.names else flat.argmax() + 1
             raise SettingError(f"model=covariance: the entity {name!r} has no entry that differs from the table's mean")
         return deviations @ deviations.T / deviations.shape[1]
+
+    def doubt_data(self, train: Objects) -> Sequence[str]:
+        return doubt_scales(self._name, train)
 
     def predict(
         self, train: Objects, draws: Sequence[Arrays], test: Objects, new_features: bool, rng: np.random.Generator

@@ -10,6 +10,7 @@ Importing this compiles nothing. Read in this order:
     weighing     the evidence for each form
     annealing    bounds on that evidence
     searching    searches for good structures
+    matching     a start for a lattice, from the covariance of the data
     predict      more entries of the table
     sweeper      passes over one structure, as Python calls them
     sweep        the passes themselves

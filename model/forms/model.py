@@ -10,7 +10,7 @@ import numpy as np
 from thali.core.objects import ARGUMENTS, Column, Objects
 from thali.core.validate import SettingError, require_between, require_choice, require_within
 from thali.model.data_table import as_table
-from thali.model.encoding import require_columns
+from thali.model.encoding import doubt_scales, require_columns
 from thali.model.forms.data import FormData, from_similarities, from_table, scale_of
 from thali.model.forms.graph import FORMS, Graph, covariance
 from thali.model.induction import gaussian_strengths
@@ -36,6 +36,7 @@ class StructuralForms(Model):
 
     kinds: ClassVar[tuple[str, ...]] = ("table", "similarity")
     takes_arguments: ClassVar[bool] = True
+    revision: ClassVar[str] = "2"
 
     def __post_init__(self) -> None:
         require_between("model.theta", self.theta, 0)
@@ -71,6 +72,8 @@ class StructuralForms(Model):
             return from_similarities(train.values, self.effective_features or FEATURES_OF_SIMILARITIES)
         require_columns("forms", train, "binary", "continuous")
         values = as_table(train).values
+        if len(np.unique(values[~np.isnan(values)])) < 2:
+            raise SettingError("model=forms needs entries that differ. If an empty entry means 0, write the 0")
         return from_table(values, (self.effective_features or values.shape[1]) / values.shape[1])
 
     def infer(self, train: Objects, inference: Inference) -> Sampler:
@@ -86,6 +89,9 @@ class StructuralForms(Model):
         kernel = FormKernel(self._data(train), self._allowed(), self.theta, self.mean_length, settings)
         is_continuous = train.kind == "table" and {own.type for own in train.columns} == {"continuous"}
         return FormChain(kernel, inference, is_density=is_continuous and self.effective_features is None)
+
+    def doubt_data(self, train: Objects) -> Sequence[str]:
+        return doubt_scales("forms", train)
 
     def check_test(self, train: Objects, test: Objects) -> None:
         if test.kind != ARGUMENTS and (test.extends is None or (test.extends < 0).any()):

@@ -46,6 +46,7 @@ _PLAIN_KEYS = ("study", "chains", "seed", "out", "shard", "command", CONTROL)
 class Setup(NamedTuple):
     """All that one cell asks for. Cells that agree on a part share one object for it."""
 
+    name: str  # the model's, as the user chose it
     source: ClassSource
     parameters: dict[str, Any]
     model: Model
@@ -146,7 +147,7 @@ class Choice:
         for name, default in self._later_defaults.items():
             if parameters[name] == default:  # left out, so that stored tasks and fits keep their keys
                 del parameters[name]
-        return Setup(self.source, parameters, model, **self._built[others])
+        return Setup(self.groups.get("model", self.source.name), self.source, parameters, model, **self._built[others])
 
     def build(self, section: str, cell: Cell) -> Any:
         name = section + repr([item for item in cell.items() if item[0].startswith(section)])

@@ -37,7 +37,7 @@ from thali.pipeline.paths import patiently
 from thali.pipeline.planning.extension import extension_tasks, share_numbers
 from thali.pipeline.planning.plan import Plan, check_background, plan_cells
 from thali.pipeline.planning.task import Task
-from thali.pipeline.planning.views import with_skipped
+from thali.pipeline.planning.views import as_planned
 from thali.pipeline.store.claims import claim
 from thali.pipeline.store.contents import Contents, scan_and_warn
 from thali.pipeline.store.damage import MissingShard
@@ -149,7 +149,7 @@ class Session(ExitStack):
         sizes["task"] = len(plan.tasks) + len(self._computations)
         listed = ", ".join(counted(size, noun) for noun, size in sizes.items() if size)
         say(f"{study.name}: {listed}, in {self.store.out}")
-        notices.show_notes(with_skipped(study, plan))
+        notices.show_notes(as_planned(study, plan))
         notices.compare_with_last_run(self.store, plan, is_whole=not self.is_adaptive)
         notices.warn_of_idle_settings(self.experiment, plan)
         round_notices.announce_budget(self.store, self.experiment.extend, plan.members)
@@ -194,7 +194,7 @@ class Session(ExitStack):
 
     def planned_manifest(self) -> Manifest:
         """Of the cells so far, whether or not they are recorded."""
-        study, computations = with_skipped(self.study, self.plan), [task.key for task in self.computations]
+        study, computations = as_planned(self.study, self.plan), [task.key for task in self.computations]
         return manifest_of(self.experiment, study, self.plan, computations, self.details)
 
     def _extend_chains(self, outcome: RoundOutcome) -> RoundOutcome:

@@ -38,6 +38,7 @@ class Plan:
     inputs: Mapping[str, str]  # each model's revision and each condition's hash, by a name for messages
     skipped: Sequence[str] = ()  # a note for each effect that some cells' model can't have
     untried: Mapping[str, str] = field(default_factory=dict)  # by effect, why the control can't be tried on it
+    doubts: Sequence[str] = ()  # the models' warnings about the data
 
     @property
     def own_tasks(self) -> list[Task]:
@@ -57,7 +58,8 @@ class Plan:
         tasks = {task.key: task for plan in plans for task in plan.tasks}
         skipped = list(dict.fromkeys(note for plan in plans for note in plan.skipped))
         untried = {name: reason for plan in plans for name, reason in plan.untried.items()}
-        return cls(cells, responses, pa.concat_tables(members), list(tasks.values()), inputs, skipped, untried)
+        doubts = list(dict.fromkeys(doubt for plan in plans for doubt in plan.doubts))
+        return cls(cells, responses, pa.concat_tables(members), list(tasks.values()), inputs, skipped, untried, doubts)
 
 
 def plan_cells(experiment: Experiment, study: Study, cells: Sequence[Cell]) -> Plan:
@@ -73,7 +75,7 @@ def plan_cells(experiment: Experiment, study: Study, cells: Sequence[Cell]) -> P
             planner.add(number, "", setup, study.conditions)
             for name, (overrides, conditions) in variants.items():
                 if keys := experiment.lacking(cell, overrides):
-                    lacking[name, setup.source.name] = keys
+                    lacking[name, setup.name] = keys
                 else:
                     planner.add(number, name, experiment.setup(experiment.changed(cell, overrides)), conditions)
             if control:
@@ -90,7 +92,7 @@ def plan_cells(experiment: Experiment, study: Study, cells: Sequence[Cell]) -> P
         if any(side.variant == variant for side in effect.measures())
     ]
     members, untried = pa.table(planner.members, schema=MEMBERS), control.untried if control else {}
-    return Plan(cells, responses, members, tasks, planner.inputs, skipped, untried)
+    return Plan(cells, responses, members, tasks, planner.inputs, skipped, untried, list(planner.doubts))
 
 
 def check_background(study: Study, responses: Sequence[Response]) -> None:
@@ -152,8 +154,7 @@ def _traits(model: Model, train: Objects, inference: Inference) -> _Traits:
 def _check_arguments(setup: Setup, condition: str) -> None:
     if not setup.model.takes_arguments:
         raise InputError(
-            f"the model {setup.source.name} cannot judge arguments about a new property, and condition {condition} "
-            "has them"
+            f"the model {setup.name} cannot judge arguments about a new property, and condition {condition} has them"
         )
     if setup.predict.each_object:
         raise InputError("predict.each_object cannot be combined with arguments, which need all their entities seen")
@@ -165,6 +166,7 @@ class _Planner:
         self.tasks: dict[str, Task] = {}
         self.members: dict[str, list[Any]] = {name: [] for name in MEMBERS.names}
         self.curves_asked = False
+        self.doubts: dict[str, None] = {}
         self._objects = {
             name: digest(fingerprint_stimuli(condition.train, condition.test))
             for name, condition in study.conditions.items()
@@ -246,7 +248,7 @@ class _Planner:
         if self.study.kind not in setup.model.kinds:
             kinds = " or ".join(setup.model.kinds)
             raise InputError(
-                f"the model {setup.source.name} takes {kinds}, and {self.study.name} is of kind {self.study.kind}"
+                f"the model {setup.name} takes {kinds}, and {self.study.name} is of kind {self.study.kind}"
             )
         train, test = self.study.conditions[condition].train, self.study.conditions[condition].test
         if test is not None and test.kind == ARGUMENTS:
@@ -255,9 +257,10 @@ class _Planner:
             traits = _traits(setup.model, train, inference)
             if test is not None:
                 setup.model.check_test(train, test)
+            self.doubts |= dict.fromkeys(setup.model.doubt_data(train))
             return traits
         except SettingError as error:
-            raise InputError(f"{error} (model {setup.source.name}, condition {condition})") from None
+            raise InputError(f"{error} (model {setup.name}, condition {condition})") from None
         except Exception as error:
             raise InputError(
                 f"{setup.source.name}.infer failed on condition {condition}: {describe_error(error)}"

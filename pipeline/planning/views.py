@@ -53,7 +53,9 @@ def _column(values: list[Any]) -> pa.Array:
     return pa.array([None if value is None else str(value) for value in values], pa.string())
 
 
-def with_skipped(study: Study, plan: Plan) -> Study:
-    """With a note for each effect that the plan leaves out, and the reasons for which it leaves out the control."""
+def as_planned(study: Study, plan: Plan) -> Study:
+    """With notes on the effects and the control that the plan leaves out, and with its doubts about the data."""
     control = study.control and replace(study.control, untried=plan.untried)
-    return replace(study, notes=(*study.notes, *plan.skipped), control=control)
+    return replace(
+        study, notes=(*study.notes, *plan.skipped), warnings=(*study.warnings, *plan.doubts), control=control
+    )

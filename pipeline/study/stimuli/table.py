@@ -23,7 +23,7 @@ from thali.pipeline.study.tables.stack import ROW
 from thali.pipeline.study.tables.value_labels import Vocabulary
 from thali.pipeline.study.tables.values import clean, fold, fold_name, is_missing, is_summary, is_word
 
-_ROWS_FOR_NAMES = 10
+_ROWS_FOR_NAMES, _ROWS_FOR_NUMBERING = 10, 6
 
 
 def read_tables(designs: Sequence[ConditionSpec], settings: Field, sources: Sources) -> list[Built]:
@@ -195,6 +195,11 @@ class TableReader:
                 yield kind(f"human.missing is for responses, so {listing(one.unsure)} is a value of {name!r}. {advice}")
             if one.columns[0].type == "continuous":
                 yield from codes_among(values, name)
+                if name not in (*self.declared, *self.targets) and _counts_rows(values):
+                    yield Slip(
+                        f"The column {name!r} only numbers the rows, and counts as a feature. Leave it out with "
+                        "table.ignore, or keep it by declaring it in table.columns."
+                    )
         for records in sources if len(gaps) == len(self._codings) > 1 else ():
             for row in np.flatnonzero(np.isnan(self._values(records)).all(axis=1))[:1]:
                 place = f"{records.table.sheet.title}, row {records.rows[row].number}"
@@ -203,6 +208,10 @@ class TableReader:
             counts = ", ".join(f"{count:,} in {name!r}" for name, count in islice(gaps.items(), 5))
             more = ", and more" if len(gaps) > 5 else ""
             yield f"Missing entries of stimuli: {sum(gaps.values()):,} ({counts}{more})."
+
+
+def _counts_rows(values: np.ndarray) -> bool:
+    return len(values) >= _ROWS_FOR_NUMBERING and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
 
 def _declared(field: Field) -> dict[str, Declared]:

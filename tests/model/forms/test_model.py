@@ -200,8 +200,8 @@ def test_results_do_not_depend_on_how_the_sweeps_are_chunked():
 
 @pytest.mark.parametrize(
     "values",
-    [np.ones((4, 3)), np.tile([0.0, 1, 1, 0], (3, 1)), np.array([[0, 1.0], [np.nan] * 2, [1, 0]]), np.eye(5)[:, :1]],
-    ids=["constant", "equal entities", "an entity with no entries", "one feature"],
+    [np.tile([0.0, 1, 1, 0], (3, 1)), np.array([[0, 1.0], [np.nan] * 2, [1, 0]]), np.eye(5)[:, :1]],
+    ids=["equal entities", "an entity with no entries", "one feature"],
 )
 def test_degenerate_tables_have_a_posterior(values):
     found = infer(StructuralForms(), table(values, "binary"), sweeps=2, evidence=1).estimates
@@ -218,6 +218,7 @@ def test_degenerate_tables_have_a_posterior(values):
     [
         (table(np.eye(2)), MCMC(), "3 to 200 entities, not 2"),
         (Objects(np.eye(3)[:, :1], (), "table", (Column("hue", "categorical", ("a", "b")),)), MCMC(), "'hue' is categ"),
+        (table(np.where(np.eye(3), 1, np.nan)), MCMC(), "entries that differ"),
         (table(np.eye(3)), Gibbs(), "sampler must be mcmc"),
         (table(np.eye(3)), Particle(), "sampler must be mcmc"),
         (table(np.eye(3)), MCMC(replicas=4), "sampler.replicas"),

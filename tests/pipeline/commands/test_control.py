@@ -142,7 +142,7 @@ def test_a_side_that_names_a_model_keeps_it(tmp_path):
 def test_data_that_the_control_cannot_take_break_nothing(tmp_path):
     found = effects_of(study(tmp_path, control="irm"))
     assert found.holds.notna().all() and found.control_value.isna().all()
-    assert found.control_reason["first"] == "cannot be tried: the model IRM takes relation, and toy is of kind images"
+    assert found.control_reason["first"] == "cannot be tried: the model irm takes relation, and toy is of kind images"
     assert thali.report("run").table("effects").control_reason.tolist() == found.control_reason.tolist()
 
 

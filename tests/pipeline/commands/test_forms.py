@@ -55,3 +55,21 @@ def test_the_structure_experiment_leaves_forms_out_of_a_table_that_is_too_large(
     assert any("Left out forms" in note for note in session.study.notes) != has_forms
     if not has_forms:
         assert "3 to 200" in refusal(prepare, "experiment=structure", "data.path=t.csv", "model=ibp,forms")
+
+
+@pytest.mark.parametrize("model", ["forms", "covariance"])
+def test_a_column_on_another_scale_is_warned_of_before_any_work(tmp_path, capsys, model):
+    rng = np.random.default_rng(0)
+    features = pd.DataFrame(rng.integers(2, size=(6, 30)), NAMES).add_prefix("f")
+    (tmp_path / "s.yaml").write_text("kind: table\ndata: t.csv\narguments: [{premises: red, conclusion: blue}]\n")
+
+    def warnings(table):
+        table.to_csv(tmp_path / "t.csv", index_label="name")
+        assert main(["plan", f"study={tmp_path / 's.yaml'}", f"model={model}", "sampler.sweeps=2"]) == 0
+        return capsys.readouterr().err
+
+    assert "Warning" not in warnings(features.assign(shade=rng.random(6)))
+    assert f"model={model} puts all columns on one scale, so 'grams'" in warnings(
+        features.assign(grams=30 * rng.random(6))
+    )
+    assert "'Nr' only numbers the rows" in warnings(features.assign(Nr=range(1, 7)))
