@@ -12,12 +12,14 @@ from thali.core.study import Condition, choices_by_condition
 from thali.pipeline.errors import InputError, suggestion
 from thali.pipeline.study.fields import Field
 from thali.pipeline.study.naming import by_name
+from thali.pipeline.study.slips import Slip
 from thali.pipeline.study.tables.values import clean
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MOST_PAIRS = 10_000
+LOWEST_LIKELY_PERCENT = 33  # of the choice that does best
 _SIDES = ("first", "second")
 
 
@@ -75,4 +77,8 @@ def as_shares(human: "pd.DataFrame", file: object, notes: list[str]) -> "pd.Data
     if not in_percent:
         return human
     notes.append("People's means were read as percentages of choices, and divided by 100.")
+    if values.max() < LOWEST_LIKELY_PERCENT:
+        notes.append(
+            Slip(f"No mean in {file} is above {values.max():g}%. If they are counts, divide them by the total.")
+        )
     return human.assign(**{name: human[name] / 100 for name in ("mean", "se") if name in human})

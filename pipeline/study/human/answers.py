@@ -67,6 +67,7 @@ class Answers:
                     raise NumberError(text, _WHOLE[role][1])
         except NumberError as error:
             advice = "Set human.decimal." if "mark" in str(error) else "See human.missing and human.recode.response."
+            advice = "Leave out the % sign." if error.text.endswith("%") else advice
             place = sheet.place(rows[texts.index(error.text)])
             raise InputError(
                 f"{place}: the {role} {error}. {advice if role in ('response', 'mean') else ''}".strip()

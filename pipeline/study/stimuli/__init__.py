@@ -7,7 +7,7 @@
 - `table`, with `column_types`.
 - `relation`, with `links`.
 - `function`.
-- `similarity`.
+- `similarity`, with `similarity_checks`.
 
 `hold_out` then hides part of the training data, for models to predict. `arguments`, with `entities`, reads test items
 that ask about a new property of the training objects.

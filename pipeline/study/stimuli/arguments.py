@@ -11,7 +11,7 @@ import numpy as np
 from thali.core.objects import Arguments
 from thali.pipeline.errors import InputError, listing
 from thali.pipeline.study.fields import Field
-from thali.pipeline.study.slips import Slip
+from thali.pipeline.study.slips import Slip, far_off
 from thali.pipeline.study.stimuli.design import Built
 from thali.pipeline.study.stimuli.entities import Entities, Named, parts_of, read_categories
 from thali.pipeline.study.tables.records import Expectation, Records, Sources
@@ -54,7 +54,7 @@ def with_arguments(
     reader, found, means = _Reader(sources, [one.design.name for one in built]), [], []
     for design, condition in built:
         if design.arguments:
-            own = reader.read(design.arguments, design.for_each, Entities(condition.train.names, members, design.name))
+            own = reader.read(design.arguments, design.for_each, Entities(condition.train, members, design.name))
             roles = Arguments(*map(np.array, zip(*(one.roles for one in own), strict=True)))
             condition = replace(condition, test=roles.as_test(tuple(one.name for one in own)))
             means += [{"condition": design.name, "item": one.name, **one.people} for one in own if one.people]
@@ -74,12 +74,13 @@ class _Reader:
         for groups in self._groups(field, by):
             if not (records := groups.get(entities.condition, groups.get(""))):
                 continue
-            self._check_columns(records, by)
+            self._check_columns(records, by, entities)
+            self.sources.notes += _doubt_strengths(records)
             for index, argument in enumerate(_Rows(records, entities, self._spellings(records))):
                 if found.setdefault(argument.name, argument) is not argument:
                     raise InputError(
                         f"{_place(records, index)}: the argument {argument.name!r} is given twice. "
-                        "If the rows are people's trials, keep one of each with `distinct`."
+                        "If the rows are people's trials, keep one of each with `distinct`, and give them as `human`."
                     )
         if not found:
             raise field.error(f"there are none where {by} is {entities.condition!r}")
@@ -93,7 +94,7 @@ class _Reader:
                     raise field.error(f"there are arguments, but no training rows, where {by} is {value!r}")
         return self._read[id(field), by]
 
-    def _check_columns(self, records: Records, by: str | None) -> None:
+    def _check_columns(self, records: Records, by: str | None, entities: Entities) -> None:
         records.table.require("conclusion", "of arguments")
         if not _titles(records, "having") + _titles(records, "lacking"):
             records.table.require("premises", "of arguments")
@@ -107,7 +108,12 @@ class _Reader:
         if others:
             note = f"Columns of {records.table.sheet.title} that the arguments leave out: {listing(others, 5)}."
             near = [match for title in others for match in get_close_matches(fold_name(title), _COLUMNS, 1, 0.7)]
-            self.sources.notes.append(Slip(f"{note} Was {near[0]!r} meant?") if near else note)
+            naming = [title for title in others if any(map(entities.find, records.names(title)))]
+            if near:
+                note = Slip(f"{note} Was {near[0]!r} meant?")
+            elif naming:
+                note = Slip(f"{note} Yet {naming[0]!r} names entities. Premises go in `premise2`, `lacking` and so on.")
+            self.sources.notes.append(note)
 
     def _spellings(self, records: Records) -> list[dict[str, str]]:
         """What to look a name up in, in turn, before it is sought among the entities."""
@@ -127,7 +133,7 @@ class _Rows:
         records = self.records
         entries = {role: {title: records.texts(title) for title in _titles(records, role)} for role in _ROLES}
         names = records.names(_NAME) if records.column(_NAME) else [""] * len(records.rows)
-        people = {new: records.numbers(title) for title, new in _OF_MEANS.items() if records.column(title)}
+        people = {new: records.numbers(title) for title, new in _OF_MEANS.items() if _has_means(records, title)}
         for index, name in enumerate(names):
             having, lacking, conclusion = (
                 [one for title, own in entries[role].items() for one in self._named(own[index], index, title)]
@@ -168,6 +174,26 @@ class _Rows:
             if own.get(name, 0) < 0:
                 raise self.records.error(index, name, f"{own[name]:g} is negative")
         return {} if np.isnan(own.get("mean", np.nan)) else own
+
+
+def _has_means(records: Records, title: str) -> bool:
+    """With `distinct`, a row is only the first of several people's."""
+    return bool(records.column(title)) and not records.source.distinct
+
+
+def _doubt_strengths(records: Records) -> Iterator[str]:
+    if _has_means(records, _STRENGTH):
+        strengths = records.numbers(_STRENGTH)
+        for far in far_off(strengths):
+            yield Slip(
+                f"{_place(records, int((strengths == far).argmax()))}: the strength {far:.15g} is far from the others. "
+                f"That can reverse a fit. If it stands for no value, add `missing: [{far:.15g}]` under `arguments`."
+            )
+    elif records.column(_STRENGTH):
+        yield (
+            f"The strengths in {records.table.sheet.title} are not taken for means, since `distinct` keeps only one "
+            "row of each argument. People's own ratings go under `human`."
+        )
 
 
 def _titles(records: Records, role: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Which of a condition's entities a piece of an argument names. It needs only their names."""
+"""Which of a condition's entities a piece of an argument names."""
 
 import re
 from collections import Counter
@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from thali.core.objects import Objects
 from thali.pipeline.errors import InputError, listing, suggestion
 from thali.pipeline.study.fields import Field
 from thali.pipeline.study.tables.values import clean, fold_name, is_missing
@@ -38,7 +39,8 @@ def read_categories(field: Field | None, entities: Collection[str]) -> dict[str,
 
 
 class Entities:
-    def __init__(self, names: Sequence[str], categories: Mapping[str, Collection[str]], condition: str) -> None:
+    def __init__(self, train: Objects, categories: Mapping[str, Collection[str]], condition: str) -> None:
+        names, self._columns = train.names, train.columns
         folded = list(map(fold_name, names))
         counts = Counter(folded)
         if alike := dict.fromkeys(name for name, own in zip(names, folded, strict=True) if counts[own] > 1):
@@ -60,7 +62,13 @@ class Entities:
 
     def objection(self, text: str) -> str:
         known = [*self.names, *(own.name for own in self._groups.values() if own.members.any())]
-        return f"{clean(text)[:60]!r} names no entity of condition {self.condition!r}. {suggestion(text, known)}"
+        hints = (
+            f"It is in the column {column.name!r}. If that has the names, list each once and give it in table.names."
+            for column in self._columns
+            if fold_name(text) in map(fold_name, column.levels)
+        )
+        hint = next(hints, suggestion(text, known))
+        return f"{clean(text)[:60]!r} names no entity of condition {self.condition!r}. {hint}"
 
     def union(self, named: Sequence[Named]) -> np.ndarray:
         return np.any([np.zeros(len(self.names), bool), *(own.members for own in named)], axis=0)

@@ -1,6 +1,9 @@
 """The stimuli of a study of `kind: similarity`: how alike each two entities are, as a matrix or a list of pairs."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +13,7 @@ from thali.core.study import Condition
 from thali.pipeline.errors import InputError, listing
 from thali.pipeline.study.fields import Field
 from thali.pipeline.study.stimuli.design import Built, ConditionSpec, gather
+from thali.pipeline.study.stimuli.similarity_checks import IF_DISTANCES, ROUNDING, doubts, require_similarities
 from thali.pipeline.study.tables.records import Expectation, Records, Sources
 from thali.pipeline.study.tables.sheet import Sheet
 from thali.pipeline.study.tables.table import Table, below_title
@@ -17,8 +21,6 @@ from thali.pipeline.study.tables.values import NumberError, clean, fold_name, is
 
 LAYOUTS = ("matrix", "pairs")
 MOST_ENTITIES = 2000
-ROUNDING = 1e-6  # of the largest similarity
-NOTABLE = 0.01  # the share of the eigenvalues that may be negative without a note
 _IF_PAIRS = "If each row is two names and their similarity, write `similarity: {layout: pairs}`."
 
 
@@ -41,7 +43,7 @@ def read_similarities(designs: Sequence[ConditionSpec], settings: Field, sources
         read = _matrix if is_matrix else _pairs
         rated = [each for records in train for each in read(records, design.for_each)]
         objects = _assemble(rated, own_similarity, train[0].table.sheet.place())
-        sources.notes += _doubts(objects.values, design.name)
+        sources.notes += doubts(objects, design.name, has_diagonal=own_similarity is None)
         built.append(Built(design, Condition(objects)))
     return built
 
@@ -67,7 +69,9 @@ def _table_of_matrix(sheet: Sheet) -> Table:
     if sheet.untitled or (sheet.top[first].number and not is_named):
         return Table.numbered(sheet, first)
     lacks_corner = bool(rows) and len(rows[0]) == len(titles) + 1 and bool(titles[0]) and not is_number(rows[0][0])
-    return Table(sheet, [""] * lacks_corner + titles, first, header_rows=1)
+    table = Table(sheet, [""] * lacks_corner + titles, first, header_rows=1)
+    is_triangle = len(rows) > 1 and (np.diff(list(map(len, rows))) == 1).all()
+    return replace(table, is_ragged=bool(is_triangle))
 
 
 def _kept_columns(records: Records, for_each: str | None) -> list[int]:
@@ -114,14 +118,27 @@ def _matrix(records: Records, for_each: str | None) -> Iterator[_Rated]:
         names = [clean(row.entries[columns[0]]) for row in records.rows]
         titles = titles if records.table.header_rows else names
     for own, what in ((names, "rows"), (titles, "columns")):
-        if "" in own or len(set(map(fold_name, own))) < count:
-            raise InputError(f"{sheet.place()}: the {what} of a matrix must each have a name of their own")
-    if strange := [title for title in titles if fold_name(title) not in set(map(fold_name, names))]:
-        raise InputError(f"{sheet.place()}: these columns have no row of the same name: {listing(strange)}")
-    yield from (_Rated(name, name, np.nan, sheet.place()) for name in names)  # so that they keep the rows' order
+        counts = Counter(map(fold_name, own))
+        for name in (name for name in own if not name or counts[fold_name(name)] > 1):
+            fault = f"{name!r} repeats" if name else "one has none"
+            raise InputError(f"{sheet.place()}: the {what} of a matrix must each have a name of their own, and {fault}")
+    order = _in_order(names, titles, sheet.place())
+    yield from (_Rated(name, name, np.nan, sheet.place()) for name in order)
     for name, row, values in zip(names, records.rows, _numbers(records, columns[-count:]), strict=True):
         place = sheet.place(row.number)
         yield from (_Rated(name, title, value, place) for title, value in zip(titles, values.tolist(), strict=True))
+
+
+def _in_order(rows: list[str], columns: list[str], place: str) -> list[str]:
+    """A printed triangle leaves out the row and the column that would be empty."""
+    down, across = list(map(fold_name, rows)), list(map(fold_name, columns))
+    if not (strange := [title for title, own in zip(columns, across, strict=True) if own not in down]):
+        return rows
+    if across[1:] == down[:-1]:
+        return [columns[0], *rows]
+    if across[:-1] == down[1:]:
+        return [*rows, columns[-1]]
+    raise InputError(f"{place}: these columns have no row of the same name: {listing(strange)}")
 
 
 def _pairs(records: Records, for_each: str | None) -> Iterator[_Rated]:
@@ -131,6 +148,8 @@ def _pairs(records: Records, for_each: str | None) -> Iterator[_Rated]:
             f"{sheet.place()}: a list of pairs has three columns, two names and their similarity, but this one has "
             f"{listing([records.table.names[index] for index in columns])}"
         )
+    if re.search("dissim|distan|differen", title := records.table.names[columns[2]], re.IGNORECASE):
+        raise InputError(f"{sheet.place()}: the column {title!r} should hold similarities. {IF_DISTANCES}")
     for row, (value,) in zip(records.rows, _numbers(records, columns[2:]).tolist(), strict=True):
         one, other = (clean(row.entries[index]) for index in columns[:2])
         if not (one and other):
@@ -155,42 +174,13 @@ def _assemble(rated: Sequence[_Rated], own_similarity: float | None, place: str)
     for one, other, value, where in known:
         i, j = index[first[one]], index[first[other]]
         if abs(values[i, j] - value) > tolerance:
+            advice = "If 0 only fills half of the matrix, leave that half empty." if 0 in (value, values[i, j]) else ""
             raise InputError(
                 f"{where}: the similarities are not symmetric, since {one!r} and {other!r} have {value:g} here and "
-                f"{values[i, j]:g} before. Average the two, or give only one of them."
+                f"{values[i, j]:g} before. {advice or 'Average the two, or give only one of them.'}"
             )
         values[i, j] = values[j, i] = value
     if own_similarity is not None:
         np.fill_diagonal(values, np.where(np.isnan(values.diagonal()), own_similarity, values.diagonal()))
-    _require_similarities(values, names, place)
+    require_similarities(values, names, place)
     return Objects(values, names, "similarity", tuple(Column(name, "continuous") for name in names))
-
-
-def _require_similarities(values: np.ndarray, names: Sequence[str], place: str) -> None:
-    for i in np.flatnonzero(np.isnan(values.diagonal())).tolist():
-        raise InputError(
-            f"{place}: {names[i]!r} has no similarity to itself. Give the top of the scale, as in "
-            "`similarity: {self: 1}`."
-        )
-    for i, j in np.argwhere(np.isnan(values)):
-        raise InputError(f"{place}: {names[i]!r} and {names[j]!r} have no similarity, and every pair needs one")
-    for i in np.flatnonzero(values.diagonal() <= 0).tolist():
-        raise InputError(
-            f"{place}: {names[i]!r} has a similarity of {values[i, i]:g} to itself, which must be above 0. Distances "
-            "must first be turned into similarities."
-        )
-    # A covariance may exceed one of its two variances, but never both.
-    for i, j in np.argwhere(values > np.maximum.outer(values.diagonal(), values.diagonal()) * (1 + ROUNDING)):
-        raise InputError(
-            f"{place}: {names[i]!r} and {names[j]!r} have a similarity of {values[i, j]:g}, which is more than either "
-            "has to itself"
-        )
-
-
-def _doubts(values: np.ndarray, condition: str) -> Iterator[str]:
-    eigenvalues = np.linalg.eigvalsh(values)
-    if (share := -eigenvalues.clip(max=0).sum() / np.abs(eigenvalues).sum()) > NOTABLE:
-        yield (
-            f"The similarities of {condition!r} are no covariance: negative eigenvalues make up {share:.0%} of all. A "
-            "model that needs a covariance sets those to 0."
-        )

@@ -103,7 +103,8 @@ def _numpy_variables(path: Path, data: bytes) -> dict[str, Any]:
         if "allow_pickle" not in str(error):
             raise
         raise InputError(
-            f"{path}: holds Python objects, which are never loaded. Save numbers or text, with images of one size."
+            f"{path}: holds Python objects, which are never loaded. Save numbers or text, with images of one size. "
+            "Text from pandas needs `.to_numpy(str)`."
         ) from None
 
 

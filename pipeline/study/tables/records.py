@@ -205,8 +205,9 @@ class Sources:
         first = sheet.top[table.first]
         has_words = not all(map(is_number, filter(str.strip, first.entries)))
         if len(set(first.entries)) == len(first.entries) and has_words and not sheet.untitled:
+            value = next(filter(is_number, first.entries), first.entries[-1])
             raise InputError(
-                f"{sheet.place(first.number)}: this row of words and numbers could be a header or data. "
+                f"{sheet.place(first.number)}: this row of words and {value!r} could be a header or data. "
                 "If the file has no header, give `header`; if it has, declare a column or call the first one `name`."
             )
         names = expected.header(len(table.names))

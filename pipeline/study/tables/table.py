@@ -27,6 +27,7 @@ class Table:
     first: int  # the index in sheet.top of the header, or of the first row where the file has no header
     header_rows: int
     body_of: "Table | None" = None  # the table as the file has it, where this one also names derived columns
+    is_ragged: bool = False  # whether a row may leave off its last entries
 
     @classmethod
     def numbered(cls, sheet: Sheet, first: int) -> "Table":
@@ -108,6 +109,8 @@ class Table:
             size = len(row.entries)
             if size == 1 < named and row.entries[0].lstrip().startswith(("#", "```")):
                 skipped["of comments"] += 1
+            elif size < named and self.is_ragged:
+                yield Row(row.number, [*row.entries, *[""] * (named - size)])
             elif size < named:
                 error = InputError if next(rows, None) else Unfinished
                 raise error(f"{self.sheet.place(row.number)}: {size} entries, where {named} are expected")

@@ -188,3 +188,32 @@ def test_numbered_arguments_about_the_rows_of_a_matlab_matrix(tmp_path):
     assert "'3' names no entity" in refusal(read, tmp_path, text, "3 1\n1 2\n", head)
     assert "2 names, but" in refusal(read, tmp_path, text, None, head.replace(": names", ": few"))
     assert "Did you mean 'names'?" in refusal(read, tmp_path, text, None, head.replace(": names", ": nams"))
+
+
+def test_one_persons_trials_are_not_taken_for_means(tmp_path):
+    trials = "participant,name,premises,conclusion,strength\n"
+    trials += "".join(f"{p},{oak},{oak},daisy,{r}\n" for p, r in (("a", 1), ("b", 8)) for oak in ("oak", "trees"))
+    arguments = "arguments: {path: a.csv, distinct: [name]}\n"
+    assert read(tmp_path, arguments, trials).human is None
+    rated = read(tmp_path, arguments + "human: {path: a.csv, columns: {item: name, response: strength}}\n")
+    assert rated.human.groupby("item", observed=True)["response"].mean().to_dict() == {"oak": 4.5, "trees": 4.5}
+
+
+def test_a_code_among_the_strengths_is_warned_of_until_it_is_declared(tmp_path):
+    rows = zip(("oak", "trees", "daisy", "Scots pine"), (0.2, -99, 0.5, 0.7), strict=True)
+    table = "premises,conclusion,strength\n" + "".join(f"{name},all,{strength}\n" for name, strength in rows)
+    assert "row 3: the strength -99" in read(tmp_path, "arguments: a.csv\n", table).warnings[0]
+    declared = read(tmp_path, "arguments: {path: a.csv, missing: [-99]}\n")
+    assert not declared.warnings and declared.human["mean"].tolist() == [0.2, 0.5, 0.7]
+
+
+@pytest.mark.parametrize(("entry", "warned"), [("daisy", True), ("easy", False)])
+def test_an_unused_column_that_names_entities_is_warned_of(tmp_path, entry, warned):
+    study = read(tmp_path, "arguments: a.csv\n", f"premises,other,conclusion\noak,{entry},all\n")
+    assert any("'other' names entities" in text for text in study.warnings) == warned
+
+
+def test_a_name_that_repeats_is_traced_to_its_column(tmp_path):
+    write(tmp_path / "twice.csv", "plant,tall\noak,1\nelm,1\noak,0\n")
+    head = "kind: table\ndata: twice.csv\n"
+    assert "column 'plant'" in refusal(read, tmp_path, "arguments: [{premises: oak, conclusion: elm}]", head=head)

@@ -33,6 +33,10 @@ def read(folder, content, settings="{}", more=""):
         ("cat,1,0.8,0.1\ndog,0.8,1,0.3\neel,0.1,0.3,1\n", "{}"),
         (",Eel,cat,dog\ncat,0.1,1,0.8\ndog,0.3,0.8,1\neel,1,0.1,0.3\n", "{}"),
         (",cat,dog,eel\ncat,,,\ndog,0.8,,\neel,0.1,0.3,\n", "{self: 1}"),
+        (",cat,dog,eel\ncat,1\ndog,0.8,1\neel,0.1,0.3,1\n", "{}"),
+        (",cat,dog\ndog,0.8,\neel,0.1,0.3\n", "{self: 1}"),
+        (",cat,dog\ndog,0.8\neel,0.1,0.3\n", "{self: 1}"),
+        (",dog,eel\ncat,0.8,0.1\ndog,,0.3\n", "{self: 1}"),
         (",cat,dog,eel\ncat,1,0.8,0.1\ndog,NA,1,0.3\neel,NA,NA,1\n", "{}"),
         ("cat,dog,eel,name\n1,0.8,0.1,cat\n0.8,1,0.3,dog\n0.1,0.3,1,eel\n", "{}"),
         ("cat,dog,0.8\ncat,eel,0.1\ndog,eel,0.3\n", PAIRS),
@@ -69,7 +73,10 @@ def test_numbers_are_names_only_beside_a_corner(tmp_path, content, names):
         (WHOLE.replace(",1", ",0"), "{}", "Distances must first"),
         (WHOLE.replace("0.8", "8"), "{}", "'cat' and 'dog' have a similarity of 8"),
         (WHOLE.replace("eel,0.1", "elk,0.1"), "{}", "no row of the same name: 'eel'"),
-        (WHOLE.replace("eel", "cat"), "{}", "name of their own"),
+        (WHOLE.replace("eel", "cat"), "{}", "name of their own, and 'cat' repeats"),
+        (",cat,dog,eel\ncat,1,0,0\ndog,0.8,1,0\neel,0.1,0.3,1\n", "{}", "leave that half empty"),
+        (",cat,dog,eel\ncat,1,0.8,0.1\ndog,1,0.3\neel,1\n", "{}", "row 3: 3 entries, where 4"),
+        ("a,b,Dissimilarity\ncat,dog,0.2\ncat,eel,0.9\ndog,eel,0.7\n", PAIRS, "'Dissimilarity' should hold"),
         (WHOLE.replace("dog,0.8,1", "dog,0.8,high"), "{}", "row 3, column 'dog'"),
         ("a,b,rating\ncat,dog,0.8\ncat,eel,0.1\ndog,eel,0.3\ncat,cat,1\n", "{}", "layout: pairs"),
         ("cat,dog,0.8\ncat,eel,0.1\ndog,eel,0.3\n", "{}", "layout: pairs"),
@@ -89,6 +96,21 @@ def test_test_objects_are_refused(tmp_path):
 def test_negative_eigenvalues_are_noted(tmp_path):
     assert "no covariance" not in read(tmp_path, WHOLE)[1]
     assert "no covariance" in read(tmp_path, WHOLE.replace("0.8", "1").replace("0.3", "1"))[1]
+
+
+@pytest.mark.parametrize("dimensions", [1, 2, 3])
+def test_distances_with_no_diagonal_are_warned_of_and_their_similarities_are_not(tmp_path, dimensions):
+    points = np.random.default_rng(0).random((9, dimensions))
+    distances = np.linalg.norm(points[:, None] - points, axis=2) / 2 + np.diag([np.nan] * 9)
+    for values, are_distances in ((distances, True), (1 - distances, False), (np.exp(-5 * distances), False)):
+        notes = read(tmp_path, pd.DataFrame(values).to_csv(), "{self: 1}")[1]
+        assert ("patterned like distances" in notes) == are_distances
+
+
+def test_a_code_for_no_value_is_warned_of(tmp_path):
+    values = np.exp(-np.abs(np.subtract.outer(range(5), range(5))))
+    values[1, 3] = values[3, 1] = -99
+    assert "'1' and '3' have a similarity of -99" in read(tmp_path, pd.DataFrame(values).to_csv())[1]
 
 
 @settings(deadline=None, max_examples=25)
