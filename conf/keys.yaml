@@ -351,7 +351,7 @@ models:
 
   tibp_shapes:
     keys:
-      model.tile: &tile The width and height in pixels of one place of the grid of shapes. It must be given.
+      model.tile: &tile The width and height in pixels of one place of the grid of shapes. Generated scenes of square shapes supply it, and for other images it must be given.
       model.alpha: The mean number of chunks that a scene has. This is α, above 0 and below 10,000.
       model.epsilon: The probability that a place has a given shape with no chunk behind it. This is ε, between 0 and 1.
       model.lam: The probability that a chunk shows each of its shapes. This is λ, between 0 and 1.

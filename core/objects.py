@@ -55,6 +55,7 @@ class Objects:
     relations: tuple[Relation, ...] = ()
     # For a table's test items: the training object of which each holds more entries, or -1 for a new object.
     extends: np.ndarray | None = None
+    tile: int | None = None  # for images that are known to be a grid of shapes: the width and height of one place
 
     def __len__(self) -> int:
         return len(self.values)

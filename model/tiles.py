@@ -41,8 +41,10 @@ class Alphabet:
 
     @classmethod
     def of(cls, train: Objects, tile: int | None) -> Self:
-        if tile is None:
+        if (tile := tile or train.tile) is None:
             raise SettingError("model.tile is needed: how many pixels wide is one place of the grid of shapes?")
+        if train.tile not in (None, tile):
+            raise SettingError(f"model.tile={tile}, but the study's shapes are {train.tile} pixels wide. Leave it out")
         inked = list(filter(any, _cut(train, tile)[0]))
         if not 0 < len(inked) <= MOST_SHAPES:
             raise SettingError(

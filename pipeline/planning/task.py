@@ -91,7 +91,7 @@ def fingerprint(value: Any) -> str:
         }
         if isinstance(value, Objects):
             # Without the fields that are unset, a key does not change when Objects gains one.
-            fields = {name: part for name, part in fields.items() if name != "names" and _is_set(part)}
+            fields = {name: part for name, part in fields.items() if name not in ("names", "tile") and _is_set(part)}
         return type(value).__name__ + fingerprint(fields)
     # Only a constructor's default can be of another type, and the hash of the model's source stands for that.
     return type(value).__name__

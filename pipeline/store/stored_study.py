@@ -76,6 +76,7 @@ def _describe_condition(condition: Condition) -> dict[str, Any]:
         "truth_of": condition.truth_of,
         "held_out": condition.held_out,
         "fold_of": condition.fold_of,
+        **({"tile": train.tile} if train.tile else {}),
         **({"test_kind": ARGUMENTS} if condition.has_arguments else {}),
         **{name: value for name in ("choices", "replicate_of") if (value := getattr(condition, name))},
     }
@@ -92,6 +93,7 @@ def _restore_condition(stored: Described, kind: str, read: ReadArray) -> Conditi
         categories=tuple(stored.get("categories", ())),
         domains=tuple(Domain(own["name"], tuple(own["entities"])) for own in stored.get("domains", ())),
         relations=tuple(Relation(own["name"], tuple(own["domains"])) for own in stored.get("relations", ())),
+        tile=stored.get("tile"),
     )
     test = None
     if stored.get("test_kind") == ARGUMENTS:

@@ -42,11 +42,12 @@ def generate_conditions(
         raise settings["replicates"].error(f"must be at most {MOST_REPLICATES:,}")
     seed = settings["seed"].count(0) if "seed" in settings else seed
     shapes, built, pixels = Shapes(settings, image_settings, sources), [], 0
+    tile = shapes.size[0] if shapes.size[0] == shapes.size[1] else None
     for name, field in by_name(given["conditions"]).items():
         own = field.keys((*_REQUIRED, "touching", "displays", "choices"), _REQUIRED)
         inventory = Inventory(own)
         displays = Displays(inventory, own)
-        size = [places * tile for places, tile in zip(inventory.grid, shapes.size, strict=True)]
+        size = [places * side for places, side in zip(inventory.grid, shapes.size, strict=True)]
         require_image_size(sources.study, *size)
         for number in range(1, replicates + 1):
             rng = _generator(seed, name, number)
@@ -56,8 +57,8 @@ def generate_conditions(
                 raise field.error(f"the study's images are past the limit of {MAX_STUDY_PIXELS:,} pixels")
             scenes, (rows, columns) = inventory.draw_scenes(rng), inventory.grid
             centred = [one.at((rows - one.size[0]) // 2, (columns - one.size[1]) // 2) for one in items.values()]
-            train = Objects(render(scenes, pictures, inventory.grid), tuple(map(str, range(len(scenes)))))
-            test = Objects(render(centred, pictures, inventory.grid), tuple(items))
+            train = Objects(render(scenes, pictures, inventory.grid), tuple(map(str, range(len(scenes)))), tile=tile)
+            test = Objects(render(centred, pictures, inventory.grid), tuple(items), tile=tile)
             design = ConditionSpec(f"{name}_{number}" if replicates > 1 else name, field)
             built.append(Built(design, Condition(train, test, choices=choices, replicate_of=name)))
     sources.notes.append(

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from tests.support.montecarlo import assert_counts
 from tests.support.pipeline.helpers import prepare
 from tests.support.study_files import load, refusal, write
+from thali.model.tiles import Alphabet
 from thali.pipeline.errors import InputError
 from thali.pipeline.store.stored_study import describe_study, restore_study
 from thali.pipeline.study import load_study
@@ -183,6 +184,7 @@ def test_means_are_shares_or_percentages_of_a_conditions_choices(tmp_path, rows)
     [
         ("item,mean\nwhole,75\npart,0.5", "the mean for 'whole' in condition 'mine' is 75"),
         ("item,mean\nwhole,175\npart,50", "is 175. Expected a percentage"),
+        ("item,mean\nwhole,75%", "Leave out the % sign"),
         ("item,mean\nbar,0.7", "the item 'bar' is not"),
         ("participant,item,response\np,whole,2", "is 2. Expected 1 where the first side was chosen"),
     ],
@@ -190,6 +192,20 @@ def test_means_are_shares_or_percentages_of_a_conditions_choices(tmp_path, rows)
 def test_what_is_no_share_of_a_choice_is_refused(tmp_path, table, message):
     write(tmp_path / "means.csv", table)
     assert message in refusal(load, tmp_path, f"{STUDY}human: means.csv")
+
+
+@pytest.mark.parametrize(("rows", "warned"), [("whole,7.5\npart,5", True), ("whole,75\npart,5", False)])
+def test_means_that_look_like_counts_are_warned_of(tmp_path, rows, warned):
+    write(tmp_path / "means.csv", f"item,mean\n{rows}\n")
+    assert any("counts" in text for text in load(tmp_path, f"{STUDY}human: means.csv").warnings) == warned
+
+
+def test_the_scenes_give_a_model_their_tile_and_refuse_another(tmp_path):
+    study = write(tmp_path / "study.yaml", STUDY.replace("replicates: 2", "tile: 6"))
+    session = prepare(f"study={study}", "model=frequency")
+    train = restore_study(describe_study(session.study), None, lambda array: array).conditions["mine"].train
+    assert Alphabet.of(train, None).shapes.shape == (9, 6, 6)
+    assert "are 6 pixels wide" in refusal(prepare, f"study={study}", "model=frequency", "model.tile=3")
 
 
 def test_an_effect_on_a_choice_needs_tasks_in_every_replicate(tmp_path):
