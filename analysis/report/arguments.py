@@ -43,7 +43,7 @@ def section(run: Run, cells: pd.DataFrame, ranked: pd.DataFrame) -> dict[str, An
 
 def cards(values: dict[str, Any]) -> list[Card]:
     """Of the first cell, which is the best."""
-    chosen = f"best of {values['n_ranked']:,} cells: " if values.get("n_ranked", 0) > 1 else ""
+    chosen = f"best on average of {values['n_ranked']:,} cells: " if values.get("n_ranked", 0) > 1 else ""
     return [
         Card(f"Arguments: {title}", f"r = {fixed(rows[0]['pearson_r'], 3)}", chosen + values["cells"][0]["name"])
         for title, rows in values.get("fits", {}).items()

@@ -12,7 +12,7 @@ from thali.analysis.stats.verdicts import SOUND
 from thali.analysis.summary.variants import without_control
 
 MOST_CONDITIONS = 6
-MOST_MODELS = 4
+MOST_MODELS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +82,7 @@ def choose_other_models(
         return []
     best = _by_merit(run, cells, ranked, effects).drop_duplicates("model")
     others = best[~best["model"].isin([cell.first("cells")["model"] for cell in focus])]
-    return _load(run, dict.fromkeys(others["cell"].head(MOST_MODELS), "Another model"))
+    return _load(run, {row.cell: f"The model {row.model}" for row in others.head(MOST_MODELS).itertuples()})
 
 
 def choose_filter(run: Run, cells: pd.DataFrame, focus: list[Focus]) -> list[Focus]:

@@ -29,7 +29,8 @@ class _Graph(NamedTuple):
 
     def lines(self, cluster: int, width: int) -> list[str]:
         """A name is never broken, since its own spaces are made unbreakable."""
-        listed = ", ".join(
+        separator = "; " if any("," in name for own in self.members for name in own) else ", "
+        listed = separator.join(
             label(name, LONGEST_NAME).replace(" ", "\N{NO-BREAK SPACE}") for name in self.members[cluster]
         )
         return textwrap.wrap(listed, width, break_long_words=False, break_on_hyphens=False)
@@ -94,7 +95,8 @@ def _column(graph: _Graph) -> ReportFigure:
 
 
 def _circle(graph: _Graph) -> ReportFigure:
-    count = len(graph.members)
+    if (count := len(graph.members)) < 3:
+        return _column(graph)
     texts = [graph.lines(cluster, WIDEST_BESIDE_A_RING) for cluster in range(count)]
     turns, total = _heights(texts, 1.5)
     radius, margin = min(max(0.9, total * LINE_INCHES / 4.5), 3.0), 0.2 + _inches(texts)

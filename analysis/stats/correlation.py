@@ -33,8 +33,12 @@ def spearman(predicted: np.ndarray, means: np.ndarray) -> np.ndarray:
 
 
 def correlation_interval(r: np.ndarray, n_items: int, *, ranks: bool) -> tuple[np.ndarray, np.ndarray]:
-    """95%, by Fisher's z, whose variance is 1 / (n − 3), or for ranks (1 + r²/2) / (n − 3)."""
+    """95%, by Fisher's z, whose variance is 1 / (n − 3), or for ranks (1 + r²/2) / (n − 3).
+
+    A few items can be in the same order by chance, and z is then infinite, so a perfect rank correlation has none.
+    """
     variance = (1 + ranks * r**2 / 2) / (n_items - 3 if n_items > 3 else np.nan)
+    variance = np.where(ranks & np.isclose(np.abs(r), 1, rtol=1e-12), np.nan, variance)
     with np.errstate(divide="ignore"):
         z, margin = np.arctanh(r), ndtri(0.975) * np.sqrt(variance)
     return np.tanh(z - margin), np.tanh(z + margin)

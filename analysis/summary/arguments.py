@@ -5,6 +5,7 @@ the two on one scale. A correlation over both could mostly measure that gap.
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -38,6 +39,18 @@ def judges_only_arguments(study: Study) -> bool:
     human = item_responses(study.human)
     arguing = [name for name, stimuli in study.conditions.items() if stimuli.has_arguments and not stimuli.choices]
     return human is not None and bool(human["condition"].isin(arguing).all())
+
+
+def warned_of_pooling(study: Study) -> Study:
+    """For the commands that score all of a person's responses together."""
+    human = item_responses(study.human)
+    if human is None or len({kind for _, kind in argument_sets(study.conditions, human)}) < len(KINDS):
+        return study
+    warning = (
+        "Specific and general arguments are scored together here, so the gap between the two kinds counts as fit or "
+        "misfit. Unless people judged both on one scale, give arguments of one kind."
+    )
+    return replace(study, warnings=tuple(dict.fromkeys((*study.warnings, warning))))
 
 
 def fits_by_set(run: Run) -> dict[str, pd.DataFrame]:

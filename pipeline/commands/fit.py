@@ -10,6 +10,7 @@ from thali.analysis.fitting.results import Tables, fit_tables
 from thali.analysis.fitting.search import PEOPLE, Search
 from thali.analysis.fitting.tables import gather
 from thali.analysis.fitting.trials import trials_table
+from thali.analysis.summary.arguments import warned_of_pooling
 from thali.analysis.summary.tables import summarise
 from thali.pipeline.commands.printing import formatted
 from thali.pipeline.execution.session import Session
@@ -25,6 +26,7 @@ INTERVAL = ("estimate", "low", "high")
 
 
 def prepare(session: Session) -> Problem:
+    session.study = warned_of_pooling(session.study)
     problem = Problem(session)
     problem.add_direct_fits(PEOPLE, problem.responses)
     return problem

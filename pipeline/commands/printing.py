@@ -23,6 +23,7 @@ def print_fit(run: Run, left_out: pd.DataFrame | None) -> None:
         chosen = f"Best {len(best)} cells, chosen on the same data that score them:"
         say(f"\n{chosen if len(best) > 1 else 'Fit to people:'}")
         say(formatted(best, run.axes))
+        say("The rmse is about a line that was fitted from the model's responses to people's.")
     if run.published_cell is not None and len(fit := run.table("fit", [run.published_cell])):
         row = fit.iloc[0]
         figures = f"Spearman {row['spearman_rho']:.3f}, Pearson {row['pearson_r']:.3f}"

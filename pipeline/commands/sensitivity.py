@@ -11,6 +11,7 @@ import pandas as pd
 from thali.analysis.inputs import Run
 from thali.analysis.sensitivity.design import METHODS, Design
 from thali.analysis.sensitivity.indices import FEWEST_GROUPS
+from thali.analysis.summary.arguments import warned_of_pooling
 from thali.core.validate import SettingError, require_choice, require_count
 from thali.pipeline.commands.printing import formatted
 from thali.pipeline.commands.summarise import write_summary
@@ -60,7 +61,7 @@ class SensitivitySettings:
 
 
 def prepare(session: Session) -> None:
-    experiment = session.experiment
+    experiment, session.study = session.experiment, warned_of_pooling(session.study)
     _unset_bounds_of_typed_keys(experiment)
     settings = build_section(SensitivitySettings, SECTION, experiment.section(SECTION))
     if not settings.varied:

@@ -15,6 +15,8 @@ from rich.progress import Progress as Bar
 from thali.pipeline.terminal import duration, note, notebook
 
 LINE_SECONDS = (10, 300)  # the gap between plain lines grows with the run, from the one to the other
+# A chain's first step includes its search, so the pace is unknown until this share or one task is done, or a while.
+LEAST_SHARE, PATIENCE_SECONDS = 0.02, 300
 
 
 class _NotebookBar:
@@ -107,4 +109,5 @@ class Progress:
 
     def seconds_left(self) -> float | None:
         ended = self._ended - self._credited
-        return self.elapsed() * (self._total - self._ended) / ended if ended > 1e-9 else None
+        least = LEAST_SHARE * min(self._total, 1 / LEAST_SHARE) if self.elapsed() < PATIENCE_SECONDS else 1e-9
+        return self.elapsed() * (self._total - self._ended) / ended if ended >= least else None

@@ -64,6 +64,14 @@ def test_progress_is_shown_while_nothing_comes_back(monkeypatch):
     assert lines[0].startswith("0/4 tasks (0%), in the first steps for ")
 
 
+@pytest.mark.parametrize(("seconds", "partly", "left"), [(30, 0.001, None), (30, 0.5, 210), (600, 0.01, 239_400)])
+def test_the_first_step_alone_does_not_set_the_pace(monkeypatch, seconds, partly, left):
+    shown = progress.Progress(4)
+    monkeypatch.setattr(shown, "elapsed", lambda: seconds)
+    shown.update(0, 0, partly)
+    assert shown.seconds_left() == (left and pytest.approx(left))
+
+
 @pytest.mark.parametrize("key", ["model.lam", "model.my_own_rate", "sampler.particles"])
 def test_an_effect_that_a_model_cannot_have_is_skipped_with_a_note(toy, out, tmp_path, capsys, key):
     side = {"condition": "a", "item": "0"}

@@ -69,6 +69,11 @@ def test_intervals_cover_the_truth():
     np.testing.assert_allclose(np.mean(covered, 0), 0.95, atol=0.025)
 
 
+def test_a_few_items_in_the_same_order_get_no_interval():
+    low, high = correlation.correlation_interval(np.array([1.0, -1.0, 0.9]), 5, ranks=True)
+    assert np.isnan([low, high]).tolist() == [[True, True, False]] * 2
+
+
 @pytest.mark.parametrize("published", [False, True])
 def test_the_noise_ceiling_is_what_the_true_means_score(published):
     rng, truth = np.random.default_rng(1), np.linspace(0, 2, 40)

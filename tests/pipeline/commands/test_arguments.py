@@ -52,7 +52,7 @@ def test_each_kind_is_scored_apart_and_the_run_reopens(study, out, capsys):
 @pytest.mark.parametrize(
     ("words", "said"),
     [
-        ("model=covariance,exemplar", "the model Exemplar cannot judge arguments"),
+        ("model=covariance,exemplar", "the model exemplar cannot judge arguments"),
         ("model=crp_mixture sampler=particle predict.each_object=true", "cannot be combined with arguments"),
         ("model=covariance data.keep.name=[ash,oak]", "row 2, column 'premises': '<b>elm</b>' names no entity"),
     ],
@@ -60,6 +60,12 @@ def test_each_kind_is_scored_apart_and_the_run_reopens(study, out, capsys):
 def test_refusals_come_before_any_work(study, out, capsys, words, said):
     assert main(["run", *study, *words.split()]) == 2
     assert said in capsys.readouterr().err and not out.exists()
+
+
+def test_a_fit_warns_that_it_pools_the_kinds(study):
+    words = ["fit", *study, "model=similarity_coverage", "fit.parameters.model.similarity_weight=linear(0,1)"]
+    assert main(words) == 0
+    assert "scored together" in (Path(study[-1].removeprefix("out=")) / "report.html").read_text("utf-8")
 
 
 def test_oshersons_files_are_read_as_they_are(tmp_path):
