@@ -14,12 +14,12 @@ import numpy as np
 from thali.model.features.shared.bits import pack, unpack
 from thali.model.features.shared.draws import NOT_OWNED, FeatureDraws, single
 from thali.model.features.shared.pixels import Pixels
-from thali.model.features.shared.simulate import noisy_or
 from thali.model.features.shared.spec import NoisyOrSpec
 
 MOST_KINDS, PIVOTS = 5, 6  # of one feature's owners; the pixels that are tried for telling two kinds apart
 FEWEST_OWNERS = 3
 WORTH_TRYING = -15.0  # nats: Gibbs sweeps may yet make up such a loss
+BELOW_ONE = math.nextafter(1, 0)  # for an ε too small to subtract from 1, which would make a gain infinite
 
 
 class Refactoring(NamedTuple):
@@ -65,7 +65,8 @@ class _Factors:
         """(its owners, pixels): what each would gain from each pixel of image k, given the other features."""
         _, epsilon, lam, _ = self.draw.parameters[0]
         others, values = self.cover[self.owned[k]] - self.placed[k], self.values[self.owned[k]]
-        if_on = np.diff(np.log(noisy_or(epsilon, lam, np.arange(others.max() + 2))))
+        # Rounding here breaks ties between cuts, so another formula would need a new revision of the model.
+        if_on = np.diff(np.log1p(-min(1 - epsilon, BELOW_ONE) * (1 - lam) ** np.arange(others.max() + 2)))
         gains = np.where(values == 1, if_on[others], (values == 0) * math.log1p(-lam))
         targets = self.maps(k) + np.arange(len(gains))[:, None] * (self.n_pixels + 1)
         return np.bincount(targets.ravel(), gains.ravel(), gains.size + len(gains)).reshape(len(gains), -1)[:, :-1]

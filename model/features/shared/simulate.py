@@ -35,19 +35,14 @@ def draw_from_prior(spec: NoisyOrSpec, shape: tuple[int, ...], pixels: int, rng:
     return DenseDraw(parameters, spec.transformations.draw(owners, shape[1:], rng), images)
 
 
-def noisy_or(epsilon: float, lam: float, cover: np.ndarray) -> np.ndarray:
-    """1 − (1 − ε)(1 − λ)^cover, which keeps its digits however small ε is."""
-    return -np.expm1(np.log1p(-epsilon) + cover * np.log1p(-lam))
-
-
 def chances_on(spec: NoisyOrSpec, shape: tuple[int, ...], draw: DenseDraw) -> np.ndarray:
-    """(objects, pixels), for images of shape (height, width)."""
+    """(objects, pixels): 1 − (1 − ε)(1 − λ)^cover, for images of shape (height, width)."""
     cover = np.zeros((draw.placement.shape[1], draw.images.shape[1]), int)
     features, objects = np.nonzero(draw.placement >= 0)
     placed = spec.transformations.place(draw.images[features], shape, draw.placement[features, objects])
     np.add.at(cover, objects, placed)
     _, epsilon, lam, _ = draw.parameters
-    return noisy_or(epsilon, lam, cover)
+    return -np.expm1(np.log1p(-epsilon) + cover * np.log1p(-lam))  # keeps its digits however small ε is
 
 
 def simulate(spec: NoisyOrSpec, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
