@@ -28,10 +28,28 @@ from thali.model.protocol import Arrays, ClosedForm, Features, Model, Posterior,
 from thali.model.settings import Inference
 
 MOST_ITERATIONS = 1000
+TIED = 1e-9  # components whose sds differ by less than this share of the largest vary equally
 
 
 def _log_normal(gaps: np.ndarray, sd: np.ndarray) -> np.ndarray:
     return -((gaps / sd) ** 2 + np.log(2 * np.pi)) / 2 - np.log(sd)
+
+
+def _principal_axes(centred: np.ndarray, most: int, noise: float) -> tuple[np.ndarray, np.ndarray]:
+    """Every component's sd, and the axes of those that are kept.
+
+    Among components that vary equally, the SVD's axes are an accident of rounding and of the rows' order. So such a
+    group is kept or dropped whole, and its axes and their signs are set by fixed directions.
+    """
+    _, sds, axes = np.linalg.svd(centred / np.sqrt(len(centred)), full_matrices=False)
+    kept, margin = [axes[:0]], TIED * sds[0]
+    for group in np.split(np.arange(len(sds)), 1 + np.flatnonzero(-np.diff(sds) > margin)):
+        if group[-1] >= most or sds[group[-1]] <= noise + margin:
+            break
+        directions = np.random.default_rng(0).normal(size=(axes.shape[1], len(group)))
+        turn, lengths = np.linalg.qr(axes[group] @ directions)
+        kept.append((turn * np.sign(lengths.diagonal())).T @ axes[group])
+    return sds, np.vstack(kept)
 
 
 @dataclass(frozen=True)
@@ -43,6 +61,7 @@ class PCA(Model):
     label_bits: int = LABEL_BITS
 
     kinds: ClassVar[tuple[str, ...]] = ("images", "table")
+    revision: ClassVar[str] = "2"
     _name: ClassVar[str] = "pca"
 
     def __post_init__(self) -> None:
@@ -69,9 +88,9 @@ class PCA(Model):
     def _solve(self, train: Objects) -> Posterior:
         rows = flatten(train, self.label_bits)
         mean = rows.mean(0)
-        _, sds, axes = np.linalg.svd((rows - mean) / np.sqrt(len(rows)), full_matrices=False)
-        count = min(self.components, int((sds > self.noise).sum()))
-        sds, axes, left = sds[:count], axes[:count], (sds[count:] ** 2).sum()
+        sds, axes = _principal_axes(rows - mean, self.components, self.noise)
+        count = len(axes)
+        sds, left = sds[:count], (sds[count:] ** 2).sum()
         residual_sd = max(self.noise, np.sqrt(left / max(rows.shape[1] - count, 1)))
         whitened = (rows - mean) @ axes.T / sds
         rotation, estimates = self._unmix(whitened)

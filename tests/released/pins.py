@@ -48,7 +48,8 @@ MODELS = {
     "crosscat": ("study=crosscat model=crosscat", "mcmc exchange gibbs"),
     "irm": ("study=causal_blocks model=irm", "mcmc gibbs"),
     "ncrp": ("study=taxonomy model=ncrp", "mcmc gibbs"),
-    "forms": ("study=crosscat model=forms", "mcmc"),
+    # A grid's or a cylinder's equally good starts are chosen by rounding, so their draws differ between processors.
+    "forms": ("study=crosscat model=forms model.forms=[partition,chain,ring,tree]", "mcmc"),
     "gp": ("study=extrapolation model=gp", "exact"),
     "gp_mixture": ("study=extrapolation model=gp_mixture", "mcmc gibbs"),
     "polynomial": ("study=extrapolation model=polynomial", "exact"),
@@ -64,8 +65,8 @@ MODELS = {
     "similarity_coverage": ("study=arguments model=similarity_coverage", "exact"),
     "crosscat_arguing": ("study=arguments model=crosscat", "gibbs"),
     "ibp_arguing": ("study=arguments model=ibp", "gibbs"),
-    "pca": ("study=bars model=pca", "exact"),
-    "ica": ("study=bars model=ica", "exact"),
+    "pca": ("study=parts model=pca", "exact"),
+    "ica": ("study=parts model=ica", "exact"),
 }
 CASES = {
     f"{model} {sampler}": f"{settings} {SAMPLERS[sampler]} chains=2 seed=3 predict.draws=3".split()

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.stats import norm
 from sklearn import decomposition
 
 from tests.support.objects import learn, predict, table
@@ -34,6 +35,25 @@ def test_ica_finds_independent_parts_and_always_the_same_ones():
     assert sorted((2 * found.images).round(3).reshape(3, -1).tolist()) == sorted(parts.tolist())
     assert sorted(found.owners.tolist()) == sorted(owners.T.tolist())
     assert np.array_equal(found.images, again.images)
+
+
+@pytest.mark.parametrize("kind", [PCA, ICA])
+def test_components_that_vary_equally_are_dropped_together(kind):
+    # Four objects with one pixel each have three equal components. Without them each pixel has a variance of 3/16.
+    train, items = Objects(np.eye(4)[:, None]), np.random.default_rng(0).random((5, 1, 4))
+    expected = norm.logpdf(items, 1 / 4, np.sqrt(3 / 16)).sum((1, 2))
+    assert predict(kind(2), train, Objects(items)) == pytest.approx(expected)
+    assert len(learn(kind(3), train).best_features.images) == 3
+
+
+@pytest.mark.parametrize("model", [PCA(4), PCA(7), ICA(4), ICA(7)])
+def test_the_order_of_balanced_objects_changes_nothing(model):
+    rng = np.random.default_rng(0)
+    images, items = np.kron(np.eye(8), np.ones(2)).reshape(8, 4, 4), Objects(rng.random((5, 4, 4)))
+    one, other = Objects(images), Objects(rng.permutation(images))
+    assert predict(model, one, items) == pytest.approx(predict(model, other, items), rel=1e-3)
+    first, second = (learn(model, train).best_features.images for train in (one, other))
+    assert first == pytest.approx(second, abs=1e-3)
 
 
 @pytest.mark.parametrize("model", [PCA(), ICA()])
